@@ -1,0 +1,183 @@
+"""What is on: productions, their shows and prices."""
+
+from decimal import Decimal
+
+from django.contrib.postgres.constraints import ExclusionConstraint
+from django.contrib.postgres.fields import DateTimeRangeField, RangeOperators
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import F, Func, Q
+from django.urls import reverse
+
+from venues.models.halls import MAX_PLACES, Venue, Zone
+from venues.money import validate_currency
+from venues.times import format_local
+
+# Payment providers take at most 100 lines, and a claim locks this many rows at once.
+MAX_TICKETS_PER_BOOKING = 100
+MAX_HOLD_SECONDS = 12 * 3600
+
+
+class Picture(models.Model):
+    """Kept in the database, so that every machine and every backup has it."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    content_type = models.CharField(max_length=40)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Production(models.Model):
+    title = models.CharField(max_length=200)
+    summary = models.CharField(max_length=300, blank=True, help_text="One line for the programme page.")
+    text = models.TextField(blank=True, help_text="Plain text. An empty line starts a new paragraph.")
+    picture = models.ForeignKey(Picture, models.SET_NULL, null=True, blank=True, editable=False)
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["title"]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Period(Func):
+    """The half-open range [start, end), so that one show may start as another ends."""
+
+    function = "TSTZRANGE"
+    output_field = DateTimeRangeField()
+
+
+class Show(models.Model):
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        PUBLISHED = "published"
+        CANCELLED = "cancelled"
+
+    production = models.ForeignKey(Production, models.PROTECT, related_name="shows")
+    venue = models.ForeignKey(Venue, models.PROTECT, related_name="shows")
+    slug = models.SlugField(max_length=120, unique=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.DRAFT, editable=False)
+    starts_at = models.DateTimeField("starts")
+    ends_at = models.DateTimeField("ends")
+    sale_opens_at = models.DateTimeField(
+        "sale opens", null=True, blank=True, help_text="Leave empty to sell as soon as it is published."
+    )
+    sale_closes_at = models.DateTimeField(
+        "sale closes", null=True, blank=True, help_text="Leave empty to sell until the show starts."
+    )
+    currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
+    tax_rate = models.DecimalField(
+        "tax rate (%)",
+        max_digits=5,
+        decimal_places=2,
+        default=Decimal(0),
+        validators=[MinValueValidator(0), MaxValueValidator(100)],
+        help_text="Included in the prices.",
+    )
+    hold_seconds = models.PositiveIntegerField(
+        "hold time (seconds)",
+        default=600,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_HOLD_SECONDS)],
+        help_text="How long chosen places are kept while the buyer pays.",
+    )
+    max_tickets = models.PositiveSmallIntegerField(
+        "tickets per booking",
+        default=10,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_TICKETS_PER_BOOKING)],
+    )
+    # Goes up with every edit of the show or its prices. Staff forms and claims both check it.
+    version = models.PositiveIntegerField(default=1, editable=False)
+    # Goes up when the show's places are made or changed.
+    stock_version = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["starts_at", "id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(ends_at__gt=F("starts_at")),
+                name="show_ends_after_it_starts",
+                violation_error_message="The show must end after it starts.",
+            ),
+            models.CheckConstraint(
+                condition=Q(sale_closes_at__gt=F("sale_opens_at")),
+                name="sale_closes_after_it_opens",
+                violation_error_message="The sale must close after it opens.",
+            ),
+            ExclusionConstraint(
+                name="one_show_at_a_time",
+                expressions=[
+                    ("venue", RangeOperators.EQUAL),
+                    (Period("starts_at", "ends_at"), RangeOperators.OVERLAPS),
+                ],
+                condition=~Q(status="cancelled"),
+                violation_error_message="The venue has another show at that time.",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.production.title}, {self.when}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("show", args=[self.slug])
+
+    @property
+    def when(self) -> str:
+        return format_local(self.starts_at, self.venue.timezone)
+
+
+class TicketType(models.Model):
+    name = models.CharField(max_length=60, unique=True, help_text="Adult, Child, Student…")
+    position = models.PositiveSmallIntegerField(
+        default=0, help_text="Lower comes first. Buyers get the first type unless they choose another."
+    )
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["position", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Price(models.Model):
+    """What one ticket costs, fee and tax included. A zone with no price is not sold for that show."""
+
+    show = models.ForeignKey(Show, models.CASCADE, related_name="prices")
+    zone = models.ForeignKey(Zone, models.PROTECT, related_name="prices")
+    ticket_type = models.ForeignKey(TicketType, models.PROTECT, related_name="prices")
+    amount_minor = models.PositiveBigIntegerField()
+    fee_minor = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["show", "zone", "ticket_type"],
+                name="one_price_per_zone_and_type",
+                violation_error_message="This zone already has a price for this ticket type.",
+            ),
+            models.CheckConstraint(
+                condition=Q(fee_minor__lte=F("amount_minor")),
+                name="fee_is_inside_the_price",
+                violation_error_message="The fee is part of the price, so it cannot be larger.",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.zone}, {self.ticket_type}"
+
+
+class StandingRoom(models.Model):
+    """A standing zone's capacity for one show, where it differs from the venue's."""
+
+    show = models.ForeignKey(Show, models.CASCADE, related_name="standing_rooms")
+    zone = models.ForeignKey(Zone, models.PROTECT, related_name="+")
+    capacity = models.PositiveIntegerField(validators=[MaxValueValidator(MAX_PLACES)])
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["show", "zone"], name="one_capacity_per_zone")]
+
+    def __str__(self) -> str:
+        return f"{self.zone}: {self.capacity}"

@@ -1,0 +1,50 @@
+"""Amounts are integers in the currency's minor unit. This module converts, formats and taxes them."""
+
+from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
+
+from babel import numbers
+from django.core.exceptions import ValidationError
+from django.utils.translation import get_language, to_locale
+
+# Far above any ticket, and a full booking at this price still fits a 64-bit column.
+MAX_AMOUNT_MINOR = 10**11
+
+
+def validate_currency(code: str) -> None:
+    if not numbers.is_currency(code):
+        raise ValidationError("“%(code)s” is not a currency code such as EUR or USD.", params={"code": code})
+
+
+def decimal_places(currency: str) -> int:
+    return numbers.get_currency_precision(currency)
+
+
+def to_minor(amount: Decimal, currency: str) -> int:
+    """Convert exactly, or raise ValidationError: a price is never rounded silently."""
+    places = decimal_places(currency)
+    if not amount.is_finite() or not 0 <= amount <= to_major(MAX_AMOUNT_MINOR, currency):
+        raise ValidationError(f"Give an amount from 0 to {format_money(MAX_AMOUNT_MINOR, currency)}.")
+    minor = amount.scaleb(places)
+    if minor != minor.to_integral_value():
+        raise ValidationError(f"{currency} has {places} decimal places, so {amount} cannot be charged.")
+    return int(minor)
+
+
+def to_major(amount_minor: int, currency: str) -> Decimal:
+    return Decimal(amount_minor).scaleb(-decimal_places(currency))
+
+
+def format_money(amount_minor: int, currency: str) -> str:
+    return _format(amount_minor, currency, get_language() or "en")
+
+
+@lru_cache(maxsize=4096)
+def _format(amount_minor: int, currency: str, language: str) -> str:
+    return numbers.format_currency(to_major(amount_minor, currency), currency, locale=to_locale(language))
+
+
+def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:
+    """The one rounding rule: tax is worked out per ticket, half up, and totals add those figures."""
+    tax = price_minor * rate_percent / (100 + rate_percent)
+    return int(tax.quantize(Decimal(1), ROUND_HALF_UP))
