@@ -1,13 +1,21 @@
 import os
 
 from ticketing.settings import *  # noqa: F403
-from ticketing.settings import DATABASES
+from ticketing.settings import DATABASES, STORAGES
 
 # Several runs can share one server.
 DATABASES["default"]["TEST"] = {"NAME": f"test_ticketing_{os.getpid()}"}
+# A connection kept by a finished thread would stop the test database from being dropped.
+DATABASES["default"]["CONN_MAX_AGE"] = 0
 
+SECRET_KEY = "only-for-tests"
 PAYMENT_PROVIDER = "sandbox"
 LOCK_TIMEOUT_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# Static files come straight from the source. tests/site covers the collected ones.
+STATIC_ROOT = None
+STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = True

@@ -1,20 +1,37 @@
-"""Settings come from the environment. The defaults are the ones for production."""
+"""Settings come from the environment. The defaults are the ones for production.
+
+Importing this module starts nothing and writes nothing: the `ticketing` command does that.
+"""
 
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import environ
-
-env = environ.Env()
+from ticketing import environment, logs
+from ticketing.home import find_home, read_secret_key
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-HOME = Path(env.str("TICKETING_HOME", "/tmp/ticketing"))
+HOME = find_home()
 
 DEBUG = False
-SECRET_KEY = env.str("SECRET_KEY", "replace-me")
-SITE_NAME = env.str("SITE_NAME", "Box Office")
-SITE_URL = env.str("SITE_URL", "http://127.0.0.1:8000").rstrip("/")
-ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "127.0.0.1", "localhost"]
+SECRET_KEY = environment.text("SECRET_KEY") or read_secret_key(HOME)
+SITE_NAME = environment.text("SITE_NAME", "Box Office")
+SITE_URL = environment.site_url()
+ALLOWED_HOSTS = [environment.host_of(SITE_URL), "127.0.0.1", "localhost", "[::1]"]
+
+SECURE_REFERRER_POLICY = "same-origin"
+if SITE_URL.startswith("https://"):
+    # A reverse proxy ends TLS, and says so in this header.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SESSION_COOKIE_SECURE = True
+    CSRF_COOKIE_SECURE = True
+    CSRF_TRUSTED_ORIGINS = [SITE_URL]
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
 
 INSTALLED_APPS = [
     "ticketing",
@@ -31,12 +48,13 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "ticketing.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "ticketing.middleware.StaffSessions",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "ticketing.middleware.StaffAuthentication",
+    "ticketing.middleware.StaffMessages",
 ]
 ROOT_URLCONF = "ticketing.urls"
 CSRF_FAILURE_VIEW = "bookings.views.problems.csrf_failure"
@@ -55,23 +73,71 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": env.db_url("DATABASE_URL", "postgres://postgres@127.0.0.1:15432/postgres")}
+DATABASES = {
+    "default": environment.database(
+        environment.text("DATABASE_URL") or environment.private_cluster(HOME).url,
+        pooled=environment.text("TICKETING_PROCESS") == "web",  # set by `serve`
+    )
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = environment.text("REDIS_URL")
 
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"
 USE_TZ = True
 
 STATIC_URL = "/static/"
+STATIC_ROOT = HOME / "static"
 STATICFILES_DIRS = [BASE_DIR / "static"]
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
+}
 
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", f"tickets@{urlsplit(SITE_URL).hostname}")
+DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"tickets@{environment.host_of(SITE_URL)}")
+globals().update(environment.email(HOME))
 
-PAYMENT_PROVIDER = env.str("PAYMENT_PROVIDER", "")
+PAYMENT_PROVIDER = environment.payment_provider()
+STRIPE_SECRET_KEY = environment.text("STRIPE_SECRET_KEY")
+STRIPE_WEBHOOK_SECRET = environment.text("STRIPE_WEBHOOK_SECRET")
+STRIPE_API_BASE = environment.text("STRIPE_API_BASE")
 
 # How long a transaction waits for one lock before it starts again.
 LOCK_TIMEOUT_MS = 2000
 # How old the prices and counts on a page may be. Claims never rely on them.
 SNAPSHOT_SECONDS = 1.0
 
-Q_CLUSTER = {"name": "ticketing", "orm": "default", "workers": 2, "timeout": 120, "retry": 600}
+Q_CLUSTER = {
+    "name": "ticketing",
+    "orm": "default",
+    "workers": 2,
+    "timeout": 120,
+    # The retry clock starts when a task is fetched, which can be several tasks before it runs.
+    "retry": 600,
+    "queue_limit": 4,
+    # A task is only a nudge: the scheduled sweeps find whatever a failed or missed one left undone.
+    "max_attempts": 1,
+    "ack_failures": True,
+    "catch_up": False,
+    "save_limit": -1,  # keeps failures only
+    "log_level": "WARNING",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacting": {"()": logs.RedactingFormatter, "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # 4xx answers are warnings, and a rush has thousands of them.
+        "django.request": {"level": "ERROR", "filters": [logs.is_unexpected]},
+        "django.security.csrf": {"level": "ERROR"},
+        "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        "_granian": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+        "ticketing": {"level": "INFO"},
+    },
+}

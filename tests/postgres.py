@@ -1,0 +1,31 @@
+"""A pytest plugin that gives the suite its PostgreSQL: DATABASE_URL's, else a scratch cluster."""
+
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+
+@contextmanager
+def scratch_folder():
+    """Like `tmp_path`, but the `postgres` user can reach it when the tests run as root."""
+    with tempfile.TemporaryDirectory(prefix="ticketing-test-", dir="/tmp") as name:
+        Path(name).chmod(0o711)
+        yield Path(name).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def postgres_url():
+    """The URL of a database on the suite's server, from which to make others."""
+    from django.conf import settings
+
+    from ticketing import environment
+
+    if url := os.environ.get("DATABASE_URL"):
+        yield url
+        return
+    with scratch_folder() as folder, environment.private_cluster(folder) as cluster:
+        settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
+        yield cluster.url

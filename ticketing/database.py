@@ -1,0 +1,71 @@
+"""Gives a command its database: running, reachable and with the tables that the code expects."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+
+from ticketing import environment
+from ticketing.errors import SiteError
+from ticketing.postgres.cluster import Cluster
+
+# An advisory lock's key: "migrate" in ASCII.
+MIGRATION_LOCK = 0x6D696772617465
+
+
+@contextmanager
+def running_database() -> Iterator[Cluster | None]:
+    """Yields the private cluster, or None where DATABASE_URL replaces it."""
+    with ExitStack() as stack:
+        cluster = None
+        if not environment.text("DATABASE_URL"):
+            cluster = stack.enter_context(environment.private_cluster(settings.HOME))
+        stack.callback(connections.close_all)
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            reason = str(error).partition("\n")[0]
+            where = "the private database" if cluster else "the database in DATABASE_URL"
+            raise SiteError(f"Cannot reach {where}: {reason}") from error
+        yield cluster
+
+
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """Lets one process at a time migrate, on any machine.
+
+    The lock belongs to a transaction on a second connection, because PgBouncer loses session locks.
+    """
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+        yield
+
+
+def has_pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate() -> None:
+    with migration_lock():
+        _apply_migrations()
+
+
+def require_current_tables() -> None:
+    """Migrates a brand-new database. An existing one may be serving older code, so it is left alone."""
+    with migration_lock():
+        if not MigrationRecorder(connection).applied_migrations():
+            _apply_migrations()
+        elif has_pending_migrations():
+            raise SiteError("The database has migrations pending. Run `ticketing migrate`, then try again.")
+
+
+def _apply_migrations() -> None:
+    call_command("migrate", interactive=False, verbosity=0, stdout=sys.stderr)

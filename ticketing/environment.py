@@ -1,0 +1,105 @@
+"""Reads and checks the environment variables that need more than a default. Empty means unset."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from ticketing.postgres.cluster import Cluster
+
+PAYMENT_PROVIDERS = ("sandbox", "stripe")
+# Requests are bound by the CPU. More threads than this only wait for each other, each with a connection.
+WEB_THREADS = 8
+# How long anything waits for a database connection before it gives up.
+CONNECT_SECONDS = 5
+# A mail server that stalls must not hold a task worker until the task's own timeout.
+SMTP_SECONDS = 20
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def site_url() -> str:
+    url = text("SITE_URL", "http://127.0.0.1:8000").rstrip("/")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            origin = f"{parts.scheme}://{parts.netloc}"
+            if origin.lower() == url.lower():
+                return origin.lower()
+    except ValueError:
+        pass
+    raise ImproperlyConfigured(f"SITE_URL must look like https://tickets.example.org, not {url!r}.")
+
+
+def host_of(url: str) -> str:
+    host = urlsplit(url).hostname or ""
+    return f"[{host}]" if ":" in host else host
+
+
+def payment_provider() -> str:
+    provider = text("PAYMENT_PROVIDER")
+    if provider and provider not in PAYMENT_PROVIDERS:
+        raise ImproperlyConfigured(f"PAYMENT_PROVIDER must be stripe, sandbox or empty, not {provider!r}.")
+    return provider
+
+
+def private_cluster(home: Path) -> Cluster:
+    return Cluster(home / "postgres")
+
+
+def database(url: str, *, pooled: bool = False) -> dict[str, Any]:
+    config = _parse_database_url(url)
+    options = config.setdefault("OPTIONS", {})
+    for name in ("host", "port"):
+        if name in options:
+            config[name.upper()] = options.pop(name)
+    options.setdefault("connect_timeout", CONNECT_SECONDS)
+    # Neither prepared statements nor server-side cursors survive PgBouncer's transaction pooling.
+    options["prepare_threshold"] = None
+    config["DISABLE_SERVER_SIDE_CURSORS"] = True
+    if pooled:
+        config["ENGINE"] = "ticketing.postgres.pooled"
+        options["pool"] = {
+            "min_size": 2,
+            "max_size": WEB_THREADS,
+            "timeout": CONNECT_SECONDS,
+            # Else the pool's pauses between attempts grow to minutes while the database is away.
+            "reconnect_timeout": CONNECT_SECONDS,
+        }
+    else:
+        # The task cluster forks, and forked processes would share a pool's connections.
+        config.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
+    return config
+
+
+def _parse_database_url(url: str) -> dict[str, Any]:
+    if url.startswith(("postgres://", "postgresql://")):
+        try:
+            config = environ.Env.db_url_config(url)
+        except ValueError:
+            config = {}
+        if config.get("NAME"):
+            return config
+    # The value is not repeated, as it may hold a password.
+    raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+
+
+def email(home: Path) -> dict[str, Any]:
+    """Django's EMAIL_* settings."""
+    url = text("EMAIL_URL")
+    if not url:
+        return {
+            "EMAIL_BACKEND": "django.core.mail.backends.filebased.EmailBackend",
+            "EMAIL_FILE_PATH": home / "mail",
+        }
+    try:
+        config = environ.Env.email_url_config(url)
+    except (ImproperlyConfigured, ValueError):
+        raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://user:password@host:587.") from None
+    usual_port = 465 if config.get("EMAIL_USE_SSL") else 587 if config.get("EMAIL_USE_TLS") else 25
+    return {**config, "EMAIL_PORT": config["EMAIL_PORT"] or usual_port, "EMAIL_TIMEOUT": SMTP_SECONDS}

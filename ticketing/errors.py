@@ -1,0 +1,2 @@
+class SiteError(Exception):
+    """Something that the operator can put right. The message is shown as it stands."""
