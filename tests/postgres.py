@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from django.conf import settings
+
+from ticketing import environment
 
 
 @contextmanager
@@ -19,10 +22,6 @@ def scratch_folder():
 @pytest.fixture(scope="session", autouse=True)
 def postgres_url():
     """The URL of a database on the suite's server, from which to make others."""
-    from django.conf import settings
-
-    from ticketing import environment
-
     if url := os.environ.get("DATABASE_URL"):
         yield url
         return

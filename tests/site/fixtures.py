@@ -1,0 +1,28 @@
+"""A pytest plugin with real sites for any test. The first start is paid for once, and copied."""
+
+import pytest
+
+from tests.site.harness import scratch_site
+
+
+@pytest.fixture(scope="session")
+def started_once():
+    """A stopped site that `serve` has run on. Copy it with `scratch_site(like=...)`; do not change it."""
+    with scratch_site() as site:
+        with site.serve("--no-tasks"):
+            pass
+        yield site
+
+
+@pytest.fixture
+def real_site(started_once):
+    """A migrated, empty, stopped site of this test's own."""
+    with scratch_site(like=started_once) as site:
+        yield site
+
+
+@pytest.fixture
+def real_server(real_site):
+    """`ticketing serve` with the sandbox provider and the task cluster, on a free port."""
+    with real_site.serve(PAYMENT_PROVIDER="sandbox") as server:
+        yield server
