@@ -88,6 +88,14 @@ class Show(models.Model):
         default=10,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_TICKETS_PER_BOOKING)],
     )
+    cancel_until_hours = models.PositiveSmallIntegerField(
+        "buyers may cancel until (hours before)",
+        null=True,
+        blank=True,
+        help_text="They get a full refund. Leave empty if only staff may cancel.",
+    )
+    # Goes up when the show is moved, so that calendars replace the entry that they have.
+    schedule_version = models.PositiveIntegerField(default=0, editable=False)
     # Goes up with every edit of the show or its prices. Staff forms and claims both check it.
     version = models.PositiveIntegerField(default=1, editable=False)
     # Goes up when the show's places are made or changed.

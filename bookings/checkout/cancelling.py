@@ -1,0 +1,65 @@
+"""Cancels a show: one quick flag, then a resumable sweep over its bookings."""
+
+import logging
+import time
+
+from django.db.models import F, QuerySet
+
+from bookings import locks
+from bookings.checkout.refunding import take_back, valid_tickets
+from bookings.inventory.freeing import end_hold
+from bookings.leases import BATCH, SWEEP_SECONDS
+from bookings.models import Booking, Mail, Refund
+from bookings.nudges import nudge
+from bookings.tickets.outbox import queue_mail
+from venues.models import Show
+
+logger = logging.getLogger(__name__)
+
+
+@locks.whole_transaction
+def cancel_show(*, show_id: int) -> None:
+    """Once this commits, no hold or payment in flight can still turn into tickets."""
+    locks.lock_show(show_id, exclusive=True)
+    running = Show.objects.filter(id=show_id).exclude(status=Show.Status.CANCELLED)
+    running.update(status=Show.Status.CANCELLED, version=F("version") + 1)
+    nudge("wind_up_shows")
+
+
+def bookings_to_wind_up() -> QuerySet[Booking]:
+    live = [Booking.Status.HELD, Booking.Status.CONFIRMED]
+    return Booking.objects.filter(show__status=Show.Status.CANCELLED, status__in=live)
+
+
+def wind_up_shows() -> int:
+    """Refund and tell everyone booked for a cancelled show, one transaction each."""
+    done = last_id = 0
+    stop_at = time.monotonic() + SWEEP_SECONDS
+    while batch := list(bookings_to_wind_up().filter(id__gt=last_id).order_by("id")[:BATCH]):
+        for booking in batch:
+            try:
+                done += _wind_up(booking)
+            except Exception:
+                logger.exception("Booking %s of a cancelled show is left for the next sweep", booking)
+        last_id = batch[-1].id
+        if time.monotonic() > stop_at:
+            nudge("wind_up_shows")
+            break
+    return done
+
+
+@locks.whole_transaction
+def _wind_up(booking: Booking) -> bool:
+    _show, booking = locks.lock_booking(booking)
+    if booking.status == Booking.Status.HELD:
+        end_hold(booking, Booking.Status.RELEASED, "The show was cancelled")
+        return True
+    if booking.status != Booking.Status.CONFIRMED:
+        return False
+    tickets = valid_tickets(booking)
+    amount = take_back(booking, tickets, Refund.Reason.SHOW_CANCELLED)
+    queue_mail(Mail.Kind.SHOW_CANCELLED, booking, amount_minor=amount)
+    for ticket in tickets:
+        if ticket.holder_email:
+            queue_mail(Mail.Kind.SHOW_CANCELLED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
+    return True

@@ -1,0 +1,89 @@
+"""What a buyer asks for, checked against what the show offers."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from bookings.errors import Invalid
+from bookings.inventory.catalog import Catalog, ZoneOnSale
+from bookings.inventory.claiming import Demand
+
+
+class Wanted(NamedTuple):
+    """One ticket. Standing has no place or seat; no ticket type means the zone's first."""
+
+    zone_id: int
+    ticket_type_id: int | None = None
+    place_id: int | None = None
+    seat_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    wanted: tuple[Wanted, ...]
+    # The same for the same request, so that a repeat can be told from a change.
+    digest: str
+
+    def demand(self, show_id: int) -> Demand:
+        seats = frozenset(item.place_id for item in self.wanted if item.place_id)
+        return Demand(show_id, seats, Counter(item.zone_id for item in self.wanted if not item.place_id))
+
+
+def digest(*request: object) -> str:
+    return hashlib.blake2s(repr(request).encode(), digest_size=16).hexdigest()
+
+
+def choose_seats(catalog: Catalog, place_ids: Sequence[int]) -> Choice:
+    if not place_ids:
+        raise Invalid(_("Choose at least one seat."))
+    check_size(catalog, len(place_ids))
+    if len(set(place_ids)) < len(place_ids):
+        raise Invalid(_("The same seat was chosen twice."))
+    wanted = []
+    for place_id in sorted(place_ids):
+        if not (entry := catalog.hall.seats.get(place_id)):
+            raise Invalid(_("One of the chosen seats does not belong to this show."))
+        if entry.zone_id not in catalog.zones:
+            raise Invalid(_("%s is not on sale for this show.") % entry.seat.name)
+        wanted.append(Wanted(entry.zone_id, None, place_id, entry.seat.id))
+    return Choice(tuple(wanted), digest("seats", sorted(place_ids)))
+
+
+def choose_standing(catalog: Catalog, zone_id: int, quantities: Mapping[int | None, int]) -> Choice:
+    """`quantities` is by ticket type, with None for the zone's first."""
+    zone = find_zone(catalog, zone_id)
+    if not zone.is_standing:
+        raise Invalid(_("%s has no standing room.") % zone.name)
+    types = ticket_types(catalog, quantities)
+    for ticket_type_id in set(types):
+        check_type(zone, ticket_type_id)
+    return Choice(tuple(Wanted(zone.id, each) for each in types), digest("standing", zone.id, types))
+
+
+def ticket_types(catalog: Catalog, quantities: Mapping[int | None, int]) -> list[int | None]:
+    """The ticket type of each ticket asked for."""
+    if min(quantities.values(), default=0) < 0 or not any(quantities.values()):
+        raise Invalid(_("Choose at least one ticket."))
+    check_size(catalog, sum(quantities.values()))
+    in_order = sorted(quantities, key=lambda ticket_type_id: ticket_type_id or 0)
+    return [ticket_type_id for ticket_type_id in in_order for _each in range(quantities[ticket_type_id])]
+
+
+def find_zone(catalog: Catalog, zone_id: int) -> ZoneOnSale:
+    if zone_id not in catalog.zones:
+        raise Invalid(_("That zone is not on sale for this show."))
+    return catalog.zones[zone_id]
+
+
+def check_type(zone: ZoneOnSale, ticket_type_id: int | None) -> None:
+    if ticket_type_id is not None and ticket_type_id not in zone.offers:
+        raise Invalid(_("That ticket type is not offered in %s.") % zone.name)
+
+
+def check_size(catalog: Catalog, tickets: int) -> None:
+    if tickets > catalog.show.max_tickets:
+        raise Invalid(_("One booking can have at most %d tickets.") % catalog.show.max_tickets)

@@ -1,0 +1,124 @@
+"""Refunds of confirmed bookings: by ticket, by amount, or whole."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from bookings import history, locks
+from bookings.checkout.owing import owe_refund
+from bookings.errors import Invalid, Refused
+from bookings.inventory.freeing import free_places
+from bookings.models import Booking, Mail, Payment, Place, Refund, Ticket
+from bookings.tickets.outbox import queue_mail
+from venues.models import Show
+from venues.money import format_money
+
+
+@locks.whole_transaction
+def refund_tickets(
+    *, booking: Booking, ticket_ids: Collection[int], keep_off_sale: bool = False, staff_id: int | None = None
+) -> int:
+    """Void the tickets and return what was paid for them. Tickets already refunded are passed over."""
+    _show, booking = locks.lock_booking(booking)
+    tickets = list(booking.tickets.filter(id__in=ticket_ids).select_related("line"))
+    if not tickets or len(tickets) < len(set(ticket_ids)):
+        raise Invalid("Choose tickets of this booking.")
+    if any(ticket.status == Ticket.Status.REPLACED for ticket in tickets):
+        raise Refused("One of those tickets has just been replaced. Check the booking and choose again.")
+    valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
+    if not valid:
+        return 0
+    block = Place.Block.KEPT_OFF if keep_off_sale else ""
+    amount = take_back(booking, valid, Refund.Reason.STAFF, block=block, staff_id=staff_id)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", amount_minor=amount)
+    return amount
+
+
+@locks.whole_transaction
+def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: int | None = None) -> None:
+    """Give money back and leave the tickets valid. The same `nonce` refunds once."""
+    _show, booking = locks.lock_booking(booking)
+    if amount_minor <= 0 or not nonce:
+        raise Invalid("Give an amount above zero.")
+    if earlier := Refund.objects.filter(payment__booking=booking, nonce=nonce).values_list("amount_minor"):
+        if sum(amount for (amount,) in earlier) != amount_minor:
+            raise Refused("This form has already made a refund of another amount. Open it again.")
+        return
+    payments = _applied_payments(booking)
+    if amount_minor > (left := refundable_minor(payments)):
+        raise Refused(f"Only {format_money(left, booking.currency)} is left to refund.")
+    _pay_back(payments, amount_minor, Refund.Reason.STAFF, staff_id, nonce)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=nonce, amount_minor=amount_minor)
+
+
+@locks.whole_transaction
+def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | None = None) -> None:
+    """Refund every ticket that is still valid. Cancelling twice is cancelling once."""
+    show, booking = locks.lock_booking(booking)
+    if booking.status == Booking.Status.CANCELLED:
+        return
+    if booking.status != Booking.Status.CONFIRMED:
+        raise Refused(_("Only a confirmed booking can be cancelled."))
+    tickets = valid_tickets(booking)
+    if by_buyer and not buyer_may_cancel(booking.show, tickets, show.now):
+        raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
+    amount = take_back(booking, tickets, Refund.Reason.BUYER if by_buyer else Refund.Reason.STAFF, staff_id=staff_id)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", amount_minor=amount)
+
+
+def cancellation_deadline(show: Show) -> datetime | None:
+    if show.cancel_until_hours is None or show.status != Show.Status.PUBLISHED:
+        return None
+    return show.starts_at - timedelta(hours=show.cancel_until_hours)
+
+
+def buyer_may_cancel(show: Show, tickets: Collection[Ticket], now: datetime) -> bool:
+    """A ticket that was passed on is no longer the buyer's to give back."""
+    deadline = cancellation_deadline(show)
+    return deadline is not None and now < deadline and not any(ticket.holder_token for ticket in tickets)
+
+
+def valid_tickets(booking: Booking) -> list[Ticket]:
+    return list(booking.tickets.filter(status=Ticket.Status.VALID).select_related("line"))
+
+
+def refundable_minor(payments: Collection[Payment]) -> int:
+    return sum(payment.refundable_minor for payment in payments if payment.applied)
+
+
+def take_back(
+    booking: Booking, tickets: list[Ticket], reason: str, *, block: str = "", staff_id: int | None = None
+) -> int:
+    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount.
+
+    Earlier refunds by amount may leave less than the price; never more than was paid goes back.
+    """
+    place_ids = [ticket.place_id for ticket in tickets]
+    locks.lock_places(Q(id__in=place_ids))
+    still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
+    history.expect_rows(still_valid.update(status=Ticket.Status.REFUNDED), len(tickets))
+    free_places(booking, place_ids, block=block)
+    history.record(booking.id, "tickets_refunded", "; ".join(map(str, tickets)), staff_id=staff_id)
+
+    payments = _applied_payments(booking)
+    amount = min(sum(ticket.line.price_minor for ticket in tickets), refundable_minor(payments))
+    _pay_back(payments, amount, reason, staff_id)
+    if not booking.tickets.filter(status=Ticket.Status.VALID).exists():
+        history.move(booking, Booking.Status.CANCELLED, reason.replace("_", " "), staff_id=staff_id)
+    return amount
+
+
+def _applied_payments(booking: Booking) -> list[Payment]:
+    return list(Payment.objects.filter(booking=booking, applied=True))
+
+
+def _pay_back(
+    payments: list[Payment], amount_minor: int, reason: str, staff_id: int | None, nonce: str = ""
+) -> None:
+    """Money goes back the way that it came, the latest payment first."""
+    for payment in reversed(payments):
+        if part := min(amount_minor, payment.refundable_minor):
+            owe_refund(payment, part, reason, staff_id=staff_id, nonce=nonce)
+            amount_minor -= part

@@ -1,0 +1,28 @@
+"""State changes of a booking, each with its history row."""
+
+from typing import Any
+
+from bookings.models import Booking, BookingEvent
+
+
+def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
+    BookingEvent.objects.create(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)
+
+
+def change(booking: Booking, **values: Any) -> None:
+    """Update a locked booking, naming the state that it was read in."""
+    rows = Booking.objects.filter(id=booking.id, status=booking.status, revision=booking.revision)
+    expect_rows(rows.update(**values), 1)
+    for name, value in values.items():
+        setattr(booking, name, value)
+
+
+def move(booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, **values: Any) -> None:
+    change(booking, status=status, **values)
+    record(booking.id, status, detail, staff_id=staff_id)
+
+
+def expect_rows(changed: int, expected: int) -> None:
+    """Under the right locks a filtered update cannot miss. If it does, nothing may commit."""
+    if changed != expected:
+        raise RuntimeError(f"A guarded update changed {changed} rows instead of {expected}.")

@@ -1,0 +1,70 @@
+"""What is left, for display: a snapshot about a second old. Overdue holds count as available."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import connection
+
+from bookings.inventory.recent import Recent
+
+_AVAILABLE = """
+    SELECT id, show_id, zone_id, seat_id FROM bookings_place WHERE show_id = ANY(%(shows)s) AND status = 'free'
+    UNION ALL
+    SELECT p.id, p.show_id, p.zone_id, p.seat_id
+    FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
+    WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at <= statement_timestamp()
+"""
+_SNAPSHOT = f"""
+    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL)
+    FROM ({_AVAILABLE}) available GROUP BY zone_id
+    UNION ALL
+    SELECT NULL, count(*), NULL
+    FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
+    WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at > statement_timestamp()
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Availability:
+    by_zone: dict[int, int]
+    # Place ids.
+    free_seats: frozenset[int]
+    # Places in live holds, which may yet come back.
+    held: int
+    # For what is worked out from this snapshot, and should last exactly as long.
+    derived: dict[Any, Any] = field(default_factory=dict)
+
+
+_snapshots: Recent[Availability] = Recent(size=256)
+
+
+def get_availability(show_id: int, *, fresh: bool = False) -> Availability:
+    return _snapshots.get(show_id, lambda: _read(show_id), fresh=fresh)
+
+
+def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
+    """Whether the last snapshot, if there is one, had too few places. Runs no query."""
+    snapshot = _snapshots.peek(show_id)
+    return snapshot is not None and snapshot.by_zone.get(zone_id, 0) < quantity
+
+
+def count_available(show_ids: Sequence[int]) -> dict[int, int]:
+    """Places left in the priced zones of each show."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""SELECT show_id, count(*) FROM ({_AVAILABLE}) available
+                WHERE (show_id, zone_id) IN (SELECT show_id, zone_id FROM venues_price) GROUP BY show_id""",
+            {"shows": list(show_ids)},
+        )
+        return dict.fromkeys(show_ids, 0) | dict(cursor.fetchall())
+
+
+def _read(show_id: int) -> Availability:
+    with connection.cursor() as cursor:
+        cursor.execute(_SNAPSHOT, {"shows": [show_id]})
+        rows = cursor.fetchall()
+    by_zone = {zone_id: count for zone_id, count, _seats in rows}
+    held = by_zone.pop(None)
+    seats = frozenset(int(place) for _zone, _count, places in rows if places for place in places.split(","))
+    return Availability(by_zone, seats, held)

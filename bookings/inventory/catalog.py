@@ -1,0 +1,105 @@
+"""What a show offers: its zones, prices and seats. Kept in the process, so pages and holds read no rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bookings.inventory.recent import Recent
+from bookings.models import Place
+from venues.models import Price, Show, Venue
+from venues.plans.plan import Plan, PlanSeat
+from venues.plans.store import load_plan
+
+
+@dataclass(frozen=True)
+class Offer:
+    ticket_type_id: int
+    name: str
+    amount_minor: int
+    fee_minor: int
+
+
+@dataclass(frozen=True)
+class ZoneOnSale:
+    id: int
+    name: str
+    colour: str
+    is_standing: bool
+    # By ticket type, the default first.
+    offers: dict[int, Offer]
+
+    @property
+    def default_offer(self) -> Offer:
+        return next(iter(self.offers.values()))
+
+
+@dataclass(frozen=True, slots=True)
+class ShowSeat:
+    place_id: int
+    zone_id: int
+    seat: PlanSeat
+
+
+@dataclass(frozen=True, eq=False)
+class Hall:
+    """A venue's plan joined to one show's places. `seats` is by place id, in reading order."""
+
+    plan: Plan
+    seats: dict[int, ShowSeat]
+
+    @cached_property
+    def sections(self) -> dict[str, list[ShowSeat]]:
+        sections: dict[str, list[ShowSeat]] = {}
+        for entry in self.seats.values():
+            sections.setdefault(entry.seat.section, []).append(entry)
+        return sections
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    show: Show
+    # The dearest first.
+    zones: dict[int, ZoneOnSale]
+    hall: Hall
+
+    @cached_property
+    def costs_money(self) -> bool:
+        return any(offer.amount_minor for zone in self.zones.values() for offer in zone.offers.values())
+
+
+_catalogs: Recent[Catalog] = Recent(size=256)
+_halls: Recent[Hall] = Recent(size=64, versioned=True)
+_plans: Recent[Plan] = Recent(size=16, versioned=True)
+
+
+def get_catalog(slug: str, *, fresh: bool = False) -> Catalog:
+    """Raises Show.DoesNotExist for a draft, too."""
+    return _catalogs.get(slug, lambda: _load_catalog(slug), fresh=fresh)
+
+
+def get_plan(venue: Venue) -> Plan:
+    return _plans.get((venue.id, venue.plan_version), lambda: load_plan(venue))
+
+
+def _load_catalog(slug: str) -> Catalog:
+    # The show is read before its prices. An edit in between then leaves an old version number with
+    # new prices, which a hold notices, and never the other way round.
+    show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(slug=slug)
+    zones: dict[int, ZoneOnSale] = {}
+    prices = Price.objects.filter(show=show).select_related("zone", "ticket_type")
+    for price in prices.order_by("ticket_type__position", "ticket_type_id"):
+        zone = price.zone
+        on_sale = zones.setdefault(zone.id, ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}))
+        on_sale.offers[price.ticket_type_id] = Offer(
+            price.ticket_type_id, price.ticket_type.name, price.amount_minor, price.fee_minor
+        )
+    dearest_first = sorted(zones.values(), key=lambda zone: (-zone.default_offer.amount_minor, zone.id))
+    hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
+    return Catalog(show, {zone.id: zone for zone in dearest_first}, hall)
+
+
+def _load_hall(show: Show) -> Hall:
+    plan = get_plan(show.venue)
+    rows = Place.objects.filter(show=show, seat__isnull=False).values_list("seat_id", "id", "zone_id")
+    places = {seat_id: (place_id, zone_id) for seat_id, place_id, zone_id in rows}
+    seats = (ShowSeat(*places[seat.id], seat) for seat in plan.seats if seat.id in places)
+    return Hall(plan, {entry.place_id: entry for entry in seats})

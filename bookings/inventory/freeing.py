@@ -1,0 +1,74 @@
+"""How places come back: the one function that frees them, and the ends of a hold."""
+
+import time
+from collections.abc import Collection
+
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from bookings import history, locks
+from bookings.errors import Busy, HoldEnded
+from bookings.leases import BATCH, SWEEP_SECONDS
+from bookings.models import Booking, Payment, Place
+from bookings.nudges import nudge
+
+
+def free_places(booking: Booking, place_ids: Collection[int], *, block: str = "") -> None:
+    """Take locked places from their booking: back on sale or, with `block`, off it."""
+    if place_ids:
+        status = Place.Status.BLOCKED if block else Place.Status.FREE
+        owned = Place.objects.filter(id__in=place_ids, booking=booking)
+        history.expect_rows(owned.update(status=status, booking=None, block=block), len(place_ids))
+
+
+def close_open_payments(booking: Booking) -> None:
+    """Mark the booking's pay pages to be closed. The provider is called later, outside the transaction."""
+    still_open = Payment.objects.filter(booking=booking, status=Payment.Status.OPEN, closing=False)
+    if still_open.update(closing=True, due_at=Now()):
+        nudge("reconcile_payments")
+
+
+def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None) -> None:
+    """End a locked, held booking as expired or released. The booking stays: a payment may still come."""
+    places = locks.lock_places(Q(booking=booking))
+    history.move(booking, status, detail, staff_id=staff_id)
+    free_places(booking, [place.id for place in places])
+    close_open_payments(booking)
+
+
+@locks.whole_transaction
+def expire(*, show_id: int, booking_id: int) -> bool:
+    """Expire the booking if it is still held and overdue. The sweep and every claim use this."""
+    locks.lock_show(show_id)
+    overdue = locks.lock_bookings(Q(id=booking_id, status=Booking.Status.HELD, expires_at__lte=Now()))
+    for booking in overdue:
+        end_hold(booking, Booking.Status.EXPIRED)
+    return bool(overdue)
+
+
+@locks.whole_transaction
+def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) -> None:
+    """Give the places back early. Releasing twice is releasing once."""
+    _show, booking = locks.lock_booking(booking)
+    if booking.status == Booking.Status.HELD:
+        end_hold(booking, Booking.Status.RELEASED, detail, staff_id=staff_id)
+    elif booking.confirmed_at:
+        raise HoldEnded
+
+
+def expire_overdue() -> int:
+    """Tidy up. The places were for sale from their deadline on, with or without this."""
+    overdue = Booking.objects.filter(status=Booking.Status.HELD, expires_at__lte=Now()).order_by("expires_at")
+    expired = 0
+    busy: list[int] = []
+    stop_at = time.monotonic() + SWEEP_SECONDS
+    while time.monotonic() < stop_at:
+        batch = list(overdue.exclude(id__in=busy).values_list("show_id", "id")[:BATCH])
+        if not batch:
+            break
+        for show_id, booking_id in batch:
+            try:
+                expired += expire(show_id=show_id, booking_id=booking_id)
+            except Busy:
+                busy.append(booking_id)
+    return expired

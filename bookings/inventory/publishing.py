@@ -1,0 +1,85 @@
+"""Makes a show's places, and keeps them in step with its plan and capacities."""
+
+from django.db import connection, transaction
+from django.db.models import F, Q
+
+from bookings import locks
+from bookings.errors import Invalid, Refused
+from bookings.models import Place
+from venues.models import Show, StandingRoom, Zone
+
+# Every seat gets a place, priced or not, so that pricing a zone later is all it takes to sell it.
+_ADD_SEATS = """
+    INSERT INTO bookings_place (show_id, zone_id, seat_id, status, block)
+    SELECT %(show)s, seat.zone_id, seat.id, 'free', ''
+    FROM venues_seat seat JOIN venues_section section ON section.id = seat.section_id
+    WHERE section.venue_id = %(venue)s AND NOT seat.retired
+    ORDER BY seat.sequence
+    ON CONFLICT (show_id, seat_id) DO NOTHING
+"""
+_FOLLOW_SEATS = """
+    UPDATE bookings_place place SET zone_id = seat.zone_id
+    FROM venues_seat seat WHERE place.show_id = %(show)s AND seat.id = place.seat_id AND place.zone_id <> seat.zone_id
+"""
+_ADD_STANDING = """
+    INSERT INTO bookings_place (show_id, zone_id, status, block)
+    SELECT %s, %s, 'free', '' FROM generate_series(1, %s)
+"""
+
+_WITHDRAWN = Q(block=Place.Block.WITHDRAWN)
+
+
+@transaction.atomic
+def publish_show(*, show_id: int) -> None:
+    """Put a draft on sale. Publishing twice, even at once, is publishing once."""
+    locks.lock_venue(Show.objects.values_list("venue_id", flat=True).get(id=show_id))
+    status = locks.lock_show(show_id, exclusive=True).status
+    if status == Show.Status.CANCELLED:
+        raise Refused("A cancelled show cannot be published again. Add a new show instead.")
+    if status == Show.Status.PUBLISHED:
+        return
+    show = Show.objects.get(id=show_id)
+    if not show.prices.exists():
+        raise Invalid("This show has no prices yet. Give at least one zone a price, then publish.")
+    sync_places(show)
+    if not show.places.filter(status=Place.Status.FREE, zone__in=show.prices.values("zone")).exists():
+        raise Invalid("The zones that have a price have no seats or standing room, so there is nothing to sell.")
+    draft = Show.objects.filter(id=show_id, status=Show.Status.DRAFT)
+    draft.update(status=Show.Status.PUBLISHED, version=F("version") + 1)
+
+
+def sync_places(show: Show) -> None:
+    """Add, move and withdraw places to match the venue. The caller holds the show's lock exclusively.
+
+    Places are withdrawn rather than deleted, since refunded tickets point at them.
+    """
+    places = Place.objects.filter(show=show)
+    with connection.cursor() as cursor:
+        cursor.execute(_ADD_SEATS, {"show": show.id, "venue": show.venue_id})
+        cursor.execute(_FOLLOW_SEATS, {"show": show.id})
+    places.filter(seat__retired=True, booking=None).update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
+    places.filter(_WITHDRAWN, seat__retired=False).update(status=Place.Status.FREE, block="")
+
+    capacities = dict(StandingRoom.objects.filter(show=show).values_list("zone_id", "capacity"))
+    for zone in Zone.objects.filter(venue_id=show.venue_id, standing_capacity__isnull=False):
+        if zone.id in capacities or show.prices.filter(zone=zone).exists():
+            _resize(show, zone, capacities.get(zone.id, zone.standing_capacity or 0))
+    Show.objects.filter(id=show.id).update(stock_version=F("stock_version") + 1)
+
+
+def _resize(show: Show, zone: Zone, capacity: int) -> None:
+    places = Place.objects.filter(show=show, zone=zone)
+    # From here on the show keeps its own figure, whatever becomes of the venue's.
+    StandingRoom.objects.get_or_create(show=show, zone=zone, defaults={"capacity": capacity})
+    missing = capacity - places.exclude(_WITHDRAWN).count()
+    if missing > 0:
+        returning = places.filter(id__in=places.filter(_WITHDRAWN).values("id")[:missing])
+        missing -= returning.update(status=Place.Status.FREE, block="")
+        with connection.cursor() as cursor:
+            cursor.execute(_ADD_STANDING, [show.id, zone.id, missing])
+    elif missing < 0:
+        spare = places.filter(status=Place.Status.FREE).order_by("-id").values("id")[:-missing]
+        withdrawn = places.filter(id__in=spare).update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
+        if withdrawn < -missing:
+            taken = capacity - missing - withdrawn
+            raise Refused(f"{zone.name} cannot go down to {capacity}: {taken} places are sold, held or blocked.")

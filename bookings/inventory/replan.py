@@ -1,0 +1,42 @@
+"""Changes a venue's plan while its shows are on sale."""
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from bookings import locks
+from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.publishing import sync_places
+from bookings.models import Place
+from venues.models import Show, Venue
+from venues.plans.plan import Plan, PlanError
+from venues.plans.store import Changes, store_plan
+
+MAX_NAMED = 5
+
+
+def replace_plan(*, venue: Venue, plan: Plan) -> Changes:
+    """Store the plan and update the shows on sale, or raise PlanError and change nothing."""
+    if not transaction.get_connection().in_atomic_block:
+        expire_overdue()
+    with transaction.atomic():
+        venue = locks.lock_venue(venue.id)
+        on_sale = Show.objects.filter(venue=venue, status=Show.Status.PUBLISHED, ends_at__gt=Now())
+        shows = list(on_sale.order_by("id"))
+        for show in shows:
+            locks.lock_show(show.id, exclusive=True)
+        changes = store_plan(venue=venue, plan=plan)
+        _refuse_to_drop_booked_seats(shows)
+        for show in shows:
+            sync_places(show)
+        return changes
+
+
+def _refuse_to_drop_booked_seats(shows: list[Show]) -> None:
+    dropped = Place.objects.filter(show__in=shows, seat__retired=True, booking__isnull=False).order_by("id")
+    examples = dropped.select_related("booking", "seat__section", "show__production", "show__venue")[:MAX_NAMED]
+    if named := [f"{p.seat} is {p.status} in booking {p.booking} ({p.show})" for p in examples]:
+        more = dropped.count() - len(named)
+        raise PlanError(
+            f"The plan leaves out seats that people have: {'; '.join(named)}"
+            f"{f'; and {more} more' if more else ''}. Keep those seats, or move or refund the bookings first."
+        )

@@ -1,0 +1,136 @@
+"""Every lock is taken here, and in this order:
+
+1. the show (shared, or exclusive to change it), then the buyer: advisory locks
+2. bookings, by id
+3. places, by id, in one statement
+4. payments and refunds, by the update that changes them, and only under their booking's lock
+
+Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
+"""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
+from typing import NamedTuple, ParamSpec, TypeVar
+
+from django.conf import settings
+from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db.models import Q
+from psycopg import errors
+
+from bookings.errors import Busy
+from bookings.models import Booking, Place
+from venues.models import Venue
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+ATTEMPTS = 3
+SHOW, BUYER = 1, 2
+
+
+def constraint_name(error: IntegrityError) -> str:
+    cause = error.__cause__
+    return (cause.diag.constraint_name or "") if isinstance(cause, errors.Error) else ""
+
+
+def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
+    """Run `work` as one transaction. After a deadlock or lock timeout it starts again, then is Busy."""
+
+    @wraps(work)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        for _attempt in range(ATTEMPTS):
+            try:
+                with transaction.atomic(durable=True):
+                    return work(*args, **kwargs)
+            except OperationalError as error:
+                if not isinstance(error.__cause__, errors.DeadlockDetected | errors.LockNotAvailable):
+                    raise
+                logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
+            except IntegrityError as error:
+                # Two random codes were the same. The next attempt draws new ones.
+                if not constraint_name(error).endswith("_is_random"):
+                    raise
+        raise Busy
+
+    return run
+
+
+class LockedShow(NamedTuple):
+    """The show as it stands under its lock, and the database's clock."""
+
+    id: int
+    status: str
+    version: int
+    stock_version: int
+    starts_at: datetime
+    ends_at: datetime
+    sale_opens_at: datetime | None
+    sale_closes_at: datetime | None
+    hold_seconds: int
+    now: datetime
+    buyer_has_bookings: bool
+
+
+def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "") -> LockedShow:
+    """The first statement of every transaction that changes stock or money. One round trip."""
+    _require_transaction()
+    take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
+    # Separate statements: the read needs a snapshot taken after the locks were granted.
+    statements = ["SET LOCAL lock_timeout = %(timeout)s", f"SELECT {take}({SHOW}, %(show)s)"]
+    if buyer:
+        statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
+    statements.append(
+        """SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
+                  hold_seconds, clock_timestamp(),
+                  %(buyer)s <> '' AND EXISTS (
+                      SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)
+           FROM venues_show WHERE id = %(show)s"""
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "; ".join(statements), {"timeout": settings.LOCK_TIMEOUT_MS, "show": show_id, "buyer": buyer}
+        )
+        while cursor.nextset():
+            pass
+        return LockedShow(*cursor.fetchone())
+
+
+def lock_venue(venue_id: int) -> Venue:
+    """Taken before the locks of the venue's shows, by whatever changes its plan or publishes on it."""
+    _require_transaction()
+    return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
+
+
+def lock_bookings(condition: Q) -> list[Booking]:
+    _require_transaction()
+    return list(Booking.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
+
+
+def lock_booking(booking: Booking) -> tuple[LockedShow, Booking]:
+    """Lock a booking and its show, and return both as they now stand."""
+    show = lock_show(booking.show_id)
+    return show, lock_bookings(Q(id=booking.id))[0]
+
+
+class LockedPlace(NamedTuple):
+    id: int
+    zone_id: int
+    seat_id: int | None
+    booking_id: int | None
+
+
+def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[LockedPlace]:
+    """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
+    _require_transaction()
+    places = Place.objects.select_for_update(no_key=True, of=("self",), skip_locked=bool(first_unlocked))
+    rows = places.filter(condition).order_by("id").values_list(*LockedPlace._fields)
+    return [LockedPlace(*row) for row in rows[:first_unlocked]]
+
+
+def _require_transaction() -> None:
+    if not connection.in_atomic_block:
+        raise RuntimeError("A lock taken outside a transaction would be released at once.")

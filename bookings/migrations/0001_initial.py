@@ -1,0 +1,356 @@
+import bookings.models.base
+import django.contrib.postgres.fields
+import django.db.models.deletion
+import django.db.models.functions.datetime
+import django.db.models.functions.text
+from django.conf import settings
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    initial = True
+
+    dependencies = [
+        ('venues', '0001_initial'),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name='Booking',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('token', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
+                ('reference', models.CharField(default=bookings.models.base.new_reference, editable=False, max_length=8)),
+                ('status', models.CharField(choices=[('held', 'Held'), ('confirmed', 'Confirmed'), ('cancelled', 'Cancelled'), ('expired', 'Expired'), ('released', 'Released')], default='held', max_length=12)),
+                ('channel', models.CharField(choices=[('web', 'Web'), ('counter', 'Counter'), ('phone', 'Phone'), ('waitlist', 'Waitlist')], default='web', max_length=12)),
+                ('language', models.CharField(default='en', max_length=10)),
+                ('buyer', models.CharField(blank=True, max_length=32)),
+                ('name', models.CharField(blank=True, max_length=200)),
+                ('email', models.EmailField(blank=True, max_length=254, verbose_name='e-mail')),
+                ('revision', models.PositiveIntegerField(default=1)),
+                ('choice', models.CharField(blank=True, max_length=32)),
+                ('nonces', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=32), default=list, size=None)),
+                ('currency', models.CharField(max_length=3)),
+                ('total_minor', models.PositiveBigIntegerField()),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('expires_at', models.DateTimeField()),
+                ('extended', models.BooleanField(default=False)),
+                ('confirmed_at', models.DateTimeField(blank=True, null=True)),
+                ('replaces', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='replacements', to='bookings.booking')),
+                ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='bookings', to='venues.show')),
+                ('staff', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='BookingEvent',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('kind', models.CharField(max_length=30)),
+                ('detail', models.TextField(blank=True)),
+                ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='events', to='bookings.booking')),
+                ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'verbose_name': 'history entry',
+                'verbose_name_plural': 'history',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Line',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('price_minor', models.PositiveBigIntegerField()),
+                ('fee_minor', models.PositiveBigIntegerField()),
+                ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
+                ('tax_minor', models.PositiveBigIntegerField()),
+                ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.booking')),
+                ('seat', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.seat')),
+                ('ticket_type', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.tickettype')),
+                ('zone', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.zone')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Payment',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('due_at', models.DateTimeField(null=True)),
+                ('leased_until', models.DateTimeField(null=True)),
+                ('lease_token', models.PositiveIntegerField(default=0)),
+                ('failures', models.PositiveIntegerField(default=0)),
+                ('last_error', models.CharField(blank=True, max_length=300)),
+                ('revision', models.PositiveIntegerField()),
+                ('status', models.CharField(choices=[('open', 'Open'), ('processing', 'Processing'), ('paid', 'Paid'), ('failed', 'Failed'), ('lapsed', 'Lapsed')], default='open', max_length=12)),
+                ('method', models.CharField(choices=[('online', 'Online'), ('cash', 'Cash'), ('terminal', 'Card terminal')], default='online', max_length=12)),
+                ('key', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
+                ('currency', models.CharField(max_length=3)),
+                ('asked_minor', models.PositiveBigIntegerField()),
+                ('amount_minor', models.PositiveBigIntegerField(default=0)),
+                ('refunded_minor', models.PositiveBigIntegerField(default=0)),
+                ('applied', models.BooleanField(default=False)),
+                ('provider', models.CharField(blank=True, max_length=20)),
+                ('request', models.JSONField(default=dict)),
+                ('email', models.EmailField(blank=True, max_length=254, verbose_name='e-mail')),
+                ('session_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's session")),
+                ('charge_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's charge")),
+                ('url', models.TextField(blank=True)),
+                ('closing', models.BooleanField(default=False)),
+                ('dispute_status', models.CharField(blank=True, max_length=40)),
+                ('review', models.CharField(blank=True, choices=[('disputed', 'Disputed'), ('refunded_outside', 'Refunded at the provider')], max_length=20)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('returned_at', models.DateTimeField(null=True)),
+                ('paid_at', models.DateTimeField(null=True)),
+                ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='payments', to='bookings.booking')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Place',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('status', models.CharField(choices=[('free', 'Free'), ('held', 'Held'), ('sold', 'Sold'), ('blocked', 'Blocked')], default='free', max_length=8)),
+                ('block', models.CharField(blank=True, choices=[('house', 'House'), ('press', 'Press'), ('broken', 'Broken'), ('kept_off', 'Refunded and kept off sale'), ('withdrawn', 'No longer in the plan')], max_length=12)),
+                ('booking', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='places', to='bookings.booking')),
+                ('seat', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.seat')),
+                ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='places', to='venues.show')),
+                ('zone', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.zone')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='ProviderEvent',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('provider', models.CharField(max_length=20)),
+                ('event_id', models.CharField(max_length=255)),
+                ('kind', models.CharField(max_length=100)),
+                ('charge_ref', models.CharField(blank=True, max_length=255)),
+                ('received_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+            ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('charge_ref', ''), _negated=True), fields=['charge_ref'], name='events_waiting')],
+                'constraints': [models.UniqueConstraint(fields=('provider', 'event_id'), name='each_event_once')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Refund',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('due_at', models.DateTimeField(null=True)),
+                ('leased_until', models.DateTimeField(null=True)),
+                ('lease_token', models.PositiveIntegerField(default=0)),
+                ('failures', models.PositiveIntegerField(default=0)),
+                ('last_error', models.CharField(blank=True, max_length=300)),
+                ('status', models.CharField(choices=[('owed', 'Owed'), ('sent', 'Sent'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('by_hand', 'Paid back by hand'), ('replaced', 'Replaced')], default='owed', max_length=12)),
+                ('reason', models.CharField(choices=[('too_late', 'The payment arrived after the hold had ended, and the places had gone.'), ('changed', 'The payment was for an earlier choice of tickets.'), ('duplicate', 'The booking had already been paid.'), ('wrong_amount', 'The amount paid was not the amount due.'), ('show_cancelled', 'The show was cancelled.'), ('buyer', 'You cancelled the booking.'), ('staff', 'The box office made a refund.'), ('outside', 'The organiser made a refund.')], max_length=20)),
+                ('amount_minor', models.PositiveBigIntegerField()),
+                ('key', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
+                ('nonce', models.CharField(blank=True, max_length=32)),
+                ('provider_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's refund")),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('payment', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='refunds', to='bookings.payment')),
+                ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='SandboxSession',
+            fields=[
+                ('id', models.CharField(default=bookings.models.base.new_token, max_length=32, primary_key=True, serialize=False)),
+                ('key', models.CharField(max_length=32)),
+                ('status', models.CharField(choices=[('open', 'Open'), ('paid', 'Paid'), ('declined', 'Declined'), ('closed', 'Closed')], default='open', max_length=10)),
+                ('amount_minor', models.PositiveBigIntegerField()),
+                ('currency', models.CharField(max_length=3)),
+                ('description', models.TextField()),
+                ('return_url', models.TextField()),
+                ('cancel_url', models.TextField()),
+                ('hold_ends_at', models.DateTimeField()),
+                ('silent_until', models.DateTimeField(null=True)),
+                ('news_due_at', models.DateTimeField(null=True)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+            ],
+            options={
+                'indexes': [models.Index(condition=models.Q(('news_due_at__isnull', False)), fields=['news_due_at'], name='sandbox_news')],
+                'constraints': [models.UniqueConstraint(fields=('key',), name='one_sandbox_session_per_key')],
+            },
+        ),
+        migrations.CreateModel(
+            name='SandboxRefund',
+            fields=[
+                ('id', models.CharField(default=bookings.models.base.new_token, max_length=32, primary_key=True, serialize=False)),
+                ('key', models.CharField(max_length=32, unique=True)),
+                ('amount_minor', models.PositiveBigIntegerField()),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('session', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='refunds', to='bookings.sandboxsession')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Ticket',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('code', models.CharField(default=bookings.models.base.new_ticket_code, editable=False, max_length=12)),
+                ('status', models.CharField(choices=[('valid', 'Valid'), ('refunded', 'Refunded'), ('replaced', 'Replaced')], default='valid', max_length=10)),
+                ('issued_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('holder_name', models.CharField(blank=True, max_length=200)),
+                ('holder_email', models.EmailField(blank=True, max_length=254)),
+                ('holder_token', models.CharField(blank=True, editable=False, max_length=32)),
+                ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.booking')),
+                ('line', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.line')),
+                ('place', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.place')),
+            ],
+            options={
+                'ordering': ['line_id', 'id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Mail',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('due_at', models.DateTimeField(null=True)),
+                ('leased_until', models.DateTimeField(null=True)),
+                ('lease_token', models.PositiveIntegerField(default=0)),
+                ('failures', models.PositiveIntegerField(default=0)),
+                ('last_error', models.CharField(blank=True, max_length=300)),
+                ('key', models.CharField(max_length=120)),
+                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on')], max_length=20)),
+                ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff')], default='waiting', max_length=14)),
+                ('to', models.EmailField(max_length=254)),
+                ('language', models.CharField(default='en', max_length=10)),
+                ('amount_minor', models.PositiveBigIntegerField(default=0)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('sent_at', models.DateTimeField(null=True)),
+                ('booking', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='mails', to='bookings.booking')),
+                ('refund', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.refund')),
+                ('ticket', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.ticket')),
+            ],
+            options={
+                'verbose_name_plural': 'mail',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.AddIndex(
+            model_name='booking',
+            index=models.Index(fields=['show', 'buyer'], name='booking_by_buyer'),
+        ),
+        migrations.AddIndex(
+            model_name='booking',
+            index=models.Index(condition=models.Q(('status', 'held')), fields=['expires_at'], name='hold_by_deadline'),
+        ),
+        migrations.AddIndex(
+            model_name='booking',
+            index=models.Index(django.db.models.functions.text.Lower('email'), condition=models.Q(('email', ''), _negated=True), name='booking_by_email'),
+        ),
+        migrations.AddConstraint(
+            model_name='booking',
+            constraint=models.UniqueConstraint(fields=('token',), name='booking_token_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='booking',
+            constraint=models.UniqueConstraint(fields=('reference',), name='booking_reference_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='booking',
+            constraint=models.UniqueConstraint(condition=models.Q(('channel', 'web'), ('status', 'held'), models.Q(('buyer', ''), _negated=True)), fields=('show', 'buyer'), name='one_hold_per_buyer_and_show'),
+        ),
+        migrations.AddConstraint(
+            model_name='booking',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('confirmed_at__isnull', True), ('status__in', ['held', 'expired', 'released'])), models.Q(('confirmed_at__isnull', False), ('status__in', ['confirmed', 'cancelled'])), _connector='OR'), name='booking_status_is_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='line',
+            constraint=models.CheckConstraint(condition=models.Q(('fee_minor__lte', models.F('price_minor')), ('tax_minor__lte', models.F('price_minor'))), name='fee_and_tax_are_inside_the_price'),
+        ),
+        migrations.AddIndex(
+            model_name='payment',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='payments_due'),
+        ),
+        migrations.AddConstraint(
+            model_name='payment',
+            constraint=models.UniqueConstraint(fields=('key',), name='payment_key_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='payment',
+            constraint=models.UniqueConstraint(condition=models.Q(('charge_ref', ''), _negated=True), fields=('provider', 'charge_ref'), name='one_payment_per_charge'),
+        ),
+        migrations.AddConstraint(
+            model_name='payment',
+            constraint=models.CheckConstraint(condition=models.Q(('refunded_minor__lte', models.F('amount_minor'))), name='refunds_stay_within_the_payment'),
+        ),
+        migrations.AddConstraint(
+            model_name='payment',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('paid_at__isnull', False), ('status', 'paid')), models.Q(('amount_minor', 0), ('applied', False), ('status__in', ['open', 'processing', 'failed', 'lapsed'])), _connector='OR'), name='only_paid_payments_hold_money'),
+        ),
+        migrations.AddIndex(
+            model_name='place',
+            index=models.Index(condition=models.Q(('status', 'free')), fields=['show', 'zone', 'id'], name='free_places'),
+        ),
+        migrations.AddIndex(
+            model_name='place',
+            index=models.Index(condition=models.Q(('booking__isnull', False)), fields=['booking'], name='place_by_booking'),
+        ),
+        migrations.AddConstraint(
+            model_name='place',
+            constraint=models.UniqueConstraint(fields=('show', 'seat'), name='one_place_per_show_and_seat'),
+        ),
+        migrations.AddConstraint(
+            model_name='place',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('block', ''), ('booking__isnull', True), ('status', 'free')), models.Q(('block', ''), ('booking__isnull', False), ('status__in', ['held', 'sold'])), models.Q(('booking__isnull', True), ('status', 'blocked'), models.Q(('block', ''), _negated=True)), _connector='OR'), name='place_status_matches_owner'),
+        ),
+        migrations.AddIndex(
+            model_name='refund',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='refunds_due'),
+        ),
+        migrations.AddConstraint(
+            model_name='refund',
+            constraint=models.UniqueConstraint(fields=('key',), name='refund_key_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='refund',
+            constraint=models.UniqueConstraint(condition=models.Q(('provider_ref', ''), _negated=True), fields=('payment', 'provider_ref'), name='one_record_per_provider_refund'),
+        ),
+        migrations.AddConstraint(
+            model_name='refund',
+            constraint=models.CheckConstraint(condition=models.Q(('amount_minor__gt', 0)), name='refund_is_not_empty'),
+        ),
+        migrations.AddConstraint(
+            model_name='refund',
+            constraint=models.CheckConstraint(condition=models.Q(('status__in', ['owed', 'sent', 'succeeded', 'failed', 'by_hand', 'replaced'])), name='refund_status_is_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='ticket',
+            constraint=models.UniqueConstraint(fields=('code',), name='ticket_code_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='ticket',
+            constraint=models.UniqueConstraint(condition=models.Q(('holder_token', ''), _negated=True), fields=('holder_token',), name='holder_token_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='ticket',
+            constraint=models.UniqueConstraint(condition=models.Q(('status', 'valid')), fields=('place',), name='one_valid_ticket_per_place'),
+        ),
+        migrations.AddConstraint(
+            model_name='ticket',
+            constraint=models.UniqueConstraint(condition=models.Q(('status', 'valid')), fields=('line',), name='one_valid_ticket_per_line'),
+        ),
+        migrations.AddConstraint(
+            model_name='ticket',
+            constraint=models.CheckConstraint(condition=models.Q(('status__in', ['valid', 'refunded', 'replaced'])), name='ticket_status_is_known'),
+        ),
+        migrations.AddIndex(
+            model_name='mail',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='mail_due'),
+        ),
+        migrations.AddConstraint(
+            model_name='mail',
+            constraint=models.UniqueConstraint(fields=('key',), name='one_mail_per_occasion'),
+        ),
+    ]

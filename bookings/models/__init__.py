@@ -1,0 +1,19 @@
+from bookings.models.bookings import Booking, BookingEvent, Line
+from bookings.models.mail import Mail
+from bookings.models.money import Payment, ProviderEvent, Refund
+from bookings.models.places import Place, Ticket
+from bookings.models.sandbox import SandboxRefund, SandboxSession
+
+__all__ = [
+    "Booking",
+    "BookingEvent",
+    "Line",
+    "Mail",
+    "Payment",
+    "Place",
+    "ProviderEvent",
+    "Refund",
+    "SandboxRefund",
+    "SandboxSession",
+    "Ticket",
+]

@@ -1,0 +1,39 @@
+"""Random identifiers, and the columns of rows that stand for outside work."""
+
+import secrets
+
+from django.db import models
+
+# No 0, O, 1 or I: these get read out on the phone and typed at the door.
+READABLE = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
+
+
+def new_token() -> str:
+    """144 random bits, for addresses that are their own password."""
+    return secrets.token_urlsafe(18)
+
+
+def _readable(length: int) -> str:
+    return "".join(READABLE[byte % len(READABLE)] for byte in secrets.token_bytes(length))
+
+
+def new_reference() -> str:
+    return _readable(8)
+
+
+def new_ticket_code() -> str:
+    return _readable(12)
+
+
+class Leased(models.Model):
+    """Work that calls out. See `bookings.leases`."""
+
+    # When a sweep should next look at the row. Null once there is nothing left to do.
+    due_at = models.DateTimeField(null=True)
+    leased_until = models.DateTimeField(null=True)
+    lease_token = models.PositiveIntegerField(default=0)
+    failures = models.PositiveIntegerField(default=0)
+    last_error = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        abstract = True

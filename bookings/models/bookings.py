@@ -1,0 +1,129 @@
+"""What was asked for, by whom, and what became of it."""
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import F, Q
+from django.db.models.functions import Lower, Now
+from django.urls import reverse
+
+from bookings.models.base import new_reference, new_token
+from venues.models import Seat, Show, TicketType, Zone
+
+
+class Booking(models.Model):
+    class Status(models.TextChoices):
+        HELD = "held"
+        CONFIRMED = "confirmed"
+        CANCELLED = "cancelled"
+        EXPIRED = "expired"
+        RELEASED = "released"
+
+    class Channel(models.TextChoices):
+        WEB = "web"
+        COUNTER = "counter"
+        PHONE = "phone"
+        WAITLIST = "waitlist"
+
+    token = models.CharField(max_length=32, default=new_token, editable=False)
+    reference = models.CharField(max_length=8, default=new_reference, editable=False)
+    show = models.ForeignKey(Show, models.PROTECT, related_name="bookings", db_index=False)
+    status = models.CharField(max_length=12, choices=Status, default=Status.HELD)
+    channel = models.CharField(max_length=12, choices=Channel, default=Channel.WEB)
+    language = models.CharField(max_length=10, default="en")
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    replaces = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
+    )
+
+    # Personal data. `buyer` is the random id in the browser's cookie.
+    buyer = models.CharField(max_length=32, blank=True)
+    name = models.CharField(max_length=200, blank=True)
+    email = models.EmailField("e-mail", blank=True)
+
+    # Goes up when the lines change. A payment for an older revision is refunded.
+    revision = models.PositiveIntegerField(default=1)
+    # A digest of the request that made the lines, and the forms that sent it. Repeats replay.
+    choice = models.CharField(max_length=32, blank=True)
+    nonces = ArrayField(models.CharField(max_length=32), default=list)
+
+    currency = models.CharField(max_length=3)
+    total_minor = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(db_default=Now())
+    expires_at = models.DateTimeField()
+    extended = models.BooleanField(default=False)
+    confirmed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["token"], name="booking_token_is_random"),
+            models.UniqueConstraint(fields=["reference"], name="booking_reference_is_random"),
+            models.UniqueConstraint(
+                fields=["show", "buyer"],
+                condition=Q(status="held", channel="web") & ~Q(buyer=""),
+                name="one_hold_per_buyer_and_show",
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=["held", "expired", "released"], confirmed_at__isnull=True)
+                | Q(status__in=["confirmed", "cancelled"], confirmed_at__isnull=False),
+                name="booking_status_is_known",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["show", "buyer"], name="booking_by_buyer"),
+            models.Index(fields=["expires_at"], condition=Q(status="held"), name="hold_by_deadline"),
+            models.Index(Lower("email"), condition=~Q(email=""), name="booking_by_email"),
+        ]
+
+    def __str__(self) -> str:
+        return self.reference
+
+    def get_absolute_url(self) -> str:
+        return reverse("booking", args=[self.token])
+
+
+class Line(models.Model):
+    """One ticket as it was asked for, at the price of that moment. Standing lines have no seat."""
+
+    booking = models.ForeignKey(Booking, models.PROTECT, related_name="lines")
+    zone = models.ForeignKey(Zone, models.PROTECT, related_name="+", db_index=False)
+    seat = models.ForeignKey(Seat, models.PROTECT, null=True, related_name="+", db_index=False)
+    ticket_type = models.ForeignKey(TicketType, models.PROTECT, related_name="+", db_index=False)
+    price_minor = models.PositiveBigIntegerField()
+    fee_minor = models.PositiveBigIntegerField()
+    tax_rate = models.DecimalField(max_digits=5, decimal_places=2)
+    tax_minor = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(fee_minor__lte=F("price_minor"), tax_minor__lte=F("price_minor")),
+                name="fee_and_tax_are_inside_the_price",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return str(self.seat or self.zone)
+
+
+class BookingEvent(models.Model):
+    """A booking's history. `detail` never holds personal data, so it never needs erasing."""
+
+    booking = models.ForeignKey(Booking, models.PROTECT, related_name="events")
+    at = models.DateTimeField(db_default=Now())
+    kind = models.CharField(max_length=30)
+    detail = models.TextField(blank=True)
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = "history entry"
+        verbose_name_plural = "history"
+
+    def __str__(self) -> str:
+        return self.kind.replace("_", " ").capitalize()

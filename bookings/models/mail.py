@@ -1,0 +1,50 @@
+"""The outbox. A row commits with the change that it reports, and is written out when it is sent."""
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from bookings.models.base import Leased
+from bookings.models.bookings import Booking
+from bookings.models.money import Refund
+from bookings.models.places import Ticket
+
+
+class Mail(Leased):
+    class Kind(models.TextChoices):
+        CONFIRMED = "confirmed", "Tickets"
+        PAYMENT_RETURNED = "payment_returned", "Payment returned"
+        REFUNDED = "refunded", "Refund"
+        SHOW_CANCELLED = "show_cancelled", "Show cancelled"
+        SHOW_MOVED = "show_moved", "Show moved"
+        FOUND = "found", "Links to tickets"
+        PASSED_ON = "passed_on", "Ticket passed on"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        UNDELIVERABLE = "undeliverable"
+        DROPPED = "dropped", "Given up by staff"
+
+    # Names the occasion, so that it is queued once however often the work repeats.
+    key = models.CharField(max_length=120)
+    kind = models.CharField(max_length=20, choices=Kind)
+    status = models.CharField(max_length=14, choices=Status, default=Status.WAITING)
+    to = models.EmailField()
+    language = models.CharField(max_length=10, default="en")
+    booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="mails")
+    refund = models.ForeignKey(Refund, models.PROTECT, null=True, related_name="+", db_index=False)
+    ticket = models.ForeignKey(Ticket, models.PROTECT, null=True, related_name="+", db_index=False)
+    # The money that the mail speaks of, which may span several refunds.
+    amount_minor = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(db_default=Now())
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "mail"
+        constraints = [models.UniqueConstraint(fields=["key"], name="one_mail_per_occasion")]
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="mail_due")]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()

@@ -1,0 +1,93 @@
+"""The stock, one row per place and show, and the tickets that stand on it."""
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from bookings.models.base import new_ticket_code
+from bookings.models.bookings import Booking, Line
+from venues.models import Seat, Show, Zone
+
+
+class Place(models.Model):
+    class Status(models.TextChoices):
+        FREE = "free"
+        HELD = "held"
+        SOLD = "sold"
+        BLOCKED = "blocked"
+
+    class Block(models.TextChoices):
+        HOUSE = "house"
+        PRESS = "press"
+        BROKEN = "broken"
+        KEPT_OFF = "kept_off", "Refunded and kept off sale"
+        WITHDRAWN = "withdrawn", "No longer in the plan"
+
+    show = models.ForeignKey(Show, models.PROTECT, related_name="places", db_index=False)
+    zone = models.ForeignKey(Zone, models.PROTECT, related_name="+", db_index=False)
+    seat = models.ForeignKey(Seat, models.PROTECT, null=True, related_name="+", db_index=False)
+    status = models.CharField(max_length=8, choices=Status, default=Status.FREE)
+    booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="places", db_index=False)
+    block = models.CharField(max_length=12, choices=Block, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["show", "seat"], name="one_place_per_show_and_seat"),
+            models.CheckConstraint(
+                condition=Q(status="free", booking__isnull=True, block="")
+                | Q(status__in=["held", "sold"], booking__isnull=False, block="")
+                | (Q(status="blocked", booking__isnull=True) & ~Q(block="")),
+                name="place_status_matches_owner",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["show", "zone", "id"], condition=Q(status="free"), name="free_places"),
+            models.Index(fields=["booking"], condition=Q(booking__isnull=False), name="place_by_booking"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.seat or self.zone)
+
+
+class Ticket(models.Model):
+    class Status(models.TextChoices):
+        VALID = "valid"
+        REFUNDED = "refunded"
+        REPLACED = "replaced"
+
+    booking = models.ForeignKey(Booking, models.PROTECT, related_name="tickets")
+    line = models.ForeignKey(Line, models.PROTECT, related_name="tickets")
+    place = models.ForeignKey(Place, models.PROTECT, related_name="tickets", db_index=False)
+    code = models.CharField(max_length=12, default=new_ticket_code, editable=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.VALID)
+    issued_at = models.DateTimeField(db_default=Now())
+
+    # Set when the buyer has passed the ticket on. The holder reaches it by `holder_token`.
+    holder_name = models.CharField(max_length=200, blank=True)
+    holder_email = models.EmailField(blank=True)
+    holder_token = models.CharField(max_length=32, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["line_id", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["code"], name="ticket_code_is_random"),
+            models.UniqueConstraint(
+                fields=["holder_token"], condition=~Q(holder_token=""), name="holder_token_is_random"
+            ),
+            models.UniqueConstraint(
+                fields=["place"], condition=Q(status="valid"), name="one_valid_ticket_per_place"
+            ),
+            models.UniqueConstraint(
+                fields=["line"], condition=Q(status="valid"), name="one_valid_ticket_per_line"
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=["valid", "refunded", "replaced"]), name="ticket_status_is_known"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.line)
+
+    @property
+    def printed_code(self) -> str:
+        return "-".join(self.code[start : start + 4] for start in range(0, len(self.code), 4))

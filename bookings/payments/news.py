@@ -1,0 +1,69 @@
+"""Takes in what providers send unasked. It may repeat, come in any order, or be about another site."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
+
+from bookings.checkout.settling import PaymentReport, settle
+from bookings.errors import Busy
+from bookings.leases import BATCH
+from bookings.models import Payment, ProviderEvent, SandboxSession
+from bookings.nudges import nudge
+from bookings.payments import sandbox
+
+
+@dataclass(frozen=True)
+class News:
+    event_id: str
+    kind: str
+    # For news of a payment. Its states only move forward, so the report can be used as it is.
+    payment_key: str = ""
+    report: PaymentReport | None = None
+    # For news of a refund or dispute. Those can move back, so the provider is asked how they stand.
+    charge_ref: str = ""
+
+
+def receive(provider: str, news: News) -> None:
+    """Makes no outside call, so a webhook is answered at once."""
+    event = ProviderEvent(provider=provider, event_id=news.event_id, kind=news.kind, charge_ref=news.charge_ref)
+    ProviderEvent.objects.bulk_create([event], ignore_conflicts=True)
+    if news.charge_ref:
+        nudge("reconcile_payments")
+    if not news.report:
+        return
+    # Found by our key, which was committed before the provider heard of the payment.
+    payments = Payment.objects.filter(provider=provider, key=news.payment_key)
+    payment = payments.select_related("booking").first()
+    if payment and payment.session_ref in ("", news.report.session_ref):
+        try:
+            settle(payment=payment, report=news.report)
+        except Busy:
+            wake(payments)
+
+
+def wake(payments: QuerySet[Payment]) -> None:
+    """Have the reconciler ask about these payments now."""
+    if payments.update(due_at=Now()):
+        nudge("reconcile_payments")
+
+
+def wake_payments_with_news() -> None:
+    """News of a charge that we do not know yet waits here until its payment is settled."""
+    paid = Payment.objects.filter(status=Payment.Status.PAID).exclude(charge_ref="")
+    known = Exists(paid.filter(provider=OuterRef("provider"), charge_ref=OuterRef("charge_ref")))
+    for event in ProviderEvent.objects.exclude(charge_ref="").filter(known):
+        with transaction.atomic():
+            paid.filter(provider=event.provider, charge_ref=event.charge_ref).update(due_at=Now())
+            ProviderEvent.objects.filter(id=event.id).update(charge_ref="")
+
+
+def send_sandbox_news() -> int:
+    """The sandbox's webhook. Like a real one, it is sent again until it has been taken."""
+    sent = 0
+    while batch := list(sandbox.sessions().filter(news_due_at__lte=Now()).order_by("news_due_at")[:BATCH]):
+        for session in batch:
+            receive("sandbox", News(session.key, f"session.{session.status}", session.key, sandbox.report(session)))
+        sent += SandboxSession.objects.filter(id__in=[session.id for session in batch]).update(news_due_at=None)
+    return sent

@@ -1,0 +1,68 @@
+"""What the site needs from a payment provider. Every method may call out: never use one in a transaction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from bookings.checkout.settling import PaymentReport
+from bookings.leases import TryLater
+from bookings.models import Payment, Refund
+
+
+class ProviderUnavailable(TryLater):
+    """No usable answer. The provider may or may not have acted."""
+
+
+class ProviderRefused(Exception):
+    """The provider understood and said no. It did not act, and asking again will not help."""
+
+
+@dataclass(frozen=True)
+class PayPage:
+    session_ref: str
+    url: str
+
+
+@dataclass(frozen=True)
+class RefundReport:
+    ref: str
+    charge_ref: str
+    # Our `Refund.key`. Empty for a refund that someone made at the provider.
+    key: str
+    status: Refund.Status
+    amount_minor: int
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class DisputeReport:
+    charge_ref: str
+    status: str
+
+
+class Provider(Protocol):
+    def minimum_minor(self, currency: str) -> int:
+        """The smallest amount that can be charged. Makes no call."""
+
+    def start(self, payment: Payment) -> PayPage:
+        """Open a pay page from `payment.request`. The same payment always gets the same page."""
+
+    def look_up(self, payment: Payment) -> PaymentReport: ...
+
+    def close(self, payment: Payment) -> PaymentReport:
+        """Close the pay page if that is still possible, and say how the payment stands."""
+
+    def refund(self, refund: Refund) -> RefundReport:
+        """Send the money back. The same refund is made once."""
+
+    def refunds_of(self, payment: Payment) -> list[RefundReport]: ...
+
+    def disputes_of(self, payment: Payment) -> list[DisputeReport]: ...
+
+    def payments_since(self, since: datetime) -> Iterator[tuple[str, PaymentReport]]:
+        """This site's payments as the provider has them, each with its `Payment.key`."""
+
+    def refunds_since(self, since: datetime) -> Iterator[RefundReport]: ...
+
+    def disputes_since(self, since: datetime) -> Iterator[DisputeReport]: ...

@@ -1,0 +1,10 @@
+"""Finds a provider by name. A payment stays with the provider that took it."""
+
+from bookings.payments.provider import Provider
+from bookings.payments.sandbox import Sandbox
+
+
+def get_provider(name: str) -> Provider:
+    if name == "sandbox":
+        return Sandbox()
+    raise LookupError(f"There is no payment provider called {name!r}.")

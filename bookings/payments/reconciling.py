@@ -1,0 +1,91 @@
+"""Asks the provider about every payment that is not final, so that no webhook is ever needed."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from bookings import leases
+from bookings.checkout.settling import PaymentReport, settle
+from bookings.errors import Busy
+from bookings.inventory.freeing import expire
+from bookings.leases import Lease, LeaseLost
+from bookings.models import Booking, Payment
+from bookings.payments.news import wake_payments_with_news
+from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+from bookings.payments.providers import get_provider
+from bookings.payments.refunds import record_refunds
+from bookings.payments.starting import open_pay_page, record_refusal
+
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=2), timedelta(hours=1)
+# No pay page lives longer than this.
+PAGE_LIFETIME = timedelta(hours=24)
+
+
+def reconcile_payments() -> int:
+    wake_payments_with_news()
+    return leases.work_through(Payment.objects.select_related("booking"), _reconcile)
+
+
+def buyer_returned(payment: Payment) -> None:
+    """The buyer is back from the provider. Ask at once; if there is no result yet, they see "confirming"."""
+    if payment.status != Payment.Status.OPEN or payment.returned_at or not payment.session_ref:
+        return
+    with suppress(ProviderUnavailable, ProviderRefused, Busy):
+        report = get_provider(payment.provider).look_up(payment)
+        settle(payment=payment, report=report)
+        if report.status != Payment.Status.OPEN:
+            return
+    unsettled = Payment.objects.filter(id=payment.id, status=Payment.Status.OPEN, returned_at=None)
+    unsettled.update(returned_at=Now(), due_at=Now() + SHORTEST_WAIT)
+
+
+def reconcile_if_due(payment: Payment) -> bool:
+    """For a buyer who is watching the page: do the sweep's work on one payment. True if it was tried."""
+    if not payment.due_at or payment.due_at > timezone.now() or not (lease := leases.take(payment)):
+        return False
+    try:
+        _reconcile(lease)
+    except (ProviderUnavailable, ProviderRefused, Busy, LeaseLost) as error:
+        lease.fail(error)
+    return True
+
+
+def _reconcile(lease: Lease[Payment]) -> None:
+    payment = lease.subject
+    provider = get_provider(payment.provider)
+    if payment.status == Payment.Status.PAID:
+        record_refunds(payment, provider.refunds_of(payment), disputes=provider.disputes_of(payment), lease=lease)
+        lease.finish(due_at=None)
+        return
+    report = _ask(payment)
+    settle(payment=payment, report=report, lease=lease)
+    lease.finish(due_at=_next_check(payment) if report.status in Payment.UNDECIDED else None)
+
+
+def _ask(payment: Payment) -> PaymentReport:
+    booking, provider = payment.booking, get_provider(payment.provider)
+    if booking.status == Booking.Status.HELD and booking.expires_at <= timezone.now():
+        # Places first, the provider afterwards.
+        expire(show_id=booking.show_id, booking_id=booking.id)
+        payment.refresh_from_db(fields=["closing"])
+    if not payment.session_ref:
+        # The start got no answer. Repeating it is the only way to learn which page to watch.
+        if timezone.now() - payment.created_at > PAGE_LIFETIME:
+            return PaymentReport(Payment.Status.FAILED)
+        try:
+            open_pay_page(payment)
+        except ProviderRefused as error:
+            record_refusal(payment, error)
+            return PaymentReport(Payment.Status.FAILED)
+    closing = payment.closing and payment.status == Payment.Status.OPEN
+    return provider.close(payment) if closing else provider.look_up(payment)
+
+
+def _next_check(payment: Payment) -> datetime:
+    """The longer nothing has happened, the longer the wait; but always look when the hold ends."""
+    now = timezone.now()
+    quiet = now - (payment.returned_at or payment.created_at)
+    due_at = now + min(max(quiet / 2, SHORTEST_WAIT), LONGEST_WAIT)
+    return min(due_at, payment.booking.expires_at) if payment.booking.expires_at > now else due_at

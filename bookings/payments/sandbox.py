@@ -1,0 +1,111 @@
+"""A provider that moves no money, for demos, rehearsals and tests.
+
+It behaves like a remote service: it keeps its own books, commits them by itself, and sends its
+news apart from the buyer's return.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Sum
+from django.db.models.functions import Greatest, Now
+from django.urls import reverse
+
+from bookings.checkout.settling import PaymentReport
+from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
+from bookings.nudges import nudge
+from bookings.payments.provider import DisputeReport, PayPage, ProviderRefused, RefundReport
+
+OUTCOMES = ("paid", "declined", "abandoned", "late")
+
+_STATUS = {
+    SandboxSession.Status.OPEN: Payment.Status.OPEN,
+    SandboxSession.Status.PAID: Payment.Status.PAID,
+    SandboxSession.Status.DECLINED: Payment.Status.FAILED,
+    SandboxSession.Status.CLOSED: Payment.Status.LAPSED,
+}
+
+
+class Sandbox:
+    def minimum_minor(self, currency: str) -> int:
+        return 1
+
+    def start(self, payment: Payment) -> PayPage:
+        request = payment.request
+        session = SandboxSession(
+            key=payment.key,
+            amount_minor=payment.asked_minor,
+            currency=payment.currency,
+            description=request["description"],
+            return_url=request["return_url"],
+            cancel_url=request["cancel_url"],
+            hold_ends_at=datetime.fromisoformat(request["hold_ends_at"]),
+        )
+        SandboxSession.objects.bulk_create([session], ignore_conflicts=True)
+        session_id = SandboxSession.objects.values_list("id", flat=True).get(key=payment.key)
+        return PayPage(session_id, reverse("sandbox", args=[session_id]))
+
+    def look_up(self, payment: Payment) -> PaymentReport:
+        return report(sessions().get(id=payment.session_ref))
+
+    def close(self, payment: Payment) -> PaymentReport:
+        _still_open(payment.session_ref).update(status=SandboxSession.Status.CLOSED)
+        return self.look_up(payment)
+
+    def refund(self, refund: Refund) -> RefundReport:
+        with transaction.atomic():
+            paid = SandboxSession.objects.filter(id=refund.payment.charge_ref, status=SandboxSession.Status.PAID)
+            if not (session := paid.select_for_update(no_key=True).first()):
+                raise ProviderRefused("The sandbox has no such payment.")
+            made, _new = session.refunds.get_or_create(key=refund.key, defaults={"amount_minor": refund.amount_minor})
+            if session.refunds.aggregate(total=Sum("amount_minor"))["total"] > session.amount_minor:
+                raise ProviderRefused("That is more than is left of the payment.")
+        return _refund_report(made)
+
+    def refunds_of(self, payment: Payment) -> list[RefundReport]:
+        return [_refund_report(made) for made in SandboxRefund.objects.filter(session_id=payment.charge_ref)]
+
+    def disputes_of(self, payment: Payment) -> list[DisputeReport]:
+        return []
+
+    def payments_since(self, since: datetime) -> Iterator[tuple[str, PaymentReport]]:
+        return ((session.key, report(session)) for session in sessions().filter(created_at__gte=since))
+
+    def refunds_since(self, since: datetime) -> Iterator[RefundReport]:
+        return map(_refund_report, SandboxRefund.objects.filter(created_at__gte=since))
+
+    def disputes_since(self, since: datetime) -> Iterator[DisputeReport]:
+        return iter(())
+
+
+def decide(session: SandboxSession, outcome: str) -> str:
+    """Act on the button that the buyer pressed, and return where to send them. The first press counts."""
+    if outcome == "abandoned":
+        return session.cancel_url
+    status = SandboxSession.Status.DECLINED if outcome == "declined" else SandboxSession.Status.PAID
+    told_at = Greatest(F("hold_ends_at"), Now()) if outcome == "late" else Now()
+    if _still_open(session.id).update(status=status, silent_until=told_at, news_due_at=told_at):
+        nudge("send_sandbox_news")
+    return session.return_url
+
+
+def sessions() -> QuerySet[SandboxSession]:
+    return SandboxSession.objects.annotate(silent=ExpressionWrapper(Q(silent_until__gt=Now()), BooleanField()))
+
+
+def report(session: SandboxSession) -> PaymentReport:
+    """What the sandbox admits of a session read through `sessions()`."""
+    silent = getattr(session, "silent")  # noqa: B009
+    status = Payment.Status.OPEN if silent else _STATUS[SandboxSession.Status(session.status)]
+    if status != Payment.Status.PAID:
+        return PaymentReport(status, session.id)
+    return PaymentReport(status, session.id, session.id, session.amount_minor, session.currency)
+
+
+def _still_open(session_id: str) -> QuerySet[SandboxSession]:
+    return SandboxSession.objects.filter(id=session_id, status=SandboxSession.Status.OPEN)
+
+
+def _refund_report(made: SandboxRefund) -> RefundReport:
+    return RefundReport(made.id, made.session_id, made.key, Refund.Status.SUCCEEDED, made.amount_minor)

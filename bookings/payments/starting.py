@@ -1,0 +1,150 @@
+"""From "Pay" to the provider's page: store the intent, commit, call, store the answer."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from bookings import history, locks
+from bookings.checkout.holding import lock_live_hold
+from bookings.checkout.settling import PaymentReport, confirm, settle
+from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
+from bookings.inventory import sale
+from bookings.inventory.freeing import close_open_payments
+from bookings.locks import LockedShow
+from bookings.models import Booking, Payment
+from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+from bookings.payments.providers import get_provider
+from venues.money import format_money
+
+logger = logging.getLogger(__name__)
+
+# Most buyers are back by then, so the reconciler need not ask about them at all.
+FIRST_CHECK = timedelta(seconds=60)
+# A start that got no answer is repeated under its key for this long. After that a new one is made.
+REPEAT_START = timedelta(seconds=20)
+
+
+def start_payment(*, booking: Booking, name: str, email: str, revision: int | None = None) -> str:
+    """Return where to send the buyer: the provider's page or, with nothing to pay, the booking.
+
+    `revision` is the one whose total the buyer saw.
+    """
+    try:
+        payment = _prepare(booking, name, email, revision)
+    except HoldEnded:
+        # Pressing Pay again after it has worked leads to the tickets.
+        if Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED).exists():
+            return booking.get_absolute_url()
+        raise
+    if payment is None:
+        return booking.get_absolute_url()
+    try:
+        return payment.url or open_pay_page(payment)
+    except ProviderUnavailable as error:
+        logger.warning("%s could not be started: %s", payment, error)
+        message = _("The payment service is not answering. Your tickets are still held: please try again.")
+        raise Busy(message) from error
+    except ProviderRefused as error:
+        logger.error("The provider refused to start %s: %s", payment, error)
+        record_refusal(payment, error)
+        message = _("The payment could not be started, and you were not charged. Your tickets are still held.")
+        raise Busy(message) from error
+
+
+def open_pay_page(payment: Payment) -> str:
+    page = get_provider(payment.provider).start(payment)
+    # Whoever asks gets the same page, so this write needs no lease.
+    Payment.objects.filter(id=payment.id).update(session_ref=page.session_ref, url=page.url)
+    payment.session_ref, payment.url = page.session_ref, page.url
+    return page.url
+
+
+def record_refusal(payment: Payment, error: ProviderRefused) -> None:
+    settle(payment=payment, report=PaymentReport(Payment.Status.FAILED))
+    Payment.objects.filter(id=payment.id).update(last_error=str(error)[:300])
+
+
+def is_confirming(booking: Booking, payment: Payment) -> bool:
+    """The buyer has paid, or seems to have, and the result is not known yet."""
+    if payment.revision != booking.revision or booking.confirmed_at:
+        return False
+    came_back = payment.status == Payment.Status.OPEN and payment.returned_at is not None
+    return came_back or payment.status == Payment.Status.PROCESSING
+
+
+@locks.whole_transaction
+def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Payment | None:
+    show, booking = lock_live_hold(stale)
+    booking.show = stale.show
+    if revision not in (None, booking.revision):
+        raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
+    payments = list(Payment.objects.filter(booking=booking, status__in=Payment.UNDECIDED))
+    if any(is_confirming(booking, payment) for payment in payments):
+        return None
+    if booking.total_minor == 0:
+        history.change(booking, name=name, email=email)
+        confirm(booking, show, list(booking.lines.all()), locks.lock_places(Q(booking=booking)))
+        return None
+    _require_chargeable(booking)
+
+    enough_time = show.now + timedelta(seconds=show.hold_seconds / 3)
+    extend = not booking.extended and booking.expires_at < enough_time
+    history.change(booking, name=name, email=email, **({"expires_at": enough_time, "extended": True} if extend else {}))
+    if not extend and (same := next((each for each in payments if _can_reuse(each, booking, show)), None)):
+        same.booking = booking
+        return same
+    if payments:
+        close_open_payments(booking)
+    return _create(booking, show)
+
+
+def _require_chargeable(booking: Booking) -> None:
+    if not settings.PAYMENT_PROVIDER:
+        raise NotOnSale(sale.explain(sale.Sale.OFFLINE, booking.show))
+    minimum = get_provider(settings.PAYMENT_PROVIDER).minimum_minor(booking.currency)
+    if booking.total_minor < minimum:
+        raise Refused(
+            _("Online payments must be at least %s. Add a ticket, or ask at the box office.")
+            % format_money(minimum, booking.currency)
+        )
+
+
+def _can_reuse(payment: Payment, booking: Booking, show: LockedShow) -> bool:
+    same = (payment.revision, payment.email, payment.provider) == (
+        booking.revision,
+        booking.email,
+        settings.PAYMENT_PROVIDER,
+    )
+    usable = payment.url or show.now - payment.created_at < REPEAT_START
+    return same and bool(usable) and not payment.closing
+
+
+def _create(booking: Booking, show: LockedShow) -> Payment:
+    payment = Payment(
+        booking=booking,
+        revision=booking.revision,
+        provider=settings.PAYMENT_PROVIDER,
+        currency=booking.currency,
+        asked_minor=booking.total_minor,
+        email=booking.email,
+        due_at=min(show.now + FIRST_CHECK, booking.expires_at),
+    )
+    count = booking.lines.count()
+    tickets = ngettext("%d ticket", "%d tickets", count) % count
+    payment.request = {
+        "description": f"{booking.show} ({tickets})",
+        "reference": booking.reference,
+        "site": settings.SITE_URL,
+        "return_url": settings.SITE_URL + reverse("payment-return", args=[payment.key]),
+        "cancel_url": settings.SITE_URL + reverse("payment-cancel", args=[payment.key]),
+        "started_at": show.now.isoformat(),
+        "hold_ends_at": booking.expires_at.isoformat(),
+    }
+    payment.save()
+    history.record(booking.id, "payment_open", f"{payment}: {format_money(payment.asked_minor, payment.currency)}")
+    return payment

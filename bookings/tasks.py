@@ -1,0 +1,50 @@
+"""The background work. Each sweep finds its work in the tables, and is safe to run twice or to kill."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from django.db import connections
+from django_q.models import Schedule
+
+from bookings.checkout.cancelling import wind_up_shows
+from bookings.inventory.freeing import expire_overdue
+from bookings.nudges import WINDOW_SECONDS
+from bookings.payments.news import send_sandbox_news
+from bookings.payments.reconciling import reconcile_payments
+from bookings.payments.refunds import send_refunds
+from bookings.tickets.mailing import send_mail
+
+# In the order in which one leads to the next. Each returns how much it did.
+SWEEPS: dict[str, Callable[[], int]] = {
+    "expire_holds": expire_overdue,
+    "send_sandbox_news": send_sandbox_news,
+    "reconcile_payments": reconcile_payments,
+    "wind_up_shows": wind_up_shows,
+    "send_refunds": send_refunds,
+    "send_mail": send_mail,
+}
+
+
+def run(sweep: str) -> int:
+    return SWEEPS[sweep]()
+
+
+def run_nudged(sweep: str, window_ends_at: float) -> None:
+    """Run now, and again once the nudging process is ready to nudge again."""
+    remaining = min(window_ends_at - time.time(), WINDOW_SECONDS)
+    if remaining > 0:
+        run(sweep)
+        time.sleep(max(0, min(window_ends_at - time.time(), remaining)))
+    run(sweep)
+
+
+def install_schedules(*, using: str, **_signal: Any) -> None:
+    """Runs after every migration, so there is nothing to set up and a deleted schedule comes back."""
+    if Schedule._meta.db_table not in connections[using].introspection.table_names():
+        return
+    for sweep in SWEEPS:
+        every_minute = {"schedule_type": Schedule.MINUTES, "minutes": 1, "repeats": -1}
+        Schedule.objects.using(using).update_or_create(
+            name=sweep, defaults={"func": "bookings.tasks.run", "args": repr(sweep), **every_minute}
+        )
