@@ -10,6 +10,8 @@ DATABASES["default"]["CONN_MAX_AGE"] = 0
 
 SECRET_KEY = "only-for-tests"
 PAYMENT_PROVIDER = "sandbox"
+# A developer's own services stay out of the tests.
+REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""
 LOCK_TIMEOUT_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -25,3 +25,11 @@ class RedactingFormatter(logging.Formatter):
 def is_unexpected(record: logging.LogRecord) -> bool:
     """A deliberate "busy" is an answer like any other, and comes by the thousand in a rush."""
     return bool(record.exc_info) or getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE
+
+
+def point_to_site_url(record: logging.LogRecord) -> bool:
+    """Django's own advice for an unknown host is a traceback and a setting that operators do not have."""
+    host = getattr(getattr(record, "request", None), "META", {}).get("HTTP_HOST")
+    record.msg, record.args = "Refused a request for the host %r, which is not the one in SITE_URL.", (host,)
+    record.exc_info = None
+    return True

@@ -136,6 +136,7 @@ LOGGING = {
         # 4xx answers are warnings, and a rush has thousands of them.
         "django.request": {"level": "ERROR", "filters": [logs.is_unexpected]},
         "django.security.csrf": {"level": "ERROR"},
+        "django.security.DisallowedHost": {"filters": [logs.point_to_site_url]},
         "django-q": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
         "_granian": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
         "ticketing": {"level": "INFO"},

@@ -48,6 +48,13 @@ def test_taken_and_busy_answers_are_not_logged(client, log):
     assert log.getvalue() == ""
 
 
+@pytest.mark.urls(__name__)
+def test_an_unknown_host_is_one_line_that_names_site_url(client, log):
+    assert client.get("/status/200/", headers={"Host": "other.example"}).status_code == 400
+    (line,) = log.getvalue().splitlines()
+    assert line.endswith("'other.example', which is not the one in SITE_URL.")
+
+
 @pytest.mark.parametrize(
     "text",
     [

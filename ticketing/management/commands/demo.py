@@ -13,7 +13,7 @@ class Command(serve.Command):
     help = "Run the site with sample shows, play money and a staff login."
 
     def prepare(self) -> list[str]:
-        from ticketing.demo import populate
+        from ticketing.demo import populate  # here, so that `ticketing help` does not load it
 
         populate()
         password = secrets.token_hex(8)
