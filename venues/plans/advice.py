@@ -14,7 +14,8 @@ OVERLAP_PITCHES = 0.5
 
 _UNSELLABLE = re.compile(
     r"\b(not (for |on )?(sale|sold|available|bookable)|no sale|do not sell|unavailable|unsellable|blocked"
-    r"|house seats?|killed|gesperrt|kein verkauf|unverkäuflich|nicht (im |zum )?(verkauf|verfügbar|buchbar)\w*"
+    r"|house seats?|killed|gesperrt|kein verkauf|unverkäuflich"
+    r"|nicht (im |zum )?(verkauf|verfügbar|buchbar)\w*"
     r"|hors vente|bloquée?s?|niet te koop|no disponible)\b"
 )
 _MACHINE_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?=.*[0-9])[0-9a-f]{12,}|([a-z]+[-_])?[0-9]{4,}")

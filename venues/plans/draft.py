@@ -8,7 +8,7 @@ from venues.plans.changes import counted, name_some_seats
 from venues.plans.colours import fresh_colours, read_colour
 from venues.plans.layout import lay_out
 from venues.plans.plan import Plan, PlanError, PlanSeat, PlanZone, Shape
-from venues.plans.text import keyword, yes_or_no
+from venues.plans.text import keyword, name_key, yes_or_no
 from venues.plans.validate import MAX_SEATS, TOO_MANY_SEATS, quoted, validate_plan
 
 DEFAULT_SECTION = "Main"
@@ -46,7 +46,7 @@ class Draft:
     shapes: list[Shape] | None = None
     has_positions: bool = True
     warnings: list[str] = field(default_factory=list)
-    # What the file says of its zones, by their case-folded names.
+    # What the file says of its zones, by `name_key`.
     colours: dict[str, str] = field(default_factory=dict)
     for_sale: dict[str, bool] = field(default_factory=dict)
 
@@ -57,7 +57,7 @@ class Draft:
         self.places.append(place)
 
     def describe_zone(self, name: str, colour: str, for_sale: bool | None, place: str) -> None:
-        key = name.casefold()
+        key = name_key(name)
         if for_sale is not None and self.for_sale.setdefault(key, for_sale) != for_sale:
             raise PlanError(f"{place}: zone {quoted(name)} is given as both for sale and not for sale.")
         self.colours[key] = self.colours.get(key) or read_colour(colour)
@@ -93,7 +93,7 @@ class Draft:
         merged = {}
         for seat in self.seats:
             name = getattr(seat, part)
-            first = spellings.setdefault(name.casefold(), name)
+            first = spellings.setdefault(name_key(name), name)
             if first != name:
                 merged[first] = name
                 setattr(seat, part, first)
@@ -103,7 +103,7 @@ class Draft:
 
     def _zones(self, current: Plan) -> list[PlanZone]:
         known = {zone.name: zone for zone in current.zones}
-        names = {name.casefold(): name for name in dict.fromkeys(seat.zone for seat in self.seats)}
+        names = {name_key(name): name for name in dict.fromkeys(seat.zone for seat in self.seats)}
         zones = []
         for key in dict.fromkeys([*self.colours, *names]):
             if name := names.get(key):

@@ -1,6 +1,7 @@
 """Positions as spreadsheets write them, with a decimal point or a decimal comma."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from venues.plans.plan import PlanError
@@ -17,7 +18,7 @@ _SPELLINGS = {
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits. 1.234 has two values."""
-    text = text.replace("−", "-").removeprefix("'")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
     if text.isascii() and text.isdigit():
         return dict.fromkeys(_SPELLINGS, float(text))
     return {

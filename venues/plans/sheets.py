@@ -150,10 +150,10 @@ def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Shee
         worksheet.reset_dimensions()
         rows = worksheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
         sheet = _below_header(_xlsx_lines(rows)) if worksheet.sheet_state == "visible" else None
-        if sheet and sheet.lines:
+        if sheet:
             _fill_merged_cells(sheet, archive.read(worksheet._worksheet_path))
             found[worksheet.title] = sheet
-    return found
+    return {title: sheet for title, sheet in found.items() if sheet.lines} or dict(list(found.items())[:1])
 
 
 def _xlsx_lines(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:

@@ -1,20 +1,15 @@
 """Reads a table with one line for each seat."""
 
-import re
-
 from venues.plans.changes import counted, name_some
 from venues.plans.columns import column_named, find_columns
 from venues.plans.draft import DEFAULT_SECTION, Draft, read_access, read_flag
 from venues.plans.numbers import decimal_marks, read_number
 from venues.plans.plan import PlanError, PlanSeat
 from venues.plans.sheets import Cell, Line, Sheet
-from venues.plans.text import from_cell, is_date, keyword
+from venues.plans.text import from_cell, is_date, is_formula_error, is_total, keyword
 from venues.plans.validate import quoted
 
 Record = dict[str, Cell]
-
-_TOTAL = re.compile(r"(grand |sub-?)?totals?( seats)?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|(REF|VALUE|DIV/0|NUM|NULL|SPILL|BEZUG|WERT)!|NAME\?)")
 
 
 def read_table(sheet: Sheet, draft: Draft) -> None:
@@ -52,7 +47,7 @@ def _seat_lines(sheet: Sheet, seat_column: int, draft: Draft) -> list[Line]:
         if not seat.isdigit() and column_named(seat) and [keyword(str(c)) for c in cells[:width]] == header:
             continue
         is_note = not seat and len(filled) == 1 and (number > seats_end or first.startswith("#"))
-        if is_note or _TOTAL.fullmatch(first):
+        if is_note or is_total(first):
             skipped.append(f"line {number} ({quoted(first)})")
         elif sheet.delimiter and any(cells[len(sheet.header) :]):
             raise PlanError(
@@ -121,7 +116,7 @@ def _text(cell: Cell, column: str, place: str) -> str:
             f"{place}: the {column.replace('_', ' ')} {quoted(cell)} is a date or a time. Spreadsheets do "
             "that to numbers such as 1-2. Format the column as text, and type it again."
         )
-    if _SPREADSHEET_ERROR.fullmatch(cell):
+    if is_formula_error(cell):
         raise PlanError(f"{place}: {quoted(cell)} is the error of a spreadsheet formula. Put a value there.")
     return from_cell(cell)
 

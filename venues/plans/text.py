@@ -91,31 +91,36 @@ def keyword(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text[:100]).casefold()))
 
 
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """The same for spellings that can only mean one section or zone: Stalls, STALLS and "stalls."."""
+    return unicodedata.normalize("NFKC", name[:200]).casefold().rstrip(".")
+
+
 @lru_cache(maxsize=64)
 def yes_or_no(text: str) -> bool | None:
     word = text.casefold()
     return True if word in _YES else False if word in _NO else None
 
 
-# A spreadsheet would run these as formulas.
-_FORMULA = re.compile(r"[=+\-@]")
 _WHOLE_NUMBER = re.compile(r"([0-9]+)[.,]0{1,2}")
 _MONTH = "(?:jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|oct|okt|nov|dec|dez)"
 # What Excel makes of seat 1-2 or 17-1.
 _DATE = re.compile(rf"[0-9]{{1,2}}(?:-|\. ?){_MONTH}|{_MONTH}[- ][0-9]{{2}}", re.IGNORECASE)
-_MARKED_AS_TEXT = re.compile(rf"'+(?:[=+\-@0-9]|{_MONTH})", re.IGNORECASE)
+_ERROR = re.compile(r"#(?:N/A|NV|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|BEZUG|WERT)!|NAME\?)")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?: seats)?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+_SPECIAL = "|".join(pattern.pattern for pattern in (_WHOLE_NUMBER, _DATE, _ERROR, _TOTAL))
+_NEEDS_MARK = re.compile(rf"'*(?:[=+\-@].*|{_SPECIAL})|'+[0-9].*", re.IGNORECASE)
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
 def to_cell(text: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet or `from_cell` would not leave as it is."""
-    if _FORMULA.match(text) or _MARKED_AS_TEXT.match(text) or _WHOLE_NUMBER.fullmatch(text) or is_date(text):
-        return f"'{text}"
-    return text
+    """Put an apostrophe before what a spreadsheet would run as a formula, or we would not read as it is."""
+    return f"'{text}" if _NEEDS_MARK.fullmatch(text) else text
 
 
 def from_cell(text: str) -> str:
-    if _MARKED_AS_TEXT.match(text):
+    if text.startswith("'") and _NEEDS_MARK.fullmatch(text):
         return text[1:]
     found = _WHOLE_NUMBER.fullmatch(text) or _TEXT_FORMULA.fullmatch(text)
     return found[1].strip() if found else text
@@ -123,3 +128,11 @@ def from_cell(text: str) -> str:
 
 def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
+
+
+def is_formula_error(text: str) -> bool:
+    return bool(_ERROR.fullmatch(text))
+
+
+def is_total(text: str) -> bool:
+    return bool(_TOTAL.fullmatch(text))

@@ -26,7 +26,7 @@ def best(plan):
 
 def test_names_sort_as_people_count():
     names = ["2", "9", "10", "17-2", "17-10", "A", "b", "Z", "AA", "AB", "Balcony", "Front"]
-    assert sorted(names[::-1], key=natural_key) == names
+    assert sorted(random.Random(1).sample(names, len(names)), key=natural_key) == names
 
 
 @pytest.mark.parametrize("degrees", [0, 30, -30, 90, 80])

@@ -1,0 +1,53 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models import F
+
+from bookings.models import Booking, Mail, Place, Ticket
+from ticketing.demo import populate
+from ticketing.demo.theatre import theatre_plan
+from venues.models import Production, Show
+from venues.plans.advice import advice
+from venues.plans.arrange import arrange
+from venues.plans.validate import validate_plan
+
+
+def test_the_theatre_is_a_sound_plan_with_a_companion_beside_each_wheelchair_space():
+    plan = theatre_plan()
+    validate_plan(plan)
+    arrange(plan)
+    assert advice(plan) == []
+    assert len({seat.run for seat in plan.seats if seat.section == "Stalls"}) == 12 * 3
+    wheelchairs, companions = (
+        [seat.run for seat in plan.seats if seat.access == access] for access in ("wheelchair", "companion")
+    )
+    assert len(wheelchairs) == 4
+    assert wheelchairs == companions
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_samples_go_on_sale_once_with_one_show_nearly_sold_out(settings):
+    settings.PAYMENT_PROVIDER = "sandbox"
+    populate()
+    bookings = Booking.objects.count()
+    populate()
+
+    assert Booking.objects.filter(status=Booking.Status.CONFIRMED).count() == bookings
+    assert Show.objects.filter(status=Show.Status.PUBLISHED).count() == Show.objects.count() == 11
+    assert Production.objects.exclude(picture=None).count() == 5
+    assert Place.objects.filter(seat=None).count() == 410
+    places = Place.objects.filter(show__production__title="Carmen in Concert")
+    sold = places.filter(status=Place.Status.SOLD).count()
+    assert 0.9 * places.count() < sold < places.count()
+    assert Ticket.objects.count() == sold
+    assert not Mail.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_new_dates_follow_once_the_old_ones_have_passed(settings):
+    settings.PAYMENT_PROVIDER = ""
+    populate()
+    year = timedelta(days=365)
+    Show.objects.update(starts_at=F("starts_at") - year, ends_at=F("ends_at") - year)
+    populate()
+    assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (22, 5, 0)

@@ -1,0 +1,86 @@
+"""What the sample venues put on."""
+
+from dataclasses import dataclass
+from datetime import time
+
+from ticketing.demo import posters
+from ticketing.demo.theatre import BOXES, PREMIUM, STANDARD, VALUE
+
+FLOOR, GALLERY = "Floor", "Gallery"
+
+_EVENING, _MATINEE = time(19, 30), time(15)
+_PLAY_EUROS = {PREMIUM: 54, STANDARD: 39, VALUE: 24, BOXES: 62}
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    summary: str
+    text: str
+    painter: posters.Painter
+    minutes: int
+    # The adult price, by zone.
+    euros: dict[str, int]
+    # Days from today, and the time on the venue's clock.
+    dates: tuple[tuple[int, time], ...]
+    nearly_sold_out: bool = False
+
+
+AT_THE_THEATRE = (
+    Sample(
+        "The Tempest",
+        "A shipwreck, an island full of noises, and one afternoon to settle an old score.",
+        "Twelve years after he was set adrift with his daughter and his books, Prospero sees his enemies "
+        "sail within reach. He raises a storm, and then must decide what to do with them.\n\n"
+        "Shakespeare's late play, staged with live music and a great deal of water. There is one interval.",
+        posters.storm,
+        150,
+        _PLAY_EUROS,
+        ((3, _EVENING), (4, _EVENING), (11, _MATINEE), (11, _EVENING)),
+    ),
+    Sample(
+        "Carmen in Concert",
+        "Bizet's opera with full orchestra and chorus, for one night only.",
+        "A soldier throws away everything for a woman who has promised him nothing. The orchestra leaves "
+        "the pit and takes the stage, with the singers in front.\n\n"
+        "Sung in French, with surtitles. There is one interval.",
+        posters.ribbons,
+        170,
+        {PREMIUM: 78, STANDARD: 56, VALUE: 34, BOXES: 90},
+        ((6, time(19)),),
+        nearly_sold_out=True,
+    ),
+    Sample(
+        "A Midsummer Night's Dream",
+        "Four lovers, one wood, and a spell that lands on the wrong man.",
+        "Everyone who goes into the forest tonight is in love with someone, and by midnight it is someone "
+        "else. Meanwhile six tradesmen are trying to rehearse a tragedy.\n\nFor everyone aged eight and up.",
+        posters.forest,
+        135,
+        _PLAY_EUROS,
+        ((17, _EVENING), (18, _MATINEE), (24, _EVENING)),
+    ),
+    Sample(
+        "The Goldberg Variations",
+        "One aria, thirty variations and a single piano.",
+        "Bach takes a quiet bass line and builds dances, canons and a drinking song on it, before the "
+        "opening tune comes back exactly as it was.\n\nThere is no interval.",
+        posters.tiles,
+        85,
+        {PREMIUM: 42, STANDARD: 32, VALUE: 19, BOXES: 48},
+        ((14, time(20)), (31, time(20))),
+    ),
+)
+
+AT_THE_CLUB = (
+    Sample(
+        "Night Signals",
+        "Analogue synthesisers and two drum kits, live until late.",
+        "Three live sets, each louder than the last. Stand on the floor by the speakers, or watch from "
+        "the gallery next to the bar.\n\nStanding only. For ages 18 and up.",
+        posters.pulse,
+        240,
+        {FLOOR: 22, GALLERY: 28},
+        ((9, time(21)),),
+    ),
+)

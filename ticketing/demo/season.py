@@ -1,0 +1,98 @@
+"""Puts the sample programme on sale."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.db import transaction
+from django.utils import timezone
+
+from bookings import locks
+from bookings.inventory.publishing import publish_show
+from ticketing.demo.audience import sell_nearly_out
+from ticketing.demo.posters import poster
+from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, Sample
+from ticketing.demo.theatre import theatre_plan
+from venues.models import Price, Production, Show, TicketType, Venue, Zone
+from venues.pictures import store_picture
+from venues.plans.store import store_plan
+from venues.scheduling import free_slug
+from venues.times import from_wall_clock, to_wall_clock
+
+TIMEZONE = "Europe/Berlin"
+TAX_RATE = Decimal(7)
+FEE_MINOR = 150
+# Each ticket type's share of the adult price.
+SHARES = {"Adult": 1.0, "Reduced": 0.7}
+
+
+def populate() -> None:
+    """Add what is missing. A venue gets new dates only when it has no show left to come."""
+    with transaction.atomic():
+        popular = _schedule(_theatre(), AT_THE_THEATRE) + _schedule(_club(), AT_THE_CLUB)
+    # Buying talks to the payment provider, which never happens inside a transaction.
+    for show in popular:
+        sell_nearly_out(show)
+
+
+def _venue(name: str, address: str) -> tuple[Venue, bool]:
+    details = {"name": name, "address": address, "timezone": TIMEZONE}
+    venue, is_new = Venue.objects.get_or_create(name__iexact=name, defaults=details)
+    return locks.lock_venue(venue.id), is_new
+
+
+def _theatre() -> Venue:
+    venue, is_new = _venue("Lantern Theatre", "Laternenplatz 1, Berlin")
+    if is_new:
+        store_plan(venue=venue, plan=theatre_plan())
+    return venue
+
+
+def _club() -> Venue:
+    venue, is_new = _venue("The Boiler House", "Am Kesselhof 12, Berlin")
+    if is_new:
+        Zone.objects.create(venue=venue, name=FLOOR, colour="#9a5bc7", standing_capacity=350)
+        Zone.objects.create(venue=venue, name=GALLERY, colour="#168aa8", standing_capacity=60)
+    return venue
+
+
+def _schedule(venue: Venue, samples: Sequence[Sample]) -> list[Show]:
+    """Returns the new shows that should be nearly sold out."""
+    if venue.shows.filter(ends_at__gt=timezone.now()).exists():
+        return []
+    today = to_wall_clock(timezone.now(), venue.timezone).date()
+    popular = []
+    for sample in samples:
+        production = _production(sample)
+        for days, clock in sample.dates:
+            starts_at = from_wall_clock(datetime.combine(today + timedelta(days), clock), venue.timezone)
+            show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
+            show.ends_at = starts_at + timedelta(minutes=sample.minutes)
+            show.slug = free_slug(show)
+            show.save()
+            # Staff may have replaced the sample zones since the last season.
+            if _price(show, sample.euros):
+                publish_show(show_id=show.id)
+                popular += [show] if sample.nearly_sold_out else []
+    return popular
+
+
+def _production(sample: Sample) -> Production:
+    return Production.objects.filter(title=sample.title).first() or Production.objects.create(
+        title=sample.title,
+        summary=sample.summary,
+        text=sample.text,
+        picture=store_picture(poster(sample.painter)),
+    )
+
+
+def _price(show: Show, euros: dict[str, int]) -> list[Price]:
+    prices = []
+    for position, (name, share) in enumerate(SHARES.items()):
+        ticket_type, _ = TicketType.objects.get_or_create(name=name, defaults={"position": position})
+        for zone in show.venue.zones.filter(name__in=euros):
+            amount = 100 * round(euros[zone.name] * share)
+            prices.append(
+                Price(show=show, zone=zone, ticket_type=ticket_type, amount_minor=amount, fee_minor=FEE_MINOR)
+            )
+    return Price.objects.bulk_create(prices)
