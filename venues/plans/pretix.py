@@ -97,7 +97,7 @@ def fill_label(template: str, number: str) -> str:
 
 
 def _read_area(area: Node, origin: Point, place: str) -> Shape | None:
-    kind = _text(area, "shape", place).lower()
+    kind = keyword(_text(area, "shape", place))
     x, y = _position(area, origin, place)
     if kind == "rectangle":
         size = _child(area, "rectangle", place)

@@ -42,7 +42,7 @@ AREAS = [
         "rectangle": {"width": 80, "height": 20},
         "text": {"text": "B Ü H N E", "position": at(40, 10), "size": 12},
     },
-    {"shape": "circle", "color": "transparent", "circle": {"radius": 5}},
+    {"shape": "Circle.", "color": "transparent", "circle": {"radius": 5}},
     {"shape": "ellipse", "ellipse": {"radius": at(5, 6)}},
     {"shape": "polygon", "polygon": {"points": [at(0, 0), at(9, 0), at(0, 9)]}},
     {"shape": "text", "text": {"text": "Stage door"}},

@@ -60,7 +60,8 @@ def workbook(*sheets, merge=None):
         CLEAN.replace("Süd,A,12", "section,row,seat,zone,x,y\nSüd,A,12"),
         CLEAN + "Total,,2\nPrinted on Monday\n",
         "Our hall; seats, 2027\n\n" + CLEAN,
-        "Y (cm),Notes,SEAT_NUMBER,Category,Row Name,No.,Block,X\n10,hi,1,Front,A,7,Süd,.5\n10,,12,Front,A,8,Süd,30",
+        "Y (cm),Notes,SEAT_NUMBER,Category,Row Name,No.,Block,X\n"
+        "10,hi,1,Front,A,7,Süd,.5\n10,,12,Front,A,8,Süd,30",
         CLEAN.replace("section,row,seat,zone", "zone,row,seat,category"),
     ],
 )
