@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+from bookings.audit import run_audit
 from bookings.models import Booking, Mail, Place, Ticket
 from ticketing.demo import populate
 from ticketing.demo.theatre import theatre_plan
@@ -41,6 +42,7 @@ def test_the_samples_go_on_sale_once_with_one_show_nearly_sold_out(settings):
     assert 0.9 * places.count() < sold < places.count()
     assert Ticket.objects.count() == sold
     assert not Mail.objects.exists()
+    assert run_audit().breaches == []
 
 
 @pytest.mark.django_db(transaction=True)
