@@ -8,3 +8,8 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("bookings.urls")),
 ]
+
+handler400 = "bookings.views.problems.bad_request"
+handler403 = "bookings.views.problems.forbidden"
+handler404 = "bookings.views.problems.not_found"
+handler500 = "bookings.views.problems.server_error"
