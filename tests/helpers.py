@@ -30,7 +30,9 @@ def grid_plan(rows="AB", per_row=10):
     return Plan(seats, [PlanZone("Stalls", "#3b7dd8")], [stage])
 
 
-def make_show(*, rows="AB", per_row=10, standing=0, price=2500, plan=None, venue=None, publish=True, **fields):
+def make_show(
+    *, rows="AB", per_row=10, standing=0, price=2500, plan=None, venue=None, publish=True, **fields
+):
     """A published show. `rows=""` makes one with standing only; a given `venue` is used as it is."""
     if venue is None:
         venue = VenueFactory(timezone=fields.pop("timezone", "UTC"))
@@ -68,7 +70,11 @@ def hold_seats(show, *labels, buyer=None):
 def hold_standing(show, quantity, buyer=None):
     catalog = get_catalog(show.slug)
     zone = next(zone for zone in catalog.zones.values() if zone.is_standing)
-    return hold(catalog=catalog, buyer=buyer or new_buyer(), choice=choose_standing(catalog, zone.id, {None: quantity}))
+    return hold(
+        catalog=catalog,
+        buyer=buyer or new_buyer(),
+        choice=choose_standing(catalog, zone.id, {None: quantity}),
+    )
 
 
 def start_paying(booking, name="Ann Example", email="ann@example.com"):

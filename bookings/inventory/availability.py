@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 
@@ -47,6 +47,24 @@ def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
     """Whether the last snapshot, if there is one, had too few places. Runs no query."""
     snapshot = _snapshots.peek(show_id)
     return snapshot is not None and snapshot.by_zone.get(zone_id, 0) < quantity
+
+
+class OwnHold(NamedTuple):
+    token: str
+    place_ids: frozenset[int]
+
+
+def own_hold(show_id: int, buyer: str) -> OwnHold | None:
+    """The buyer's live hold. To that buyer, its places count as available."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id) FROM bookings_booking b
+               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND status = 'held'
+                 AND expires_at > statement_timestamp()""",
+            [show_id, buyer],
+        )
+        row = cursor.fetchone()
+    return OwnHold(row[0], frozenset(row[1])) if row else None
 
 
 def count_available(show_ids: Sequence[int]) -> dict[int, int]:

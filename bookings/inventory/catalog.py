@@ -47,6 +47,24 @@ class Hall:
     seats: dict[int, ShowSeat]
 
     @cached_property
+    def in_order(self) -> list[ShowSeat]:
+        return list(self.seats.values())
+
+    @cached_property
+    def has_access_seats(self) -> bool:
+        return any(seat.access for seat in self.plan.seats)
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {place_id: position for position, place_id in enumerate(self.seats)}
+
+    def neighbours(self, place_id: int) -> list[ShowSeat]:
+        """The seats to either side, unless an aisle or the row's end comes first."""
+        position, run = self._positions[place_id], self.seats[place_id].seat.run
+        around = self.in_order[max(position - 1, 0) : position + 2]
+        return [entry for entry in around if entry.seat.run == run and entry.place_id != place_id]
+
+    @cached_property
     def sections(self) -> dict[str, list[ShowSeat]]:
         sections: dict[str, list[ShowSeat]] = {}
         for entry in self.seats.values():
@@ -73,17 +91,21 @@ _plans: Recent[Plan] = Recent(size=16, versioned=True)
 
 def get_catalog(slug: str, *, fresh: bool = False) -> Catalog:
     """Raises Show.DoesNotExist for a draft, too."""
-    return _catalogs.get(slug, lambda: _load_catalog(slug), fresh=fresh)
+    return _catalogs.get(slug, lambda: _load_catalog(slug=slug), fresh=fresh)
+
+
+def catalog_by_id(show_id: int, *, fresh: bool = False) -> Catalog:
+    return _catalogs.get(show_id, lambda: _load_catalog(id=show_id), fresh=fresh)
 
 
 def get_plan(venue: Venue) -> Plan:
     return _plans.get((venue.id, venue.plan_version), lambda: load_plan(venue))
 
 
-def _load_catalog(slug: str) -> Catalog:
+def _load_catalog(**lookup: object) -> Catalog:
     # The show is read before its prices. An edit in between then leaves an old version number with
     # new prices, which a hold notices, and never the other way round.
-    show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(slug=slug)
+    show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(**lookup)
     zones: dict[int, ZoneOnSale] = {}
     prices = Price.objects.filter(show=show).select_related("zone", "ticket_type")
     for price in prices.order_by("ticket_type__position", "ticket_type_id"):

@@ -48,7 +48,9 @@ def add_show(
         _saved(StandingRoom(show=show, zone=zones[-1], capacity=standing))
     zones = zones or list(venue.zones.filter(for_sale=True, standing_capacity__gt=0))
     if not zones:
-        raise ValidationError(f"{venue} has no seats. Import a plan first, or add standing room with --standing.")
+        raise ValidationError(
+            f"{venue} has no seats. Import a plan first, or add standing room with --standing."
+        )
     ticket_type = TicketType.objects.first() or TicketType.objects.get_or_create(name="Standard")[0]
     amount_minor = to_minor(price, show.currency)
     Price.objects.bulk_create(

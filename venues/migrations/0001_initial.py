@@ -83,6 +83,7 @@ class Migration(migrations.Migration):
                 ('tax_rate', models.DecimalField(decimal_places=2, default=Decimal('0'), help_text='Included in the prices.', max_digits=5, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(100)], verbose_name='tax rate (%)')),
                 ('hold_seconds', models.PositiveIntegerField(default=600, help_text='How long chosen places are kept while the buyer pays.', validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(43200)], verbose_name='hold time (seconds)')),
                 ('max_tickets', models.PositiveSmallIntegerField(default=10, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(100)], verbose_name='tickets per booking')),
+                ('avoid_single_seats', models.BooleanField(default=False, help_text='Refuse a choice that leaves one seat on its own, unless there is no other way.')),
                 ('cancel_until_hours', models.PositiveSmallIntegerField(blank=True, help_text='They get a full refund. Leave empty if only staff may cancel.', null=True, verbose_name='buyers may cancel until (hours before)')),
                 ('schedule_version', models.PositiveIntegerField(default=0, editable=False)),
                 ('version', models.PositiveIntegerField(default=1, editable=False)),

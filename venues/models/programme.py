@@ -88,6 +88,9 @@ class Show(models.Model):
         default=10,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_TICKETS_PER_BOOKING)],
     )
+    avoid_single_seats = models.BooleanField(
+        default=False, help_text="Refuse a choice that leaves one seat on its own, unless there is no other way."
+    )
     cancel_until_hours = models.PositiveSmallIntegerField(
         "buyers may cancel until (hours before)",
         null=True,

@@ -1,0 +1,169 @@
+"""Holds seats: those that the buyer named, or the best available."""
+
+import random
+import threading
+from collections.abc import Collection, Mapping, Sequence
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from bookings.checkout import choices
+from bookings.checkout.choices import Choice, Wanted
+from bookings.checkout.holding import Buyer, earlier_answer, hold
+from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
+from bookings.inventory import sale, seating
+from bookings.inventory.availability import Availability, get_availability, own_hold
+from bookings.inventory.catalog import Catalog, ShowSeat
+from bookings.inventory.seating import Block, Party
+from bookings.models import Booking
+
+# Each loss widens the draw, so that buyers on other machines stop meeting on the same block.
+SPREAD_PER_LOSS, WIDEST_SPREAD = 4, 256
+MAX_LOSSES = 40
+
+_choosing = threading.Lock()
+
+
+class NotTogether(Unavailable):
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = sizes
+        groups = " + ".join(map(str, sizes))
+        message = _("There are no %(size)d seats together. We can seat you in %(count)d groups: %(groups)s.")
+        super().__init__(message % {"size": sum(sizes), "count": len(sizes), "groups": groups})
+
+
+class WouldStrand(Refused):
+    def __init__(self, seat: ShowSeat) -> None:
+        super().__init__(_("That would leave %s on its own. Please move along, or add it.") % seat.seat.name)
+
+
+def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> Booking:
+    choice = choices.choose_seats(catalog, place_ids)
+    if catalog.show.avoid_single_seats:
+        try:
+            _refuse_to_strand(catalog, buyer, place_ids)
+        except WouldStrand:
+            if answer := earlier_answer(catalog, buyer, choice.digest):
+                return answer
+            raise
+    return hold(catalog=catalog, buyer=buyer, choice=choice)
+
+
+def _refuse_to_strand(catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> None:
+    hall, own = catalog.hall, _own_places(catalog, buyer)
+    chosen = [hall.seats[place_id] for place_id in place_ids]
+    if any(entry.seat.access for entry in chosen):
+        return
+    # An old picture may let a choice through, but only a new one may refuse it.
+    for fresh in (False, True):
+        free = get_availability(catalog.show.id, fresh=fresh).free_seats | own
+        left_alone = [
+            entry for entry in seating.stranded(hall, place_ids, free) if entry.zone_id in catalog.zones
+        ]
+        if not left_alone or not free.issuperset(place_ids):
+            return
+    party = Party(len(chosen), frozenset(entry.zone_id for entry in chosen))
+    other_ways = seating.free_blocks(hall, party, free)
+    if any(not seating.stranded(hall, seating.place_ids(block), free) for block in other_ways):
+        raise WouldStrand(left_alone[0])
+
+
+def hold_best_seats(
+    *,
+    catalog: Catalog,
+    buyer: Buyer,
+    zone_ids: Collection[int],
+    quantities: Mapping[int | None, int],
+    wheelchairs: int = 0,
+    max_groups: int = 1,
+) -> Booking:
+    """Hold the best seats together in those zones; or in up to `max_groups`, once the buyer has agreed."""
+    types = choices.ticket_types(catalog, quantities)
+    party = make_party(catalog, zone_ids, types, wheelchairs)
+    digest = choices.digest("best", sorted(party.zone_ids), types, wheelchairs)
+    try:
+        sale.require_open(catalog, catalog.show, timezone.now())
+        own = _own_places(catalog, buyer)
+        for losses in range(MAX_LOSSES):
+            seats = _pick(catalog, party, own, losses, max_groups)
+            try:
+                return hold(catalog=catalog, buyer=buyer, choice=Choice(as_wanted(seats, types), digest))
+            except SeatsTaken:
+                continue
+    except (Unavailable, NotOnSale):
+        if answer := earlier_answer(catalog, buyer, digest):
+            return answer
+        raise
+    raise Busy
+
+
+def make_party(
+    catalog: Catalog, zone_ids: Collection[int], types: Sequence[int | None], wheelchairs: int
+) -> Party:
+    if not 0 <= wheelchairs <= len(types):
+        raise Invalid(_("There cannot be more wheelchair spaces than tickets."))
+    zones = [choices.find_zone(catalog, zone_id) for zone_id in zone_ids]
+    suitable = frozenset(zone.id for zone in zones if zone.offers.keys() >= set(types) - {None})
+    if not suitable:
+        raise Invalid(_("Those ticket types are not offered together in that part of the hall."))
+    return Party(len(types), suitable, wheelchairs)
+
+
+def as_wanted(seats: Block, types: Sequence[int | None]) -> tuple[Wanted, ...]:
+    pairs = zip(seats, types, strict=True)
+    return tuple(
+        Wanted(entry.zone_id, ticket_type, entry.place_id, entry.seat.id) for entry, ticket_type in pairs
+    )
+
+
+def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
+    held = own_hold(catalog.show.id, buyer.id)
+    return held.place_ids if held else frozenset()
+
+
+def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_groups: int) -> Block:
+    spread = min(SPREAD_PER_LOSS**losses, WIDEST_SPREAD)
+    snapshot = get_availability(catalog.show.id, fresh=losses > 1)
+    if block := _draw(catalog, party, snapshot, own, spread):
+        return block
+    # "No" is said only from a new picture, in which what this process handed out counts for nothing.
+    free = get_availability(catalog.show.id, fresh=True).free_seats | own
+    return choose_from(catalog, party, free, spread=spread, max_groups=max_groups)
+
+
+def _draw(
+    catalog: Catalog, party: Party, snapshot: Availability, own: frozenset[int], spread: int
+) -> Block | None:
+    """Take a block out of this process's copy of the snapshot, so that its next buyer gets another."""
+    with _choosing:
+        if "unpromised" not in snapshot.derived:
+            snapshot.derived["unpromised"] = set(snapshot.free_seats)
+        unpromised = snapshot.derived["unpromised"]
+        free = unpromised | own if own else unpromised
+        blocks = seating.good_blocks(
+            catalog.hall, party, free, count=spread, tidy=catalog.show.avoid_single_seats
+        )
+        if not blocks:
+            return None
+        block = random.choice(blocks)
+        unpromised.difference_update(seating.place_ids(block))
+        return block
+
+
+def choose_from(
+    catalog: Catalog, party: Party, free: Collection[int], *, spread: int = 1, max_groups: int
+) -> Block:
+    """The party's seats among `free`, or the reason why there are none."""
+    tidy = catalog.show.avoid_single_seats
+    if blocks := seating.good_blocks(catalog.hall, party, free, count=spread, tidy=tidy):
+        return random.choice(blocks)
+    if party.wheelchairs:
+        raise Unavailable(
+            _("There are not that many seats together with wheelchair spaces. Try the seat map.")
+        )
+    groups = seating.fewest_groups(catalog.hall, party, free)
+    if (found := sum(map(len, groups))) < party.size:
+        raise SoldOut(zone_id=None, remaining=found)
+    if len(groups) > max_groups:
+        raise NotTogether([len(group) for group in groups])
+    return [entry for group in groups for entry in group]

@@ -1,0 +1,146 @@
+"""Which seats to suggest. Pure functions over a hall and the set of place ids that are free."""
+
+import math
+from collections.abc import Collection, Container, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+from bookings.inventory.catalog import Hall, ShowSeat
+from venues.models import Seat
+
+Block = list[ShowSeat]
+
+# In seat widths: further than any hall is deep, so a restricted view is given out last.
+RESTRICTED_VIEW_PENALTY = 10_000
+
+
+@dataclass(frozen=True)
+class Party:
+    size: int
+    zone_ids: frozenset[int]
+    # Wheelchair spaces, and the companion seats beside them, go only to a party that asks.
+    wheelchairs: int = 0
+
+
+@lru_cache(maxsize=128)
+def ranked_starts(hall: Hall, party: Party) -> list[int]:
+    """Where each block that suits the party begins in `hall.in_order`, the best first."""
+    seats, size = hall.in_order, party.size
+    cost = [
+        0.0,
+        *accumulate(e.seat.distance + RESTRICTED_VIEW_PENALTY * e.seat.restricted_view for e in seats),
+    ]
+    barred = [0, *accumulate(not _suits(entry, party) for entry in seats)]
+    spaces = [0, *accumulate(entry.seat.access == Seat.Access.WHEELCHAIR for entry in seats)]
+    starts = [
+        start
+        for start in range(len(seats) - size + 1)
+        if seats[start].seat.run == seats[start + size - 1].seat.run
+        and barred[start + size] == barred[start]
+        and spaces[start + size] - spaces[start] == party.wheelchairs
+    ]
+    return sorted(starts, key=lambda start: round(cost[start + size] - cost[start], 4))
+
+
+def _suits(entry: ShowSeat, party: Party) -> bool:
+    return entry.zone_id in party.zone_ids and bool(party.wheelchairs or not entry.seat.access)
+
+
+def free_blocks(hall: Hall, party: Party, free: Container[int]) -> Iterator[Block]:
+    """Every free block, side by side with no aisle between, the best first."""
+    seats = hall.in_order
+    for start in ranked_starts(hall, party):
+        if seats[start].place_id in free:
+            block = seats[start : start + party.size]
+            if all(entry.place_id in free for entry in block):
+                yield block
+
+
+def good_blocks(hall: Hall, party: Party, free: Container[int], *, count: int, tidy: bool) -> list[Block]:
+    """Up to `count` of the best blocks that do not overlap. With `tidy`, ones that strand no seat, if any."""
+    blocks: list[Block] = []
+    used: set[int] = set()
+    for block in free_blocks(hall, party, free):
+        ids = place_ids(block)
+        if used.isdisjoint(ids) and not (tidy and stranded(hall, ids, free)):
+            blocks.append(block)
+            used.update(ids)
+            if len(blocks) == count:
+                break
+    return blocks or (good_blocks(hall, party, free, count=count, tidy=False) if tidy else [])
+
+
+def fewest_groups(hall: Hall, party: Party, free: Collection[int]) -> list[Block]:
+    """Seats for a party that cannot sit together. Taking the longest stretch each time needs the fewest."""
+    left = set(free)
+    groups: list[Block] = []
+    missing = size = party.size
+    while missing and size:
+        if block := next(free_blocks(hall, Party(size, party.zone_ids), left), None):
+            groups.append(block)
+            left.difference_update(place_ids(block))
+            missing -= size
+            size = min(size, missing)
+        else:
+            size -= 1
+    return groups
+
+
+def stranded(hall: Hall, chosen: Collection[int], free: Container[int]) -> list[ShowSeat]:
+    """The ordinary seats that the choice would leave free with no free neighbour."""
+
+    def stays_free(entry: ShowSeat) -> bool:
+        return entry.place_id in free and entry.place_id not in chosen
+
+    beside = {entry.place_id: entry for place_id in chosen for entry in hall.neighbours(place_id)}
+    return [
+        entry
+        for entry in beside.values()
+        if stays_free(entry)
+        and not entry.seat.access
+        and not any(map(stays_free, hall.neighbours(entry.place_id)))
+    ]
+
+
+def nearest_equal(hall: Hall, chosen: Block, free: Container[int], *, tidy: bool) -> Block | None:
+    """Free seats together, as many as were chosen and in the same zone, as near to them as can be."""
+    wheelchairs = sum(entry.seat.access == Seat.Access.WHEELCHAIR for entry in chosen)
+    party = Party(len(chosen), frozenset(entry.zone_id for entry in chosen), wheelchairs)
+    zones = sorted(entry.zone_id for entry in chosen)
+    restricted = any(entry.seat.restricted_view for entry in chosen)
+
+    def is_equal(block: Block) -> bool:
+        ids = place_ids(block)
+        return (
+            all(place_id in free for place_id in ids)
+            and sorted(entry.zone_id for entry in block) == zones
+            and (restricted or not any(entry.seat.restricted_view for entry in block))
+            and not (tidy and stranded(hall, ids, free))
+        )
+
+    seats = hall.in_order
+    blocks = (seats[start : start + party.size] for start in _nearest_starts(hall, party, _middle(chosen)))
+    return next((block for block in blocks if block[0].place_id in free and is_equal(block)), None)
+
+
+# Everyone who lost the same seats asks the same question.
+@lru_cache(maxsize=32)
+def _nearest_starts(hall: Hall, party: Party, target: tuple[float, float]) -> list[int]:
+    seats, last = hall.in_order, party.size - 1
+
+    def distance(start: int) -> float:
+        one, other = seats[start].seat, seats[start + last].seat
+        return math.hypot((one.x + other.x) / 2 - target[0], (one.y + other.y) / 2 - target[1])
+
+    return sorted(ranked_starts(hall, party), key=distance)
+
+
+def place_ids(block: Block) -> list[int]:
+    return [entry.place_id for entry in block]
+
+
+def _middle(block: Block) -> tuple[float, float]:
+    return sum(entry.seat.x for entry in block) / len(block), sum(entry.seat.y for entry in block) / len(
+        block
+    )

@@ -1,0 +1,56 @@
+"""Money, times and seats, as buyers read them."""
+
+from datetime import datetime
+
+from django import template
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from bookings.inventory.catalog import ShowSeat
+from bookings.views.charts import seat_notes
+from bookings.views.seatmap import SectionLeft
+from venues.models import Seat, Venue
+from venues.money import decimal_places, format_money
+from venues.times import format_local
+
+register = template.Library()
+register.filter("money", format_money)
+register.filter("decimal_places", decimal_places)
+
+
+@register.filter
+def local(instant: datetime, venue: Venue) -> str:
+    return format_local(instant, venue.timezone)
+
+
+@register.simple_tag
+def local_part(instant: datetime, venue: Venue, pattern: str) -> str:
+    return format_local(instant, venue.timezone, pattern)
+
+
+@register.filter
+def notes(seat: Seat | None) -> str:
+    return ", ".join(seat_notes(seat.access, seat.restricted_view)) if seat else ""
+
+
+@register.filter
+def minutes_and_seconds(seconds: int) -> str:
+    return f"{seconds // 60}:{seconds % 60:02}"
+
+
+@register.filter
+def printable(text: str) -> str:
+    return "".join(character for character in text if character >= " ")
+
+
+@register.filter
+def seats_together(block: list[ShowSeat]) -> str:
+    return ", ".join([block[0].seat.name, *(entry.seat.number for entry in block[1:])])
+
+
+@register.filter
+def what_is_left(section: SectionLeft, currency: str) -> str:
+    if not section.left:
+        return _("None left")
+    text = ngettext("%(left)d left, from %(price)s", "%(left)d left, from %(price)s", section.left)
+    return text % {"left": section.left, "price": format_money(section.lowest_minor, currency)}

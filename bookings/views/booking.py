@@ -1,0 +1,147 @@
+"""The booking page, from hold to tickets, and the forms that it has while held."""
+
+from typing import Any
+
+from django.db.models.functions import Now
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from bookings.checkout.holding import change_ticket_types
+from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline
+from bookings.errors import Invalid, Refused
+from bookings.inventory import freeing
+from bookings.inventory.catalog import catalog_by_id
+from bookings.models import Booking, Line, Payment, Refund, Ticket
+from bookings.payments.reconciling import reconcile_if_due
+from bookings.payments.starting import start_payment
+from bookings.views.buyers import whole_number
+from bookings.views.forms import PersonForm
+from bookings.views.pages import SeeOther, form_page
+from bookings.views.progress import progress_of
+
+# How often the "confirming" page looks again: for a card, and for a method that takes days.
+REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
+
+
+def booking_or_404(token: str) -> Booking:
+    """With its show, and `now` from the database's clock."""
+    try:
+        found = Booking.objects.annotate(now=Now()).get(token=token)
+    except Booking.DoesNotExist:
+        raise Http404 from None
+    found.show = catalog_by_id(found.show_id).show
+    return found
+
+
+@require_safe
+def booking(request: HttpRequest, token: str) -> HttpResponse:
+    return booking_page(request, token)
+
+
+def booking_page(
+    request: HttpRequest, token: str, *, refusal: Refused | None = None, **extra: Any
+) -> HttpResponse:
+    found = booking_or_404(token)
+    payments = list(found.payments.all())
+    # Someone is watching, so do not leave them waiting for the next sweep.
+    if any(reconcile_if_due(payment) for payment in payments if payment.status in Payment.UNDECIDED):
+        found = booking_or_404(token)
+        payments = list(found.payments.all())
+    now = getattr(found, "now")  # noqa: B009
+    progress = progress_of(found, payments, now)
+    context: dict[str, Any] = {
+        "booking": found,
+        "show": found.show,
+        "path": found.get_absolute_url(),
+        "progress": progress,
+        "refunds": _refunds(found) if any(payment.refunded_minor for payment in payments) else [],
+    }
+    if found.confirmed_at:
+        tickets = list(found.tickets.select_related("line__zone", "line__seat__section", "line__ticket_type"))
+        valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
+        context["tickets"] = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
+        context["has_own_tickets"] = any(not ticket.holder_token for ticket in valid)
+        if valid and buyer_may_cancel(found.show, valid, now):
+            context["cancel_until"] = cancellation_deadline(found.show)
+    else:
+        context |= _lines(found) | {"seconds_left": max(0, int((found.expires_at - now).total_seconds()))}
+        context["details"] = {"name": found.name, "email": found.email}
+        context["cancel_until"] = (until := cancellation_deadline(found.show)) and until > now and until
+    response = form_page(request, "booking/page.html", context | extra, refusal=refusal)
+    response["X-Robots-Tag"] = "noindex"
+    if progress.status == "confirming":
+        slow = any(payment.status == Payment.Status.PROCESSING for payment in payments)
+        response["Refresh"] = f"{SLOW_REFRESH_SECONDS if slow else REFRESH_SECONDS}; url={context['path']}"
+    return response
+
+
+def _lines(found: Booking) -> dict[str, Any]:
+    lines = list(found.lines.select_related("zone", "seat__section", "ticket_type"))
+    zones = catalog_by_id(found.show_id).zones
+    offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
+    return {
+        "lines": list(zip(lines, offers, strict=True)),
+        "has_types": any(len(each) > 1 for each in offers),
+        "fees_minor": sum(line.fee_minor for line in lines),
+        "tax_minor": sum(line.tax_minor for line in lines),
+        "has_access_seats": any(line.seat and line.seat.access for line in lines),
+    }
+
+
+def _refunds(found: Booking) -> list[Refund]:
+    refunds = Refund.objects.filter(payment__booking=found).exclude(status=Refund.Status.REPLACED)
+    return list(refunds.select_related("payment"))
+
+
+@require_POST
+def pay(request: HttpRequest, token: str) -> HttpResponse:
+    found, form = booking_or_404(token), PersonForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise Invalid(form.problems)
+        if not request.POST.get("access") and _has_access_seats(found):
+            raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
+        revision = _revision(request) if "revision" in request.POST else None
+        return SeeOther(start_payment(booking=found, revision=revision, **form.cleaned_data))
+    except Refused as refusal:
+        return booking_page(request, token, refusal=refusal, details=request.POST, errors=form.errors)
+
+
+def _has_access_seats(found: Booking) -> bool:
+    hall = catalog_by_id(found.show_id).hall
+    return hall.has_access_seats and Line.objects.filter(booking=found, seat__access__gt="").exists()
+
+
+def _revision(request: HttpRequest) -> int:
+    return whole_number(
+        request.POST.get("revision", ""), _("The form was incomplete. Please try again from this page.")
+    )
+
+
+@require_POST
+def change_types(request: HttpRequest, token: str) -> HttpResponse:
+    found = booking_or_404(token)
+    problem = _("That is not one of the ticket types on offer.")
+    try:
+        types = {
+            whole_number(name.removeprefix("type_"), problem): whole_number(
+                request.POST.get(name, ""), problem
+            )
+            for name in request.POST
+            if name.startswith("type_")
+        }
+        change_ticket_types(booking=found, revision=_revision(request), types=types)
+    except Refused as refusal:
+        return booking_page(request, token, refusal=refusal)
+    return SeeOther(found.get_absolute_url())
+
+
+@require_POST
+def release(request: HttpRequest, token: str) -> HttpResponse:
+    found = booking_or_404(token)
+    try:
+        freeing.release(booking=found)
+    except Refused as refusal:
+        return booking_page(request, token, refusal=refusal)
+    return SeeOther(found.get_absolute_url())

@@ -1,0 +1,161 @@
+"""The show page, with its seat map's stylesheet and live availability."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotModified
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.gzip import gzip_page
+from django.views.decorators.http import require_safe
+
+from bookings.errors import Refused
+from bookings.inventory import sale
+from bookings.inventory.availability import Availability, get_availability, own_hold
+from bookings.inventory.catalog import Catalog, get_catalog
+from bookings.views import buyers, charts, quantities, seatmap
+from bookings.views.charts import Chart
+from bookings.views.pages import form_page
+from bookings.views.programme import FEW_LEFT, FOR_EVER
+from venues.models import Show
+
+
+def catalog_or_404(slug: str) -> Catalog:
+    try:
+        return get_catalog(slug)
+    except Show.DoesNotExist:
+        raise Http404 from None
+
+
+@require_safe
+def show(request: HttpRequest, slug: str) -> HttpResponse:
+    return show_page(request, catalog_or_404(slug))
+
+
+def show_page(
+    request: HttpRequest,
+    catalog: Catalog,
+    *,
+    refusal: Refused | None = None,
+    ticked: Collection[int] | None = None,
+    gone: Collection[int] = (),
+    **extra: Any,
+) -> HttpResponse:
+    """After a refusal, `ticked` are the seats to leave chosen and `gone` those known to be taken."""
+    state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
+    snapshot = get_availability(catalog.show.id)
+    buyer = buyers.buyer_id(request)
+    held = own_hold(catalog.show.id, buyer) if buyer else None
+    left = sum(snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones)
+    context = {
+        "show": catalog.show,
+        "path": catalog.show.get_absolute_url(),
+        "closed": sale.explain(state, catalog.show),
+        "zones": [(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
+        "few": FEW_LEFT,
+        "sold_out": not left,
+        "may_come_back": snapshot.held > 0,
+        "held_at": held and reverse("booking", args=[held.token]),
+        "nonce": buyers.new_random(),
+    }
+    if state == sale.Sale.OPEN:
+        own = held.place_ids if held else frozenset()
+        context |= _quantity_form(request, catalog, snapshot)
+        context |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
+    response = form_page(request, "show.html", context | extra, refusal=refusal)
+    buyers.recognise(request, response)
+    return _compressed(request, response) if catalog.hall.seats else response
+
+
+@gzip_page
+def _compressed(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """A seat map shrinks to a tenth. A page without one is not worth the time."""
+    return response
+
+
+def _quantity_form(request: HttpRequest, catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
+    areas = quantities.areas(catalog)
+    default = quantities.default_area(areas, snapshot)
+    sent = request.POST if "quantity" in request.POST else {"quantity": "1"}
+    return {
+        "areas": areas,
+        "chosen_area": request.POST.get("zone") or (default and default.value),
+        "type_fields": [
+            (name, label, sent.get(name, "0")) for name, label in quantities.type_fields(catalog)
+        ],
+        "has_wheelchair_spaces": any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
+        "wheelchairs": request.POST.get("wheelchairs", "0"),
+    }
+
+
+def _seat_form(
+    request: HttpRequest,
+    catalog: Catalog,
+    snapshot: Availability,
+    ticked: Collection[int],
+    own: Collection[int],
+    gone: Collection[int],
+) -> dict[str, Any]:
+    hall = catalog.hall
+    if all(zone.is_standing for zone in catalog.zones.values()) or not hall.seats:
+        return {}
+    chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
+    if len(charts.charts_of(hall)) == 1 or "section" in request.GET:
+        chart = _chart_or_404(request, catalog)
+    elif request.method == "POST" and chosen:
+        chart = charts.chart_with(hall, chosen[0].place_id)
+    else:
+        return {"overview": charts.overview_of(hall), "sections": seatmap.sections_left(catalog, snapshot)}
+    prices = {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
+    return {
+        "chart": chart,
+        "chart_query": f"section={chart.index}&v={_geometry_version(catalog)}",
+        "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=gone),
+        "elsewhere": [e for e in chosen if e.place_id not in chart.positions and e.place_id not in gone],
+        "prices": json.dumps(prices),
+    }
+
+
+def _chart_or_404(request: HttpRequest, catalog: Catalog) -> Chart:
+    by_index = {str(chart.index): chart for chart in charts.charts_of(catalog.hall)}
+    if not (chart := by_index.get(request.GET.get("section", "0"))):
+        raise Http404
+    return chart
+
+
+def _geometry_version(catalog: Catalog) -> str:
+    return f"{catalog.show.id}.{catalog.show.stock_version}.{catalog.show.venue.plan_version}"
+
+
+@require_safe
+@gzip_page
+def stylesheet(request: HttpRequest, slug: str) -> HttpResponse:
+    catalog = catalog_or_404(slug)
+    if request.GET.get("v") != _geometry_version(catalog):
+        # The page may come from a process that has already seen a newer plan.
+        catalog = get_catalog(slug, fresh=True)
+    cache = FOR_EVER if request.GET.get("v") == _geometry_version(catalog) else "no-store"
+    return HttpResponse(
+        _chart_or_404(request, catalog).stylesheet, "text/css", headers={"Cache-Control": cache}
+    )
+
+
+@require_safe
+def availability(request: HttpRequest, slug: str) -> HttpResponse:
+    """The same for everyone, so that a proxy may keep it for a second."""
+    catalog = catalog_or_404(slug)
+    snapshot = get_availability(catalog.show.id)
+    answer: dict[str, Any] = {
+        "version": _geometry_version(catalog),
+        "zones": {zone_id: snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones},
+    }
+    if "section" in request.GET:
+        answer["free"] = seatmap.free_bits(_chart_or_404(request, catalog), catalog, snapshot)
+    body = json.dumps(answer, separators=(",", ":"))
+    tag = f'"{hashlib.blake2s(body.encode(), digest_size=8).hexdigest()}"'
+    headers = {"ETag": tag, "Cache-Control": "public, max-age=0, s-maxage=1"}
+    if tag in request.headers.get("If-None-Match", ""):
+        return HttpResponseNotModified(headers=headers)
+    return HttpResponse(body, "application/json", headers=headers)

@@ -1,0 +1,51 @@
+"""Chromium against the live server. The system's browser is used, so nothing is downloaded."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+DESKTOP = {"width": 1280, "height": 900}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+MAC_CHROMIUM = "/Applications/Chromium.app/Contents/MacOS/Chromium"
+
+
+def find_chromium():
+    names = [os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome", MAC_CHROMIUM]
+    return next(filter(None, map(shutil.which, names)), None) or pytest.fail(
+        "Install Chromium, or set CHROMIUM."
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Playwright runs an event loop in this thread, which Django would take for async code.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        with sync_playwright() as playwright:
+            yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def open_page(browser, live_server, transactional_db, settings):
+    """Opens a page in a browser of its own. A script error or a blocked resource fails the test."""
+    settings.SITE_URL = live_server.url
+    contexts, errors = [], []
+
+    def open_(**options):
+        contexts.append(browser.new_context(**{"base_url": live_server.url, "viewport": DESKTOP} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()

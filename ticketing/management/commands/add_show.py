@@ -1,0 +1,95 @@
+import json
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from datetime import datetime
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+
+from bookings.errors import Refused
+from bookings.inventory.quick_show import add_show
+from venues.models.halls import MAX_PLACES
+from venues.models.programme import MAX_HOLD_SECONDS
+
+MAX_MINUTES = 366 * 24 * 60
+
+
+class Command(BaseCommand):
+    help = "Publish a show on all of a venue's seats, at one price."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("--venue", required=True, type=_text, metavar="NAME", help="A new name makes a venue.")
+        add("--title", required=True, type=_text)
+        add("--starts", required=True, type=_time, help='On the venue\'s clock, such as "2027-05-01 19:30".')
+        add("--price", required=True, type=_amount, help="Such as 25.00, tax and fees included.")
+        add("--timezone", default="UTC", metavar="TZ", help="Of a new venue. The default is UTC.")
+        add("--minutes", type=_between(1, MAX_MINUTES), default=120, help="How long it runs (120).")
+        add("--currency", type=str.upper, default="EUR", help="The default is EUR.")
+        add("--standing", type=_between(0, MAX_PLACES), default=0, metavar="N", help="Add N standing places.")
+        add("--hold-seconds", type=_between(1, MAX_HOLD_SECONDS), default=600, metavar="N", help="(600)")
+        add("--json", action="store_true", help="Print the result as JSON.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        names = ("title", "starts", "price", "timezone", "minutes", "currency", "standing", "hold_seconds")
+        try:
+            show = add_show(venue_name=options["venue"], **{name: options[name] for name in names})
+        except ValidationError as error:
+            raise CommandError(f"{_sentences(error)} No show was added.") from error
+        except Refused as error:
+            raise CommandError(f"{error} No show was added.") from error
+
+        if show.starts_at <= timezone.now():
+            self.stderr.write("This show has already started, so its sale is closed.")
+        if options["price"] and not settings.PAYMENT_PROVIDER:
+            self.stderr.write("Paid shows are sold online only while the server has a PAYMENT_PROVIDER.")
+        url, places = show.get_absolute_url(), show.places.filter(zone__in=show.prices.values("zone")).count()
+        if options["json"]:
+            self.stdout.write(json.dumps({"url": url, "id": show.id, "places": places}))
+        else:
+            self.stdout.write(f"{show} is published with {places:,} places: {settings.SITE_URL}{url}")
+
+
+def _sentences(error: ValidationError) -> str:
+    by_field = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+    return " ".join(
+        message if field == NON_FIELD_ERRORS else f"{field.capitalize()}: {message}"
+        for field, messages in by_field.items()
+        for message in messages
+    )
+
+
+def _text(value: str) -> str:
+    if not (text := " ".join(value.split())).isprintable() or not text:
+        raise ArgumentTypeError("give some printable text")
+    return text
+
+
+def _time(value: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(value.strip())
+    except ValueError:
+        time = None
+    if not time or ":" not in value or not 1970 < time.year < 9000:
+        raise ArgumentTypeError(f'{value!r} is not a date and time such as "2027-05-01 19:30"')
+    return time
+
+
+def _amount(value: str) -> Decimal:
+    try:
+        return Decimal(value)
+    except InvalidOperation:
+        raise ArgumentTypeError(f"{value!r} is not an amount such as 25.00") from None
+
+
+def _between(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(value: str) -> int:
+        if not value.isdecimal() or not lowest <= int(value[:20]) <= highest:
+            raise ArgumentTypeError(f"{value!r} is not a whole number from {lowest} to {highest:,}")
+        return int(value)
+
+    return parse
