@@ -58,8 +58,10 @@ class Lease(Generic[M]):
 
     def fail(self, error: Exception) -> None:
         wait = min(FIRST_RETRY * 2 ** min(self.subject.failures, 20), LONGEST_RETRY)
+        # A row that was finished in the meantime stays finished.
+        due_at = Case(When(due_at__isnull=False, then=Now() + wait))
         self.row.update(
-            leased_until=None, due_at=Now() + wait, failures=F("failures") + 1, last_error=str(error)[:300]
+            leased_until=None, due_at=due_at, failures=F("failures") + 1, last_error=str(error)[:300]
         )
 
 
@@ -71,7 +73,9 @@ def take(subject: M) -> Lease[M] | None:
     """Lease the row, if it is due and no one has leased it since `subject` was read."""
     token = subject.lease_token
     row = type(subject)._default_manager.filter(_due(), pk=subject.pk, lease_token=token)
-    return Lease(subject, token + 1) if row.update(lease_token=token + 1, leased_until=Now() + LEASE) else None
+    return (
+        Lease(subject, token + 1) if row.update(lease_token=token + 1, leased_until=Now() + LEASE) else None
+    )
 
 
 def work_through(rows: QuerySet[M], work: Callable[[Lease[M]], None]) -> int:

@@ -9,7 +9,8 @@ Nothing is left on the connection after COMMIT, so a transaction pooler may sit 
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import wraps
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -47,7 +48,7 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 with transaction.atomic(durable=True):
                     return work(*args, **kwargs)
             except OperationalError as error:
-                if not isinstance(error.__cause__, errors.DeadlockDetected | errors.LockNotAvailable):
+                if not _lost_to_a_lock(error):
                     raise
                 logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
             except IntegrityError as error:
@@ -57,6 +58,22 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
         raise Busy
 
     return run
+
+
+@contextmanager
+def all_or_busy() -> Iterator[None]:
+    """For work that may be part of a larger transaction, and so cannot start again by itself."""
+    try:
+        with transaction.atomic():
+            yield
+    except OperationalError as error:
+        if _lost_to_a_lock(error):
+            raise Busy from error
+        raise
+
+
+def _lost_to_a_lock(error: OperationalError) -> bool:
+    return isinstance(error.__cause__, errors.DeadlockDetected | errors.LockNotAvailable)
 
 
 class LockedShow(NamedTuple):
@@ -127,7 +144,9 @@ def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[Lock
     """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
     _require_transaction()
     places = Place.objects.select_for_update(no_key=True, of=("self",), skip_locked=bool(first_unlocked))
-    rows = places.filter(condition).order_by("id").values_list(*LockedPlace._fields)
+    # Locks that are never waited for may come in any order, so they come in that of the free places' index.
+    order = ("zone_id", "id") if first_unlocked else ("id",)
+    rows = places.filter(condition).order_by(*order).values_list(*LockedPlace._fields)
     return [LockedPlace(*row) for row in rows[:first_unlocked]]
 
 

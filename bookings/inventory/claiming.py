@@ -59,8 +59,8 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
         waited_for |= free & Q(id__in=demand.seats)
     if wait:
         for zone_id in demand.standing:
-            first = Place.objects.filter(free, zone_id=zone_id).order_by("id").values_list("id", flat=True)
-            waited_for |= free & Q(id__in=list(first[:MAX_WAITED_FOR]))
+            first = Place.objects.filter(free, _in_zone(zone_id)).order_by("zone_id", "id")
+            waited_for |= free & Q(id__in=list(first.values_list("id", flat=True)[:MAX_WAITED_FOR]))
     locked = locks.lock_places(waited_for) if waited_for else []
 
     places = [place for place in locked if place.id in demand.seats]
@@ -70,11 +70,19 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
         in_zone = [place for place in locked if place.zone_id == zone_id]
         found = sorted(in_zone, key=lambda place: place.booking_id is None)[:quantity]
         if len(found) < quantity and not wait:
-            found += locks.lock_places(free & Q(zone_id=zone_id), first_unlocked=quantity - len(found))
+            found += locks.lock_places(free & _in_zone(zone_id), first_unlocked=quantity - len(found))
         if len(found) < quantity:
             raise Short(demand)
         places += found
     return Claim(places, [place for place in locked if place.booking_id and place not in places])
+
+
+def _in_zone(zone_id: int) -> Q:
+    """A range, so that only the index of free places can give the order (zone, id).
+
+    With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
+    """
+    return Q(zone_id__gte=zone_id, zone_id__lte=zone_id)
 
 
 def take(claim: Claim, booking: Booking) -> None:
@@ -106,10 +114,12 @@ _SEATS_IN_THE_WAY = f"""
     WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
 """
 # One statement, so a place that moves from overdue to free meanwhile is counted exactly once.
+# The range and the order are there for the planner: see `_in_zone`.
 _STANDING_LEFT = f"""
     SELECT (SELECT count(*) FROM (
-                SELECT FROM bookings_place WHERE show_id = %(show)s AND zone_id = %(zone)s AND status = 'free'
-                LIMIT %(quantity)s) free)
+                SELECT FROM bookings_place
+                WHERE show_id = %(show)s AND zone_id BETWEEN %(zone)s AND %(zone)s AND status = 'free'
+                ORDER BY zone_id, id LIMIT %(quantity)s) free)
            + (SELECT count(*) FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
               WHERE b.show_id = %(show)s AND p.zone_id = %(zone)s AND {_OWN}),
            ARRAY(SELECT b.id FROM bookings_booking b

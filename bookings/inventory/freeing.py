@@ -46,6 +46,13 @@ def expire(*, show_id: int, booking_id: int) -> bool:
     return bool(overdue)
 
 
+def expire_all_of(show_id: int) -> None:
+    """For a change of stock, which holds the show's lock exclusively: overdue holds are not in its way."""
+    overdue = Q(show_id=show_id, status=Booking.Status.HELD, expires_at__lte=Now())
+    for booking in locks.lock_bookings(overdue):
+        end_hold(booking, Booking.Status.EXPIRED)
+
+
 @locks.whole_transaction
 def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) -> None:
     """Give the places back early. Releasing twice is releasing once."""

@@ -1,10 +1,11 @@
 """Makes a show's places, and keeps them in step with its plan and capacities."""
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import F, Q
 
 from bookings import locks
 from bookings.errors import Invalid, Refused
+from bookings.inventory.freeing import expire_all_of
 from bookings.models import Place
 from venues.models import Show, StandingRoom, Zone
 
@@ -29,7 +30,7 @@ _ADD_STANDING = """
 _WITHDRAWN = Q(block=Place.Block.WITHDRAWN)
 
 
-@transaction.atomic
+@locks.all_or_busy()
 def publish_show(*, show_id: int) -> None:
     """Put a draft on sale. Publishing twice, even at once, is publishing once."""
     locks.lock_venue(Show.objects.values_list("venue_id", flat=True).get(id=show_id))
@@ -43,7 +44,9 @@ def publish_show(*, show_id: int) -> None:
         raise Invalid("This show has no prices yet. Give at least one zone a price, then publish.")
     sync_places(show)
     if not show.places.filter(status=Place.Status.FREE, zone__in=show.prices.values("zone")).exists():
-        raise Invalid("The zones that have a price have no seats or standing room, so there is nothing to sell.")
+        raise Invalid(
+            "The zones that have a price have no seats or standing room, so there is nothing to sell."
+        )
     draft = Show.objects.filter(id=show_id, status=Show.Status.DRAFT)
     draft.update(status=Show.Status.PUBLISHED, version=F("version") + 1)
 
@@ -53,11 +56,14 @@ def sync_places(show: Show) -> None:
 
     Places are withdrawn rather than deleted, since refunded tickets point at them.
     """
+    expire_all_of(show.id)
     places = Place.objects.filter(show=show)
     with connection.cursor() as cursor:
         cursor.execute(_ADD_SEATS, {"show": show.id, "venue": show.venue_id})
         cursor.execute(_FOLLOW_SEATS, {"show": show.id})
-    places.filter(seat__retired=True, booking=None).update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
+    places.filter(seat__retired=True, booking=None).update(
+        status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
+    )
     places.filter(_WITHDRAWN, seat__retired=False).update(status=Place.Status.FREE, block="")
 
     capacities = dict(StandingRoom.objects.filter(show=show).values_list("zone_id", "capacity"))
@@ -79,7 +85,11 @@ def _resize(show: Show, zone: Zone, capacity: int) -> None:
             cursor.execute(_ADD_STANDING, [show.id, zone.id, missing])
     elif missing < 0:
         spare = places.filter(status=Place.Status.FREE).order_by("-id").values("id")[:-missing]
-        withdrawn = places.filter(id__in=spare).update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
+        withdrawn = places.filter(id__in=spare).update(
+            status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
+        )
         if withdrawn < -missing:
             taken = capacity - missing - withdrawn
-            raise Refused(f"{zone.name} cannot go down to {capacity}: {taken} places are sold, held or blocked.")
+            raise Refused(
+                f"{zone.name} cannot go down to {capacity}: {taken} places are sold, held or blocked."
+            )

@@ -1,10 +1,10 @@
 """Changes a venue's plan while its shows are on sale."""
 
-from django.db import transaction
 from django.db.models.functions import Now
 
 from bookings import locks
-from bookings.inventory.freeing import expire_overdue
+from bookings.errors import Busy
+from bookings.inventory.freeing import expire_all_of
 from bookings.inventory.publishing import sync_places
 from bookings.models import Place
 from venues.models import Show, Venue
@@ -16,14 +16,22 @@ MAX_NAMED = 5
 
 def replace_plan(*, venue: Venue, plan: Plan) -> Changes:
     """Store the plan and update the shows on sale, or raise PlanError and change nothing."""
-    if not transaction.get_connection().in_atomic_block:
-        expire_overdue()
-    with transaction.atomic():
+    try:
+        return _replace(venue, plan)
+    except Busy as error:
+        raise PlanError(
+            "The venue's shows are too busy to change the plan. Try again in a moment."
+        ) from error
+
+
+def _replace(venue: Venue, plan: Plan) -> Changes:
+    with locks.all_or_busy():
         venue = locks.lock_venue(venue.id)
         on_sale = Show.objects.filter(venue=venue, status=Show.Status.PUBLISHED, ends_at__gt=Now())
         shows = list(on_sale.order_by("id"))
         for show in shows:
             locks.lock_show(show.id, exclusive=True)
+            expire_all_of(show.id)
         changes = store_plan(venue=venue, plan=plan)
         _refuse_to_drop_booked_seats(shows)
         for show in shows:
@@ -33,7 +41,9 @@ def replace_plan(*, venue: Venue, plan: Plan) -> Changes:
 
 def _refuse_to_drop_booked_seats(shows: list[Show]) -> None:
     dropped = Place.objects.filter(show__in=shows, seat__retired=True, booking__isnull=False).order_by("id")
-    examples = dropped.select_related("booking", "seat__section", "show__production", "show__venue")[:MAX_NAMED]
+    examples = dropped.select_related("booking", "seat__section", "show__production", "show__venue")[
+        :MAX_NAMED
+    ]
     if named := [f"{p.seat} is {p.status} in booking {p.booking} ({p.show})" for p in examples]:
         more = dropped.count() - len(named)
         raise PlanError(

@@ -47,11 +47,12 @@ def _advance(lease: Lease[Refund]) -> None:
             failure = RefundReport("", payment.charge_ref, refund.key, Status.FAILED, 0, str(refusal))
             reports = [*provider.refunds_of(payment), failure]
         record_refunds(payment, reports, lease=lease)
-    if lease.row.filter(status=Status.SENT).exists():
+    if lease.row.filter(status__in=[Status.OWED, Status.SENT]).exists():
         now = timezone.now()
         lease.finish(due_at=now + min(max((now - refund.created_at) / 2, SHORTEST_WAIT), LONGEST_WAIT))
     else:
-        lease.row.update(leased_until=None)
+        # Not `finish`, which would wipe the reason for a failure.
+        lease.row.update(leased_until=None, due_at=None)
 
 
 @locks.whole_transaction
@@ -146,7 +147,9 @@ def retry_refund(*, refund: Refund, staff_id: int) -> None:
 def mark_paid_by_hand(*, refund: Refund, staff_id: int) -> None:
     """Staff have paid a failed refund some other way, such as by bank transfer."""
     refund = _lock_failed(refund)
-    history.expect_rows(Refund.objects.filter(id=refund.id, status=Status.FAILED).update(status=Status.BY_HAND), 1)
+    history.expect_rows(
+        Refund.objects.filter(id=refund.id, status=Status.FAILED).update(status=Status.BY_HAND), 1
+    )
     history.record(refund.payment.booking_id, "refund_by_hand", str(refund), staff_id=staff_id)
 
 
