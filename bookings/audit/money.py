@@ -1,0 +1,138 @@
+"""Promise 2: every payment ends as tickets or as a refund, and the buyer is told which."""
+
+from bookings.audit.check import Check
+
+CHECKS = [
+    Check(
+        2,
+        "total_differs_from_lines",
+        "Booking {} has a total of {}, but its {} lines come to {}.",
+        """SELECT b.reference, b.total_minor, count(l.id), coalesce(sum(l.price_minor), 0)
+           FROM bookings_booking b LEFT JOIN bookings_line l ON l.booking_id = b.id
+           GROUP BY b.id HAVING count(l.id) = 0 OR sum(l.price_minor) <> b.total_minor""",
+    ),
+    Check(
+        2,
+        "paid_differs_from_total",
+        "Booking {} is {} with a total of {}, but {} was taken for its tickets.",
+        """SELECT b.reference, b.status, b.total_minor, coalesce(sum(p.amount_minor), 0)
+           FROM bookings_booking b LEFT JOIN bookings_payment p ON p.booking_id = b.id AND p.applied
+           GROUP BY b.id
+           HAVING coalesce(sum(p.amount_minor), 0)
+                  <> CASE WHEN b.status IN ('confirmed', 'cancelled') THEN b.total_minor ELSE 0 END""",
+    ),
+    Check(
+        2,
+        "wrong_payment_bought_tickets",
+        "Payment {} bought the tickets of booking {}, but is unpaid or for another choice or currency.",
+        """SELECT p.id, b.reference FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id
+           WHERE p.applied
+             AND (p.status <> 'paid' OR p.revision <> b.revision OR p.currency <> b.currency)""",
+    ),
+    Check(
+        2,
+        "line_never_got_a_ticket",
+        "Booking {} was confirmed, but line {} has no ticket, valid or refunded.",
+        """SELECT b.reference, l.id FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
+           WHERE b.status IN ('confirmed', 'cancelled') AND NOT EXISTS (
+               SELECT FROM bookings_ticket t WHERE t.line_id = l.id AND t.status IN ('valid', 'refunded'))""",
+    ),
+    Check(
+        2,
+        "confirmed_without_tickets",
+        "Booking {} is confirmed, but has no valid ticket.",
+        """SELECT b.reference FROM bookings_booking b
+           WHERE b.status = 'confirmed'
+             AND NOT EXISTS (SELECT FROM bookings_ticket t
+                             WHERE t.booking_id = b.id AND t.status = 'valid')""",
+    ),
+    Check(
+        2,
+        "money_kept_without_tickets",
+        "Booking {} keeps {}, but its valid tickets are worth {}.",
+        # Keeping less is allowed: staff may refund an amount and leave the tickets valid.
+        """SELECT b.reference, sum(item.kept) AS kept, sum(item.worth) AS worth
+           FROM (SELECT booking_id, amount_minor - refunded_minor AS kept, 0 AS worth
+                 FROM bookings_payment WHERE applied
+                 UNION ALL
+                 SELECT t.booking_id, 0, l.price_minor
+                 FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
+                 WHERE t.status = 'valid') item
+           JOIN bookings_booking b ON b.id = item.booking_id
+           GROUP BY b.id HAVING sum(item.kept) > sum(item.worth)""",
+    ),
+    Check(
+        2,
+        "unused_payment_not_refunded",
+        "Payment {} of {} bought no tickets, but only {} is refunded or owed.",
+        """SELECT id, amount_minor, refunded_minor FROM bookings_payment
+           WHERE NOT applied AND refunded_minor < amount_minor""",
+    ),
+    Check(
+        2,
+        "refunds_do_not_add_up",
+        "Payment {} of {} counts {} as refunded, and its refunds come to {}.",
+        # A failed refund is still owed, so it counts until another replaces it.
+        """SELECT p.id, p.amount_minor, p.refunded_minor, coalesce(sum(r.amount_minor), 0)
+           FROM bookings_payment p
+           LEFT JOIN bookings_refund r ON r.payment_id = p.id AND r.status <> 'replaced'
+           GROUP BY p.id
+           HAVING coalesce(sum(r.amount_minor), 0) <> p.refunded_minor
+               OR p.refunded_minor > p.amount_minor""",
+    ),
+    Check(
+        2,
+        "not_told_of_tickets",
+        "Booking {} was confirmed, but no mail says so.",
+        """SELECT b.reference FROM bookings_booking b
+           WHERE b.status IN ('confirmed', 'cancelled') AND b.email <> ''
+             AND NOT EXISTS (SELECT FROM bookings_mail m
+                             WHERE m.booking_id = b.id AND m.kind = 'confirmed')""",
+    ),
+    Check(
+        2,
+        "not_told_of_returned_payment",
+        "Payment {} of booking {} bought no tickets, but no mail says so.",
+        """SELECT p.id, b.reference FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id
+           WHERE NOT p.applied AND p.amount_minor > 0 AND (p.email <> '' OR b.email <> '') AND NOT EXISTS (
+               SELECT FROM bookings_mail m JOIN bookings_refund r ON r.id = m.refund_id
+               WHERE r.payment_id = p.id AND m.kind = 'payment_returned')""",
+    ),
+    Check(
+        2,
+        "not_told_of_refund",
+        "Booking {} had tickets or money refunded, but no mail says so.",
+        """SELECT b.reference FROM bookings_booking b
+           WHERE b.email <> ''
+             AND b.id IN (SELECT booking_id FROM bookings_ticket WHERE status = 'refunded'
+                          UNION SELECT booking_id FROM bookings_payment WHERE applied AND refunded_minor > 0)
+             AND NOT EXISTS (SELECT FROM bookings_mail m
+                             WHERE m.booking_id = b.id AND m.kind IN ('refunded', 'show_cancelled'))""",
+    ),
+    Check(
+        2,
+        "payment_forgotten",
+        "Payment {} is {}, and no sweep will ask about it.",
+        "SELECT id, status FROM bookings_payment WHERE status IN ('open', 'processing') AND due_at IS NULL",
+    ),
+    Check(
+        2,
+        "refund_forgotten",
+        "Refund {} is {}, and no sweep will see it through.",
+        "SELECT id, status FROM bookings_refund WHERE status IN ('owed', 'sent') AND due_at IS NULL",
+    ),
+    Check(
+        2,
+        "mail_forgotten",
+        "Mail {} is waiting, and no sweep will send it.",
+        "SELECT id FROM bookings_mail WHERE status = 'waiting' AND due_at IS NULL",
+    ),
+    Check(
+        2,
+        "sandbox_money_unrecorded",
+        "The sandbox took {1} for payment {0}, which is {2}, and no news of it is on its way.",
+        """SELECT p.id, s.amount_minor, p.status
+           FROM bookings_sandboxsession s JOIN bookings_payment p ON p.key = s.key
+           WHERE s.status = 'paid' AND p.status <> 'paid' AND s.news_due_at IS NULL AND p.due_at IS NULL""",
+    ),
+]

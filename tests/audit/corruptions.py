@@ -1,0 +1,122 @@
+"""For each check, ways to break the sale in `test_audit.sale` that it must report."""
+
+
+def drop(table, constraint):
+    return f"ALTER TABLE bookings_{table} DROP CONSTRAINT {constraint};"
+
+
+def copy(table, where, **changed):
+    """Insert a copy of a row, with some columns changed."""
+    changed = {"id": "id + 1000000", **changed}
+    return f"""CREATE TEMP TABLE twin AS SELECT * FROM bookings_{table} WHERE {where} ORDER BY id LIMIT 1;
+               UPDATE twin SET {", ".join(f"{name} = {value}" for name, value in changed.items())};
+               INSERT INTO bookings_{table} SELECT * FROM twin;"""
+
+
+def update(table, values, where):
+    return f"UPDATE bookings_{table} SET {values} WHERE {where};"
+
+
+ANY_PLACE = drop("place", "place_status_matches_owner")
+FREED = "status = 'free', booking_id = NULL"
+FREE_SEAT = "(SELECT min(id) FROM bookings_place WHERE status = 'free' AND seat_id IS NOT NULL)"
+FREE_STANDING = "(SELECT max(id) FROM bookings_place WHERE status = 'free' AND seat_id IS NULL)"
+NEW_BOOKING = {"token": "'twin'", "reference": "'TWIN'"}
+
+CORRUPTIONS = {
+    "seat_has_two_places": [
+        drop("place", "one_place_per_show_and_seat") + copy("place", f"id = {FREE_SEAT}")
+    ],
+    "place_sold_twice": [
+        "DROP INDEX one_valid_ticket_per_place, one_valid_ticket_per_line;"
+        + copy("ticket", "booking_id = {sold}", code="'TWIN'")
+    ],
+    "place_has_wrong_owner": [
+        update("booking", "status = 'expired'", "id = {held}"),
+        update("place", "status = 'held'", "booking_id = {sold}"),
+        update("booking", "show_id = {past_show}", "id = {held}"),
+        ANY_PLACE + update("place", "booking_id = NULL", "booking_id = {held}"),
+        ANY_PLACE + update("place", "status = 'lost'", f"id = {FREE_SEAT}"),
+    ],
+    "place_is_not_in_the_hall": [
+        "UPDATE venues_seat SET retired = true",
+        update("place", "seat_id = NULL", f"id = {FREE_SEAT}"),
+        update("place", "show_id = {past_show}", f"id = {FREE_SEAT}"),
+    ],
+    "standing_beyond_capacity": [copy("place", f"id = {FREE_STANDING}")],
+    "hold_differs_from_its_lines": [
+        update("place", FREED, "booking_id = {held}"),
+        update("place", "status = 'held', booking_id = {standing}", f"id = {FREE_STANDING}"),
+        update("line", "seat_id = seat_id + 1", "booking_id = {held}"),
+    ],
+    "ticket_without_its_place": [
+        update("place", FREED, "booking_id = {sold}"),
+        update("place", "booking_id = {partly}", "booking_id = {sold}"),
+    ],
+    "ticket_differs_from_its_line": [update("line", "seat_id = seat_id + 1", "booking_id = {sold}")],
+    "total_differs_from_lines": [
+        update("booking", "total_minor = 1", "id = {held}"),
+        "DELETE FROM bookings_line WHERE booking_id = {held}",
+    ],
+    "paid_differs_from_total": [
+        "DELETE FROM bookings_payment WHERE booking_id = {sold}",
+        copy("payment", "booking_id = {sold}", key="'twin'", charge_ref="'twin'"),
+        update("payment", "applied = true", "booking_id = {late}"),
+    ],
+    "wrong_payment_bought_tickets": [
+        update("payment", "currency = 'JPY'", "booking_id = {sold}"),
+        update("booking", "revision = 2", "id = {sold}"),
+    ],
+    "line_never_got_a_ticket": [update("ticket", "status = 'replaced'", "booking_id = {sold}")],
+    "confirmed_without_tickets": [update("booking", "status = 'confirmed'", "id = {cancelled}")],
+    "money_kept_without_tickets": [
+        update("payment", "refunded_minor = 0", "booking_id = {partly}"),
+        update("payment", "refunded_minor = refunded_minor - 1", "booking_id = {cancelled}"),
+    ],
+    "unused_payment_not_refunded": [update("payment", "refunded_minor = 1", "booking_id = {late}")],
+    "refunds_do_not_add_up": [
+        update("refund", "status = 'replaced'", "true"),
+        copy("refund", "true", key="'twin'"),
+        drop("payment", "refunds_stay_within_the_payment")
+        + update("payment", "amount_minor = 1", "booking_id = {late}"),
+    ],
+    "not_told_of_tickets": ["DELETE FROM bookings_mail WHERE booking_id = {sold}"],
+    "not_told_of_returned_payment": ["DELETE FROM bookings_mail WHERE booking_id = {late}"],
+    "not_told_of_refund": ["DELETE FROM bookings_mail WHERE booking_id = {partly} AND kind = 'refunded'"],
+    "payment_forgotten": [update("payment", "due_at = NULL", "booking_id = {held}")],
+    "refund_forgotten": [update("refund", "due_at = NULL", "true")],
+    "mail_forgotten": [update("mail", "due_at = NULL", "booking_id = {sold}")],
+    "sandbox_money_unrecorded": [
+        update("payment", "status = 'lapsed', due_at = NULL", "booking_id = {held}")
+        + update("sandboxsession", "status = 'paid'", "status = 'open'")
+    ],
+    "seat_has_no_place": [
+        f"DELETE FROM bookings_place WHERE id = {FREE_SEAT}",
+        update("place", "status = 'blocked', block = 'withdrawn'", f"id = {FREE_SEAT}"),
+    ],
+    "standing_places_missing": [
+        f"DELETE FROM bookings_place WHERE id = {FREE_STANDING}",
+        "DELETE FROM bookings_place WHERE seat_id IS NULL; DELETE FROM venues_standingroom",
+    ],
+    "place_sold_without_ticket": [
+        update("place", "status = 'sold', booking_id = {sold}", f"id = {FREE_SEAT}")
+    ],
+    "place_blocked_without_reason": [ANY_PLACE + update("place", "status = 'blocked'", f"id = {FREE_SEAT}")],
+    "hold_never_ends": [update("booking", "expires_at = now() + interval '1 year'", "id = {held}")],
+    "buyer_has_two_holds": [
+        "DROP INDEX one_hold_per_buyer_and_show;" + copy("booking", "id = {held}", **NEW_BOOKING)
+    ],
+    "request_booked_twice": [copy("booking", "id = {sold}", **NEW_BOOKING)],
+    "state_entered_twice": [copy("bookingevent", "kind = 'confirmed'")],
+    "line_has_two_tickets": [copy("ticket", "status = 'refunded'", code="'TWIN'")],
+    "charge_recorded_twice": [
+        "DROP INDEX one_payment_per_charge;" + copy("payment", "booking_id = {sold}", key="'twin'")
+    ],
+    "refund_made_twice": [
+        update("refund", "nonce = 'form'", "true") + copy("refund", "true", key="'twin'"),
+        "DROP INDEX one_record_per_provider_refund;"
+        + update("refund", "provider_ref = 'one'", "true")
+        + copy("refund", "true", key="'twin'"),
+    ],
+    "mail_queued_twice": [drop("mail", "one_mail_per_occasion") + copy("mail", "true")],
+}

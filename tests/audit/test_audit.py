@@ -1,0 +1,124 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection, transaction
+from django.utils import timezone
+
+from bookings import audit
+from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
+from bookings.checkout.cancelling import cancel_show
+from bookings.checkout.refunding import cancel_booking, refund_tickets
+from bookings.models import Place
+from tests.audit.corruptions import CORRUPTIONS
+from tests.helpers import (
+    buy,
+    come_back,
+    hold_seats,
+    hold_standing,
+    make_show,
+    pass_deadline,
+    press,
+    run_sweeps,
+    start_paying,
+)
+from tests.races.racing import race
+
+
+@pytest.fixture
+def sale(db):
+    """A sound sale with a booking in every state and no sweep run yet, as ids by name."""
+    show = make_show(standing=6)
+    yesterday = timezone.now() - timedelta(days=1)
+    past_show = make_show(rows="A", starts_at=yesterday)
+    sold = buy(hold_seats(show, "A1", "A2"))
+    held = hold_seats(show, "A3")
+    start_paying(held)
+    standing = hold_standing(show, 2)
+    pass_deadline(standing)
+    partly = buy(hold_seats(show, "A4", "A5"))
+    refund_tickets(booking=partly, ticket_ids=[partly.tickets.first().id], keep_off_sale=True)
+    cancelled = buy(hold_seats(show, "B1"))
+    cancel_booking(booking=cancelled)
+    late = hold_seats(show, "B2")
+    payment = start_paying(late)
+    pass_deadline(late)
+    hold_seats(show, "B2")
+    press(payment)
+    come_back(payment)
+    rows = {"show": show, "past_show": past_show, "sold": sold, "held": held, "standing": standing}
+    rows |= {"partly": partly, "cancelled": cancelled, "late": late}
+    return {name: row.id for name, row in rows.items()}
+
+
+def corrupt(sql):
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET CONSTRAINTS ALL IMMEDIATE; {sql}")
+
+
+def test_unswept_work_is_no_breach(sale):
+    assert run_audit() == Report([], valid_tickets=3)
+    cancel_show(show_id=sale["show"])
+    assert run_audit() == Report([], valid_tickets=3)
+    run_sweeps()
+    assert run_audit() == Report([], valid_tickets=0)
+
+
+def test_every_check_has_a_corruption_of_its_own():
+    assert sorted(check.name for check in CHECKS) == sorted(name for name in CORRUPTIONS if CORRUPTIONS[name])
+
+
+def test_every_corruption_is_reported_by_its_check(sale):
+    missed = []
+    for name, corruptions in CORRUPTIONS.items():
+        for sql in corruptions:
+            with transaction.atomic():
+                corrupt(sql.format(**sale))
+                if name not in {breach.check for breach in run_audit().breaches}:
+                    missed.append((name, sql))
+                transaction.set_rollback(True)
+    assert missed == []
+    assert run_audit().breaches == []
+
+
+def test_a_widespread_breach_is_counted_rather_than_listed(db):
+    make_show(per_row=40)
+    Place.objects.all().delete()
+    *named, rest = run_audit().breaches
+    assert len(named) == MAX_NAMED
+    assert rest.message == f"There are {80 - MAX_NAMED} more of this kind."
+
+
+def test_the_command_reports_a_sound_site(sale, capsys):
+    call_command("audit", "--json")
+    assert json.loads(capsys.readouterr().out) == {"breaches": [], "valid_tickets": 3}
+    call_command("audit")
+    assert capsys.readouterr().out == f"All {len(CHECKS)} checks passed.\nValid tickets: 3\n"
+
+
+def test_the_command_names_a_breach_and_fails(sale, capsys):
+    corrupt(CORRUPTIONS["not_told_of_tickets"][0].format(**sale))
+    with pytest.raises(CommandError, match="1 of") as failure:
+        call_command("audit", "--json")
+    assert failure.value.returncode == 1
+    (breach,) = json.loads(capsys.readouterr().out)["breaches"]
+    assert (breach["promise"], breach["check"]) == (2, "not_told_of_tickets")
+    with pytest.raises(CommandError):
+        call_command("audit")
+    assert f"Money always lands:\n  {breach['message']}" in capsys.readouterr().out
+
+
+def test_a_sale_made_during_the_audit_is_neither_blocked_nor_seen(transactional_db, monkeypatch):
+    booking = hold_seats(make_show(), "A1")
+    run_check = audit._run
+
+    def sell_after_the_first(cursor, check):
+        if check is CHECKS[1]:
+            race(lambda: buy(booking))
+        return run_check(cursor, check)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(audit, "_run", sell_after_the_first)
+        assert run_audit() == Report([], valid_tickets=0)
+    assert run_audit() == Report([], valid_tickets=1)

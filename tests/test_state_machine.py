@@ -1,0 +1,299 @@
+"""Buyers, staff and sweeps act in any order. A plain model and the audit check every step."""
+
+from dataclasses import dataclass, field
+
+import pytest
+from django.db import transaction
+from django.db.models import Sum
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from bookings.audit import run_audit
+from bookings.checkout.holding import change_ticket_types
+from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
+from bookings.errors import HoldEnded, Refused, Unavailable
+from bookings.inventory.availability import get_availability
+from bookings.inventory.freeing import release
+from bookings.models import Booking, Payment, SandboxRefund, SandboxSession
+from tests.factories import PriceFactory, TicketTypeFactory
+from tests.helpers import (
+    come_back,
+    fresh,
+    hold_seats,
+    hold_standing,
+    make_show,
+    new_buyer,
+    pass_deadline,
+    press,
+    run_sweeps,
+    start_paying,
+)
+
+SEATS, STANDING, FLOOR = ["A1", "A2", "A3"], 3, "floor"
+ADULT, CHILD = 2500, 1000
+
+any_buyer = st.integers(0, 2)
+any_one = st.integers(0, 11)
+
+
+@dataclass
+class Order:
+    """A booking. `items` are (seat or FLOOR, price); `state` is live, ended, bought or cancelled."""
+
+    booking: Booking
+    buyer: int
+    items: list = field(default_factory=list)
+    state: str = "live"
+    revision: int = 0
+    kept: int = 0
+
+    @property
+    def places(self):
+        return sorted(place for place, _price in self.items)
+
+    @property
+    def total(self):
+        return sum(price for _place, price in self.items)
+
+
+@dataclass
+class LatePayment:
+    order: Order
+    payment: Payment
+    revision: int
+
+
+def item_of(line):
+    return (line.seat.row + line.seat.number if line.seat else FLOOR, line.price_minor)
+
+
+class BoxOffice(RuleBasedStateMachine):
+    def __init__(self, show, types, seen):
+        super().__init__()
+        self.show, self.types, self.seen = show, types, seen
+        self.savepoint = transaction.savepoint()
+        self.buyers = [new_buyer() for _ in range(3)]
+        self.orders, self.unheard = [], []
+        self.taken = 0
+
+    def teardown(self):
+        transaction.savepoint_rollback(self.savepoint)
+
+    def having(self, *states):
+        return [order for order in self.orders if order.state in states]
+
+    def pick(self, number, *states):
+        orders = self.having(*states)
+        return orders[number % len(orders)]
+
+    def fits(self, places, instead_of=None):
+        others = [order for order in self.having("live", "bought") if order is not instead_of]
+        wanted = [*places, *(place for order in others for place in order.places)]
+        return wanted.count(FLOOR) <= STANDING and all(wanted.count(seat) <= 1 for seat in SEATS)
+
+    def choose(self, buyer, places, request):
+        order = next((order for order in self.having("live") if order.buyer == buyer), None)
+        form = new_buyer(self.buyers[buyer])
+        if not self.fits(places, order):
+            with pytest.raises(Unavailable):
+                request(form)
+            self.seen.add("refused")
+            return
+        booking = request(form)
+        assert request(form) == booking
+        if order:
+            assert (booking, booking.expires_at) == (order.booking, order.booking.expires_at)
+            self.seen.add("changed")
+        else:
+            assert booking not in [order.booking for order in self.orders]
+            self.orders.append(order := Order(booking, buyer))
+        # A ticket that stays keeps its type.
+        old, items = list(order.items), []
+        for place in places:
+            item = next((item for item in old if item[0] == place), (place, ADULT))
+            if item in old:
+                old.remove(item)
+            items.append((place, ADULT) if place == FLOOR else item)
+        order.revision += sorted(items) != sorted(order.items)
+        order.items = items
+
+    @rule(buyer=any_buyer, seats=st.lists(st.sampled_from(SEATS), min_size=1, max_size=2, unique=True))
+    def hold_seats(self, buyer, seats):
+        self.choose(buyer, seats, lambda form: hold_seats(self.show, *seats, buyer=form))
+
+    @rule(buyer=any_buyer, quantity=st.integers(1, STANDING))
+    def hold_standing(self, buyer, quantity):
+        self.choose(buyer, [FLOOR] * quantity, lambda form: hold_standing(self.show, quantity, form))
+
+    @precondition(lambda self: self.having("live"))
+    @rule(which=any_one)
+    def retype(self, which):
+        order = self.pick(which, "live")
+        booking = fresh(order.booking)
+        line = booking.lines.first()
+        place, price = item_of(line)
+        other = ADULT + CHILD - price
+        change_ticket_types(booking=booking, revision=booking.revision, types={line.id: self.types[other]})
+        order.items[order.items.index((place, price))] = (place, other)
+        order.revision += 1
+        self.seen.add("retyped")
+
+    @precondition(lambda self: self.having("live"))
+    @rule(which=any_one, by=st.sampled_from(["release", "deadline"]))
+    def end_hold(self, which, by):
+        order = self.pick(which, "live")
+        release(booking=order.booking) if by == "release" else pass_deadline(order.booking)
+        order.state = "ended"
+        with pytest.raises(HoldEnded):
+            start_paying(order.booking)
+        self.seen.add(by)
+
+    def can_pay(self):
+        waiting = [(late.order.booking, late.revision) for late in self.unheard]
+        return [order for order in self.having("live") if (order.booking, order.revision) not in waiting]
+
+    @precondition(can_pay)
+    @rule(which=any_one, outcome=st.sampled_from(["paid", "declined"]))
+    def pay(self, which, outcome):
+        order = self.can_pay()[which % len(self.can_pay())]
+        payment = start_paying(order.booking)
+        assert payment.asked_minor == order.total
+        press(payment, outcome)
+        come_back(payment)
+        if outcome == "paid":
+            order.state, order.kept = "bought", order.total
+            self.taken += order.total
+        self.seen.add(outcome)
+
+    @precondition(can_pay)
+    @rule(which=any_one, meanwhile=st.sampled_from(["rival", "deadline", "change", "nothing"]))
+    def pay_unheard(self, which, meanwhile):
+        order = self.can_pay()[which % len(self.can_pay())]
+        payment = start_paying(order.booking)
+        press(payment)
+        # The news is lost: only `hear` brings it.
+        SandboxSession.objects.filter(key=payment.key).update(news_due_at=None)
+        self.unheard.append(LatePayment(order, payment, order.revision))
+        if meanwhile in ("deadline", "rival"):
+            pass_deadline(order.booking)
+            order.state = "ended"
+        if meanwhile == "change":
+            self.hold_standing(order.buyer, 1)
+        elif meanwhile == "rival" and FLOOR in order.places:
+            self.hold_standing((order.buyer + 1) % 3, STANDING)
+        elif meanwhile == "rival":
+            self.hold_seats((order.buyer + 1) % 3, order.places[:1])
+
+    @precondition(lambda self: self.unheard)
+    @rule(which=any_one)
+    def hear(self, which):
+        late = self.unheard.pop(which % len(self.unheard))
+        order = late.order
+        come_back(late.payment)
+        self.taken += late.payment.asked_minor
+        if late.revision != order.revision:
+            self.seen.add("paid for an old choice")
+        elif not self.fits(order.places, order):
+            self.seen.add("paid too late")
+        else:
+            self.seen.add(f"paid when {order.state}")
+            order.state, order.kept = "bought", order.total
+
+    @precondition(lambda self: self.having("bought"))
+    @rule(which=any_one, whole=st.booleans())
+    def refund_tickets(self, which, whole):
+        order = self.pick(which, "bought")
+        ticket = order.booking.tickets.filter(status="valid").first()
+        for _twice in range(2):
+            if whole:
+                cancel_booking(booking=order.booking)
+            else:
+                refund_tickets(booking=order.booking, ticket_ids=[ticket.id])
+        for item in list(order.items) if whole else [item_of(ticket.line)]:
+            order.items.remove(item)
+            order.kept = max(0, order.kept - item[1])
+        order.state = "bought" if order.items else "cancelled"
+        self.seen.add("tickets refunded")
+
+    @precondition(lambda self: self.having("bought"))
+    @rule(which=any_one, amount=st.sampled_from([1, 2000, 5000]))
+    def refund_amount(self, which, amount):
+        order = self.pick(which, "bought")
+        form = {"booking": order.booking, "amount_minor": amount, "nonce": new_buyer().nonce}
+        if amount > order.kept:
+            with pytest.raises(Refused):
+                refund_amount(**form)
+            return
+        refund_amount(**form)
+        refund_amount(**form)
+        order.kept -= amount
+        self.seen.add("amount refunded")
+
+    @precondition(lambda self: self.orders and not self.unheard)
+    @rule()
+    def sweep(self):
+        run_sweeps()
+        sent_back = SandboxRefund.objects.aggregate(total=Sum("amount_minor", default=0))["total"]
+        assert sent_back == self.taken - sum(order.kept for order in self.orders)
+        assert Booking.objects.filter(status="held").count() == len(self.having("live"))
+        self.seen.add("swept")
+
+    @invariant()
+    def the_tables_match_the_model(self):
+        report = run_audit()
+        assert report.breaches == []
+        assert report.valid_tickets == sum(len(order.items) for order in self.having("bought"))
+        places = [place for order in self.having("live", "bought") for place in order.places]
+        available = get_availability(self.show.id, fresh=True)
+        assert sum(available.by_zone.values()) == len(SEATS) + STANDING - len(places)
+
+        statuses = {
+            "live": "held",
+            "ended": "held expired released",
+            "bought": "confirmed",
+            "cancelled": "cancelled",
+        }
+        bookings = Booking.objects.prefetch_related("payments", "places__seat").in_bulk()
+        assert len(bookings) == len(self.orders)
+        for order in self.orders:
+            booking = bookings[order.booking.id]
+            assert booking.status in statuses[order.state].split()
+            assert sum(payment.refundable_minor for payment in booking.payments.all()) == order.kept
+            if order.state != "ended":
+                has = [
+                    place.seat.row + place.seat.number if place.seat else FLOOR
+                    for place in booking.places.all()
+                ]
+                assert sorted(has) == order.places
+            if order.state == "live":
+                assert booking.total_minor == order.total
+
+
+def test_any_mix_of_holds_payments_and_refunds_matches_the_model_and_passes_the_audit(db):
+    show = make_show(rows="A", per_row=len(SEATS), standing=STANDING, price=ADULT)
+    child = TicketTypeFactory(name="Child", position=1)
+    for zone in show.venue.zones.all():
+        PriceFactory(show=show, zone=zone, ticket_type=child, amount_minor=CHILD)
+    types = {ADULT: TicketTypeFactory().id, CHILD: child.id}
+    seen = set()
+    run_state_machine_as_test(
+        lambda: BoxOffice(show, types, seen),
+        settings=settings(
+            max_examples=6,
+            stateful_step_count=35,
+            derandomize=True,
+            database=None,
+            deadline=None,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
+    # A run that met few of the fourteen kinds of outcome would prove little.
+    assert len(seen) >= 8
+    print(sorted(seen))
