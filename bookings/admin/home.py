@@ -1,0 +1,106 @@
+"""The home page is a list of panels. To add one, write a function and name it in PANELS."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.contrib import messages
+from django.db.models.functions import Now
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from bookings.admin.pages import link, may_view, url_of
+from bookings.inventory.counting import count_places
+from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone
+
+COMING_UP = 8
+
+
+class Panel(NamedTuple):
+    template: str
+    data: Any = None
+
+
+class Step(NamedTuple):
+    title: str
+    hint: str
+    done: bool
+    # Empty until the step before makes it possible.
+    url: str
+
+
+def first_steps() -> list[Step]:
+    """From an empty site to a show on sale. There are none once a show has been published."""
+    if Show.objects.exclude(status=Show.Status.DRAFT).exists():
+        return []
+    venue, show = Venue.objects.order_by("id").last(), Show.objects.order_by("id").last()
+    has_places = (
+        Seat.objects.filter(retired=False).exists() or Zone.objects.filter(standing_capacity__gt=0).exists()
+    )
+    has_production = Production.objects.exists()
+    show_url = url_of(show) if show else ""
+    return [
+        Step("Add your venue", "Its name and time zone.", bool(venue), reverse("admin:venues_venue_add")),
+        Step(
+            "Give it seats or standing room",
+            "Import a seating plan, or say how many may stand.",
+            has_places,
+            reverse("admin:venues_venue_plan", args=[venue.id]) if venue else "",
+        ),
+        Step(
+            "Add a ticket type",
+            "One is enough. Child or Student can follow.",
+            TicketType.objects.exists(),
+            reverse("admin:venues_tickettype_add"),
+        ),
+        Step(
+            "Add a production",
+            "The title, text and picture that buyers see.",
+            has_production,
+            reverse("admin:venues_production_add"),
+        ),
+        Step(
+            "Add a show",
+            "One date of the production.",
+            bool(show),
+            reverse("admin:venues_show_add") if venue and has_production else "",
+        ),
+        Step("Set its prices", "For each zone that you want to sell.", Price.objects.exists(), show_url),
+        Step("Publish it", "It then appears on the programme page.", False, show_url),
+    ]
+
+
+def next_step(steps: list[Step]) -> Step | None:
+    return next((step for step in steps if not step.done), None)
+
+
+def suggest_next_step(request: HttpRequest) -> None:
+    if step := next_step(first_steps()):
+        messages.info(request, format_html("Next step: {}. {}", link(step.url, step.title), step.hint))
+
+
+def _no_provider(request: HttpRequest) -> Panel | None:
+    return None if settings.PAYMENT_PROVIDER else Panel("admin/staff/no_provider.html")
+
+
+def _getting_started(request: HttpRequest) -> Panel | None:
+    if request.user.has_perm("venues.add_show") and (steps := first_steps()):
+        return Panel("admin/staff/getting_started.html", {"steps": steps, "next": next_step(steps)})
+    return None
+
+
+def _coming_up(request: HttpRequest) -> Panel | None:
+    if not may_view(request, Show):
+        return None
+    coming = Show.objects.filter(ends_at__gt=Now()).exclude(status=Show.Status.CANCELLED)
+    shows = list(coming.select_related("production", "venue")[:COMING_UP])
+    counts = count_places([show.id for show in shows])
+    return Panel("admin/staff/coming_up.html", [(show, counts[show.id]) for show in shows]) if shows else None
+
+
+PANELS: list[Callable[[HttpRequest], Panel | None]] = [_no_provider, _getting_started, _coming_up]
+
+
+def panels(request: HttpRequest) -> list[Panel]:
+    return [panel for build in PANELS if (panel := build(request))]

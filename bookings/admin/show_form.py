@@ -1,0 +1,119 @@
+"""The form for a show: times on the venue's clock, a free slot, and prices."""
+
+from datetime import datetime
+from typing import Any
+
+from django import forms
+
+from bookings.admin.guarded import VersionedForm
+from bookings.admin.price_grid import PriceGrid
+from bookings.inventory.editing import Charge
+from venues.models import Show, Venue
+from venues.scheduling import free_slug, refuse_overlap
+from venues.times import from_wall_clock, to_wall_clock
+
+TIMES = ("starts_at", "ends_at", "sale_opens_at", "sale_closes_at")
+# Catches a slip in the year, and keeps far from the ends of the calendar.
+FIRST_YEAR, LAST_YEAR = 2000, 2199
+
+
+class WallClockField(forms.Field):
+    """A date and time with no zone. The form knows the venue, and turns it into an instant."""
+
+    FORMAT = "%Y-%m-%dT%H:%M"
+
+    def __init__(self, *, label: str, required: bool = True, help_text: str = "") -> None:
+        widget = forms.DateTimeInput({"type": "datetime-local"}, format=self.FORMAT)
+        super().__init__(label=label, required=required, help_text=help_text, widget=widget)
+
+    def to_python(self, value: Any) -> datetime | None:
+        if value in self.empty_values:
+            return None
+        try:
+            typed = datetime.fromisoformat(value.strip())
+        except ValueError as error:
+            raise forms.ValidationError("Give a date and time, such as 2027-05-01 19:30.") from error
+        if typed.tzinfo:
+            raise forms.ValidationError("Give the time on the venue's clock, with no offset.")
+        if not FIRST_YEAR <= typed.year <= LAST_YEAR:
+            raise forms.ValidationError(f"Give a year from {FIRST_YEAR} to {LAST_YEAR}.")
+        return typed.replace(second=0, microsecond=0)
+
+
+class ShowForm(VersionedForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        show = self.instance
+        self.grid = PriceGrid(self, show) if show.pk else None
+        self.prices: dict[tuple[int, int], Charge] = {}
+        self.capacities: dict[int, int] = {}
+        self.moved = False
+        for name in TIMES:
+            if show.pk and (instant := getattr(show, name)):
+                self.initial[name] = to_wall_clock(instant, show.venue.timezone).replace(
+                    second=0, microsecond=0
+                )
+        if slug := self.fields.get("slug"):
+            slug.required = False
+            slug.label = "Address"
+            slug.help_text = "The end of the show's web address. Leave empty to have one made."
+            if show.status == Show.Status.PUBLISHED:
+                slug.help_text = (
+                    "The end of the show's web address. Changing it breaks links that people have."
+                )
+
+    def _get_validation_exclusions(self) -> set[str]:
+        # The overlap constraint's condition reads the status, and Django fails on one that is excluded.
+        return super()._get_validation_exclusions() - {"status"}  # type: ignore[misc]
+
+    def clean_currency(self) -> str:
+        return self.cleaned_data["currency"].upper()
+
+    def clean(self) -> dict[str, Any]:
+        data = super().clean()
+        show = self.instance
+        venue = data.get("venue") if "venue" in self.fields else show.venue
+        self._place_times(venue)
+        if venue and data.get("starts_at") and data.get("ends_at"):
+            self._fit_in(venue)
+        # Prices belong to a venue's zones, so a show that changes venue starts with none.
+        if self.grid and venue == show.venue:
+            self.prices = self.grid.clean_prices(data.get("currency", show.currency))
+            self.capacities = self.grid.clean_capacities()
+        return data
+
+    def _place_times(self, venue: Venue | None) -> None:
+        data, show = self.cleaned_data, self.instance
+        for name in TIMES:
+            if not data.get(name):
+                continue
+            if not venue:
+                del data[name]
+            elif show.pk and venue == show.venue and name not in self.changed_data:
+                # The stored instant may have seconds, or fall in an hour that happens twice.
+                data[name] = getattr(show, name)
+            else:
+                try:
+                    data[name] = from_wall_clock(data[name], venue.timezone)
+                except forms.ValidationError as error:
+                    self.add_error(name, error)
+        opens, closes = data.get("sale_opens_at"), data.get("sale_closes_at") or data.get("starts_at")
+        if opens and closes and opens >= closes and "sale_closes_at" not in self.errors:
+            self.add_error(
+                "sale_opens_at", "The sale must open before it closes, by default when the show starts."
+            )
+
+    def _fit_in(self, venue: Venue) -> None:
+        data, show = self.cleaned_data, self.instance
+        if data["ends_at"] <= data["starts_at"]:
+            self.add_error("ends_at", "The show must end after it starts.")
+            return
+        wanted = Show(id=show.pk, venue=venue, starts_at=data["starts_at"], ends_at=data["ends_at"])
+        self.moved = (wanted.starts_at, wanted.ends_at) != (show.starts_at, show.ends_at)
+        if data.get("slug") == "" and data.get("production"):
+            wanted.production = data["production"]
+            data["slug"] = show.slug if show.status == Show.Status.PUBLISHED else free_slug(wanted)
+        try:
+            refuse_overlap(wanted)
+        except forms.ValidationError as error:
+            self.add_error("starts_at", error)

@@ -1,0 +1,63 @@
+"""The admin as a whole: its name, its menu, its home page and the pages that belong to no one model."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, URLResolver
+from django_q import admin as task_admin
+
+from bookings.admin import home
+
+MENU_ORDER = [
+    "Show",
+    "Production",
+    "Venue",
+    "TicketType",
+    "Booking",
+    "Payment",
+    "Refund",
+    "Mail",
+    "User",
+    "Group",
+]
+MENU_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Staff"}
+
+
+class StaffSite(admin.AdminSite):
+    site_header = site_title = settings.SITE_NAME
+    index_title = "Home"
+    index_template = "admin/staff/home.html"
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        return super().each_context(request) | {"payment_provider": settings.PAYMENT_PROVIDER}
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
+        return super().index(request, {"panels": home.panels(request), **(extra_context or {})})
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        def rank(model: dict[str, Any]) -> int:
+            name = model["object_name"]
+            return MENU_ORDER.index(name) if name in MENU_ORDER else len(MENU_ORDER)
+
+        apps = super().get_app_list(request, app_label)
+        for app in apps:
+            app["name"] = MENU_HEADINGS.get(app["app_label"], app["name"])
+            app["models"].sort(key=rank)
+        return sorted(apps, key=lambda app: rank(app["models"][0]))
+
+    def get_urls(self) -> list[URLResolver | URLPattern]:
+        # Django's "view on site" route checks no permission, and would give any booking's secret address.
+        stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        return [*stock]
+
+
+# The default site stays the one site, so that users and groups, which Django registers there, are on it.
+admin.site.__class__ = StaffSite
+
+# Schedules install themselves, and their form would let staff run any Python function.
+for model in (task_admin.Schedule, task_admin.Success, task_admin.Failure, task_admin.OrmQ):
+    if admin.site.is_registered(model):
+        admin.site.unregister(model)

@@ -1,0 +1,24 @@
+// Conveniences only: every form works without them.
+
+const USUAL_MINUTES = 120;
+
+// A new venue is most likely where its staff are.
+const zone = document.querySelector("select#id_timezone");
+if (zone && !zone.value) {
+  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if ([...zone.options].some((option) => option.value === here)) zone.value = here;
+}
+
+// The end follows the start, so that a show keeps its length. The sums are on the wall clock.
+const starts = document.querySelector("input#id_starts_at");
+const ends = document.querySelector("input#id_ends_at");
+if (starts && ends) {
+  const length = () => ends.valueAsNumber - starts.valueAsNumber;
+  let kept = length() > 0 ? length() : USUAL_MINUTES * 60_000;
+  ends.addEventListener("change", () => {
+    if (length() > 0) kept = length();
+  });
+  starts.addEventListener("change", () => {
+    if (starts.value) ends.valueAsNumber = starts.valueAsNumber + kept;
+  });
+}
