@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -97,6 +98,14 @@ class BoxOffice(RuleBasedStateMachine):
         others = [order for order in self.having("live", "bought") if order is not instead_of]
         wanted = [*places, *(place for order in others for place in order.places)]
         return wanted.count(FLOOR) <= STANDING and all(wanted.count(seat) <= 1 for seat in SEATS)
+
+    @initialize()
+    def start_with_two_late_payments(self):
+        """A short random run seldom gets this far by itself."""
+        self.hold_seats(0, ["A1"])
+        self.pay_unheard(0, "rival")
+        self.hold_standing(2, 2)
+        self.pay_unheard(1, "deadline")
 
     def choose(self, buyer, places, request):
         order = next((order for order in self.having("live") if order.buyer == buyer), None)
@@ -296,4 +305,3 @@ def test_any_mix_of_holds_payments_and_refunds_matches_the_model_and_passes_the_
     )
     # A run that met few of the fourteen kinds of outcome would prove little.
     assert len(seen) >= 8
-    print(sorted(seen))

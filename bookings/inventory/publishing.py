@@ -20,7 +20,8 @@ _ADD_SEATS = """
 """
 _FOLLOW_SEATS = """
     UPDATE bookings_place place SET zone_id = seat.zone_id
-    FROM venues_seat seat WHERE place.show_id = %(show)s AND seat.id = place.seat_id AND place.zone_id <> seat.zone_id
+    FROM venues_seat seat
+    WHERE place.show_id = %(show)s AND seat.id = place.seat_id AND place.zone_id <> seat.zone_id
 """
 _ADD_STANDING = """
     INSERT INTO bookings_place (show_id, zone_id, status, block)
