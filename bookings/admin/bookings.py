@@ -4,7 +4,9 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.urls import URLPattern
 
+from bookings.admin import refunding
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter, local_time
 from bookings.checkout.refunding import refundable_minor
@@ -18,6 +20,9 @@ class BookingAdmin(RecordAdmin):
     list_display = ["reference", "name", "email", "for_show", "state", "total", "made"]
     list_filter = ["status", "channel", ShowFilter]
     fields = ["state", "for_show", "name", "email", "total", "channel", "made"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*refunding.urls(), *super().get_urls()]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return [*self.fields, "confirmed" if obj.confirmed_at else "hold_ends"]

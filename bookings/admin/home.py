@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from bookings.admin.pages import link, may_view, url_of
+from bookings.admin.troubles import visible_troubles
 from bookings.inventory.counting import count_places
 from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone
 
@@ -90,6 +91,11 @@ def _getting_started(request: HttpRequest) -> Panel | None:
     return None
 
 
+def _needs_attention(request: HttpRequest) -> Panel | None:
+    counts = [trouble.find().count() for trouble in visible_troubles(request)]
+    return Panel("admin/staff/attention_count.html", sum(counts)) if counts else None
+
+
 def _coming_up(request: HttpRequest) -> Panel | None:
     if not may_view(request, Show):
         return None
@@ -99,7 +105,12 @@ def _coming_up(request: HttpRequest) -> Panel | None:
     return Panel("admin/staff/coming_up.html", [(show, counts[show.id]) for show in shows]) if shows else None
 
 
-PANELS: list[Callable[[HttpRequest], Panel | None]] = [_no_provider, _getting_started, _coming_up]
+PANELS: list[Callable[[HttpRequest], Panel | None]] = [
+    _no_provider,
+    _getting_started,
+    _needs_attention,
+    _coming_up,
+]
 
 
 def panels(request: HttpRequest) -> list[Panel]:

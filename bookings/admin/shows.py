@@ -10,11 +10,13 @@ from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from bookings import locks
+from bookings.admin import cancelling
 from bookings.admin.guarded import GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
@@ -70,6 +72,9 @@ class ShowAdmin(GuardedAdmin):
     ordering = ["-starts_at"]
     actions = ["publish"]
     show_facets = admin.ShowFacets.NEVER
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*cancelling.urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Show]:
         return super().get_queryset(request).select_related("production", "venue")

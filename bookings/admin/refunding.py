@@ -1,0 +1,178 @@
+"""Giving money back from a booking's page. Nothing happens until staff have confirmed the sum."""
+
+import secrets
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
+
+from bookings.admin.pages import MAY_REFUND, page, staff_path, url_of
+from bookings.admin.price_grid import MoneyField
+from bookings.checkout import refunding
+from bookings.errors import Refused
+from bookings.models import Booking, Ticket
+from venues.money import format_money, to_minor
+from venues.plans.changes import counted
+
+
+class TicketsForm(forms.Form):
+    tickets = forms.TypedMultipleChoiceField(
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={
+            "required": "Choose at least one ticket.",
+            "invalid_choice": "One of those tickets is no longer valid, so nothing more was refunded.",
+        },
+    )
+    places = forms.ChoiceField(
+        label="Their places",
+        choices=[("sell", "Go back on sale"), ("keep", "Stay off sale")],
+        initial="sell",
+        widget=forms.RadioSelect,
+    )
+
+    def __init__(self, data: Any, booking: Booking) -> None:
+        super().__init__(data)
+        valid = booking.tickets.filter(status=Ticket.Status.VALID)
+        related = valid.select_related("line__seat__section", "line__zone", "line__ticket_type")
+        self.valid = {ticket.id: ticket for ticket in related}
+        choices = [(ticket.id, _describe(ticket, booking)) for ticket in self.valid.values()]
+        self.fields["tickets"].choices = choices  # type: ignore[attr-defined]
+
+
+class AmountForm(forms.Form):
+    nonce = forms.RegexField(
+        r"\A[0-9a-f]{32}\Z", widget=forms.HiddenInput, initial=lambda: secrets.token_hex(16)
+    )
+
+    def __init__(self, data: Any, booking: Booking) -> None:
+        super().__init__(data)
+        self.currency = booking.currency
+        self.fields["amount"] = MoneyField(label=f"Amount in {booking.currency}")
+
+    def clean_amount(self) -> int:
+        if amount_minor := to_minor(self.cleaned_data["amount"], self.currency):
+            return amount_minor
+        raise forms.ValidationError("Give an amount above zero.")
+
+
+def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = get_object_or_404(Booking, id=booking_id)
+    form = TicketsForm(request.POST if request.method == "POST" else None, booking)
+    if form.is_valid():
+        chosen = [form.valid[ticket_id] for ticket_id in sorted(set(form.cleaned_data["tickets"]))]
+        keep = form.cleaned_data["places"] == "keep"
+        if "confirmed" not in request.POST:
+            fate = "stay off" if keep else "go back on"
+            effect = f"These tickets stop being valid, and their places {fate} sale."
+            return _confirm(request, booking, "Refund tickets", _worth(booking, chosen), effect, chosen, form)
+        try:
+            amount = refunding.refund_tickets(
+                booking=booking,
+                ticket_ids=[ticket.id for ticket in chosen],
+                keep_off_sale=keep,
+                staff_id=request.user.pk,
+            )
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            tickets = counted(len(chosen), "ticket")
+            return _done(request, booking, f"{tickets} refunded: {format_money(amount, booking.currency)}.")
+    if not form.valid:
+        messages.info(request, "This booking has no valid tickets left to refund.")
+        return redirect(url_of(booking))
+    intro = "Each ticket is refunded at the price that was paid for it."
+    return page(request, "refund_form.html", "Refund tickets", booking, form=form, intro=intro)
+
+
+def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = get_object_or_404(Booking, id=booking_id)
+    form = AmountForm(request.POST if request.method == "POST" else None, booking)
+    left_minor = _left(booking)
+    left = format_money(left_minor, booking.currency)
+    if form.is_valid():
+        amount, nonce = form.cleaned_data["amount"], form.cleaned_data["nonce"]
+        if "confirmed" in request.POST:
+            try:
+                refunding.refund_amount(
+                    booking=booking, amount_minor=amount, nonce=nonce, staff_id=request.user.pk
+                )
+            except Refused as refusal:
+                form.add_error("amount", str(refusal))
+            else:
+                return _done(request, booking, f"{format_money(amount, booking.currency)} refunded.")
+        elif amount > left_minor:
+            form.add_error("amount", f"Only {left} is left to refund.")
+        else:
+            return _confirm(request, booking, "Refund an amount", amount, "The tickets stay valid.", [], form)
+    intro = f"Give back part or all of the money, and leave the tickets valid. {left} is left to refund."
+    return page(request, "refund_form.html", "Refund an amount", booking, form=form, intro=intro)
+
+
+def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = get_object_or_404(Booking, id=booking_id)
+    if "confirmed" in request.POST:
+        try:
+            refunding.cancel_booking(booking=booking, staff_id=request.user.pk)
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+            return redirect(url_of(booking))
+        return _done(request, booking, "The booking is cancelled.")
+    if booking.status != Booking.Status.CONFIRMED:
+        messages.info(request, f"This booking is {booking.status}, so there is nothing to cancel.")
+        return redirect(url_of(booking))
+    tickets = refunding.valid_tickets(booking)
+    effect = "All its tickets stop being valid, and their places go back on sale."
+    return _confirm(request, booking, "Cancel the booking", _worth(booking, tickets), effect, tickets, None)
+
+
+def _describe(ticket: Ticket, booking: Booking) -> str:
+    price = format_money(ticket.line.price_minor, booking.currency)
+    passed_on = " · passed on to someone else" if ticket.holder_token else ""
+    return f"{ticket} · {ticket.line.ticket_type} · {price} · {ticket.printed_code}{passed_on}"
+
+
+def _left(booking: Booking) -> int:
+    return refunding.refundable_minor(list(booking.payments.all()))
+
+
+def _worth(booking: Booking, tickets: list[Ticket]) -> int:
+    return min(sum(ticket.line.price_minor for ticket in tickets), _left(booking))
+
+
+def _confirm(
+    request: HttpRequest,
+    booking: Booking,
+    title: str,
+    amount_minor: int,
+    effect: str,
+    tickets: list[Ticket],
+    form: forms.Form | None,
+) -> HttpResponse:
+    return page(
+        request,
+        "refund_confirm.html",
+        title,
+        booking,
+        form=form,
+        amount=format_money(amount_minor, booking.currency),
+        effect=effect,
+        tickets=[_describe(ticket, booking) for ticket in tickets],
+        at_counter=booking.payments.filter(applied=True, provider="").exists(),
+    )
+
+
+def _done(request: HttpRequest, booking: Booking, what: str) -> HttpResponse:
+    messages.success(request, f"{what} {'The buyer is told by mail.' if booking.email else ''}")
+    return redirect(url_of(booking))
+
+
+def urls() -> list[URLPattern]:
+    views = {"refund-tickets": refund_tickets, "refund-amount": refund_amount, "cancel": cancel_booking}
+    return [
+        staff_path(f"<int:booking_id>/{route}/", view, name=view.__name__, needs=[MAY_REFUND], sees=Booking)
+        for route, view in views.items()
+    ]

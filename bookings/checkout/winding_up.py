@@ -1,0 +1,108 @@
+"""What cancelling a show will cost, and how far it has got. Both are read from the tables."""
+
+from dataclasses import dataclass
+
+from django.db.models import BigIntegerField, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Coalesce, Least, Now
+
+from bookings.models import Booking, BookingEvent, Mail, Payment, Refund, Ticket
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What is left to wind up. Before cancelling, that is everything."""
+
+    bookings: int
+    tickets: int
+    holds: int
+    refunds: int
+    refund_minor: int
+    # Of the bookings to refund, those paid at the counter: no provider sends that money back.
+    paid_at_counter: int
+    mails: int
+    without_address: int
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    done: int
+    total: int
+    # Those that wait for staff.
+    failed: int = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self.done + self.failed < self.total
+
+
+def _sum_per_booking(rows: QuerySet, amount: Combinable) -> Coalesce:
+    own = rows.filter(booking=OuterRef("id")).order_by().values("booking")
+    return Coalesce(
+        Subquery(own.annotate(total=Sum(amount)).values("total")), 0, output_field=BigIntegerField()
+    )
+
+
+def outlook(show_id: int) -> Outlook:
+    bookings = Booking.objects.filter(show_id=show_id)
+    valid = Ticket.objects.filter(status=Ticket.Status.VALID)
+    unspent = Payment.objects.filter(applied=True, refunded_minor__lt=F("amount_minor"))
+    # As in `take_back`: the tickets' price, but never more than is left of what was paid.
+    due = Least(
+        _sum_per_booking(valid, F("line__price_minor")),
+        _sum_per_booking(unspent, F("amount_minor") - F("refunded_minor")),
+    )
+    confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
+    rows = list(confirmed.annotate(due=due).values_list("due", flat=True))
+    tickets = valid.filter(booking__show_id=show_id)
+    without_address = confirmed.filter(email="").count()
+    return Outlook(
+        bookings=len(rows),
+        tickets=tickets.count(),
+        holds=bookings.filter(status=Booking.Status.HELD, expires_at__gt=Now()).count(),
+        refunds=sum(1 for amount in rows if amount),
+        refund_minor=int(sum(rows)),
+        paid_at_counter=confirmed.filter(id__in=unspent.filter(provider="").values("booking")).count(),
+        mails=len(rows) - without_address + tickets.exclude(holder_email="").count(),
+        without_address=without_address,
+    )
+
+
+def progress(show_id: int) -> list[Stage]:
+    # What is left is read first. A booking wound up meanwhile then counts twice for a moment, and the
+    # page never says "finished" too early.
+    left = outlook(show_id)
+    wound_up = BookingEvent.objects.filter(
+        booking__show_id=show_id,
+        kind=Booking.Status.CANCELLED,
+        detail=Refund.Reason.SHOW_CANCELLED.replace("_", " "),
+    ).count()
+    refunds = Refund.objects.filter(payment__booking__show_id=show_id, reason=Refund.Reason.SHOW_CANCELLED)
+    mails = Mail.objects.filter(booking__show_id=show_id, kind=Mail.Kind.SHOW_CANCELLED)
+    return [
+        Stage("Bookings wound up", wound_up, wound_up + left.bookings),
+        _stage(
+            "Refunds sent",
+            refunds.exclude(status=Refund.Status.REPLACED),
+            waiting=Refund.Status.OWED,
+            failed=Refund.Status.FAILED,
+            to_come=left.refunds,
+        ),
+        _stage(
+            "Mails sent",
+            mails.exclude(status=Mail.Status.DROPPED),
+            waiting=Mail.Status.WAITING,
+            failed=Mail.Status.UNDELIVERABLE,
+            to_come=left.mails,
+        ),
+    ]
+
+
+def _stage(name: str, rows: QuerySet, *, waiting: str, failed: str, to_come: int) -> Stage:
+    found = rows.aggregate(
+        total=Count("id"),
+        failed=Count("id", filter=Q(status=failed)),
+        done=Count("id", filter=~Q(status__in=[waiting, failed])),
+    )
+    return Stage(name, found["done"], found["total"] + to_come, found["failed"])

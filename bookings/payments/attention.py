@@ -1,0 +1,101 @@
+"""Money and mail that the sweeps cannot finish alone, and what staff can do about each."""
+
+from datetime import timedelta
+
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from bookings import history, locks
+from bookings.errors import Outdated, Refused
+from bookings.models import Mail, Payment, Refund
+from bookings.nudges import nudge
+from bookings.payments.news import wake
+
+# Sweeps run every minute, so anything that has waited this long is not just in line.
+TOO_LONG = timedelta(hours=1)
+# With the leases' back-off, this many failures in a row take a few minutes: more than a hiccup.
+MANY_FAILURES = 5
+# No buyer is waiting for a pay page that was refused longer ago.
+REFUSALS_MATTER = timedelta(days=7)
+
+
+def failed_refunds() -> QuerySet[Refund]:
+    return Refund.objects.filter(status=Refund.Status.FAILED)
+
+
+def overdue_refunds() -> QuerySet[Refund]:
+    return Refund.objects.filter(status=Refund.Status.OWED, created_at__lt=Now() - TOO_LONG)
+
+
+def payments_to_review() -> QuerySet[Payment]:
+    return Payment.objects.exclude(review="")
+
+
+def stuck_payments() -> QuerySet[Payment]:
+    undecided = Q(status__in=Payment.UNDECIDED, booking__expires_at__lt=Now() - TOO_LONG)
+    return Payment.objects.filter(undecided | Q(failures__gte=MANY_FAILURES), due_at__isnull=False)
+
+
+def refused_payments() -> QuerySet[Payment]:
+    never_started = Payment.objects.filter(status=Payment.Status.FAILED, session_ref="").exclude(
+        last_error=""
+    )
+    return never_started.filter(created_at__gt=Now() - REFUSALS_MATTER)
+
+
+def troubled_mail() -> QuerySet[Mail]:
+    slow = Q(failures__gte=MANY_FAILURES) | Q(due_at__lt=Now() - TOO_LONG)
+    return Mail.objects.filter(Q(status=Mail.Status.UNDELIVERABLE) | slow & Q(status=Mail.Status.WAITING))
+
+
+def review_state(payment: Payment) -> str:
+    """Changes when there is something new to review."""
+    return f"{payment.review}:{payment.dispute_status}:{payment.refunded_minor}"
+
+
+@locks.whole_transaction
+def mark_reviewed(*, payment: Payment, seen: str, staff_id: int) -> None:
+    """`seen` is the `review_state` that staff looked at, so that later news is not dismissed unread."""
+    locks.lock_booking(payment.booking)
+    payment = Payment.objects.get(id=payment.id)
+    if not payment.review:
+        raise Refused(f"{payment} has already been dealt with.")
+    if seen != review_state(payment):
+        raise Outdated(f"There is news of {payment} since you opened the page. Look at it again.")
+    Payment.objects.filter(id=payment.id).update(review="")
+    history.record(
+        payment.booking_id, "reviewed", f"{payment}: {payment.get_review_display()}", staff_id=staff_id
+    )
+
+
+def ask_provider_now(*, payment: Payment) -> None:
+    wake(Payment.objects.filter(id=payment.id, due_at__isnull=False))
+
+
+def send_refund_now(*, refund: Refund) -> None:
+    if not Refund.objects.filter(id=refund.id, status=Refund.Status.OWED).update(due_at=Now()):
+        raise Refused(f"{refund} is no longer waiting to be sent.")
+    nudge("send_refunds")
+
+
+def dismiss_refusals(*, payment: Payment) -> int:
+    """Wrong keys refuse every buyer alike, so this covers all payments refused in the same words."""
+    return refused_payments().filter(last_error=payment.last_error).update(last_error="")
+
+
+def retry_mail(mails: QuerySet[Mail]) -> int:
+    """Start afresh on those of `mails` that were neither sent nor given up. Returns how many."""
+    unsent = mails.filter(status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE])
+    count = unsent.update(status=Mail.Status.WAITING, failures=0, due_at=Now())
+    nudge("send_mail")
+    return count
+
+
+@locks.whole_transaction
+def give_up_mail(*, mail: Mail, staff_id: int) -> None:
+    unsent = Mail.objects.filter(id=mail.id, status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE])
+    # The new token keeps a worker that is failing on it just now from making it due again.
+    if not unsent.update(status=Mail.Status.DROPPED, due_at=None, lease_token=F("lease_token") + 1):
+        raise Refused("That mail has already been sent or given up.")
+    if mail.booking_id:
+        history.record(mail.booking_id, "mail_given_up", str(mail), staff_id=staff_id)
