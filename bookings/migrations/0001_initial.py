@@ -221,8 +221,8 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('key', models.CharField(max_length=120)),
-                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on')], max_length=20)),
-                ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff')], default='waiting', max_length=14)),
+                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back')], max_length=20)),
+                ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff'), ('not_needed', 'Nothing to say')], default='waiting', max_length=14)),
                 ('to', models.EmailField(max_length=254)),
                 ('language', models.CharField(default='en', max_length=10)),
                 ('amount_minor', models.PositiveBigIntegerField(default=0)),
@@ -324,6 +324,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='refund',
             constraint=models.CheckConstraint(condition=models.Q(('status__in', ['owed', 'sent', 'succeeded', 'failed', 'by_hand', 'replaced'])), name='refund_status_is_known'),
+        ),
+        migrations.AddIndex(
+            model_name='ticket',
+            index=models.Index(django.db.models.functions.text.Lower('holder_email'), condition=models.Q(('holder_email', ''), _negated=True), name='ticket_by_holder'),
         ),
         migrations.AddConstraint(
             model_name='ticket',

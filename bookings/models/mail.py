@@ -19,12 +19,14 @@ class Mail(Leased):
         SHOW_MOVED = "show_moved", "Show moved"
         FOUND = "found", "Links to tickets"
         PASSED_ON = "passed_on", "Ticket passed on"
+        TAKEN_BACK = "taken_back", "Ticket taken back"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
         SENT = "sent"
         UNDELIVERABLE = "undeliverable"
         DROPPED = "dropped", "Given up by staff"
+        NOT_NEEDED = "not_needed", "Nothing to say"
 
     # Names the occasion, so that it is queued once however often the work repeats.
     key = models.CharField(max_length=120)

@@ -2,7 +2,7 @@
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Lower, Now
 
 from bookings.models.base import new_ticket_code
 from bookings.models.bookings import Booking, Line
@@ -84,6 +84,7 @@ class Ticket(models.Model):
                 condition=Q(status__in=["valid", "refunded", "replaced"]), name="ticket_status_is_known"
             ),
         ]
+        indexes = [models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder")]
 
     def __str__(self) -> str:
         return str(self.line)
