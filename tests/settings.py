@@ -9,6 +9,7 @@ DATABASES["default"]["TEST"] = {"NAME": f"test_ticketing_{os.getpid()}"}
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 
 SECRET_KEY = "only-for-tests"
+SITE_URL = "http://testserver"
 PAYMENT_PROVIDER = "sandbox"
 # A developer's own services stay out of the tests.
 REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""

@@ -25,10 +25,9 @@ def to_minor(amount: Decimal, currency: str) -> int:
     places = decimal_places(currency)
     if not amount.is_finite() or not 0 <= amount <= to_major(MAX_AMOUNT_MINOR, currency):
         raise ValidationError(f"Give an amount from 0 to {format_money(MAX_AMOUNT_MINOR, currency)}.")
-    minor = amount.scaleb(places)
-    if minor != minor.to_integral_value():
+    if amount != round(amount, places):
         raise ValidationError(f"{currency} has {places} decimal places, so {amount} cannot be charged.")
-    return int(minor)
+    return int(amount.scaleb(places))
 
 
 def to_major(amount_minor: int, currency: str) -> Decimal:

@@ -18,7 +18,7 @@ from bookings.payments.starting import start_payment
 from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
 from bookings.views.pages import SeeOther, form_page
-from bookings.views.progress import progress_of
+from bookings.views.progress import Progress, progress_of
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -42,14 +42,12 @@ def booking(request: HttpRequest, token: str) -> HttpResponse:
 def booking_page(
     request: HttpRequest, token: str, *, refusal: Refused | None = None, **extra: Any
 ) -> HttpResponse:
-    found = booking_or_404(token)
-    payments = list(found.payments.all())
-    # Someone is watching, so do not leave them waiting for the next sweep.
-    if any(reconcile_if_due(payment) for payment in payments if payment.status in Payment.UNDECIDED):
-        found = booking_or_404(token)
-        payments = list(found.payments.all())
-    now = getattr(found, "now")  # noqa: B009
-    progress = progress_of(found, payments, now)
+    found, payments, progress = _read(token)
+    # Someone is waiting on the provider's word, so do not leave that to the next sweep.
+    waiting = progress.status != "held" and progress.money_may_come
+    if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
+        found, payments, progress = _read(token)
+    now = progress.now
     context: dict[str, Any] = {
         "booking": found,
         "show": found.show,
@@ -76,8 +74,15 @@ def booking_page(
     return response
 
 
+def _read(token: str) -> tuple[Booking, list[Payment], Progress]:
+    found = booking_or_404(token)
+    payments = list(found.payments.all())
+    return found, payments, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
+
+
 def _lines(found: Booking) -> dict[str, Any]:
-    lines = list(found.lines.select_related("zone", "seat__section", "ticket_type"))
+    in_order = found.lines.order_by("seat__sequence", "id")
+    lines = list(in_order.select_related("zone", "seat__section", "ticket_type"))
     zones = catalog_by_id(found.show_id).zones
     offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
     return {

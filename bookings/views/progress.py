@@ -15,11 +15,13 @@ class Progress:
     # A pay page may still be open somewhere, so "you were not charged" would be a guess.
     money_may_come: bool
     declined: bool
+    now: datetime
 
 
 def progress_of(booking: Booking, payments: list[Payment], now: datetime) -> Progress:
     return Progress(
         _status(booking, payments, now),
+        now=now,
         money_may_come=any(payment.status in Payment.UNDECIDED for payment in payments),
         declined=bool(payments)
         and payments[-1].status == Payment.Status.FAILED

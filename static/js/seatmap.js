@@ -2,7 +2,7 @@
 
 const POLL_MS = 1000;
 // In screen pixels: below these, numbers cannot be read and a finger cannot pick one seat.
-const READABLE = 15;
+const READABLE = 14;
 const TOUCHABLE = 20;
 const COMFORTABLE = 30;
 const DRAG = 6;

@@ -1,0 +1,108 @@
+from datetime import timedelta
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from bookings.models import Booking, Ticket
+from tests.browser.conftest import PHONE
+from tests.factories import PriceFactory, TicketTypeFactory
+from tests.helpers import grid_plan, hold_seats, make_show, pass_deadline, place
+
+
+def seat(page, label):
+    return page.get_by_label(f"Row {label[0]}, Seat {label[1:]},")
+
+
+def fill_in(page):
+    page.get_by_label("Name").fill("Ann Example")
+    page.get_by_label("E-mail").fill("ann@example.com")
+
+
+def expect_status(page, status):
+    expect(page.locator("main")).to_have_attribute("data-status", status, timeout=30_000)
+
+
+def assert_accessible(page):
+    violations = Axe().run(page).response["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def with_child_price(show):
+    child = TicketTypeFactory(name="Child", position=1)
+    PriceFactory(show=show, zone=show.venue.zones.first(), ticket_type=child, amount_minor=1000)
+    return show
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_three_clicks_lead_from_chosen_seats_to_tickets(open_page, javascript):
+    show = make_show()
+    page = open_page(java_script_enabled=javascript)
+    page.goto("/")
+    page.get_by_role("link", name=show.venue.name).click()
+    seat(page, "B7").check()
+    page.get_by_role("button", name="Hold these seats").click()
+    fill_in(page)
+    page.get_by_role("button", name="Pay €25.00").click()
+    page.get_by_role("button", name="Pay", exact=True).click()
+    expect_status(page, "confirmed")
+    assert Ticket.objects.get().place == place(show, "B7")
+
+
+def test_changing_a_ticket_type_updates_the_total_and_keeps_what_was_typed(page):
+    page.goto(hold_seats(with_child_price(make_show()), "A1", "A2").get_absolute_url())
+    fill_in(page)
+    for number, total in ((1, "€35.00"), (2, "€20.00")):
+        page.get_by_label(f"Seat {number}").select_option(label="Child, €10.00")
+        expect(page.get_by_role("button", name=f"Pay {total}")).to_be_enabled()
+    page.get_by_role("button", name="Pay").click()
+    expect(page.get_by_role("heading", name="€20.00")).to_be_visible()
+
+
+def test_the_page_says_so_when_the_countdown_ends(page):
+    booking = hold_seats(make_show(), "A1")
+    page.clock.install()
+    page.goto(booking.get_absolute_url())
+    page.clock.fast_forward("05:00")
+    expect(page.get_by_role("timer")).to_contain_text("4:")
+    Booking.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    page.clock.fast_forward("05:05")
+    expect_status(page, "expired")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE | {"color_scheme": "dark"}], ids=["desktop", "dark phone"])
+def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options):
+    plan = grid_plan()
+    plan.seats[0].access, plan.seats[1].access, plan.seats[9].restricted_view = (
+        "wheelchair",
+        "companion",
+        True,
+    )
+    show = with_child_price(make_show(plan=plan, standing=5, production__text="A storm."))
+    page = open_page(**options)
+    for path in ("/", "/nothing/", show.get_absolute_url()):
+        page.goto(path)
+        assert_accessible(page)
+
+    seat(page, "A5").evaluate("box => box.checked = true")
+    page.route("**/availability/*", lambda route: route.abort())
+    hold_seats(show, "A5")
+    page.get_by_role("button", name="Hold these seats").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="Take this seat").click()
+    expect_status(page, "held")
+    assert_accessible(page)
+    fill_in(page)
+    page.get_by_role("button", name="Pay").click()
+    assert_accessible(page)
+    page.get_by_role("button", name="late news").click()
+    expect_status(page, "confirming")
+    page.route("**/bookings/**", lambda route: route.fulfill(status=204))
+    assert_accessible(page)
+    page.unroute("**/bookings/**")
+    pass_deadline(Booking.objects.get(email="ann@example.com"))
+    page.reload()
+    expect_status(page, "confirmed")
+    assert_accessible(page)

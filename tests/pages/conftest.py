@@ -1,0 +1,26 @@
+import pytest
+
+from bookings.audit import run_audit
+from tests.helpers import make_show
+from tests.visitor import Visitor
+
+
+@pytest.fixture(autouse=True)
+def _promises_hold_afterwards(db):
+    yield
+    assert run_audit().breaches == []
+
+
+@pytest.fixture
+def show():
+    return make_show(standing=4)
+
+
+@pytest.fixture
+def ann():
+    return Visitor()
+
+
+@pytest.fixture
+def bob():
+    return Visitor()
