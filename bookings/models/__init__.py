@@ -1,6 +1,6 @@
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.mail import Mail
-from bookings.models.money import Payment, ProviderEvent, Refund
+from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.places import Place, Ticket
 from bookings.models.sandbox import SandboxRefund, SandboxSession
 
@@ -12,6 +12,7 @@ __all__ = [
     "Payment",
     "Place",
     "ProviderEvent",
+    "ProviderFeed",
     "Refund",
     "SandboxRefund",
     "SandboxSession",

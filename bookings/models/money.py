@@ -157,3 +157,16 @@ class ProviderEvent(models.Model):
 
     def __str__(self) -> str:
         return self.event_id
+
+
+class ProviderFeed(Leased):
+    """How far we have read a provider's list of events. See `bookings.payments.catching_up`."""
+
+    provider = models.CharField(max_length=20, unique=True)
+    read_until = models.DateTimeField()
+    # While a pass is under way: when it began, and the last event that it took.
+    pass_began_at = models.DateTimeField(null=True)
+    cursor = models.CharField(max_length=255, blank=True)
+
+    def __str__(self) -> str:
+        return self.provider

@@ -1,7 +1,9 @@
 import django.contrib.postgres.constraints
 import django.core.validators
 import django.db.models.deletion
+import django.db.models.functions.datetime
 import django.db.models.functions.text
+import uuid
 import venues.models.programme
 import venues.money
 import venues.times
@@ -104,6 +106,21 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='PlanProposal',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('plan_version', models.PositiveIntegerField()),
+                ('filename', models.CharField(blank=True, max_length=255)),
+                ('packed', models.BinaryField()),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('applied_at', models.DateTimeField(blank=True, null=True)),
+                ('venue', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='plan_proposals', to='venues.venue')),
+            ],
+            options={
+                'default_permissions': (),
             },
         ),
         migrations.CreateModel(
