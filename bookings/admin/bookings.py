@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import URLPattern
+from django.utils.html import format_html
 
 from bookings.admin import refunding
 from bookings.admin.pages import link, may_view, url_of
@@ -17,7 +18,7 @@ from venues.money import format_money
 @admin.register(Booking)
 class BookingAdmin(RecordAdmin):
     change_form_template = "admin/bookings/booking/change_form.html"
-    list_display = ["reference", "name", "email", "for_show", "state", "total", "made"]
+    list_display = ["reference", "state", "person", "show_and_date", "total", "made"]
     list_filter = ["status", "channel", ShowFilter]
     fields = ["state", "for_show", "name", "email", "total", "channel", "made"]
 
@@ -34,7 +35,15 @@ class BookingAdmin(RecordAdmin):
             request, context | _details(request, context["original"]), *args, **kwargs
         )
 
+    @admin.display(description="Buyer", ordering="name")
+    def person(self, booking: Booking) -> str:
+        return format_html('{} <span class="hint">{}</span>', booking.name or "–", booking.email)
+
     @admin.display(description="Show", ordering="show__starts_at")
+    def show_and_date(self, booking: Booking) -> str:
+        return format_html('{} <span class="hint">{}</span>', booking.show.production, booking.show.when)
+
+    @admin.display(description="Show")
     def for_show(self, booking: Booking) -> str:
         return link(url_of(booking.show), booking.show)
 

@@ -129,7 +129,7 @@ class ShowAdmin(GuardedAdmin):
         for name, model in (("venue", Venue), ("production", Production)):
             ids = list(model._default_manager.values_list("id", flat=True)[:2])
             if chosen := as_id(request.GET.get(name)) or (ids[0] if len(ids) == 1 else None):
-                initial[name] = chosen  # type: ignore[literal-required]
+                initial[name] = chosen
         return initial
 
     def render_change_form(

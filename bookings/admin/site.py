@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
@@ -42,11 +43,10 @@ class StaffSite(admin.AdminSite):
             name = model["object_name"]
             return MENU_ORDER.index(name) if name in MENU_ORDER else len(MENU_ORDER)
 
-        apps = super().get_app_list(request, app_label)
-        for app in apps:
-            app["name"] = MENU_HEADINGS.get(app["app_label"], app["name"])
+        menu = super().get_app_list(request, app_label)
+        for app in menu:
             app["models"].sort(key=rank)
-        return sorted(apps, key=lambda app: rank(app["models"][0]))
+        return sorted(menu, key=lambda app: rank(app["models"][0]))
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
@@ -56,6 +56,9 @@ class StaffSite(admin.AdminSite):
 
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.
 admin.site.__class__ = StaffSite
+
+for label, heading in MENU_HEADINGS.items():
+    apps.get_app_config(label).verbose_name = heading
 
 # Schedules install themselves, and their form would let staff run any Python function.
 for model in (task_admin.Schedule, task_admin.Success, task_admin.Failure, task_admin.OrmQ):

@@ -1,4 +1,5 @@
 import re
+from uuid import uuid4
 
 import pytest
 from django.contrib import admin
@@ -12,6 +13,8 @@ from tests.admin.forms import text
 from tests.helpers import buy, fresh, hold_seats, make_show
 
 pytestmark = pytest.mark.django_db
+
+ONLY_SHOWS = r"/(history/|cancellation/|attention/|drawing/|export\.\w+)$"
 
 
 @pytest.fixture
@@ -37,7 +40,7 @@ def addresses(rows):
     for route in routes(admin.site.get_urls()):
         if route.startswith(("venues/", "bookings/", "attention/")):
             row = rows.get(route.split("/")[1], rows["refund"])
-            yield "/admin/" + re.sub("<.*?>", str(row.pk), route)
+            yield "/admin/" + re.sub("<.*?>", str(row.pk), re.sub("<uuid:.*?>", str(uuid4()), route))
 
 
 def test_staff_with_no_permission_are_refused_everywhere(staff_client, client, rows):
@@ -57,7 +60,7 @@ def test_staff_who_may_only_look_can_change_nothing(staff_client, rows):
         assert viewer.get(url_of(row)).status_code == 200
     for url in addresses(rows):
         is_list = url.count("/") == 4 and "attention" not in url
-        if not is_list and not url.endswith(("/history/", "/cancellation/", "/attention/")):
+        if not is_list and not re.search(ONLY_SHOWS, url):
             assert viewer.post(url, {"confirmed": "yes"}).status_code == 403, url
     draft = make_show(publish=False)
     viewer.post("/admin/venues/show/", {"action": "publish", "_selected_action": [draft.id]})

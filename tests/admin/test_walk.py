@@ -30,7 +30,8 @@ def test_a_newcomer_puts_a_show_on_sale_then_refunds_a_ticket(page, admin_user):
     page.get_by_label("Plan file").set_input_files(
         {"name": "plan.csv", "mimeType": "text/csv", "buffer": PLAN}
     )
-    press("Import")
+    press("Preview")
+    press("Save this plan")
     follow("Add a ticket type")
     press("Save")
     follow("Add a production")
