@@ -10,6 +10,7 @@ from django_q.models import Schedule
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.inventory.freeing import expire_overdue
 from bookings.nudges import WINDOW_SECONDS
+from bookings.payments.catching_up import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
 from bookings.payments.reconciling import reconcile_payments
 from bookings.payments.refunds import send_refunds
@@ -19,6 +20,7 @@ from bookings.tickets.mailing import send_mail
 SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
     "send_sandbox_news": send_sandbox_news,
+    "catch_up_with_stripe": catch_up_with_stripe,
     "reconcile_payments": reconcile_payments,
     "wind_up_shows": wind_up_shows,
     "send_refunds": send_refunds,

@@ -1,9 +1,10 @@
 from django.urls import path, re_path
 
 from bookings.models.base import READABLE
-from bookings.views import booking, downloads, finding, holds, paying, programme, sandbox, show
+from bookings.views import aftersale, booking, downloads, finding, holds, paying, programme, sandbox, show, webhooks
 
 TOKEN = r"(?P<token>[A-Za-z0-9_-]{1,32})"
+TICKET = r"(?P<ticket_id>[0-9]{1,18})"
 
 urlpatterns = [
     path("", programme.programme, name="programme"),
@@ -16,10 +17,20 @@ urlpatterns = [
     re_path(rf"^bookings/{TOKEN}/pay/$", booking.pay, name="pay"),
     re_path(rf"^bookings/{TOKEN}/types/$", booking.change_types, name="change-types"),
     re_path(rf"^bookings/{TOKEN}/release/$", booking.release, name="release"),
+    re_path(rf"^bookings/{TOKEN}/cancel/$", aftersale.cancel, name="cancel"),
+    re_path(rf"^bookings/{TOKEN}/pass-on/{TICKET}/$", aftersale.pass_on, name="pass-on"),
+    re_path(rf"^bookings/{TOKEN}/take-back/{TICKET}/$", aftersale.take_back, name="take-back"),
+    re_path(rf"^bookings/{TOKEN}/tickets\.pdf$", downloads.tickets, name="tickets-pdf"),
+    re_path(rf"^bookings/{TOKEN}/receipt\.pdf$", downloads.receipt, name="receipt-pdf"),
+    re_path(rf"^bookings/{TOKEN}/calendar\.ics$", downloads.calendar, name="calendar"),
+    re_path(rf"^tickets/{TOKEN}/$", aftersale.held_ticket, name="held-ticket"),
+    re_path(rf"^tickets/{TOKEN}/tickets\.pdf$", downloads.tickets, {"holder": True}),
+    re_path(rf"^tickets/{TOKEN}/calendar\.ics$", downloads.calendar, {"holder": True}),
     path("find/", finding.find, name="find"),
     re_path(rf"^tickets/(?P<code>[{READABLE}]{{12}})\.svg$", downloads.qr_code, name="qr-code"),
     re_path(rf"^payments/{TOKEN}/return/$", paying.came_back, name="payment-return"),
     re_path(rf"^payments/{TOKEN}/cancel/$", paying.gave_up, name="payment-cancel"),
     re_path(rf"^sandbox/{TOKEN}/$", sandbox.pay_page, name="sandbox"),
+    path("webhooks/stripe/", webhooks.stripe_events, name="stripe-webhook"),
     path("pictures/<slug:digest>.webp", programme.picture, name="picture"),
 ]

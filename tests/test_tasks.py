@@ -115,7 +115,7 @@ def test_a_nudge_is_queued_after_the_commit_and_runs_its_sweep(
 
 
 @pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("sweep", tasks.SWEEPS)
+@pytest.mark.parametrize("sweep", WORK)
 def test_a_sweep_run_four_times_at_once_does_its_work_once(sweep, caplog):
     leave_work(sweep, 6)
     assert sum(race(*[partial(tasks.run, sweep)] * 4, expected=())) >= 6
@@ -147,7 +147,7 @@ def run_until_killed(sweep, statements):
     return False
 
 
-@pytest.mark.parametrize("sweep", tasks.SWEEPS)
+@pytest.mark.parametrize("sweep", WORK)
 def test_a_sweep_killed_before_any_one_of_its_statements_is_finished_by_the_next(sweep):
     leave_work(sweep, 1)
     histories = set()

@@ -1,6 +1,7 @@
 """Reads and checks the environment variables that need more than a default. Empty means unset."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from django.core.exceptions import ImproperlyConfigured
 from ticketing.postgres.cluster import Cluster
 
 PAYMENT_PROVIDERS = ("sandbox", "stripe")
+# Methods whose result is known while the buyer waits, so that a hold outlasts the payment.
+INSTANT_METHODS = "card,link,bancontact,blik,eps,ideal,mobilepay,p24,paypal,revolut_pay,swish,twint"
 # Requests are bound by the CPU. More threads than this only wait for each other, each with a connection.
 WEB_THREADS = 8
 # How long anything waits for a database connection before it gives up.
@@ -45,7 +48,29 @@ def payment_provider() -> str:
     provider = text("PAYMENT_PROVIDER")
     if provider and provider not in PAYMENT_PROVIDERS:
         raise ImproperlyConfigured(f"PAYMENT_PROVIDER must be stripe, sandbox or empty, not {provider!r}.")
+    # No value is repeated here: it may be a key.
+    if provider == "stripe" and not re.fullmatch(r"[sr]k_[!-~]+", text("STRIPE_SECRET_KEY")):
+        raise ImproperlyConfigured(
+            "STRIPE_SECRET_KEY must be set to a secret key (sk_... or rk_...) when PAYMENT_PROVIDER is stripe."
+        )
     return provider
+
+
+def stripe_api_base() -> str:
+    base = text("STRIPE_API_BASE").rstrip("/")
+    if base and not re.fullmatch(r"https?://\S+", base):
+        raise ImproperlyConfigured("STRIPE_API_BASE must be an http:// or https:// address, or empty.")
+    return base
+
+
+def stripe_payment_methods() -> list[str]:
+    """Empty for whatever is switched on in Stripe's dashboard."""
+    names = text("STRIPE_PAYMENT_METHODS", INSTANT_METHODS).lower().replace(",", " ").split()
+    if names == ["all"]:
+        return []
+    if not names or "all" in names or not all(re.fullmatch(r"[a-z0-9_]+", name) for name in names):
+        raise ImproperlyConfigured("STRIPE_PAYMENT_METHODS must be all, or a list like card,sepa_debit.")
+    return names
 
 
 def private_cluster(home: Path) -> Cluster:

@@ -100,7 +100,8 @@ globals().update(environment.email(HOME))
 PAYMENT_PROVIDER = environment.payment_provider()
 STRIPE_SECRET_KEY = environment.text("STRIPE_SECRET_KEY")
 STRIPE_WEBHOOK_SECRET = environment.text("STRIPE_WEBHOOK_SECRET")
-STRIPE_API_BASE = environment.text("STRIPE_API_BASE")
+STRIPE_API_BASE = environment.stripe_api_base()
+STRIPE_PAYMENT_METHODS = environment.stripe_payment_methods()
 
 # How long a transaction waits for one lock before it starts again.
 LOCK_TIMEOUT_MS = 2000

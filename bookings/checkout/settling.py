@@ -41,6 +41,8 @@ class PaymentReport:
     charge_ref: str = ""
     amount_minor: int = 0
     currency: str = ""
+    # The same for every payment with one card. Stripe tells it on a look-up, but not in a webhook.
+    card_fingerprint: str = ""
 
 
 def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | None = None) -> None:

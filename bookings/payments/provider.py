@@ -14,6 +14,10 @@ class ProviderUnavailable(TryLater):
     """No usable answer. The provider may or may not have acted."""
 
 
+class ProviderFailed(ProviderUnavailable):
+    """The provider broke down on this request, and may give that answer to every repeat under its key."""
+
+
 class ProviderRefused(Exception):
     """The provider understood and said no. It did not act, and asking again will not help."""
 
@@ -44,6 +48,9 @@ class DisputeReport:
 class Provider(Protocol):
     def minimum_minor(self, currency: str) -> int:
         """The smallest amount that can be charged. Makes no call."""
+
+    def step_minor(self, currency: str) -> int:
+        """Only multiples of this can be charged or refunded. Makes no call."""
 
     def start(self, payment: Payment) -> PayPage:
         """Open a pay page from `payment.request`. The same payment always gets the same page."""

@@ -7,4 +7,9 @@ from bookings.payments.sandbox import Sandbox
 def get_provider(name: str) -> Provider:
     if name == "sandbox":
         return Sandbox()
+    if name == "stripe":
+        # Imported here, so that a site without Stripe never loads its SDK.
+        from bookings.payments.stripe.gateway import Stripe
+
+        return Stripe()
     raise LookupError(f"There is no payment provider called {name!r}.")

@@ -7,16 +7,16 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from bookings import leases
-from bookings.checkout.settling import PaymentReport, settle
+from bookings.checkout.settling import settle
 from bookings.errors import Busy
 from bookings.inventory.freeing import expire
 from bookings.leases import Lease, LeaseLost
 from bookings.models import Booking, Payment
 from bookings.payments.news import wake_payments_with_news
-from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
 from bookings.payments.refunds import record_refunds
-from bookings.payments.starting import open_pay_page, record_refusal
+from bookings.payments.starting import abandon_start, open_pay_page
 
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=2), timedelta(hours=1)
 # No pay page lives longer than this.
@@ -56,31 +56,37 @@ def _reconcile(lease: Lease[Payment]) -> None:
     payment = lease.subject
     provider = get_provider(payment.provider)
     if payment.status == Payment.Status.PAID:
-        record_refunds(payment, provider.refunds_of(payment), disputes=provider.disputes_of(payment), lease=lease)
+        record_refunds(
+            payment, provider.refunds_of(payment), disputes=provider.disputes_of(payment), lease=lease
+        )
         lease.finish(due_at=None)
         return
-    report = _ask(payment)
-    settle(payment=payment, report=report, lease=lease)
-    lease.finish(due_at=_next_check(payment) if report.status in Payment.UNDECIDED else None)
-
-
-def _ask(payment: Payment) -> PaymentReport:
-    booking, provider = payment.booking, get_provider(payment.provider)
+    booking = payment.booking
     if booking.status == Booking.Status.HELD and booking.expires_at <= timezone.now():
         # Places first, the provider afterwards.
         expire(show_id=booking.show_id, booking_id=booking.id)
         payment.refresh_from_db(fields=["closing"])
-    if not payment.session_ref:
-        # The start got no answer. Repeating it is the only way to learn which page to watch.
-        if timezone.now() - payment.created_at > PAGE_LIFETIME:
-            return PaymentReport(Payment.Status.FAILED)
-        try:
-            open_pay_page(payment)
-        except ProviderRefused as error:
-            record_refusal(payment, error)
-            return PaymentReport(Payment.Status.FAILED)
+    if not payment.session_ref and not _find_page(lease):
+        # Not `finish`, which would wipe the reason for a failure.
+        lease.row.update(leased_until=None)
+        return
     closing = payment.closing and payment.status == Payment.Status.OPEN
-    return provider.close(payment) if closing else provider.look_up(payment)
+    report = provider.close(payment) if closing else provider.look_up(payment)
+    settle(payment=payment, report=report, lease=lease)
+    lease.finish(due_at=_next_check(payment) if report.status in Payment.UNDECIDED else None)
+
+
+def _find_page(lease: Lease[Payment]) -> bool:
+    """The start got no answer. Repeating it is the only way to learn which page to watch."""
+    payment, why = lease.subject, "The provider never answered."
+    if timezone.now() - payment.created_at <= PAGE_LIFETIME:
+        try:
+            return bool(open_pay_page(payment))
+        except (ProviderRefused, ProviderFailed) as error:
+            why = str(error)
+    if not abandon_start(payment, why, lease):
+        raise ProviderUnavailable(why)
+    return False
 
 
 def _next_check(payment: Payment) -> datetime:

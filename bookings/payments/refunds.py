@@ -12,7 +12,7 @@ from bookings.checkout.owing import UNSENT, owe_refund, withdraw_refund
 from bookings.errors import Refused
 from bookings.leases import Lease
 from bookings.models import Mail, Payment, Refund
-from bookings.payments.provider import DisputeReport, ProviderRefused, RefundReport
+from bookings.payments.provider import DisputeReport, ProviderFailed, ProviderRefused, RefundReport
 from bookings.payments.providers import get_provider
 from bookings.tickets.outbox import queue_mail
 from venues.money import format_money
@@ -42,6 +42,12 @@ def _advance(lease: Lease[Refund]) -> None:
     if lease.row.filter(status=Status.OWED).exists():
         try:
             reports = [provider.refund(refund)]
+        except ProviderFailed as error:
+            if not refund.failures:
+                raise
+            # Probably its first failure replayed, which is no reason to hold up the other refunds.
+            lease.fail(error)
+            return
         except ProviderRefused as refusal:
             # Perhaps someone has refunded it at the provider. If so, that takes over the debt.
             failure = RefundReport("", payment.charge_ref, refund.key, Status.FAILED, 0, str(refusal))
@@ -73,7 +79,7 @@ def record_refunds(
     for report in reports:
         if refund := _find(payment, report):
             _follow(refund, report)
-        elif report.ref and report.status != Status.FAILED:
+        elif report.ref and report.amount_minor and report.status != Status.FAILED:
             strangers.append(report)
     # After the failures are in, so that it is known which debts these could be paying.
     for report in strangers:

@@ -31,6 +31,9 @@ class Sandbox:
     def minimum_minor(self, currency: str) -> int:
         return 1
 
+    def step_minor(self, currency: str) -> int:
+        return 1
+
     def start(self, payment: Payment) -> PayPage:
         request = payment.request
         session = SandboxSession(
@@ -55,10 +58,14 @@ class Sandbox:
 
     def refund(self, refund: Refund) -> RefundReport:
         with transaction.atomic():
-            paid = SandboxSession.objects.filter(id=refund.payment.charge_ref, status=SandboxSession.Status.PAID)
+            paid = SandboxSession.objects.filter(
+                id=refund.payment.charge_ref, status=SandboxSession.Status.PAID
+            )
             if not (session := paid.select_for_update(no_key=True).first()):
                 raise ProviderRefused("The sandbox has no such payment.")
-            made, _new = session.refunds.get_or_create(key=refund.key, defaults={"amount_minor": refund.amount_minor})
+            made, _new = session.refunds.get_or_create(
+                key=refund.key, defaults={"amount_minor": refund.amount_minor}
+            )
             if session.refunds.aggregate(total=Sum("amount_minor"))["total"] > session.amount_minor:
                 raise ProviderRefused("That is more than is left of the payment.")
         return _refund_report(made)
@@ -91,7 +98,9 @@ def decide(session: SandboxSession, outcome: str) -> str:
 
 
 def sessions() -> QuerySet[SandboxSession]:
-    return SandboxSession.objects.annotate(silent=ExpressionWrapper(Q(silent_until__gt=Now()), BooleanField()))
+    return SandboxSession.objects.annotate(
+        silent=ExpressionWrapper(Q(silent_until__gt=Now()), BooleanField())
+    )
 
 
 def report(session: SandboxSession) -> PaymentReport:

@@ -11,13 +11,14 @@ from django.utils.translation import ngettext
 
 from bookings import history, locks
 from bookings.checkout.holding import lock_live_hold
-from bookings.checkout.settling import PaymentReport, confirm, settle
+from bookings.checkout.settling import confirm
 from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.freeing import close_open_payments
+from bookings.leases import Lease
 from bookings.locks import LockedShow
 from bookings.models import Booking, Payment
-from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
 from venues.money import format_money
 
@@ -34,6 +35,9 @@ def start_payment(*, booking: Booking, name: str, email: str, revision: int | No
 
     `revision` is the one whose total the buyer saw.
     """
+    if settings.PAYMENT_PROVIDER:
+        # The first use loads the provider's library, which must not happen under the booking's lock.
+        get_provider(settings.PAYMENT_PROVIDER)
     try:
         payment = _prepare(booking, name, email, revision)
     except HoldEnded:
@@ -47,26 +51,43 @@ def start_payment(*, booking: Booking, name: str, email: str, revision: int | No
         return payment.url or open_pay_page(payment)
     except ProviderUnavailable as error:
         logger.warning("%s could not be started: %s", payment, error)
+        if isinstance(error, ProviderFailed):
+            abandon_start(payment, str(error))
         message = _("The payment service is not answering. Your tickets are still held: please try again.")
         raise Busy(message) from error
     except ProviderRefused as error:
         logger.error("The provider refused to start %s: %s", payment, error)
-        record_refusal(payment, error)
-        message = _("The payment could not be started, and you were not charged. Your tickets are still held.")
+        abandon_start(payment, str(error))
+        message = _(
+            "The payment could not be started, and you were not charged. Your tickets are still held."
+        )
         raise Busy(message) from error
 
 
 def open_pay_page(payment: Payment) -> str:
     page = get_provider(payment.provider).start(payment)
     # Whoever asks gets the same page, so this write needs no lease.
-    Payment.objects.filter(id=payment.id).update(session_ref=page.session_ref, url=page.url)
+    watched = Payment.objects.filter(id=payment.id).exclude(status=Payment.Status.FAILED, session_ref="")
+    if not watched.update(session_ref=page.session_ref, url=page.url):
+        # No one would ask about money paid on this page, so no one may see it.
+        raise ProviderUnavailable("Another request gave this payment up.")
     payment.session_ref, payment.url = page.session_ref, page.url
     return page.url
 
 
-def record_refusal(payment: Payment, error: ProviderRefused) -> None:
-    settle(payment=payment, report=PaymentReport(Payment.Status.FAILED))
-    Payment.objects.filter(id=payment.id).update(last_error=str(error)[:300])
+@locks.whole_transaction
+def abandon_start(payment: Payment, why: str, lease: Lease[Payment] | None = None) -> bool:
+    """Fail a payment whose page no one has seen, so that the next try gets a new key.
+
+    False if another request has got its page in the meantime.
+    """
+    locks.lock_booking(payment.booking)
+    if lease:
+        lease.assert_held()
+    unseen = Payment.objects.filter(id=payment.id, status=Payment.Status.OPEN, session_ref="")
+    if abandoned := unseen.update(status=Payment.Status.FAILED, due_at=None, last_error=why[:300]):
+        history.record(payment.booking_id, "payment_failed", str(payment))
+    return bool(abandoned)
 
 
 def is_confirming(booking: Booking, payment: Payment) -> bool:
@@ -94,7 +115,9 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Pay
 
     enough_time = show.now + timedelta(seconds=show.hold_seconds / 3)
     extend = not booking.extended and booking.expires_at < enough_time
-    history.change(booking, name=name, email=email, **({"expires_at": enough_time, "extended": True} if extend else {}))
+    history.change(
+        booking, name=name, email=email, **({"expires_at": enough_time, "extended": True} if extend else {})
+    )
     if not extend and (same := next((each for each in payments if _can_reuse(each, booking, show)), None)):
         same.booking = booking
         return same
@@ -106,7 +129,13 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Pay
 def _require_chargeable(booking: Booking) -> None:
     if not settings.PAYMENT_PROVIDER:
         raise NotOnSale(sale.explain(sale.Sale.OFFLINE, booking.show))
-    minimum = get_provider(settings.PAYMENT_PROVIDER).minimum_minor(booking.currency)
+    provider = get_provider(settings.PAYMENT_PROVIDER)
+    if booking.total_minor % (step := provider.step_minor(booking.currency)):
+        raise Refused(
+            _("Online payments must be a multiple of %s. Please ask at the box office.")
+            % format_money(step, booking.currency)
+        )
+    minimum = provider.minimum_minor(booking.currency)
     if booking.total_minor < minimum:
         raise Refused(
             _("Online payments must be at least %s. Add a ticket, or ask at the box office.")
@@ -142,9 +171,12 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
         "site": settings.SITE_URL,
         "return_url": settings.SITE_URL + reverse("payment-return", args=[payment.key]),
         "cancel_url": settings.SITE_URL + reverse("payment-cancel", args=[payment.key]),
+        "methods": settings.STRIPE_PAYMENT_METHODS,
         "started_at": show.now.isoformat(),
         "hold_ends_at": booking.expires_at.isoformat(),
     }
     payment.save()
-    history.record(booking.id, "payment_open", f"{payment}: {format_money(payment.asked_minor, payment.currency)}")
+    history.record(
+        booking.id, "payment_open", f"{payment}: {format_money(payment.asked_minor, payment.currency)}"
+    )
     return payment

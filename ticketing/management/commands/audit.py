@@ -1,12 +1,17 @@
 import json
 from argparse import ArgumentParser
 from dataclasses import asdict
+from datetime import UTC, date, datetime, time
 from itertools import groupby
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from bookings.audit import CHECKS, PROMISES, Report, run_audit
+from bookings.audit import CHECKS, MAX_NAMED, PROMISES, Breach, Report, run_audit
+from bookings.payments.comparing import BEGINNING, compare_books, providers_in_use
+from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+
+MONEY_LANDS = 2
 
 
 class Command(BaseCommand):
@@ -16,12 +21,52 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+        parser.add_argument(
+            "--provider", action="store_true", help="Also compare our books with the payment provider's."
+        )
+        parser.add_argument(
+            "--since",
+            type=date.fromisoformat,
+            metavar="YYYY-MM-DD",
+            help="With --provider: only payments started on or after this day (UTC).",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["since"] and not options["provider"]:
+            raise CommandError("--since needs --provider.")
         report = run_audit()
-        self.stdout.write(json.dumps(asdict(report)) if options["json"] else _describe(report))
-        if failed := {breach.check for breach in report.breaches}:
+        failed = {breach.check for breach in report.breaches}
+        differences, counts = _compare(options["since"]) if options["provider"] else ([], {})
+        breaches = sorted([*report.breaches, *differences], key=lambda breach: breach.promise)
+        report = Report(breaches, report.valid_tickets)
+        if options["json"]:
+            self.stdout.write(json.dumps(asdict(report) | ({"providers": counts} if counts else {})))
+        else:
+            self.stdout.write(_describe(report))
+            for name, count in counts.items():
+                line = "Payments compared with {name}: {compared:,} ({under_way:,} still under way)"
+                self.stdout.write(line.format(name=name, **count))
+        if failed:
             raise CommandError(f"The audit found breaches: {len(failed)} of {len(CHECKS)} checks failed.")
+        if differences:
+            raise CommandError("Our books differ from the payment provider's.")
+
+
+def _compare(day: date | None) -> tuple[list[Breach], dict[str, dict[str, int]]]:
+    since = max(datetime.combine(day, time(), UTC), BEGINNING) if day else BEGINNING
+    if not (names := providers_in_use()):
+        raise CommandError("There is no provider to compare with: PAYMENT_PROVIDER is not set.")
+    breaches, counts = [], {}
+    for name in names:
+        try:
+            result = compare_books(provider_name=name, since=since)
+        except (ProviderUnavailable, ProviderRefused) as error:
+            raise CommandError(f"The books at {name} could not be read. {error}") from error
+        breaches += [Breach(MONEY_LANDS, *difference) for difference in result.differences[:MAX_NAMED]]
+        if (more := len(result.differences) - MAX_NAMED) > 0:
+            breaches.append(Breach(MONEY_LANDS, "books_differ", f"There are {more:,} more at {name}."))
+        counts[name] = {"compared": result.compared, "under_way": result.under_way}
+    return breaches, counts
 
 
 def _describe(report: Report) -> str:

@@ -1,0 +1,1 @@
+"""Stripe Checkout. Import these modules only where Stripe is in use: they load its SDK."""
