@@ -1,7 +1,18 @@
 from django.urls import path, re_path
 
 from bookings.models.base import READABLE
-from bookings.views import aftersale, booking, downloads, finding, holds, paying, programme, sandbox, show, webhooks
+from bookings.views import (
+    aftersale,
+    booking,
+    downloads,
+    finding,
+    holds,
+    paying,
+    programme,
+    sandbox,
+    show,
+    webhooks,
+)
 
 TOKEN = r"(?P<token>[A-Za-z0-9_-]{1,32})"
 TICKET = r"(?P<ticket_id>[0-9]{1,18})"

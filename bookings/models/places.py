@@ -84,7 +84,9 @@ class Ticket(models.Model):
                 condition=Q(status__in=["valid", "refunded", "replaced"]), name="ticket_status_is_known"
             ),
         ]
-        indexes = [models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder")]
+        indexes = [
+            models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder")
+        ]
 
     def __str__(self) -> str:
         return str(self.line)

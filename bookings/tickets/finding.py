@@ -52,7 +52,9 @@ def look_up(*, email: str) -> Found:
         Ticket.objects.alias(address=Lower("holder_email"))
         .filter(address=wanted, status=Ticket.Status.VALID)
         .exclude(holder_email="")
-        .select_related("booking__show__production", "booking__show__venue", "line__zone", "line__seat__section")
+        .select_related(
+            "booking__show__production", "booking__show__venue", "line__zone", "line__seat__section"
+        )
         .order_by("-booking__show__starts_at", "-id")
     )
     return Found(list(bookings[:MAX_FOUND]), list(tickets[:MAX_FOUND]))

@@ -9,7 +9,9 @@ from bookings.models import Booking, Line, Place, Ticket
 
 def issue_tickets(booking: Booking, lines: Sequence[Line], places: Sequence[LockedPlace]) -> None:
     """Sell the locked places that the booking holds, one to each line."""
-    held = Place.objects.filter(id__in=[place.id for place in places], booking=booking, status=Place.Status.HELD)
+    held = Place.objects.filter(
+        id__in=[place.id for place in places], booking=booking, status=Place.Status.HELD
+    )
     history.expect_rows(held.update(status=Place.Status.SOLD), len(lines))
 
     by_seat = {place.seat_id: place for place in places}

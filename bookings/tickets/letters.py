@@ -1,7 +1,7 @@
-"""Writes out a mail from its outbox row, as text and as HTML."""
+"""Writes out a mail from its outbox row, as text and as HTML, with its attachments."""
 
 import hashlib
-from email.utils import formataddr, parseaddr
+from email.utils import formataddr, formatdate, parseaddr
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,35 +9,60 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 from django.utils import translation
-from django.utils.translation import gettext as _
 
-from bookings.models import Mail, Ticket
-from venues.money import format_money
+from bookings.models import Mail
+from bookings.tickets.contents import Letter, letter_for
+from bookings.tickets.wallets import calendar_file, tickets_pdf
+from bookings.tickets.wording import long_date, ticket_kind, where
 
 
-def write_letter(mail: Mail) -> EmailMultiAlternatives:
+def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
+    """None if there is nothing to say."""
     with translation.override(mail.language):
-        letter = _content(mail)
+        if not (letter := letter_for(mail)):
+            return None
+        context = _context(letter)
         name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
         unique = hashlib.sha256(f"{mail.key}:{mail.created_at}".encode()).hexdigest()[:32]
         message = EmailMultiAlternatives(
-            subject=" ".join(letter["subject"].split()),
-            body=render_to_string("mail/letter.txt", letter),
-            from_email=formataddr((name or settings.SITE_NAME, address)),
-            to=[mail.to],
-            headers={"Message-ID": f"<{unique}@{urlsplit(settings.SITE_URL).hostname}>"},
+            subject=_header_text(letter.subject),
+            body=render_to_string("mail/letter.txt", context),
+            from_email=formataddr((_header_text(name or settings.SITE_NAME), address)),
+            to=[letter.to or mail.to],
+            headers={
+                "Message-ID": f"<{unique}@{urlsplit(settings.SITE_URL).hostname}>",
+                "Date": formatdate(usegmt=True),
+                "Content-Language": mail.language,
+                # Keeps out-of-office replies away.
+                "Auto-Submitted": "auto-generated",
+            },
         )
+        message.attach_alternative(render_to_string("mail/letter.html", context), "text/html")
+        if letter.wallet and letter.attach_tickets:
+            message.attach("tickets.pdf", tickets_pdf(letter.wallet), "application/pdf")
+        if letter.wallet and letter.attach_calendar:
+            message.attach("calendar.ics", calendar_file(letter.wallet), "text/calendar")
         return message
 
 
-def _content(mail: Mail) -> dict[str, Any]:
-    booking = mail.booking
-    assert booking
-    link = settings.SITE_URL + booking.get_absolute_url()
-    if mail.kind == Mail.Kind.CONFIRMED:
-        tickets = booking.tickets.filter(status=Ticket.Status.VALID)
-        return {"subject": _("Your tickets: %s") % booking.show, "lines": [*map(str, tickets), link]}
-    amount = format_money(mail.refund.amount_minor if mail.refund else mail.amount_minor, booking.currency)
-    why = [mail.refund.get_reason_display()] if mail.refund else []
-    lines = [*why, _("We are refunding %s.") % amount, link]
-    return {"subject": _("Your refund: %s") % booking.show, "lines": lines}
+def _context(letter: Letter) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "letter": letter,
+        "site_name": settings.SITE_NAME,
+        "site_url": settings.SITE_URL,
+        "language": translation.get_language(),
+    }
+    if wallet := letter.wallet:
+        show = wallet.booking.show
+        context |= {"title": show.production.title, "when": long_date(show), "where": where(show)}
+        context["reference"] = "" if wallet.line_id else wallet.booking.reference
+        context["url"] = settings.SITE_URL + wallet.path if letter.button else ""
+        if letter.list_tickets:
+            context["tickets"] = [(ticket, ticket_kind(ticket.line)) for ticket in wallet.tickets]
+    return context
+
+
+def _header_text(text: str) -> str:
+    """One line, in which nothing looks like an encoded word that a mail program would decode."""
+    line = "".join(character for character in " ".join(text.split()) if character >= " ")
+    return line.replace("=?", "=\N{WORD JOINER}?")

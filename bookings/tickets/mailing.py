@@ -4,54 +4,97 @@ import smtplib
 from contextlib import suppress
 
 from django.core.mail import get_connection
+from django.core.mail.backends import filebased
 from django.core.mail.backends.base import BaseEmailBackend
+from django.core.mail.message import sanitize_address
 from django.db.models.functions import Now
 
 from bookings import leases
 from bookings.leases import Lease, TryLater
 from bookings.models import Mail
 from bookings.tickets.letters import write_letter
+from bookings.tickets.mail_folder import MailFolder
 
 # With the leases' back-off this is about a day of trying.
 MAX_FAILURES = 32
+CLOSING, LOG_IN_FIRST, TOO_LARGE = 421, 530, 552
 
 
 def send_mail() -> int:
     """A crash just after sending sends again, with the same Message-ID: SMTP cannot promise once."""
     server = get_connection()
-    mails = Mail.objects.select_related("booking__show__venue", "booking__show__production", "refund", "ticket")
+    if isinstance(server, filebased.EmailBackend):
+        server = MailFolder()
     try:
-        return leases.work_through(mails, lambda lease: _send(lease, server))
+        return leases.work_through(Mail.objects.all(), lambda lease: _send(lease, server))
     finally:
         _hang_up(server)
 
 
 def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:
-    mail = lease.subject
-    if mail.failures >= MAX_FAILURES:
-        _give_up(lease, mail.last_error)
+    if lease.subject.failures >= MAX_FAILURES:
+        _give_up(lease, lease.subject.last_error)
         return
-    message = write_letter(mail)
+    # The sweep read its batch a while ago, and the letter must speak of things as they are now.
+    about = ("booking__show__venue", "booking__show__production", "refund__payment", "ticket")
+    mail = Mail.objects.select_related(*about).get(id=lease.subject.id)
+    if not (message := write_letter(mail)):
+        # An address that was only typed into "Find my tickets" is not ours to keep.
+        lease.finish(due_at=None, status=Mail.Status.NOT_NEEDED, to=mail.to if mail.booking else "")
+        return
+    if not _can_be_addressed(message.to[0]):
+        _give_up(lease, "Mail cannot be sent to an address that is written like this.")
+        return
     try:
         server.open()
-        server.send_messages([message])
-    except smtplib.SMTPRecipientsRefused as error:
-        _refused(lease, *next(iter(error.recipients.values())))
-    except smtplib.SMTPDataError as error:
-        _refused(lease, error.smtp_code, error.smtp_error)
     except OSError as error:
-        raise TryLater(f"The mail server could not be used: {error}") from error
+        raise _unusable(error) from error
+    try:
+        server.send_messages([message])
+    except OSError as error:
+        _failed(lease, server, error)
     else:
         lease.finish(due_at=None, status=Mail.Status.SENT, sent_at=Now())
 
 
-def _refused(lease: Lease[Mail], code: int, text: bytes | str) -> None:
-    """The server works, but will not take this one mail: for good (5xx), or for now."""
+def _can_be_addressed(address: str) -> bool:
+    """Django would rewrite these mailboxes, and so send the tickets to a different one."""
+    mailbox = address.rpartition("@")[0]
+    try:
+        sanitize_address(address, "utf-8")
+    except ValueError:
+        return False
+    return mailbox.isascii() and mailbox.isprintable() and "=?" not in mailbox
+
+
+def _failed(lease: Lease[Mail], server: BaseEmailBackend, error: OSError) -> None:
+    """Tell a fault of this mail from a fault of the server, which would fail every other mail too."""
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        code, text = next(iter(error.recipients.values()))
+    elif isinstance(error, smtplib.SMTPDataError) or (
+        isinstance(error, smtplib.SMTPSenderRefused) and error.smtp_code in (CLOSING, TOO_LARGE)
+    ):
+        code, text = error.smtp_code, error.smtp_error  # type: ignore[assignment]
+    elif isinstance(error, smtplib.SMTPServerDisconnected) and not isinstance(
+        error.__context__, TimeoutError
+    ):
+        code, text = CLOSING, b"The mail server dropped the connection."
+    else:
+        raise _unusable(error) from error
     answer = f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
+    if code == LOG_IN_FIRST:
+        raise _unusable(answer) from error
     if code >= 500:
         _give_up(lease, answer)
-    else:
-        lease.fail(OSError(answer))
+        return
+    if code == CLOSING:
+        # Many servers take only so many mails on one connection. The next mail opens another.
+        _hang_up(server)
+    lease.fail(OSError(answer))
+
+
+def _unusable(why: object) -> TryLater:
+    return TryLater(f"The mail server could not be used: {why}")
 
 
 def _give_up(lease: Lease[Mail], why: str) -> None:

@@ -1,9 +1,16 @@
 """Tickets, receipts and calendar entries as files."""
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from bookings.tickets import wallets
 from bookings.tickets.qr import qr_svg
+from bookings.tickets.wallets import Wallet
+from bookings.views.aftersale import bought_or_404, held_or_404
+from bookings.views.problems import problem
+from venues.models import Show
 
 
 @require_safe
@@ -11,3 +18,41 @@ def qr_code(request: HttpRequest, code: str) -> HttpResponse:
     """Draws any well-formed code, so the answer does not tell whether a ticket has it."""
     headers = {"Cache-Control": "private, max-age=31536000, immutable", "X-Robots-Tag": "noindex"}
     return HttpResponse(qr_svg(code), content_type="image/svg+xml", headers=headers)
+
+
+@require_safe
+def tickets(request: HttpRequest, token: str, holder: bool = False) -> HttpResponse:
+    wallet = _wallet(token, holder)
+    show = wallet.booking.show
+    if not wallet.tickets or show.status == Show.Status.CANCELLED:
+        return problem(410, _("No tickets to download"), _("They were refunded, cancelled or passed on."))
+    return _file(wallets.tickets_pdf(wallet), "application/pdf", f"tickets-{show.slug}.pdf")
+
+
+@require_safe
+def calendar(request: HttpRequest, token: str, holder: bool = False) -> HttpResponse:
+    wallet = _wallet(token, holder)
+    name = f"{wallet.booking.show.slug}.ics"
+    return _file(wallets.calendar_file(wallet), "text/calendar; charset=utf-8", name)
+
+
+@require_safe
+def receipt(request: HttpRequest, token: str) -> HttpResponse:
+    booking = bought_or_404(token)
+    return _file(wallets.receipt_pdf(booking), "application/pdf", f"receipt-{booking.reference}.pdf")
+
+
+def _wallet(token: str, holder: bool) -> Wallet:
+    if holder:
+        ticket = held_or_404(token)
+        return wallets.holders_wallet(ticket.booking, ticket)
+    return wallets.buyers_wallet(bought_or_404(token))
+
+
+def _file(content: bytes, content_type: str, name: str) -> HttpResponse:
+    headers = {
+        "Content-Disposition": content_disposition_header(as_attachment=True, filename=name),
+        "Cache-Control": "no-store",
+        "X-Robots-Tag": "noindex",
+    }
+    return HttpResponse(content, content_type=content_type, headers=headers)

@@ -1,0 +1,220 @@
+"""What each kind of mail says. It is written when it is sent, so it speaks of things as they are by then."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from bookings.models import Booking, Mail, Refund, Ticket
+from bookings.tickets.finding import look_up
+from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
+from bookings.tickets.wording import long_date
+from venues.models import Show
+from venues.money import format_money
+
+
+class Link(NamedTuple):
+    label: str
+    path: str
+    note: str = ""
+
+
+@dataclass
+class Letter:
+    subject: str
+    heading: str
+    paragraphs: list[str]
+    wallet: Wallet | None = None
+    button: str = ""
+    list_tickets: bool = False
+    attach_tickets: bool = False
+    attach_calendar: bool = False
+    links: list[Link] = field(default_factory=list)
+    # Only where it is not the address in the row.
+    to: str = ""
+
+
+def letter_for(mail: Mail) -> Letter | None:
+    """None if there is nothing to say: the address is unknown, or another mail has overtaken this one."""
+    if mail.kind == Mail.Kind.FOUND:
+        return _found(mail)
+    assert mail.booking
+    # From here on a letter links only to its wallet, so a holder's cannot carry the buyer's link.
+    wallet = holders_wallet(mail.booking, mail.ticket) if mail.ticket else buyers_wallet(mail.booking)
+    return _WRITERS[mail.kind](mail, wallet)
+
+
+def _letter(wallet: Wallet, heading: str, *paragraphs: str, **options: Any) -> Letter:
+    button = _("See your ticket") if wallet.line_id else _("See your booking")
+    subject = f"{heading}: {wallet.booking.show}"
+    return Letter(subject, heading, list(filter(None, paragraphs)), wallet, button, **options)
+
+
+def _is_off(wallet: Wallet) -> bool:
+    return wallet.booking.show.status == Show.Status.CANCELLED
+
+
+def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
+    if _is_off(wallet):
+        text = _(
+            "Your booking went through, but the show has since been cancelled. Anything you paid is refunded."
+        )
+        return _letter(wallet, _("Your booking"), text)
+    if wallet.booking.status != Booking.Status.CONFIRMED:
+        return _letter(
+            wallet, _("Your booking"), _("Your booking went through, and has since been cancelled.")
+        )
+    if not wallet.tickets:
+        return _letter(wallet, _("Your booking"), _("You are booked, and have passed your tickets on."))
+    text = ngettext(
+        "You are booked. Your ticket is attached: show its code at the door, on your phone or on paper.",
+        "You are booked. Your tickets are attached: show their codes at the door, on your phone or on paper.",
+        len(wallet.tickets),
+    )
+    total = format_money(wallet.booking.total_minor, wallet.booking.currency)
+    paid = (
+        _("The total was %s. Your receipt is on the booking page.") % total
+        if wallet.booking.total_minor
+        else ""
+    )
+    return _letter(
+        wallet, _("Your tickets"), text, paid, list_tickets=True, attach_tickets=True, attach_calendar=True
+    )
+
+
+def _money_back(amount_minor: int, currency: str, refunds: list[Refund]) -> str:
+    if not amount_minor:
+        return ""
+    amount, states = format_money(amount_minor, currency), {refund.status for refund in refunds}
+    if Refund.Status.FAILED in states:
+        return (
+            _("You are due %s. A refund did not go through; we still owe it, and the box office knows.")
+            % amount
+        )
+    if states == {Refund.Status.BY_HAND}:
+        return _("%s is paid back by the box office.") % amount
+    return _("We are refunding %s the way that you paid. Banks can take up to ten days to show it.") % amount
+
+
+def _booking_money_back(mail: Mail, booking: Booking) -> str:
+    refunds = Refund.objects.filter(payment__booking=booking, payment__applied=True)
+    return _money_back(
+        mail.amount_minor, booking.currency, list(refunds.exclude(status=Refund.Status.REPLACED))
+    )
+
+
+def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
+    assert mail.refund
+    payment = mail.refund.payment
+    # All of such a payment goes back, though another refund may have taken over from the first.
+    refunds = list(payment.refunds.exclude(status=Refund.Status.REPLACED))
+    money = _money_back(payment.amount_minor, payment.currency, refunds)
+    booked = wallet.booking.status == Booking.Status.CONFIRMED and not _is_off(wallet)
+    state = (
+        _("Your booking stands, paid for by another payment.")
+        if booked
+        else _("This payment bought no tickets.")
+    )
+    letter = _letter(
+        wallet, _("Your payment is being returned"), f"{mail.refund.get_reason_display()} {state}", money
+    )
+    # The address given with this payment may not be the one that got the tickets in the end.
+    if mail.to.lower() != wallet.booking.email.lower():
+        letter.button = ""
+    return letter
+
+
+def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
+    if mail.ticket:
+        return _taken_back(mail, wallet)
+    booking = wallet.booking
+    money = _booking_money_back(mail, booking)
+    if booking.status == Booking.Status.CANCELLED:
+        text = _("Your booking is cancelled, and its tickets are no longer valid.")
+        return _letter(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
+    void = "; ".join(map(str, booking.tickets.filter(status=Ticket.Status.REFUNDED)))
+    state = (
+        _("No longer valid: %s. Your other tickets still are.") % void
+        if void
+        else _("Your tickets stay valid.")
+    )
+    heading = _("Your refund") if money else _("Tickets cancelled")
+    return _letter(wallet, heading, money, "" if _is_off(wallet) else state)
+
+
+def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
+    sorry = _("We are sorry: this show has been cancelled, and its tickets are no longer valid.")
+    holder = _("Any refund goes to the person who bought the ticket.")
+    money = holder if mail.ticket else _booking_money_back(mail, wallet.booking)
+    return _letter(wallet, _("Show cancelled"), sorry, money, attach_calendar=True)
+
+
+def _show_moved(mail: Mail, wallet: Wallet) -> Letter | None:
+    still_going = wallet.tickets if mail.ticket else wallet.booking.status == Booking.Status.CONFIRMED
+    if _is_off(wallet) or not still_going:
+        return None
+    moved = _("This show has moved. It now starts on %s.") % long_date(wallet.booking.show)
+    valid = _("Tickets stay valid, with the same codes. If you cannot come, please ask at the box office.")
+    if not wallet.tickets:
+        return _letter(wallet, _("New time"), moved, valid)
+    files = _("Open the attached calendar file to update your calendar.")
+    return _letter(wallet, _("New time"), moved, valid, files, list_tickets=True, attach_calendar=True)
+
+
+def _passed_on(mail: Mail, wallet: Wallet) -> Letter | None:
+    if _is_off(wallet) or not wallet.tickets:
+        return None
+    giver = wallet.booking.name
+    given = _("%s has passed a ticket on to you.") % giver if giver else _("A ticket was passed on to you.")
+    how = _("It is attached: show its code at the door, on your phone or on paper.")
+    heading = _("A ticket for you")
+    return _letter(
+        wallet, heading, f"{given} {how}", list_tickets=True, attach_tickets=True, attach_calendar=True
+    )
+
+
+def _taken_back(mail: Mail, wallet: Wallet) -> Letter | None:
+    assert mail.ticket
+    offer = wallet.booking.mails.filter(ticket=mail.ticket, kind=Mail.Kind.PASSED_ON)
+    if offer.filter(status=Mail.Status.NOT_NEEDED).exists():
+        return None
+    if mail.ticket.status == Ticket.Status.REFUNDED:
+        why = _("The ticket that was passed on to you (%s) has been refunded to the person who bought it.")
+    else:
+        why = _("The ticket that was passed on to you (%s) has been taken back by the person who bought it.")
+    letter = _letter(
+        wallet, _("Ticket no longer valid"), why % mail.ticket, _("Its code will not admit anyone.")
+    )
+    letter.button = ""
+    return letter
+
+
+def _found(mail: Mail) -> Letter | None:
+    found = look_up(email=mail.to)
+    if not found.address:
+        return None
+    links = []
+    for booking in found.bookings:
+        note = _("Booking %s") if booking.status == Booking.Status.CONFIRMED else _("Booking %s, cancelled")
+        links.append(Link(str(booking.show), booking.get_absolute_url(), note % booking.reference))
+    for ticket in found.tickets:
+        links.append(Link(str(ticket.booking.show), holders_path(ticket), _("Passed on to you: %s") % ticket))
+    text = _(
+        "Here are the links that you asked for. If you did not ask, ignore this mail: no one else has them."
+    )
+    subject = _("Your tickets from %s") % settings.SITE_NAME
+    return Letter(subject, _("Your tickets"), [text], links=links, to=found.address)
+
+
+_WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
+    Mail.Kind.CONFIRMED: _confirmed,
+    Mail.Kind.PAYMENT_RETURNED: _payment_returned,
+    Mail.Kind.REFUNDED: _refunded,
+    Mail.Kind.SHOW_CANCELLED: _show_cancelled,
+    Mail.Kind.SHOW_MOVED: _show_moved,
+    Mail.Kind.PASSED_ON: _passed_on,
+    Mail.Kind.TAKEN_BACK: _taken_back,
+}

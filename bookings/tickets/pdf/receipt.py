@@ -1,0 +1,76 @@
+"""Sets a receipt on A4 pages."""
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from bookings.models import Booking
+from bookings.tickets.pdf.document import ACCENT, INK, MUTED, Document, Style, fit
+from bookings.tickets.pdf.fonts import BOLD, DISPLAY
+from bookings.tickets.receipts import Row, receipt_parts
+from bookings.tickets.wording import long_date, short_date
+
+WIDTH, HEIGHT, MARGIN = 595, 842, 56
+INNER, AMOUNT_WIDTH = WIDTH - 2 * MARGIN, 120
+LABEL, BODY, NOTE = Style(8, BOLD, MUTED), Style(10.5), Style(9, colour=MUTED)
+# A heading starts a new page unless its first row fits under it.
+HEADING_ROOM = 90
+
+
+def draw_receipt(booking: Booking) -> bytes:
+    document = Document(title=_("Receipt %s") % booking.reference, width=WIDTH, height=HEIGHT)
+    document.add_page()
+    y = _heading(document, booking)
+    for heading, rows in receipt_parts(booking):
+        y = _make_room(document, booking, y + 22, HEADING_ROOM)
+        y = document.write(fit(heading.upper(), LABEL, INNER, 10), MARGIN, y) + 5
+        for row in rows:
+            y = _row(document, booking, row, y)
+    return document.finish()
+
+
+def _heading(document: Document, booking: Booking) -> float:
+    assert booking.confirmed_at
+    show, half = booking.show, INNER / 2 - 10
+    document.boxes(ACCENT, (0, 0, WIDTH, 10))
+    top = document.write(fit(_("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
+    issued = f"{_('Booking')} {booking.reference} · {short_date(booking.confirmed_at, show)}"
+    top = document.write(fit(issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
+    seller = [settings.SITE_NAME, show.venue.name, show.venue.address]
+    y = max(
+        _block(document, _("Seller"), seller, MARGIN, top, half),
+        _block(document, _("Buyer"), [booking.name, booking.email], WIDTH - MARGIN - half, top, half),
+    )
+    return _block(document, _("Show"), [show.production.title, long_date(show)], MARGIN, y + 16, INNER)
+
+
+def _block(document: Document, label: str, texts: list[str], x: float, y: float, width: float) -> float:
+    if any(texts):
+        y = document.write(fit(label.upper(), LABEL, width, 10), x, y) + 2
+    for index, text in enumerate(filter(None, texts)):
+        y = document.write(fit(text, BODY if index else Style(11, BOLD), width, 56), x, y) + 1
+    return y
+
+
+def _row(document: Document, booking: Booking, row: Row, y: float) -> float:
+    style, width = Style(12, BOLD) if row.is_sum else BODY, INNER - AMOUNT_WIDTH - 10
+    texts = [fit(row.text, style, width, 30), *([fit(row.note, NOTE, width, 24)] if row.note else [])]
+    y = _make_room(document, booking, y, sum(text.height for text in texts) + 12)
+    if row.is_sum:
+        document.rule(MARGIN, y, INNER, INK)
+    else:
+        document.rule(MARGIN, y, INNER)
+    y += 6
+    document.write(fit(row.amount, style, AMOUNT_WIDTH, 15), WIDTH - MARGIN - AMOUNT_WIDTH, y, "right")
+    for text in texts:
+        y = document.write(text, MARGIN, y)
+    return y + 6
+
+
+def _make_room(document: Document, booking: Booking, y: float, height: float) -> float:
+    if y + height <= HEIGHT - MARGIN:
+        return y
+    document.add_page()
+    return (
+        document.write(fit(_("Receipt %s, continued") % booking.reference, NOTE, INNER, 12), MARGIN, MARGIN)
+        + 12
+    )

@@ -1,0 +1,68 @@
+"""What a receipt says. Every figure is a stored amount, or a sum of stored amounts."""
+
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from bookings.models import Booking, Line, Payment, Refund, Ticket
+from bookings.tickets.wording import short_date, ticket_kind
+from venues.money import format_money
+
+
+class Row(NamedTuple):
+    text: str
+    amount: str
+    note: str = ""
+    is_sum: bool = False
+
+
+def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
+    lines = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
+    parts = [
+        (_("Tickets"), _tickets(booking, lines)),
+        (_("Included in the total"), _included(booking, lines)),
+        (_("Payments and refunds"), _money(booking)),
+    ]
+    return [(heading, rows) for heading, rows in parts if rows]
+
+
+def _tickets(booking: Booking, lines: list[Line]) -> list[Row]:
+    refunded = set(booking.tickets.filter(status=Ticket.Status.REFUNDED).values_list("line_id", flat=True))
+    rows = []
+    for line in lines:
+        note = ticket_kind(line) + (f" · {_('Refunded')}" if line.id in refunded else "")
+        rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
+    return [*rows, Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)]
+
+
+def _included(booking: Booking, lines: list[Line]) -> list[Row]:
+    rows = []
+    if fees := sum(line.fee_minor for line in lines):
+        rows.append(Row(_("Fees"), format_money(fees, booking.currency)))
+    for rate in sorted({line.tax_rate for line in lines}):
+        taxed = [line for line in lines if line.tax_rate == rate]
+        tax = sum(line.tax_minor for line in taxed)
+        net = format_money(sum(line.price_minor for line in taxed) - tax, booking.currency)
+        text = _("Tax at %s%%") % f"{rate.normalize():f}"
+        rows.append(Row(text, format_money(tax, booking.currency), _("On %s before tax") % net))
+    return rows
+
+
+def _money(booking: Booking) -> list[Row]:
+    payments = list(booking.payments.filter(status=Payment.Status.PAID))
+    rows = []
+    for payment in payments:
+        assert payment.paid_at
+        note = f"{short_date(payment.paid_at, booking.show)} · {payment.get_method_display()}"
+        rows.append(Row(_("Payment"), format_money(payment.amount_minor, payment.currency), note))
+    refunds = Refund.objects.filter(payment__booking=booking).exclude(status=Refund.Status.REPLACED)
+    for refund in refunds.select_related("payment"):
+        done = refund.status in (Refund.Status.SUCCEEDED, Refund.Status.BY_HAND)
+        note = f"{short_date(refund.created_at, booking.show)} · {refund.get_reason_display()}"
+        amount = format_money(-refund.amount_minor, refund.payment.currency)
+        rows.append(Row(_("Refund") if done else _("Refund, still to be paid"), amount, note))
+    if len(rows) > len(payments):
+        # A payment in another currency bought nothing and went back whole, so it adds nothing here.
+        kept = sum(payment.refundable_minor for payment in payments)
+        rows.append(Row(_("Paid after refunds"), format_money(kept, booking.currency), is_sum=True))
+    return rows

@@ -1,0 +1,33 @@
+"""Phrases that tickets, receipts, calendar entries and letters share."""
+
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from bookings.models import Line
+from venues.models import Seat, Show
+from venues.times import format_local
+
+
+def long_date(show: Show) -> str:
+    return format_local(show.starts_at, show.venue.timezone, "EEEE d MMMM y, HH:mm")
+
+
+def short_date(instant: datetime, show: Show) -> str:
+    return format_local(instant, show.venue.timezone, "d MMM y")
+
+
+def where(show: Show) -> str:
+    return ", ".join(filter(None, [show.venue.name, show.venue.address]))
+
+
+def seat_notes(access: str, restricted_view: bool) -> list[str]:
+    notes = [_("restricted view")] if restricted_view else []
+    if access:
+        notes.insert(0, _("wheelchair space") if access == Seat.Access.WHEELCHAIR else _("companion seat"))
+    return notes
+
+
+def ticket_kind(line: Line) -> str:
+    notes = seat_notes(line.seat.access, line.seat.restricted_view) if line.seat else []
+    return ", ".join([line.ticket_type.name, *notes])
