@@ -51,7 +51,7 @@ def payment_provider() -> str:
     # No value is repeated here: it may be a key.
     if provider == "stripe" and not re.fullmatch(r"[sr]k_[!-~]+", text("STRIPE_SECRET_KEY")):
         raise ImproperlyConfigured(
-            "STRIPE_SECRET_KEY must be set to a secret key (sk_... or rk_...) when PAYMENT_PROVIDER is stripe."
+            "STRIPE_SECRET_KEY must be a secret key (sk_... or rk_...) when PAYMENT_PROVIDER is stripe."
         )
     return provider
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from bookings import leases
 from bookings.leases import Lease
-from bookings.models import ProviderEvent, ProviderFeed
+from bookings.models import Payment, ProviderEvent, ProviderFeed
 from bookings.payments.news import receive
 from bookings.payments.provider import ProviderRefused
 
@@ -25,6 +25,9 @@ OVERLAP = timedelta(minutes=15)
 def catch_up_with_stripe() -> int:
     """One page per lease, so a pass can stop anywhere and carry on from any machine."""
     if not settings.STRIPE_SECRET_KEY:
+        return 0
+    # A demo may inherit a real key from its shell, and has no business with that account.
+    if settings.PAYMENT_PROVIDER != "stripe" and not Payment.objects.filter(provider="stripe").exists():
         return 0
     now = timezone.now()
     ProviderFeed.objects.get_or_create(

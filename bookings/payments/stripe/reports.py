@@ -48,8 +48,9 @@ def payment_report(session: Json, *, failed: bool = False) -> PaymentReport:
     if session.get("payment_status") == "paid":
         card = _inside(intent, "latest_charge", "payment_method_details", "card")
         money = _money(session, "amount_total")
-        fingerprint = card.get("fingerprint") or ""
-        return PaymentReport(Payment.Status.PAID, session_ref, charge_ref(session), *money, fingerprint)
+        # Money with no charge to its name could never be refunded.
+        ref, fingerprint = word(charge_ref(session)), card.get("fingerprint") or ""
+        return PaymentReport(Payment.Status.PAID, session_ref, ref, *money, fingerprint)
     if session.get("status") == "complete":
         # When a slow payment fails its session stays as it was. Only the event or the intent tells.
         failed = failed or intent.get("status") in ("requires_payment_method", "canceled")
