@@ -45,7 +45,7 @@ def first_steps() -> list[Step]:
         Step("Add your venue", "Its name and time zone.", bool(venue), reverse("admin:venues_venue_add")),
         Step(
             "Give it seats or standing room",
-            "Import a seating plan, or say how many may stand.",
+            "Draw the hall, import a seating plan, or say how many may stand.",
             has_places,
             reverse("admin:venues_venue_plan", args=[venue.id]) if venue else "",
         ),

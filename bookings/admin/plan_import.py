@@ -1,28 +1,54 @@
 """The page that takes a seating plan as a file."""
 
+from functools import wraps
+from typing import Any
+
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.csrf import csrf_exempt
 
-from bookings import locks
-from bookings.admin import home
-from bookings.admin.pages import page, url_of
-from bookings.errors import Refused
-from bookings.inventory.freeing import expire_overdue
-from bookings.inventory.replan import replace_plan
+from bookings.admin.guarded import as_id
+from bookings.admin.pages import View, page
+from bookings.admin.plan_preview import preview_url
 from venues.models import Venue
-from venues.plans.changes import counted
-from venues.plans.plan import PlanError
+from venues.plans.plan import Plan, PlanError
+from venues.plans.proposals import propose
 from venues.plans.read import read_plan
 from venues.plans.store import load_plan
 from venues.plans.validate import MAX_FILE_BYTES
 
+# Room for the form's other fields and its boundaries.
+MAX_REQUEST_BYTES = MAX_FILE_BYTES + 64 * 1024
+TOO_LARGE = f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Nothing was imported."
+
 
 class PlanForm(forms.Form):
     file = forms.FileField(
-        label="Plan file", help_text=f"CSV, XLSX or pretix JSON, up to {MAX_FILE_BYTES >> 20} MB."
+        label="Plan file",
+        help_text=f"CSV, XLSX or pretix JSON, up to {MAX_FILE_BYTES >> 20} MB.",
+        widget=forms.FileInput({"data-max-bytes": MAX_FILE_BYTES, "data-too-large": TOO_LARGE}),
     )
+
+
+def refusing_oversized(admin_view: View) -> View:
+    """Answer before the body is read. The CSRF middleware would read it, so the admin's own check is left."""
+
+    @csrf_exempt
+    @wraps(admin_view)
+    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if request.method == "POST" and (as_id(request.META.get("CONTENT_LENGTH")) or 0) > MAX_REQUEST_BYTES:
+            messages.error(request, TOO_LARGE)
+            return redirect(request.path)
+        return admin_view(request, **kwargs)
+
+    return checked
+
+
+def read_upload(upload: UploadedFile, venue: Venue) -> Plan:
+    return read_plan(upload.read(MAX_FILE_BYTES + 1), upload.name or "", current=load_plan(venue))
 
 
 def import_plan(request: HttpRequest, venue_id: int) -> HttpResponse:
@@ -31,18 +57,10 @@ def import_plan(request: HttpRequest, venue_id: int) -> HttpResponse:
     if form.is_valid():
         upload = form.cleaned_data["file"]
         try:
-            plan = read_plan(upload.read(MAX_FILE_BYTES + 1), upload.name, load_plan(venue))
-            expire_overdue()
-            changes = locks.whole_transaction(replace_plan)(venue=venue, plan=plan)
-        except (PlanError, Refused) as error:
+            plan = read_upload(upload, venue)
+        except PlanError as error:
             form.add_error("file", f"{error} Nothing was imported.")
         else:
-            admin.site.get_model_admin(Venue).log_change(
-                request, venue, f"Imported a plan. {changes.summary}"
-            )
-            messages.success(request, f"{venue} has {counted(len(plan.seats), 'seat')}. {changes.summary}")
-            for warning in plan.warnings:
-                messages.warning(request, warning)
-            home.suggest_next_step(request)
-            return redirect(url_of(venue))
-    return page(request, "plan_import.html", "Import a seating plan", venue, form=form)
+            proposal = propose(venue=venue, plan=plan, plan_version=venue.plan_version, filename=upload.name)
+            return redirect(preview_url(proposal))
+    return page(request, "plan_import.html", "Seating plan", venue, form=form)

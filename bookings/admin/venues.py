@@ -13,8 +13,7 @@ from django.utils.html import format_html, format_html_join
 
 from bookings import locks
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
-from bookings.admin.pages import staff_path
-from bookings.admin.plan_import import import_plan
+from bookings.admin.plan_urls import plan_urls
 from bookings.inventory.editing import note_venue_edit, zones_in_use
 from venues.models import Seat, Show, Venue, Zone
 from venues.plans.changes import counted, name_some
@@ -105,14 +104,7 @@ class VenueAdmin(GuardedAdmin):
     readonly_fields = ["sections"]
 
     def get_urls(self) -> list[URLPattern]:
-        plan = staff_path(
-            "<int:venue_id>/plan/",
-            import_plan,
-            name="venues_venue_plan",
-            needs=["venues.change_venue"],
-            sees=Venue,
-        )
-        return [plan, *super().get_urls()]
+        return [*plan_urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Venue]:
         seats = Seat.objects.filter(section__venue=OuterRef("id"), retired=False).values("section__venue")
@@ -165,5 +157,5 @@ class VenueAdmin(GuardedAdmin):
         sections = venue.sections.filter(seats__retired=False).annotate(total=Count("seats")).order_by("id")
         items = [(section.name, counted(section.total, "seat")) for section in sections]
         if not items:
-            return "No seats yet. Import a seating plan, or add standing room below."
+            return "No seats yet. Draw or import a seating plan, or add standing room below."
         return format_html('<ul class="chips">{}</ul>', format_html_join("", "<li><b>{}</b> {}</li>", items))

@@ -17,7 +17,8 @@ EDITABLE = [(VenueFactory, "name"), (ProductionFactory, "title"), (TicketTypeFac
 
 def import_plan(client, venue, content):
     upload = SimpleUploadedFile("plan.csv", content)
-    return client.post(f"/admin/venues/venue/{venue.id}/plan/", {"file": upload}, follow=True)
+    preview = client.post(f"/admin/venues/venue/{venue.id}/plan/", {"file": upload}, follow=True)
+    return client.post(preview.redirect_chain[-1][0], follow=True) if preview.redirect_chain else preview
 
 
 def test_the_home_page_is_branded_and_hides_the_task_queue(admin_client):

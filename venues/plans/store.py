@@ -4,6 +4,7 @@ Nothing here knows about sales. A venue that may have some changes its plan thro
 `bookings.inventory.replan.replace_plan`, which wraps `store_plan`.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from django.db import connection, transaction
@@ -14,7 +15,7 @@ from venues.plans.arrange import arrange
 from venues.plans.changes import Changes, compare
 from venues.plans.plan import Plan, PlanError, PlanSeat, PlanZone, Shape
 
-__all__ = ["Changes", "compare", "load_plan", "store_plan"]
+__all__ = ["Changes", "compare", "load_plan", "refuse_standing_names", "store_plan"]
 
 # One array per column: the ORM would spend most of a stadium's import building this statement.
 _UPSERT_SEATS = """
@@ -72,6 +73,14 @@ def store_plan(*, venue: Venue, plan: Plan) -> Changes:
     return changes
 
 
+def refuse_standing_names(venue: Venue, zone_names: Iterable[str]) -> None:
+    standing = Zone.objects.filter(venue=venue, standing_capacity__isnull=False)
+    seated = {name.casefold() for name in zone_names}
+    for name in standing.values_list("name", flat=True):
+        if name.casefold() in seated:
+            raise PlanError(f"“{name}” is a standing zone of this venue. Give the seats' zone another name.")
+
+
 def _store_sections(venue: Venue, plan: Plan) -> dict[str, int]:
     names = dict.fromkeys(seat.section for seat in plan.seats)
     Section.objects.bulk_create([Section(venue=venue, name=name) for name in names], ignore_conflicts=True)
@@ -83,11 +92,7 @@ def _store_zones(venue: Venue, plan: Plan) -> dict[str, int]:
     for seat in plan.seats:
         if seat.zone not in zones:
             zones[seat.zone] = Zone(venue=venue, name=seat.zone)
-    standing = Zone.objects.filter(venue=venue, standing_capacity__isnull=False)
-    seated = {name.casefold() for name in zones}
-    for name in standing.values_list("name", flat=True):
-        if name.casefold() in seated:
-            raise PlanError(f"“{name}” is a standing zone of this venue. Give the seats' zone another name.")
+    refuse_standing_names(venue, zones)
     stored = Zone.objects.bulk_create(
         zones.values(),
         update_conflicts=True,
