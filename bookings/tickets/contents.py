@@ -153,8 +153,7 @@ def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
 
 
 def _show_moved(mail: Mail, wallet: Wallet) -> Letter | None:
-    still_going = wallet.tickets if mail.ticket else wallet.booking.status == Booking.Status.CONFIRMED
-    if _is_off(wallet) or not still_going:
+    if _is_off(wallet) or not wallet.stands:
         return None
     moved = _("This show has moved. It now starts on %s.") % long_date(wallet.booking.show)
     valid = _("Tickets stay valid, with the same codes. If you cannot come, please ask at the box office.")

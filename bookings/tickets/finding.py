@@ -42,15 +42,15 @@ def look_up(*, email: str) -> Found:
     """What the address bought, and the valid tickets that were passed on to it."""
     wanted = Lower(Value(email))
     bookings = (
-        Booking.objects.alias(address=Lower("email"))
-        .filter(address=wanted, confirmed_at__isnull=False)
+        Booking.objects.alias(lower_email=Lower("email"))
+        .filter(lower_email=wanted, confirmed_at__isnull=False)
         .exclude(email="")
         .select_related("show__production", "show__venue")
         .order_by("-show__starts_at", "-id")
     )
     tickets = (
-        Ticket.objects.alias(address=Lower("holder_email"))
-        .filter(address=wanted, status=Ticket.Status.VALID)
+        Ticket.objects.alias(lower_email=Lower("holder_email"))
+        .filter(lower_email=wanted, status=Ticket.Status.VALID)
         .exclude(holder_email="")
         .select_related(
             "booking__show__production", "booking__show__venue", "line__zone", "line__seat__section"

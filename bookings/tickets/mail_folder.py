@@ -14,7 +14,7 @@ class MailFolder(BaseEmailBackend):
     """An .eml file per mail, which mail programs open. Django's own backend runs them together in a log."""
 
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
-        folder = Path(settings.EMAIL_FILE_PATH)
+        folder = Path(settings.EMAIL_FILE_PATH)  # type: ignore[misc]  # set only when there is no EMAIL_URL
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for message in email_messages:
             name = slugify(f"{message.to[0].replace('@', ' at ').replace('.', ' ')} {message.subject}")[:80]

@@ -64,7 +64,7 @@ def _can_be_addressed(address: str) -> bool:
         sanitize_address(address, "utf-8")
     except ValueError:
         return False
-    return mailbox.isascii() and mailbox.isprintable() and "=?" not in mailbox
+    return mailbox.isascii() and address.isprintable() and "=?" not in mailbox
 
 
 def _failed(lease: Lease[Mail], server: BaseEmailBackend, error: OSError) -> None:

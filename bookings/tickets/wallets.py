@@ -25,6 +25,11 @@ class Wallet:
     # For a holder: the line that they were given.
     line_id: int | None = None
 
+    @property
+    def stands(self) -> bool:
+        """A buyer who has passed every ticket on still has a booking, and may take them back."""
+        return bool(self.tickets) if self.line_id else self.booking.status == Booking.Status.CONFIRMED
+
 
 def with_places(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
     return tickets.select_related("line__zone", "line__seat__section", "line__ticket_type")
@@ -61,7 +66,7 @@ def calendar_file(wallet: Wallet) -> bytes:
     from icalendar import Calendar, Event
 
     show = wallet.booking.show
-    cancelled = show.status == Show.Status.CANCELLED or not wallet.tickets
+    cancelled = show.status == Show.Status.CANCELLED or not wallet.stands
     digest = hashlib.sha256(f"calendar:{wallet.booking.token}:{wallet.line_id}".encode()).digest()
     event = Event()
     event.add("uid", str(UUID(bytes=digest[:16], version=4)))

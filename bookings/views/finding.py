@@ -5,8 +5,11 @@ from django.urls import reverse
 from django.utils.translation import get_language
 from django.views.decorators.http import require_http_methods
 
-from bookings.errors import Invalid
+from bookings.errors import Invalid, Refused
+from bookings.onsale import rates
 from bookings.tickets.finding import ONE_MAIL_PER, ask_for_links
+from bookings.views.addresses import address_of
+from bookings.views.buyers import buyer_id
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
 
@@ -17,7 +20,11 @@ def find(request: HttpRequest) -> HttpResponse:
         context = {"asked": "asked" in request.GET, "minutes": ONE_MAIL_PER.seconds // 60}
         return form_page(request, "find.html", context)
     form = AddressForm(request.POST)
-    if not form.is_valid():
-        return form_page(request, "find.html", {"details": request.POST}, refusal=Invalid(form.problems))
+    try:
+        if not form.is_valid():
+            raise Invalid(form.problems)
+        rates.spend(rates.FIND, buyer=buyer_id(request), address=address_of(request))
+    except Refused as refusal:
+        return form_page(request, "find.html", {"details": request.POST}, refusal=refusal)
     ask_for_links(email=form.cleaned_data["email"], language=get_language())
     return SeeOther(reverse("find") + "?asked")
