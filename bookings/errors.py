@@ -10,6 +10,9 @@ class Refused(Exception):
     """Nothing was changed."""
 
     http_status = 409
+    retry_after_seconds = 0
+    # Set when the gate said it, without asking the database.
+    turned_away = False
 
 
 class Invalid(Refused):
@@ -47,6 +50,14 @@ class HoldEnded(Refused):
 
 class Outdated(Refused):
     """The form was filled in before someone, or another tab, made a change."""
+
+
+class TooMany(Refused):
+    http_status = 429
+
+    def __init__(self, retry_after_seconds: int, message: str = "") -> None:
+        self.retry_after_seconds = retry_after_seconds
+        super().__init__(message or _("That was too many tries in a short time. Please wait a moment."))
 
 
 class Busy(Refused):

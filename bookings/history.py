@@ -17,7 +17,9 @@ def change(booking: Booking, **values: Any) -> None:
         setattr(booking, name, value)
 
 
-def move(booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, **values: Any) -> None:
+def move(
+    booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, **values: Any
+) -> None:
     change(booking, status=status, **values)
     record(booking.id, status, detail, staff_id=staff_id)
 

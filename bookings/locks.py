@@ -1,9 +1,11 @@
 """Every lock is taken here, and in this order:
 
-1. the show (shared, or exclusive to change it), then the buyer: advisory locks
-2. bookings, by id
-3. places, by id, in one statement
-4. payments and refunds, by the update that changes them, and only under their booking's lock
+1. the show: shared, or exclusive to change it or to serve it in order
+2. the buyer, e-mail, address and card; like the show's, these are advisory locks
+3. the show's queue, then admissions
+4. bookings, by id
+5. places, by id, in one statement
+6. payments and refunds, by the update that changes them, and only under their booking's lock
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
@@ -21,7 +23,7 @@ from django.db.models import Q
 from psycopg import errors
 
 from bookings.errors import Busy
-from bookings.models import Booking, Place
+from bookings.models import Booking, Place, Queue
 from venues.models import Venue
 
 logger = logging.getLogger(__name__)
@@ -30,7 +32,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 3
-SHOW, BUYER = 1, 2
+SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE = range(1, 8)
+
+
+class StartAgain(Exception):
+    """What was read before the locks were taken has changed."""
 
 
 def constraint_name(error: IntegrityError) -> str:
@@ -51,6 +57,8 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 if not _lost_to_a_lock(error):
                     raise
                 logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
+            except StartAgain:
+                continue
             except IntegrityError as error:
                 # Two random codes were the same. The next attempt draws new ones.
                 if not constraint_name(error).endswith("_is_random"):
@@ -88,11 +96,22 @@ class LockedShow(NamedTuple):
     sale_opens_at: datetime | None
     sale_closes_at: datetime | None
     hold_seconds: int
+    max_per_person: int | None
+    queue_capacity: int | None
     now: datetime
     buyer_has_bookings: bool
+    holds_at_address: int
 
 
-def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "") -> LockedShow:
+class Person(NamedTuple):
+    """The ways to tell that two bookings are one person's. Any may be empty."""
+
+    buyer: str = ""
+    email_key: str = ""
+    card: str = ""
+
+
+def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address: str = "") -> LockedShow:
     """The first statement of every transaction that changes stock or money. One round trip."""
     _require_transaction()
     take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
@@ -100,17 +119,26 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "") -> Lock
     statements = ["SET LOCAL lock_timeout = %(timeout)s", f"SELECT {take}({SHOW}, %(show)s)"]
     if buyer:
         statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
+    if address:
+        statements.append(f"SELECT pg_advisory_xact_lock({ADDRESS}, hashtext(%(address)s))")
     statements.append(
         """SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
-                  hold_seconds, clock_timestamp(),
+                  hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
                   %(buyer)s <> '' AND EXISTS (
-                      SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)
+                      SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s),
+                  (SELECT count(*) FROM bookings_booking
+                   WHERE %(address)s <> '' AND show_id = %(show)s AND address = %(address)s
+                     AND status = 'held' AND expires_at > statement_timestamp())
            FROM venues_show WHERE id = %(show)s"""
     )
     with connection.cursor() as cursor:
-        cursor.execute(
-            "; ".join(statements), {"timeout": settings.LOCK_TIMEOUT_MS, "show": show_id, "buyer": buyer}
-        )
+        values: dict[str, int | str] = {
+            "timeout": settings.LOCK_TIMEOUT_MS,
+            "show": show_id,
+            "buyer": buyer,
+            "address": address,
+        }
+        cursor.execute("; ".join(statements), values)
         while cursor.nextset():
             pass
         return LockedShow(*cursor.fetchone())
@@ -127,10 +155,38 @@ def lock_bookings(condition: Q) -> list[Booking]:
     return list(Booking.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
 
 
-def lock_booking(booking: Booking) -> tuple[LockedShow, Booking]:
-    """Lock a booking and its show, and return both as they now stand."""
+def lock_booking(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
+    """Lock a booking and its show, and return both as they now stand. `person` is for the show's limit."""
     show = lock_show(booking.show_id)
+    if person and show.max_per_person is not None:
+        keys = [(kind, key) for kind, key in zip((BUYER, EMAIL, CARD), person, strict=True) if key]
+        with connection.cursor() as cursor:
+            statements = [f"SELECT pg_advisory_xact_lock({kind}, hashtext(%s))" for kind, _key in keys]
+            cursor.execute("; ".join(statements or ["SELECT"]), [key for _kind, key in keys])
     return show, lock_bookings(Q(id=booking.id))[0]
+
+
+def lock_queue(show_id: int, *, wait: bool) -> Queue | None:
+    """Without `wait`, None if someone else has it."""
+    _require_transaction()
+    return (
+        Queue.objects.select_for_update(no_key=True, of=("self",), skip_locked=not wait)
+        .filter(pk=show_id)
+        .first()
+    )
+
+
+def become_writer(show_id: int) -> bool:
+    """True for one transaction at a time per show. Never waits, so it may come before the show's lock."""
+    _require_transaction()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_try_advisory_xact_lock({WRITER}, %s)", [show_id])
+        return cursor.fetchone()[0]
+
+
+def intake_statement(*, exclusive: bool) -> str:
+    """Shared to store a request, exclusive to see that none is half stored. Held for one round trip."""
+    return f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({INTAKE}, %(show)s)"
 
 
 class LockedPlace(NamedTuple):

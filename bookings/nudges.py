@@ -6,7 +6,9 @@ from typing import Literal
 from django.db import transaction
 from django_q.tasks import async_task
 
-Sweep = Literal["reconcile_payments", "send_refunds", "send_mail", "wind_up_shows", "send_sandbox_news"]
+Sweep = Literal[
+    "serve_requests", "reconcile_payments", "send_refunds", "send_mail", "wind_up_shows", "send_sandbox_news"
+]
 
 # In a rush each process queues a sweep this often at most. The task runs again when the window has
 # passed, which covers the nudges that were skipped.

@@ -10,6 +10,8 @@ from django_q.models import Schedule
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.inventory.freeing import expire_overdue
 from bookings.nudges import WINDOW_SECONDS
+from bookings.onsale.ordered import serve_requests
+from bookings.onsale.rates import forget_full_buckets
 from bookings.payments.catching_up import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
 from bookings.payments.reconciling import reconcile_payments
@@ -19,12 +21,14 @@ from bookings.tickets.mailing import send_mail
 # In the order in which one leads to the next. Each returns how much it did.
 SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
+    "serve_requests": serve_requests,
     "send_sandbox_news": send_sandbox_news,
     "catch_up_with_stripe": catch_up_with_stripe,
     "reconcile_payments": reconcile_payments,
     "wind_up_shows": wind_up_shows,
     "send_refunds": send_refunds,
     "send_mail": send_mail,
+    "forget_full_buckets": forget_full_buckets,
 }
 
 

@@ -1,7 +1,9 @@
 """Reads and checks the environment variables that need more than a default. Empty means unset."""
 
+import math
 import os
 import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +18,8 @@ PAYMENT_PROVIDERS = ("sandbox", "stripe")
 INSTANT_METHODS = "card,link,bancontact,blik,eps,ideal,mobilepay,p24,paypal,revolut_pay,swish,twint"
 # Requests are bound by the CPU. More threads than this only wait for each other, each with a connection.
 WEB_THREADS = 8
+# Further requests wait in threads of their own, where `ticketing.front` puts them in order of need.
+WAITING_THREADS = 56
 # How long anything waits for a database connection before it gives up.
 CONNECT_SECONDS = 5
 # A mail server that stalls must not hold a task worker until the task's own timeout.
@@ -71,6 +75,29 @@ def stripe_payment_methods() -> list[str]:
     if not names or "all" in names or not all(re.fullmatch(r"[a-z0-9_]+", name) for name in names):
         raise ImproperlyConfigured("STRIPE_PAYMENT_METHODS must be all, or a list like card,sepa_debit.")
     return names
+
+
+def trusted_proxies() -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each, strict=False) for each in text("TRUSTED_PROXIES").replace(",", " ").split()]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"TRUSTED_PROXIES must look like 127.0.0.1,10.0.0.0/8: {error}.") from None
+
+
+def redis_url() -> str:
+    url = text("REDIS_URL")
+    if url and not url.startswith(("redis://", "rediss://", "unix://")):
+        raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
+    return url
+
+
+def factor(name: str) -> float:
+    try:
+        if 0 < (value := float(text(name, "1"))) < math.inf:
+            return value
+    except ValueError:
+        pass
+    raise ImproperlyConfigured(f"{name} must be a number above zero, not {text(name)!r}.")
 
 
 def private_cluster(home: Path) -> Cluster:

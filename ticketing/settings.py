@@ -80,7 +80,12 @@ DATABASES = {
     )
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-REDIS_URL = environment.text("REDIS_URL")
+REDIS_URL = environment.redis_url()
+
+TRUSTED_PROXIES = environment.trusted_proxies()
+ADDRESS_LIMIT_FACTOR = environment.factor("ADDRESS_LIMIT_FACTOR")
+# The show form has two fields for each zone and ticket type.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 LANGUAGE_CODE = "en"
 TIME_ZONE = "UTC"

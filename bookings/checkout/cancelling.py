@@ -61,5 +61,7 @@ def _wind_up(booking: Booking) -> bool:
     queue_mail(Mail.Kind.SHOW_CANCELLED, booking, amount_minor=amount)
     for ticket in tickets:
         if ticket.holder_email:
-            queue_mail(Mail.Kind.SHOW_CANCELLED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
+            queue_mail(
+                Mail.Kind.SHOW_CANCELLED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket
+            )
     return True

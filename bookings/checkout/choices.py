@@ -1,10 +1,11 @@
 """What a buyer asks for, checked against what the show offers."""
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -31,6 +32,42 @@ class Choice:
     def demand(self, show_id: int) -> Demand:
         seats = frozenset(item.place_id for item in self.wanted if item.place_id)
         return Demand(show_id, seats, Counter(item.zone_id for item in self.wanted if not item.place_id))
+
+
+@dataclass(frozen=True)
+class Asked:
+    """So many places of a standing zone, or the best seats in some zones."""
+
+    zone_ids: tuple[int, ...]
+    # By ticket type, with None for the zone's first.
+    quantities: Mapping[int | None, int]
+    is_standing: bool = False
+    wheelchairs: int = 0
+    # More than one only once the buyer has agreed to be split.
+    max_groups: int = 1
+
+    @property
+    def size(self) -> int:
+        return sum(self.quantities.values())
+
+    @property
+    def digest(self) -> str:
+        return _quantity_digest(self.zone_ids, self.quantities, self.wheelchairs)
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self) | {"quantities": list(self.quantities.items())})
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Asked":
+        asked = cls(**stored)
+        return replace(asked, zone_ids=tuple(asked.zone_ids), quantities=dict(asked.quantities))
+
+
+def _quantity_digest(
+    zone_ids: Sequence[int], quantities: Mapping[int | None, int], wheelchairs: int = 0
+) -> str:
+    counts = sorted((type_id or 0, count) for type_id, count in quantities.items() if count)
+    return digest("quantity", sorted(zone_ids), counts, wheelchairs)
 
 
 def digest(*request: object) -> str:
@@ -61,7 +98,7 @@ def choose_standing(catalog: Catalog, zone_id: int, quantities: Mapping[int | No
     types = ticket_types(catalog, quantities)
     for ticket_type_id in set(types):
         check_type(zone, ticket_type_id)
-    return Choice(tuple(Wanted(zone.id, each) for each in types), digest("standing", zone.id, types))
+    return Choice(tuple(Wanted(zone.id, each) for each in types), _quantity_digest([zone.id], quantities))
 
 
 def ticket_types(catalog: Catalog, quantities: Mapping[int | None, int]) -> list[int | None]:

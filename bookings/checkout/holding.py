@@ -1,8 +1,8 @@
 """Holds places for a buyer, and changes a hold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -10,15 +10,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings import history, locks
-from bookings.checkout import pricing
+from bookings.checkout import admission, limits, pricing
 from bookings.checkout.choices import Choice, Wanted
 from bookings.errors import Busy, HoldEnded, Invalid, NotOnSale, Outdated, Unavailable
 from bookings.inventory import claiming, sale
 from bookings.inventory.availability import looks_short
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.freeing import close_open_payments, expire
-from bookings.locks import LockedShow
-from bookings.models import Booking, Line
+from bookings.locks import LockedShow, Person
+from bookings.models import Booking, BookingEvent, Line
 
 # More tabs than anyone opens. The oldest is forgotten first.
 MAX_NONCES = 20
@@ -32,6 +32,8 @@ class Buyer:
     id: str
     nonce: str
     language: str = "en"
+    # A keyed hash of the network address.
+    address: str = ""
 
 
 class _ShowChanged(Exception):
@@ -49,7 +51,7 @@ def hold(*, catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
         sale.require_open(catalog, catalog.show, timezone.now())
         _turn_losers_away(catalog, buyer, choice)
         return _hold_with_current_catalog(catalog, buyer, choice)
-    except (Unavailable, NotOnSale):
+    except (Unavailable, NotOnSale, admission.NotAdmitted):
         # The winner may be this very request, sent twice.
         if answer := earlier_answer(catalog, buyer, choice.digest):
             return answer
@@ -105,7 +107,15 @@ def _in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
 @locks.whole_transaction
 def _hold(catalog: Catalog, buyer: Buyer, choice: Choice, wait: bool) -> Booking:
     # The buyer's lock makes the copies of a double click take turns.
-    show = locks.lock_show(catalog.show.id, buyer=buyer.id)
+    address = buyer.address if catalog.show.max_holds_per_address else ""
+    show = locks.lock_show(catalog.show.id, buyer=buyer.id, address=address)
+    return hold_locked(catalog, show, buyer, choice, wait=wait)
+
+
+def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice, *, wait: bool) -> Booking:
+    """The hold itself, once the show, the buyer and the address are locked."""
+    if show.queue_capacity:
+        admission.keep_inside(show.id, [buyer.id], deadline(show))
     current = _lock_current(catalog, buyer, choice) if show.buyer_has_bookings else None
     if current and current.status == Booking.Status.CONFIRMED:
         return current
@@ -116,18 +126,29 @@ def _hold(catalog: Catalog, buyer: Buyer, choice: Choice, wait: bool) -> Booking
             history.change(current, nonces=[*current.nonces, buyer.nonce][-MAX_NONCES:])
         return current
 
-    if (show.version, show.stock_version) != (catalog.show.version, catalog.show.stock_version):
+    if not is_current(catalog, show):
         raise _ShowChanged
     sale.require_open(catalog, show, show.now)
+    limits.require_within_limit(show, Person(buyer.id), len(choice.wanted))
+    if not current:
+        limits.require_room_at_address(catalog.show.max_holds_per_address, show.holds_at_address)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
     lines = pricing.price_lines(catalog, choice.wanted, existing=old_lines)
     claim = claiming.lock_demand(choice.demand(show.id), owner=current, wait=wait)
     if current:
         _replace_lines(current, old_lines, lines, choice=choice.digest, nonces=[buyer.nonce])
-    booking = current or _create(catalog, show, buyer, choice, lines)
+    booking = current or open_bookings(catalog, show, [(buyer, choice, lines)])[0]
     claiming.take(claim, booking)
     return booking
+
+
+def is_current(catalog: Catalog, show: LockedShow) -> bool:
+    return (show.version, show.stock_version) == (catalog.show.version, catalog.show.stock_version)
+
+
+def deadline(show: LockedShow) -> datetime:
+    return show.now + timedelta(seconds=show.hold_seconds)
 
 
 def _lock_current(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | None:
@@ -137,20 +158,33 @@ def _lock_current(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | N
     return min(bookings, key=lambda booking: booking.status == Booking.Status.HELD, default=None)
 
 
-def _create(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice, lines: list[Line]) -> Booking:
-    booking = Booking.objects.create(
-        show=catalog.show,
-        buyer=buyer.id,
-        language=buyer.language,
-        choice=choice.digest,
-        nonces=[buyer.nonce],
-        currency=catalog.show.currency,
-        total_minor=pricing.total_minor(lines),
-        expires_at=show.now + timedelta(seconds=show.hold_seconds),
-    )
-    _add_lines(booking, lines)
-    history.record(booking.id, Booking.Status.HELD, _count(lines))
-    return booking
+def open_bookings(
+    catalog: Catalog, show: LockedShow, orders: Sequence[tuple[Buyer, Choice, list[Line]]]
+) -> list[Booking]:
+    """Store a held booking for each order, in three statements. The caller gives them their places."""
+    bookings = [
+        Booking(
+            show=catalog.show,
+            buyer=buyer.id,
+            address=buyer.address,
+            language=buyer.language,
+            choice=choice.digest,
+            nonces=[buyer.nonce],
+            currency=catalog.show.currency,
+            total_minor=pricing.total_minor(lines),
+            expires_at=deadline(show),
+        )
+        for buyer, choice, lines in orders
+    ]
+    Booking.objects.bulk_create(bookings)
+    events = []
+    for booking, (_buyer, _choice, lines) in zip(bookings, orders, strict=True):
+        events.append(BookingEvent(booking=booking, kind=Booking.Status.HELD, detail=_count(lines)))
+        for line in lines:
+            line.booking = booking
+    Line.objects.bulk_create(line for _buyer, _choice, lines in orders for line in lines)
+    BookingEvent.objects.bulk_create(events)
+    return bookings
 
 
 def _replace_lines(booking: Booking, old: list[Line], new: list[Line], **values: object) -> None:
@@ -160,25 +194,21 @@ def _replace_lines(booking: Booking, old: list[Line], new: list[Line], **values:
         history.change(booking, **values)
         return
     Line.objects.filter(id__in=dropped).delete()
-    _add_lines(booking, added)
+    for line in added:
+        line.booking = booking
+    Line.objects.bulk_create(added)
     history.change(booking, revision=booking.revision + 1, total_minor=pricing.total_minor(new), **values)
     history.record(booking.id, "changed", _count(new))
     close_open_payments(booking)
-
-
-def _add_lines(booking: Booking, lines: list[Line]) -> None:
-    for line in lines:
-        line.booking = booking
-    Line.objects.bulk_create(lines)
 
 
 def _count(lines: list[Line]) -> str:
     return f"{len(lines)} ticket{'s' * (len(lines) != 1)}"
 
 
-def lock_live_hold(booking: Booking) -> tuple[LockedShow, Booking]:
+def lock_live_hold(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
     """Lock a booking that must still be held, for a show that still takes place."""
-    show, booking = locks.lock_booking(booking)
+    show, booking = locks.lock_booking(booking, person)
     if booking.status != Booking.Status.HELD or booking.expires_at <= show.now:
         raise HoldEnded
     if show.status == "cancelled":
@@ -205,7 +235,9 @@ def _retype(catalog: Catalog, booking: Booking, revision: int, types: Mapping[in
     new = list(old)
     for index, line in enumerate(old):
         if (ticket_type_id := types.get(line.id, line.ticket_type_id)) != line.ticket_type_id:
-            new[index] = pricing.price_line(catalog, Wanted(line.zone_id, ticket_type_id, seat_id=line.seat_id))
+            new[index] = pricing.price_line(
+                catalog, Wanted(line.zone_id, ticket_type_id, seat_id=line.seat_id)
+            )
     if new != old:
         # Named seats are asked for without types, so their request still stands. A quantity does not.
         _replace_lines(booking, old, new, choice=booking.choice if old[0].seat_id else "")

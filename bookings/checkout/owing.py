@@ -8,7 +8,6 @@ from bookings.models import Payment, Refund
 from bookings.nudges import nudge
 from venues.money import format_money
 
-
 # Refunds that the provider has not carried out.
 UNSENT = [Refund.Status.OWED, Refund.Status.FAILED, Refund.Status.BY_HAND]
 

@@ -64,7 +64,9 @@ def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | 
     tickets = valid_tickets(booking)
     if by_buyer and not buyer_may_cancel(booking.show, tickets, show.now):
         raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
-    amount = take_back(booking, tickets, Refund.Reason.BUYER if by_buyer else Refund.Reason.STAFF, staff_id=staff_id)
+    amount = take_back(
+        booking, tickets, Refund.Reason.BUYER if by_buyer else Refund.Reason.STAFF, staff_id=staff_id
+    )
     queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", amount_minor=amount)
 
 

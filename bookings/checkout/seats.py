@@ -2,13 +2,13 @@
 
 import random
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings.checkout import choices
-from bookings.checkout.choices import Choice, Wanted
+from bookings.checkout.choices import Asked, Choice, Wanted
 from bookings.checkout.holding import Buyer, earlier_answer, hold
 from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
 from bookings.inventory import sale, seating
@@ -68,52 +68,47 @@ def _refuse_to_strand(catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) 
         raise WouldStrand(left_alone[0])
 
 
-def hold_best_seats(
-    *,
-    catalog: Catalog,
-    buyer: Buyer,
-    zone_ids: Collection[int],
-    quantities: Mapping[int | None, int],
-    wheelchairs: int = 0,
-    max_groups: int = 1,
-) -> Booking:
-    """Hold the best seats together in those zones; or in up to `max_groups`, once the buyer has agreed."""
-    types = choices.ticket_types(catalog, quantities)
-    party = make_party(catalog, zone_ids, types, wheelchairs)
-    digest = choices.digest("best", sorted(party.zone_ids), types, wheelchairs)
+def hold_best_seats(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> Booking:
+    party = make_party(catalog, asked)
     try:
         sale.require_open(catalog, catalog.show, timezone.now())
         own = _own_places(catalog, buyer)
         for losses in range(MAX_LOSSES):
-            seats = _pick(catalog, party, own, losses, max_groups)
+            seats = _pick(catalog, party, own, losses, asked.max_groups)
             try:
-                return hold(catalog=catalog, buyer=buyer, choice=Choice(as_wanted(seats, types), digest))
+                return hold(catalog=catalog, buyer=buyer, choice=_as_choice(catalog, asked, seats))
             except SeatsTaken:
                 continue
     except (Unavailable, NotOnSale):
-        if answer := earlier_answer(catalog, buyer, digest):
+        if answer := earlier_answer(catalog, buyer, asked.digest):
             return answer
         raise
     raise Busy
 
 
-def make_party(
-    catalog: Catalog, zone_ids: Collection[int], types: Sequence[int | None], wheelchairs: int
-) -> Party:
-    if not 0 <= wheelchairs <= len(types):
+def best_choice(catalog: Catalog, asked: Asked, free: Collection[int]) -> Choice:
+    """The very best, for a caller that has no rivals."""
+    party = make_party(catalog, asked)
+    return _as_choice(catalog, asked, _choose_from(catalog, party, free, max_groups=asked.max_groups))
+
+
+def make_party(catalog: Catalog, asked: Asked) -> Party:
+    types = choices.ticket_types(catalog, asked.quantities)
+    if not 0 <= asked.wheelchairs <= len(types):
         raise Invalid(_("There cannot be more wheelchair spaces than tickets."))
-    zones = [choices.find_zone(catalog, zone_id) for zone_id in zone_ids]
+    zones = [choices.find_zone(catalog, zone_id) for zone_id in asked.zone_ids]
     suitable = frozenset(zone.id for zone in zones if zone.offers.keys() >= set(types) - {None})
     if not suitable:
         raise Invalid(_("Those ticket types are not offered together in that part of the hall."))
-    return Party(len(types), suitable, wheelchairs)
+    return Party(len(types), suitable, asked.wheelchairs)
 
 
-def as_wanted(seats: Block, types: Sequence[int | None]) -> tuple[Wanted, ...]:
-    pairs = zip(seats, types, strict=True)
-    return tuple(
+def _as_choice(catalog: Catalog, asked: Asked, seats: Block) -> Choice:
+    pairs = zip(seats, choices.ticket_types(catalog, asked.quantities), strict=True)
+    wanted = (
         Wanted(entry.zone_id, ticket_type, entry.place_id, entry.seat.id) for entry, ticket_type in pairs
     )
+    return Choice(tuple(wanted), asked.digest)
 
 
 def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
@@ -128,7 +123,7 @@ def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_
         return block
     # "No" is said only from a new picture, in which what this process handed out counts for nothing.
     free = get_availability(catalog.show.id, fresh=True).free_seats | own
-    return choose_from(catalog, party, free, spread=spread, max_groups=max_groups)
+    return _choose_from(catalog, party, free, spread=spread, max_groups=max_groups)
 
 
 def _draw(
@@ -150,7 +145,7 @@ def _draw(
         return block
 
 
-def choose_from(
+def _choose_from(
     catalog: Catalog, party: Party, free: Collection[int], *, spread: int = 1, max_groups: int
 ) -> Block:
     """The party's seats among `free`, or the reason why there are none."""

@@ -8,12 +8,13 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings import history, locks
+from bookings.checkout import limits
 from bookings.checkout.owing import owe_refund
 from bookings.errors import Unavailable
 from bookings.inventory import claiming
 from bookings.inventory.freeing import close_open_payments, end_hold
 from bookings.leases import Lease
-from bookings.locks import LockedPlace, LockedShow
+from bookings.locks import LockedPlace, LockedShow, Person
 from bookings.models import Booking, Line, Mail, Payment, Place, Refund
 from bookings.tickets.issuing import issue_tickets
 from bookings.tickets.outbox import queue_mail
@@ -59,7 +60,11 @@ def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | N
 def _settle(
     stale: Payment, report: PaymentReport, lease: Lease[Payment] | None, *, wait: bool, last_try: bool
 ) -> None:
-    show, booking = locks.lock_booking(stale.booking)
+    person = Person(stale.booking.buyer, stale.booking.email_key, report.card_fingerprint)
+    show, booking = locks.lock_booking(stale.booking, person)
+    if booking.email_key != person.email_key:
+        stale.booking = booking
+        raise locks.StartAgain
     # The booking's lock guards its payments, so the return page and the webhook take turns here.
     payments = list(Payment.objects.filter(booking=booking))
     payment = next(each for each in payments if each.id == stale.id)
@@ -69,8 +74,10 @@ def _settle(
         _record_unpaid(booking, payment, report, lease)
         return
 
-    reason = _reason_to_refuse(show, booking, payment, report)
     lines = list(booking.lines.all())
+    reason = _reason_to_refuse(show, booking, payment, report) or _over_limit(
+        show, booking, person, len(lines)
+    )
     places: list[LockedPlace] = []
     if not reason:
         try:
@@ -81,7 +88,7 @@ def _settle(
             reason = Refund.Reason.TOO_LATE
 
     money = {"amount_minor": report.amount_minor, "currency": report.currency, "applied": not reason}
-    _update(payment, report, lease, paid_at=Now(), due_at=None, **money)
+    _update(payment, report, lease, paid_at=Now(), due_at=None, card=person.card, **money)
     history.record(booking.id, "paid", f"{payment}: {format_money(report.amount_minor, report.currency)}")
     if not reason:
         confirm(booking, show, lines, places)
@@ -114,11 +121,24 @@ def _reason_to_refuse(show: LockedShow, booking: Booking, payment: Payment, repo
     return ""
 
 
+def _over_limit(show: LockedShow, booking: Booking, person: Person, tickets: int) -> str:
+    """Checked again here: the card is known only now, and a late payment may follow other purchases."""
+    try:
+        limits.require_within_limit(show, person, tickets)
+    except limits.OverLimit:
+        if booking.status == Booking.Status.HELD:
+            end_hold(booking, Booking.Status.RELEASED, "Over the limit per person")
+        return Refund.Reason.OVER_LIMIT
+    return ""
+
+
 def _secure_places(booking: Booking, lines: list[Line], *, wait: bool) -> list[LockedPlace]:
     """A held booking owns its places, even past its deadline. One that has ended claims them again."""
     if booking.status == Booking.Status.HELD:
         return locks.lock_places(Q(booking=booking))
-    seats = Place.objects.filter(show_id=booking.show_id, seat__in=[line.seat_id for line in lines if line.seat_id])
+    seats = Place.objects.filter(
+        show_id=booking.show_id, seat__in=[line.seat_id for line in lines if line.seat_id]
+    )
     standing = Counter(line.zone_id for line in lines if not line.seat_id)
     demand = claiming.Demand(booking.show_id, frozenset(seats.values_list("id", flat=True)), standing)
     # The savepoint lets go of a partial claim's locks.
@@ -132,7 +152,9 @@ def _record_unpaid(
     booking: Booking, payment: Payment, report: PaymentReport, lease: Lease[Payment] | None
 ) -> None:
     # A pay page that ran out by itself means the buyer has gone. One that we closed means nothing.
-    abandoned = report.status == Status.LAPSED and not payment.closing and payment.revision == booking.revision
+    abandoned = (
+        report.status == Status.LAPSED and not payment.closing and payment.revision == booking.revision
+    )
     if abandoned and booking.status == Booking.Status.HELD and booking.channel == Booking.Channel.WEB:
         end_hold(booking, Booking.Status.RELEASED, "The pay page expired")
     undecided = report.status == Status.PROCESSING

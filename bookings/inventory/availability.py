@@ -1,25 +1,31 @@
 """What is left, for display: a snapshot about a second old. Overdue holds count as available."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.db import connection, transaction
 
+from bookings import redis_store
 from bookings.inventory.recent import Recent
 
 _AVAILABLE = """
-    SELECT id, show_id, zone_id, seat_id FROM bookings_place WHERE show_id = ANY(%(shows)s) AND status = 'free'
+    SELECT id, show_id, zone_id, seat_id FROM bookings_place
+    WHERE show_id = ANY(%(shows)s) AND status = 'free'
     UNION ALL
     SELECT p.id, p.show_id, p.zone_id, p.seat_id
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at <= statement_timestamp()
 """
+# A row per zone, and one for the live holds.
 _SNAPSHOT = f"""
-    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL)
+    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL), NULL
     FROM ({_AVAILABLE}) available GROUP BY zone_id
     UNION ALL
-    SELECT NULL, count(*), NULL
+    SELECT NULL, count(*), string_agg(b.buyer, ','),
+           extract(epoch FROM min(b.expires_at) - statement_timestamp())::float
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at > statement_timestamp()
 """
@@ -30,17 +36,25 @@ class Availability:
     by_zone: dict[int, int]
     # Place ids.
     free_seats: frozenset[int]
-    # Places in live holds, which may yet come back.
+    # Places in live holds, which may yet come back, and the buyers who hold them.
     held: int
+    holders: frozenset[str]
+    # On the monotonic clock: the first deadline, after which more is available than this says.
+    complete_until: float
     # For what is worked out from this snapshot, and should last exactly as long.
     derived: dict[Any, Any] = field(default_factory=dict)
+    # When the database last agreed that something is gone. See `bookings.onsale.gate`.
+    refused: dict[object, float] = field(default_factory=dict)
+
+    def left_in(self, zone_ids: Iterable[int]) -> int:
+        return sum(self.by_zone.get(zone_id, 0) for zone_id in zone_ids)
 
 
 _snapshots: Recent[Availability] = Recent(size=256)
 
 
 def get_availability(show_id: int, *, fresh: bool = False) -> Availability:
-    return _snapshots.get(show_id, lambda: _read(show_id), fresh=fresh)
+    return _snapshots.get(show_id, lambda: read_availability(show_id), fresh=fresh)
 
 
 def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
@@ -58,7 +72,8 @@ def own_hold(show_id: int, buyer: str) -> OwnHold | None:
     """The buyer's live hold. To that buyer, its places count as available."""
     with connection.cursor() as cursor:
         cursor.execute(
-            """SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id) FROM bookings_booking b
+            """SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id)
+               FROM bookings_booking b
                WHERE show_id = %s AND buyer = %s AND channel = 'web' AND status = 'held'
                  AND expires_at > statement_timestamp()""",
             [show_id, buyer],
@@ -72,17 +87,40 @@ def count_available(show_ids: Sequence[int]) -> dict[int, int]:
     with connection.cursor() as cursor:
         cursor.execute(
             f"""SELECT show_id, count(*) FROM ({_AVAILABLE}) available
-                WHERE (show_id, zone_id) IN (SELECT show_id, zone_id FROM venues_price) GROUP BY show_id""",
+                WHERE (show_id, zone_id) IN (SELECT show_id, zone_id FROM venues_price)
+                GROUP BY show_id""",
             {"shows": list(show_ids)},
         )
         return dict.fromkeys(show_ids, 0) | dict(cursor.fetchall())
 
 
-def _read(show_id: int) -> Availability:
+def gate_key(show_id: int) -> str:
+    return f"gate:{show_id}"
+
+
+def note_more_places(show_id: int) -> None:
+    """Once this transaction commits, the gate forgets that anything was gone."""
+
+    def forget() -> None:
+        if snapshot := _snapshots.peek(show_id):
+            snapshot.refused.clear()
+        with suppress(redis_store.NoRedis):
+            redis_store.run("redis.call('DEL', KEYS[1])", [gate_key(show_id)])
+
+    transaction.on_commit(forget)
+
+
+def read_availability(show_id: int) -> Availability:
+    asked_at = time.monotonic()
     with connection.cursor() as cursor:
         cursor.execute(_SNAPSHOT, {"shows": [show_id]})
-        rows = cursor.fetchall()
-    by_zone = {zone_id: count for zone_id, count, _seats in rows}
-    held = by_zone.pop(None)
-    seats = frozenset(int(place) for _zone, _count, places in rows if places for place in places.split(","))
-    return Availability(by_zone, seats, held)
+        rows = {zone_id: rest for zone_id, *rest in cursor.fetchall()}
+    held, holders, first_deadline = rows.pop(None)
+    seats = ",".join(places for _count, places, _none in rows.values() if places)
+    return Availability(
+        by_zone={zone_id: count for zone_id, (count, _places, _none) in rows.items()},
+        free_seats=frozenset(map(int, seats.split(","))) if seats else frozenset(),
+        held=held,
+        holders=frozenset((holders or "").split(",")),
+        complete_until=asked_at + (first_deadline or float("inf")),
+    )

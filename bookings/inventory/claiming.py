@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Case, Q, When
 
 from bookings import history, locks
 from bookings.errors import Busy, SeatsTaken, SoldOut
@@ -91,6 +91,16 @@ def take(claim: Claim, booking: Booking) -> None:
         still_free = Place.objects.filter(id__in=new_ids, status=Place.Status.FREE)
         history.expect_rows(still_free.update(status=Place.Status.HELD, booking=booking), len(new_ids))
     free_places(booking, [place.id for place in claim.surplus])
+
+
+def take_for_each(owners: Mapping[int, Booking]) -> None:
+    """For a batch: hold each locked place, by id, for its new booking."""
+    places: dict[int, list[int]] = {}
+    for place_id, booking in owners.items():
+        places.setdefault(booking.id, []).append(place_id)
+    owner = Case(*(When(id__in=place_ids, then=booking_id) for booking_id, place_ids in places.items()))
+    still_free = Place.objects.filter(id__in=owners, status=Place.Status.FREE)
+    history.expect_rows(still_free.update(status=Place.Status.HELD, booking=owner), len(owners))
 
 
 def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:

@@ -1,5 +1,6 @@
 """How places come back: the one function that frees them, and the ends of a hold."""
 
+import logging
 import time
 from collections.abc import Collection
 
@@ -7,10 +8,13 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings import history, locks
-from bookings.errors import Busy, HoldEnded
+from bookings.errors import HoldEnded
+from bookings.inventory.availability import note_more_places
 from bookings.leases import BATCH, SWEEP_SECONDS
 from bookings.models import Booking, Payment, Place
 from bookings.nudges import nudge
+
+logger = logging.getLogger(__name__)
 
 
 def free_places(booking: Booking, place_ids: Collection[int], *, block: str = "") -> None:
@@ -19,6 +23,7 @@ def free_places(booking: Booking, place_ids: Collection[int], *, block: str = ""
         status = Place.Status.BLOCKED if block else Place.Status.FREE
         owned = Place.objects.filter(id__in=place_ids, booking=booking)
         history.expect_rows(owned.update(status=status, booking=None, block=block), len(place_ids))
+        note_more_places(booking.show_id)
 
 
 def close_open_payments(booking: Booking) -> None:
@@ -67,15 +72,16 @@ def expire_overdue() -> int:
     """Tidy up. The places were for sale from their deadline on, with or without this."""
     overdue = Booking.objects.filter(status=Booking.Status.HELD, expires_at__lte=Now()).order_by("expires_at")
     expired = 0
-    busy: list[int] = []
+    skipped: list[int] = []
     stop_at = time.monotonic() + SWEEP_SECONDS
     while time.monotonic() < stop_at:
-        batch = list(overdue.exclude(id__in=busy).values_list("show_id", "id")[:BATCH])
+        batch = list(overdue.exclude(id__in=skipped).values_list("show_id", "id")[:BATCH])
         if not batch:
             break
         for show_id, booking_id in batch:
             try:
                 expired += expire(show_id=show_id, booking_id=booking_id)
-            except Busy:
-                busy.append(booking_id)
+            except Exception:
+                logger.exception("Booking %s is left for the next sweep to expire", booking_id)
+                skipped.append(booking_id)
     return expired

@@ -5,6 +5,7 @@ from django.db.models import F, Q
 
 from bookings import locks
 from bookings.errors import Invalid, Refused
+from bookings.inventory.availability import note_more_places
 from bookings.inventory.freeing import expire_all_of
 from bookings.models import Place
 from venues.models import Show, StandingRoom, Zone
@@ -62,7 +63,7 @@ def sync_places(show: Show) -> None:
     with connection.cursor() as cursor:
         cursor.execute(_ADD_SEATS, {"show": show.id, "venue": show.venue_id})
         cursor.execute(_FOLLOW_SEATS, {"show": show.id})
-    places.filter(seat__retired=True, booking=None).update(
+    places.filter(seat__retired=True, status=Place.Status.FREE).update(
         status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
     )
     places.filter(_WITHDRAWN, seat__retired=False).update(status=Place.Status.FREE, block="")
@@ -72,6 +73,7 @@ def sync_places(show: Show) -> None:
         if zone.id in capacities or show.prices.filter(zone=zone).exists():
             _resize(show, zone, capacities.get(zone.id, zone.standing_capacity or 0))
     Show.objects.filter(id=show.id).update(stock_version=F("stock_version") + 1)
+    note_more_places(show.id)
 
 
 def _resize(show: Show, zone: Zone, capacity: int) -> None:

@@ -62,6 +62,12 @@ class Recent(Generic[V]):
                 with self._guard:
                     self._entries.pop(key, None)
 
+    def put(self, key: Hashable, value: V) -> None:
+        """For a caller who has just learnt a newer value."""
+        entry = self._entries.get(key) or self._add(key)
+        entry.value, entry.read_at = value, time.monotonic()
+        self._keep(key, entry)
+
     def peek(self, key: Hashable) -> V | None:
         """The last value, however old, without building one."""
         entry = self._entries.get(key)

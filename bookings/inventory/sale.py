@@ -25,7 +25,9 @@ class Sale(StrEnum):
 def sale_state(show: Show | LockedShow, now: datetime, *, costs_money: bool) -> Sale:
     if show.status == Show.Status.CANCELLED:
         return Sale.CANCELLED
-    if show.status != Show.Status.PUBLISHED or now >= min(show.sale_closes_at or show.starts_at, show.ends_at):
+    if show.status != Show.Status.PUBLISHED or now >= min(
+        show.sale_closes_at or show.starts_at, show.ends_at
+    ):
         return Sale.CLOSED
     if show.sale_opens_at and now < show.sale_opens_at:
         return Sale.NOT_YET

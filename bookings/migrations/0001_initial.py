@@ -36,6 +36,37 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Queue',
+            fields=[
+                ('show', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='queue', serialize=False, to='venues.show')),
+                ('void', models.PositiveBigIntegerField(default=0)),
+                ('early', models.PositiveBigIntegerField(default=0)),
+                ('draw_key', models.CharField(blank=True, max_length=32)),
+                ('called', models.PositiveBigIntegerField(default=0)),
+                ('calls', models.JSONField(default=list)),
+                ('judged', models.PositiveBigIntegerField(default=0)),
+                ('turnout', models.FloatField(default=1)),
+                ('allowance', models.FloatField(default=0)),
+                ('ran_out_at', models.DateTimeField(null=True)),
+                ('moved_at', models.DateTimeField(null=True)),
+                ('status', models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='QueueCounter',
+            fields=[
+                ('show', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='venues.show')),
+                ('issued', models.PositiveBigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='RateBucket',
+            fields=[
+                ('key', models.TextField(primary_key=True, serialize=False)),
+                ('full_at', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name='Booking',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -47,6 +78,8 @@ class Migration(migrations.Migration):
                 ('buyer', models.CharField(blank=True, max_length=32)),
                 ('name', models.CharField(blank=True, max_length=200)),
                 ('email', models.EmailField(blank=True, max_length=254, verbose_name='e-mail')),
+                ('email_key', models.CharField(blank=True, db_default='', default='', max_length=300)),
+                ('address', models.CharField(blank=True, db_default='', default='', max_length=32)),
                 ('revision', models.PositiveIntegerField(default=1)),
                 ('choice', models.CharField(blank=True, max_length=32)),
                 ('nonces', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=32), default=list, size=None)),
@@ -118,6 +151,7 @@ class Migration(migrations.Migration):
                 ('session_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's session")),
                 ('charge_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's charge")),
                 ('url', models.TextField(blank=True)),
+                ('card', models.CharField(blank=True, db_default='', default='', max_length=100)),
                 ('closing', models.BooleanField(default=False)),
                 ('dispute_status', models.CharField(blank=True, max_length=40)),
                 ('review', models.CharField(blank=True, choices=[('disputed', 'Disputed'), ('refunded_outside', 'Refunded at the provider')], max_length=20)),
@@ -140,6 +174,24 @@ class Migration(migrations.Migration):
                 ('seat', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.seat')),
                 ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='places', to='venues.show')),
                 ('zone', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.zone')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='PlaceRequest',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('buyer', models.CharField(max_length=32)),
+                ('nonce', models.CharField(max_length=32)),
+                ('address', models.CharField(blank=True, max_length=32)),
+                ('language', models.CharField(max_length=10)),
+                ('asked', models.JSONField()),
+                ('choice', models.CharField(max_length=32)),
+                ('status', models.CharField(choices=[('waiting', 'Waiting'), ('served', 'Served'), ('refused', 'Refused')], default='waiting', max_length=8)),
+                ('answer', models.TextField(blank=True)),
+                ('groups', models.PositiveSmallIntegerField(default=0)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('booking', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.booking')),
+                ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='venues.show')),
             ],
         ),
         migrations.CreateModel(
@@ -167,7 +219,7 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('status', models.CharField(choices=[('owed', 'Owed'), ('sent', 'Sent'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('by_hand', 'Paid back by hand'), ('replaced', 'Replaced')], default='owed', max_length=12)),
-                ('reason', models.CharField(choices=[('too_late', 'The payment arrived after the hold had ended, and the places had gone.'), ('changed', 'The payment was for an earlier choice of tickets.'), ('duplicate', 'The booking had already been paid.'), ('wrong_amount', 'The amount paid was not the amount due.'), ('show_cancelled', 'The show was cancelled.'), ('buyer', 'You cancelled the booking.'), ('staff', 'The box office made a refund.'), ('outside', 'The organiser made a refund.')], max_length=20)),
+                ('reason', models.CharField(choices=[('too_late', 'The payment arrived after the hold had ended, and the places had gone.'), ('changed', 'The payment was for an earlier choice of tickets.'), ('duplicate', 'The booking had already been paid.'), ('wrong_amount', 'The amount paid was not the amount due.'), ('over_limit', 'These tickets would have gone over the limit per person.'), ('show_cancelled', 'The show was cancelled.'), ('buyer', 'You cancelled the booking.'), ('staff', 'The box office made a refund.'), ('outside', 'The organiser made a refund.')], max_length=20)),
                 ('amount_minor', models.PositiveBigIntegerField()),
                 ('key', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
                 ('nonce', models.CharField(blank=True, max_length=32)),
@@ -188,6 +240,7 @@ class Migration(migrations.Migration):
                 ('status', models.CharField(choices=[('open', 'Open'), ('paid', 'Paid'), ('declined', 'Declined'), ('closed', 'Closed')], default='open', max_length=10)),
                 ('amount_minor', models.PositiveBigIntegerField()),
                 ('currency', models.CharField(max_length=3)),
+                ('card', models.CharField(blank=True, db_default='', default='', max_length=100)),
                 ('description', models.TextField()),
                 ('return_url', models.TextField()),
                 ('cancel_url', models.TextField()),
@@ -255,6 +308,21 @@ class Migration(migrations.Migration):
                 'ordering': ['id'],
             },
         ),
+        migrations.CreateModel(
+            name='Admission',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('turn', models.PositiveBigIntegerField()),
+                ('buyer', models.CharField(max_length=32)),
+                ('entered_at', models.DateTimeField(null=True)),
+                ('expires_at', models.DateTimeField()),
+                ('ended_at', models.DateTimeField(null=True)),
+                ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='admissions', to='venues.show')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('show', 'turn'), name='one_admission_per_number'), models.UniqueConstraint(condition=models.Q(('ended_at__isnull', True)), fields=('show', 'buyer'), name='one_admission_per_buyer')],
+            },
+        ),
         migrations.AddIndex(
             model_name='booking',
             index=models.Index(fields=['show', 'buyer'], name='booking_by_buyer'),
@@ -262,6 +330,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='booking',
             index=models.Index(condition=models.Q(('status', 'held')), fields=['expires_at'], name='hold_by_deadline'),
+        ),
+        migrations.AddIndex(
+            model_name='booking',
+            index=models.Index(condition=models.Q(('status', 'held')), fields=['show', 'address'], name='hold_by_address'),
+        ),
+        migrations.AddIndex(
+            model_name='booking',
+            index=models.Index(condition=models.Q(('email_key', ''), _negated=True), fields=['email_key'], name='booking_by_person'),
         ),
         migrations.AddIndex(
             model_name='booking',
@@ -290,6 +366,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='payment',
             index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='payments_due'),
+        ),
+        migrations.AddIndex(
+            model_name='payment',
+            index=models.Index(condition=models.Q(('review', ''), _negated=True), fields=['review'], name='payments_to_review'),
+        ),
+        migrations.AddIndex(
+            model_name='payment',
+            index=models.Index(condition=models.Q(('card', ''), _negated=True), fields=['card'], name='payment_by_card'),
         ),
         migrations.AddConstraint(
             model_name='payment',
@@ -322,6 +406,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='place',
             constraint=models.CheckConstraint(condition=models.Q(models.Q(('block', ''), ('booking__isnull', True), ('status', 'free')), models.Q(('block', ''), ('booking__isnull', False), ('status__in', ['held', 'sold'])), models.Q(('booking__isnull', True), ('status', 'blocked'), models.Q(('block', ''), _negated=True)), _connector='OR'), name='place_status_matches_owner'),
+        ),
+        migrations.AddIndex(
+            model_name='placerequest',
+            index=models.Index(condition=models.Q(('status', 'waiting')), fields=['show', 'id'], name='requests_waiting'),
+        ),
+        migrations.AddConstraint(
+            model_name='placerequest',
+            constraint=models.UniqueConstraint(condition=models.Q(('status', 'waiting')), fields=('show', 'buyer', 'choice'), name='one_request_at_a_time'),
+        ),
+        migrations.AddConstraint(
+            model_name='placerequest',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('booking__isnull', False), ('status', 'served')), models.Q(('booking__isnull', True), ('status__in', ['waiting', 'refused'])), _connector='OR'), name='served_requests_have_a_booking'),
         ),
         migrations.AddIndex(
             model_name='refund',

@@ -51,6 +51,8 @@ class Payment(Leased):
     session_ref = models.CharField("provider's session", max_length=255, blank=True)
     charge_ref = models.CharField("provider's charge", max_length=255, blank=True)
     url = models.TextField(blank=True)
+    # The provider's fingerprint of the card, where it gives one. Personal data.
+    card = models.CharField(max_length=100, blank=True, default="", db_default="")
     # The hold ended or changed, so the provider's page should be closed.
     closing = models.BooleanField(default=False)
     dispute_status = models.CharField(max_length=40, blank=True)
@@ -77,7 +79,11 @@ class Payment(Leased):
                 name="only_paid_payments_hold_money",
             ),
         ]
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="payments_due")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="payments_due"),
+            models.Index(fields=["review"], condition=~Q(review=""), name="payments_to_review"),
+            models.Index(fields=["card"], condition=~Q(card=""), name="payment_by_card"),
+        ]
 
     def __str__(self) -> str:
         return f"Payment {self.pk}"
@@ -102,6 +108,7 @@ class Refund(Leased):
         CHANGED = "changed", _("The payment was for an earlier choice of tickets.")
         DUPLICATE = "duplicate", _("The booking had already been paid.")
         WRONG_AMOUNT = "wrong_amount", _("The amount paid was not the amount due.")
+        OVER_LIMIT = "over_limit", _("These tickets would have gone over the limit per person.")
         SHOW_CANCELLED = "show_cancelled", _("The show was cancelled.")
         BUYER = "buyer", _("You cancelled the booking.")
         STAFF = "staff", _("The box office made a refund.")

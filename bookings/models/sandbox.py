@@ -19,6 +19,7 @@ class SandboxSession(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     amount_minor = models.PositiveBigIntegerField()
     currency = models.CharField(max_length=3)
+    card = models.CharField(max_length=100, blank=True, default="", db_default="")
     description = models.TextField()
     return_url = models.TextField()
     cancel_url = models.TextField()

@@ -27,7 +27,9 @@ class News:
 
 def receive(provider: str, news: News) -> None:
     """Makes no outside call, so a webhook is answered at once."""
-    event = ProviderEvent(provider=provider, event_id=news.event_id, kind=news.kind, charge_ref=news.charge_ref)
+    event = ProviderEvent(
+        provider=provider, event_id=news.event_id, kind=news.kind, charge_ref=news.charge_ref
+    )
     ProviderEvent.objects.bulk_create([event], ignore_conflicts=True)
     if news.charge_ref:
         nudge("reconcile_payments")
@@ -35,12 +37,18 @@ def receive(provider: str, news: News) -> None:
         return
     # Found by our key, which was committed before the provider heard of the payment.
     payments = Payment.objects.filter(provider=provider, key=news.payment_key)
-    payment = payments.select_related("booking").first()
-    if payment and payment.session_ref in ("", news.report.session_ref):
-        try:
-            settle(payment=payment, report=news.report)
-        except Busy:
-            wake(payments)
+    payment = payments.select_related("booking__show").first()
+    if not payment or payment.session_ref not in ("", news.report.session_ref):
+        return
+    unnamed_card = news.report.status == Payment.Status.PAID and not news.report.card_fingerprint
+    if unnamed_card and payment.booking.show.max_per_person and payment.status != Payment.Status.PAID:
+        # The limit needs the card, and only a look-up names it.
+        wake(payments)
+        return
+    try:
+        settle(payment=payment, report=news.report)
+    except Busy:
+        wake(payments)
 
 
 def wake(payments: QuerySet[Payment]) -> None:
@@ -64,6 +72,11 @@ def send_sandbox_news() -> int:
     sent = 0
     while batch := list(sandbox.sessions().filter(news_due_at__lte=Now()).order_by("news_due_at")[:BATCH]):
         for session in batch:
-            receive("sandbox", News(session.key, f"session.{session.status}", session.key, sandbox.report(session)))
-        sent += SandboxSession.objects.filter(id__in=[session.id for session in batch]).update(news_due_at=None)
+            receive(
+                "sandbox",
+                News(session.key, f"session.{session.status}", session.key, sandbox.report(session)),
+            )
+        sent += SandboxSession.objects.filter(id__in=[session.id for session in batch]).update(
+            news_due_at=None
+        )
     return sent

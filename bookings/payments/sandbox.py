@@ -4,6 +4,7 @@ It behaves like a remote service: it keeps its own books, commits them by itself
 news apart from the buyer's return.
 """
 
+import hashlib
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -86,13 +87,16 @@ class Sandbox:
         return iter(())
 
 
-def decide(session: SandboxSession, outcome: str) -> str:
+def decide(session: SandboxSession, outcome: str, card: str = "") -> str:
     """Act on the button that the buyer pressed, and return where to send them. The first press counts."""
     if outcome == "abandoned":
         return session.cancel_url
     status = SandboxSession.Status.DECLINED if outcome == "declined" else SandboxSession.Status.PAID
+    fingerprint = hashlib.sha256(card.encode()).hexdigest()[:24] if card else ""
     told_at = Greatest(F("hold_ends_at"), Now()) if outcome == "late" else Now()
-    if _still_open(session.id).update(status=status, silent_until=told_at, news_due_at=told_at):
+    if _still_open(session.id).update(
+        status=status, card=fingerprint, silent_until=told_at, news_due_at=told_at
+    ):
         nudge("send_sandbox_news")
     return session.return_url
 
@@ -109,7 +113,7 @@ def report(session: SandboxSession) -> PaymentReport:
     status = Payment.Status.OPEN if silent else _STATUS[SandboxSession.Status(session.status)]
     if status != Payment.Status.PAID:
         return PaymentReport(status, session.id)
-    return PaymentReport(status, session.id, session.id, session.amount_minor, session.currency)
+    return PaymentReport(status, session.id, session.id, session.amount_minor, session.currency, session.card)
 
 
 def _still_open(session_id: str) -> QuerySet[SandboxSession]:

@@ -10,13 +10,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history, locks
+from bookings.checkout import limits
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.settling import confirm
 from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.freeing import close_open_payments
 from bookings.leases import Lease
-from bookings.locks import LockedShow
+from bookings.locks import LockedShow, Person
 from bookings.models import Booking, Payment
 from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
@@ -100,24 +101,26 @@ def is_confirming(booking: Booking, payment: Payment) -> bool:
 
 @locks.whole_transaction
 def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Payment | None:
-    show, booking = lock_live_hold(stale)
+    person = Person(stale.buyer, limits.email_key(email))
+    show, booking = lock_live_hold(stale, person)
     booking.show = stale.show
     if revision not in (None, booking.revision):
         raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
     payments = list(Payment.objects.filter(booking=booking, status__in=Payment.UNDECIDED))
     if any(is_confirming(booking, payment) for payment in payments):
         return None
+    if show.max_per_person is not None:
+        limits.require_within_limit(show, person, booking.lines.count(), paying_for=booking)
+    details = {"name": name, "email": email, "email_key": person.email_key}
     if booking.total_minor == 0:
-        history.change(booking, name=name, email=email)
+        history.change(booking, **details)
         confirm(booking, show, list(booking.lines.all()), locks.lock_places(Q(booking=booking)))
         return None
     _require_chargeable(booking)
 
     enough_time = show.now + timedelta(seconds=show.hold_seconds / 3)
     extend = not booking.extended and booking.expires_at < enough_time
-    history.change(
-        booking, name=name, email=email, **({"expires_at": enough_time, "extended": True} if extend else {})
-    )
+    history.change(booking, **details, **({"expires_at": enough_time, "extended": True} if extend else {}))
     if not extend and (same := next((each for each in payments if _can_reuse(each, booking, show)), None)):
         same.booking = booking
         return same

@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
+from babel.numbers import format_decimal
 from django import template
+from django.utils.translation import get_language, ngettext, to_locale
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from bookings.inventory.catalog import ShowSeat
 from bookings.views.charts import seat_notes
@@ -36,6 +37,11 @@ def notes(seat: Seat | None) -> str:
 @register.filter
 def minutes_and_seconds(seconds: int) -> str:
     return f"{seconds // 60}:{seconds % 60:02}"
+
+
+@register.filter
+def grouped(number: int) -> str:
+    return format_decimal(number, locale=to_locale(get_language())) if number >= 1000 else str(number)
 
 
 @register.filter

@@ -13,8 +13,10 @@ from bookings.errors import Invalid, Refused
 from bookings.inventory import freeing
 from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking, Line, Payment, Refund, Ticket
+from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
 from bookings.payments.starting import start_payment
+from bookings.views.addresses import address_of
 from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
 from bookings.views.pages import SeeOther, form_page
@@ -107,6 +109,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
             raise Invalid(form.problems)
         if not request.POST.get("access") and _has_access_seats(found):
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
+        rates.spend(rates.PAY, buyer=found.reference, address=address_of(request))
         revision = _revision(request) if "revision" in request.POST else None
         return SeeOther(start_payment(booking=found, revision=revision, **form.cleaned_data))
     except Refused as refusal:

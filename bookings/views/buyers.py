@@ -10,8 +10,11 @@ from django.utils.translation import gettext as _
 
 from bookings.checkout.holding import Buyer
 from bookings.errors import Invalid
+from bookings.views.addresses import address_of
 
 COOKIE = "buyer"
+# Set for a show's path once the browser has held something there. Only then is that worth a query.
+BOOKED_COOKIE = "booked"
 COOKIE_SECONDS = 30 * 24 * 3600
 
 _RANDOM = re.compile(r"[A-Za-z0-9_-]{16,32}")
@@ -32,6 +35,10 @@ def set_cookie(response: HttpResponseBase, name: str, value: str, *, path: str =
     response.set_cookie(name, value, COOKIE_SECONDS, path=path, secure=secure, httponly=True, samesite="Lax")
 
 
+def has_booked(request: HttpRequest) -> bool:
+    return BOOKED_COOKIE in request.COOKIES
+
+
 def recognise(request: HttpRequest, response: HttpResponseBase) -> None:
     if not buyer_id(request):
         set_cookie(response, COOKIE, new_random())
@@ -46,7 +53,7 @@ def posting_buyer(request: HttpRequest) -> Buyer:
         raise Invalid(cookies_needed())
     if not _RANDOM.fullmatch(nonce := request.POST.get("nonce", "")):
         raise Invalid(_("The form was incomplete. Please try again from this page."))
-    return Buyer(known_as, nonce, get_language())
+    return Buyer(known_as, nonce, get_language(), address_of(request))
 
 
 def whole_number(text: str, problem: str) -> int:

@@ -22,7 +22,7 @@ from venues.plans.drawing import Frame, number
 
 # More checkboxes than this make a phone slow, so a larger hall is shown a section at a time.
 MAX_SEATS_AT_ONCE = 3000
-# In CSS pixels per seat pitch: the least that a finger can use without zooming, and the most that looks right.
+# In CSS pixels per seat pitch: the least that a finger can use unzoomed, and the most that looks right.
 SMALLEST_PITCH, LARGEST_PITCH = 24, 46
 
 
@@ -137,8 +137,8 @@ def _open_tag(entry: ShowSeat, price: str) -> str:
     short = entry.seat.number.rpartition("-")[2][-3:]
     classes = " ".join([f"z{entry.zone_id}", *_marks(entry)])
     return (
-        f'<input type="checkbox" name="seat" value="{entry.place_id}" id="s{entry.place_id}" class="{classes}" '
-        f'data-n="{escape(short)}" aria-label="{escape(label)}"'
+        f'<input type="checkbox" name="seat" value="{entry.place_id}" id="s{entry.place_id}" '
+        f'class="{classes}" data-n="{escape(short)}" aria-label="{escape(label)}"'
     )
 
 

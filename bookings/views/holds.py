@@ -1,20 +1,29 @@
 """The two forms of the show page. A refusal shows that page again, with the reason and what is left."""
 
+from contextlib import suppress
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
-from bookings.checkout.choices import choose_standing
-from bookings.checkout.holding import hold
-from bookings.checkout.seats import NotTogether, WouldStrand, hold_best_seats, hold_named_seats
-from bookings.errors import Refused, SeatsTaken
+from bookings.checkout.admission import NotAdmitted
+from bookings.checkout.choices import Asked
+from bookings.checkout.holding import Buyer
+from bookings.checkout.seats import NotTogether, WouldStrand
+from bookings.errors import Busy, Refused, SeatsTaken
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, ShowSeat
 from bookings.inventory.seating import nearest_equal
+from bookings.models import Booking, PlaceRequest
+from bookings.onsale import asking, ordered, room
 from bookings.views import buyers, quantities
-from bookings.views.pages import SeeOther
-from bookings.views.show import catalog_or_404, show_page
+from bookings.views.pages import SeeOther, page
+from bookings.views.show import catalog_or_404, show_page, was_let_in
 
 
 @require_POST
@@ -24,37 +33,26 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     try:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
-        booking = hold_named_seats(catalog=catalog, buyer=buyers.posting_buyer(request), place_ids=place_ids)
+        buyer, returning = _buyer(request, catalog), buyers.has_booked(request)
+        booking = asking.ask_for_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning)
     except SeatsTaken as loss:
-        gone = [catalog.hall.seats[place_id] for place_id in sorted(loss.place_ids)]
-        message = ngettext("Someone just took %s.", "Someone just took these seats: %s.", len(gone)) % _names(
-            gone
-        )
-        if len(gone) < len(place_ids):
+        names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in sorted(loss.place_ids))
+        lost = len(loss.place_ids)
+        message = ngettext("Someone just took %s.", "Someone just took these seats: %s.", lost) % names
+        if lost < len(place_ids):
             message += " " + _("Your other seats are still ticked, but not held yet.")
-        instead = _nearest(catalog, place_ids, loss.place_ids)
-        return show_page(
-            request,
-            catalog,
-            refusal=loss,
-            ticked=place_ids,
-            gone=loss.place_ids,
-            problem=message,
-            instead=instead,
-        )
+        advice = {"problem": message, "instead": _nearest(catalog, place_ids, loss.place_ids)}
+        return _refused(request, catalog, loss, ticked=place_ids, gone=loss.place_ids, **advice)
     except WouldStrand as refusal:
-        instead = _nearest(catalog, place_ids, frozenset())
-        return show_page(request, catalog, refusal=refusal, ticked=place_ids, instead=instead)
+        return _refused(request, catalog, refusal, ticked=place_ids, instead=_nearest(catalog, place_ids))
     except Refused as refusal:
-        return show_page(request, catalog, refusal=refusal, ticked=place_ids)
-    return SeeOther(booking.get_absolute_url())
+        return _refused(request, catalog, refusal, ticked=place_ids)
+    return _onward(catalog, booking.get_absolute_url())
 
 
-def _names(seats: list[ShowSeat]) -> str:
-    return "; ".join(entry.seat.name for entry in seats)
-
-
-def _nearest(catalog: Catalog, place_ids: list[int], gone: frozenset[int]) -> list[ShowSeat] | None:
+def _nearest(
+    catalog: Catalog, place_ids: list[int], gone: frozenset[int] = frozenset()
+) -> list[ShowSeat] | None:
     free = (get_availability(catalog.show.id).free_seats | set(place_ids)) - gone
     chosen = [catalog.hall.seats[place_id] for place_id in place_ids]
     return nearest_equal(catalog.hall, chosen, free, tidy=catalog.show.avoid_single_seats)
@@ -64,21 +62,59 @@ def _nearest(catalog: Catalog, place_ids: list[int], gone: frozenset[int]) -> li
 def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     catalog = catalog_or_404(slug)
     try:
-        buyer, asked = buyers.posting_buyer(request), quantities.read(request.POST, catalog)
-        if asked.area.is_standing:
-            choice = choose_standing(catalog, asked.area.zone_ids[0], asked.quantities)
-            booking = hold(catalog=catalog, buyer=buyer, choice=choice)
-        else:
-            booking = hold_best_seats(
-                catalog=catalog,
-                buyer=buyer,
-                zone_ids=asked.area.zone_ids,
-                quantities=asked.quantities,
-                wheelchairs=asked.wheelchairs,
-                max_groups=asked.max_groups,
-            )
+        buyer, asked = _buyer(request, catalog), quantities.read(request.POST, catalog)
+        answer = asking.ask_for_quantity(
+            catalog=catalog, buyer=buyer, asked=asked, returning=buyers.has_booked(request)
+        )
     except NotTogether as refusal:
-        return show_page(request, catalog, refusal=refusal, groups=len(refusal.sizes))
+        return _refused(request, catalog, refusal, groups=len(refusal.sizes))
     except Refused as refusal:
-        return show_page(request, catalog, refusal=refusal)
-    return SeeOther(booking.get_absolute_url())
+        return _refused(request, catalog, refusal)
+    address = (
+        answer.get_absolute_url() if isinstance(answer, Booking) else reverse("request", args=[slug, answer])
+    )
+    return _onward(catalog, address)
+
+
+@require_safe
+def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResponse:
+    """Under ordered allocation, the page that waits for the writer. If there is none, it is the writer."""
+    catalog = catalog_or_404(slug)
+    theirs = PlaceRequest.objects.filter(show=catalog.show, buyer=buyers.buyer_id(request)).select_related(
+        "booking"
+    )
+    stored = get_object_or_404(theirs, id=request_id)
+    if stored.status == PlaceRequest.Status.WAITING:
+        with suppress(Busy):
+            ordered.serve_batch(catalog.show.id)
+        stored = theirs.get(id=request_id)
+    if stored.booking:
+        return SeeOther(stored.booking.get_absolute_url())
+    if stored.status == PlaceRequest.Status.REFUSED:
+        sent = quantities.as_form(Asked.from_json(stored.asked), catalog)
+        return show_page(request, catalog, refusal=Refused(stored.answer), sent=sent, groups=stored.groups)
+    response = page("requested.html", {"show": catalog.show})
+    response["Refresh"] = 1
+    return response
+
+
+def _buyer(request: HttpRequest, catalog: Catalog) -> Buyer:
+    buyer = buyers.posting_buyer(request)
+    if room.has_queue(catalog, timezone.now()) and not was_let_in(request, catalog):
+        raise NotAdmitted
+    return buyer
+
+
+def _onward(catalog: Catalog, address: str) -> HttpResponse:
+    response = SeeOther(address)
+    buyers.set_cookie(response, buyers.BOOKED_COOKIE, "1", path=catalog.show.get_absolute_url())
+    return response
+
+
+def _refused(request: HttpRequest, catalog: Catalog, refusal: Refused, **context: Any) -> HttpResponse:
+    if not isinstance(refusal, NotAdmitted):
+        return show_page(request, catalog, refusal=refusal, **context)
+    way_on = {"link": reverse("queue", args=[catalog.show.slug]), "link_text": _("Go to the queue")}
+    return page(
+        "problem.html", {"title": _("Not your turn"), "advice": refusal, **way_on}, status=refusal.http_status
+    )

@@ -8,7 +8,7 @@ from django.middleware.csrf import get_token
 from django.template.loader import get_template
 from django.utils.translation import get_language
 
-from bookings.errors import Busy, Refused
+from bookings.errors import Refused
 
 
 class SeeOther(HttpResponseRedirect):
@@ -33,6 +33,6 @@ def form_page(
     """A page with forms. After a refusal it has that status, and says why."""
     context = {"csrf_token": get_token(request), "problem": str(refusal or "")} | context
     response = page(template, context, status=refusal.http_status if refusal else 200)
-    if isinstance(refusal, Busy):
+    if refusal and refusal.retry_after_seconds:
         response["Retry-After"] = refusal.retry_after_seconds
     return response

@@ -32,6 +32,11 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return problem(500, _("Something went wrong"), advice)
 
 
+def overloaded() -> HttpResponse:
+    advice = _("We are letting those who are paying finish first. This page tries again in a few seconds.")
+    return problem(503, _("We are very busy"), advice)
+
+
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     if not request.COOKIES:
         return problem(403, _("Cookies are needed"), buyers.cookies_needed())

@@ -6,6 +6,7 @@ from functools import lru_cache
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from bookings.checkout.choices import Asked
 from bookings.errors import Invalid
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, Offer
@@ -24,14 +25,6 @@ class Area:
     label: str
     zone_ids: tuple[int, ...]
     is_standing: bool = False
-
-
-@dataclass(frozen=True)
-class Asked:
-    area: Area
-    quantities: dict[int | None, int]
-    wheelchairs: int
-    max_groups: int
 
 
 def areas(catalog: Catalog) -> list[Area]:
@@ -85,4 +78,14 @@ def read(form: QueryDict, catalog: Catalog) -> Asked:
             if count := whole_number(form.get(name) or "0", problem):
                 quantities[type_id] = count
     wheelchairs = whole_number(form.get("wheelchairs") or "0", _("Give the wheelchair spaces in digits."))
-    return Asked(area, quantities, wheelchairs, whole_number(form.get("groups") or "1", problem))
+    groups = whole_number(form.get("groups") or "1", problem)
+    return Asked(area.zone_ids, quantities, area.is_standing, 0 if area.is_standing else wheelchairs, groups)
+
+
+def as_form(asked: Asked, catalog: Catalog) -> dict[str, str]:
+    """The fields that would ask for it again."""
+    zone = next((area.value for area in areas(catalog) if area.zone_ids == asked.zone_ids), "")
+    counts = {
+        f"quantity_{type_id}" if type_id else "quantity": str(n) for type_id, n in asked.quantities.items()
+    }
+    return {"zone": zone, "wheelchairs": str(asked.wheelchairs), "quantity": "0"} | counts

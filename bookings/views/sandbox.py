@@ -21,6 +21,6 @@ def pay_page(request: HttpRequest, token: str) -> HttpResponse:
     refusal = None
     if request.method == "POST":
         if (outcome := request.POST.get("outcome", "")) in sandbox.OUTCOMES:
-            return SeeOther(sandbox.decide(session, outcome))
+            return SeeOther(sandbox.decide(session, outcome, request.POST.get("card", "").strip()))
         refusal = Invalid(_("Press one of the buttons."))
     return form_page(request, "sandbox.html", {"session": session, "path": request.path}, refusal=refusal)

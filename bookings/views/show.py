@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotModified
@@ -11,13 +11,15 @@ from django.utils import timezone
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
+from bookings.checkout import admission
 from bookings.errors import Refused
 from bookings.inventory import sale
 from bookings.inventory.availability import Availability, get_availability, own_hold
 from bookings.inventory.catalog import Catalog, get_catalog
-from bookings.views import buyers, charts, quantities, seatmap
+from bookings.onsale import room
+from bookings.views import buyers, charts, passes, quantities, seatmap
 from bookings.views.charts import Chart
-from bookings.views.pages import form_page
+from bookings.views.pages import SeeOther, form_page
 from bookings.views.programme import FEW_LEFT, FOR_EVER
 from venues.models import Show
 
@@ -31,7 +33,24 @@ def catalog_or_404(slug: str) -> Catalog:
 
 @require_safe
 def show(request: HttpRequest, slug: str) -> HttpResponse:
-    return show_page(request, catalog_or_404(slug))
+    catalog = catalog_or_404(slug)
+    if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
+        response = SeeOther(f"{request.path}queue/")
+        buyers.recognise(request, response)
+        return response
+    return show_page(request, catalog)
+
+
+def was_let_in(request: HttpRequest, catalog: Catalog) -> bool:
+    """By the signed cookie alone. The admission may have ended since."""
+    held = passes.read_pass(request, catalog.show)
+    return bool(held and held.let_in)
+
+
+def _is_admitted(request: HttpRequest, catalog: Catalog) -> bool:
+    return was_let_in(request, catalog) and bool(
+        admission.admitted(catalog.show.id, [buyers.buyer_id(request)])
+    )
 
 
 def show_page(
@@ -41,14 +60,16 @@ def show_page(
     refusal: Refused | None = None,
     ticked: Collection[int] | None = None,
     gone: Collection[int] = (),
+    sent: Mapping[str, Any] | None = None,
     **extra: Any,
 ) -> HttpResponse:
     """After a refusal, `ticked` are the seats to leave chosen and `gone` those known to be taken."""
     state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
     snapshot = get_availability(catalog.show.id)
     buyer = buyers.buyer_id(request)
-    held = own_hold(catalog.show.id, buyer) if buyer else None
-    left = sum(snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones)
+    may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
+    held = own_hold(catalog.show.id, buyer) if may_hold else None
+    left = snapshot.left_in(catalog.zones)
     context = {
         "show": catalog.show,
         "path": catalog.show.get_absolute_url(),
@@ -62,7 +83,7 @@ def show_page(
     }
     if state == sale.Sale.OPEN:
         own = held.place_ids if held else frozenset()
-        context |= _quantity_form(request, catalog, snapshot)
+        context |= _quantity_form(sent or request.POST, catalog, snapshot)
         context |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
     response = form_page(request, "show.html", context | extra, refusal=refusal)
     buyers.recognise(request, response)
@@ -75,18 +96,18 @@ def _compressed(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     return response
 
 
-def _quantity_form(request: HttpRequest, catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
+def _quantity_form(sent: Mapping[str, Any], catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
     areas = quantities.areas(catalog)
     default = quantities.default_area(areas, snapshot)
-    sent = request.POST if "quantity" in request.POST else {"quantity": "1"}
+    sent = sent if "quantity" in sent else {"quantity": "1"}
     return {
         "areas": areas,
-        "chosen_area": request.POST.get("zone") or (default and default.value),
+        "chosen_area": sent.get("zone") or (default and default.value),
         "type_fields": [
             (name, label, sent.get(name, "0")) for name, label in quantities.type_fields(catalog)
         ],
         "has_wheelchair_spaces": any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
-        "wheelchairs": request.POST.get("wheelchairs", "0"),
+        "wheelchairs": sent.get("wheelchairs", "0"),
     }
 
 
@@ -99,7 +120,8 @@ def _seat_form(
     gone: Collection[int],
 ) -> dict[str, Any]:
     hall = catalog.hall
-    if all(zone.is_standing for zone in catalog.zones.values()) or not hall.seats:
+    only_standing = all(zone.is_standing for zone in catalog.zones.values())
+    if only_standing or not hall.seats or catalog.show.ordered_allocation:
         return {}
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
     if len(charts.charts_of(hall)) == 1 or "section" in request.GET:

@@ -1,21 +1,8 @@
 // The held booking's countdown, and ticket types that apply as they are chosen.
 
-const URGENT_SECONDS = 60;
+import { countDown } from "./countdown.js";
 
-function runCountdown(timer) {
-  // Counted from the server's figure, so a wrong clock on this device does not matter.
-  const endsAt = Date.now() + Number(timer.dataset.seconds) * 1000;
-  const ticking = setInterval(() => {
-    const exact = (endsAt - Date.now()) / 1000;
-    const left = Math.max(0, Math.round(exact));
-    timer.textContent = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
-    timer.parentElement.classList.toggle("urgent", left <= URGENT_SECONDS);
-    if (exact < -1) {
-      clearInterval(ticking);
-      location.replace(timer.dataset.address);
-    }
-  }, 250);
-}
+const URGENT_SECONDS = 60;
 
 // The page is fetched rather than loaded, so that what the buyer has typed stays.
 async function saveTypes(types, pay) {
@@ -36,6 +23,10 @@ async function saveTypes(types, pay) {
 
 const timer = document.querySelector("[data-seconds]");
 const { types, pay } = document.forms;
-runCountdown(timer);
+countDown(timer, (left) => {
+  timer.parentElement.classList.toggle("urgent", left <= URGENT_SECONDS);
+  if (left < -1) location.replace(timer.dataset.address);
+  return left < -1;
+});
 types.querySelector("button")?.remove();
 types.addEventListener("change", () => saveTypes(types, pay).catch(() => location.replace(timer.dataset.address)));

@@ -8,7 +8,7 @@ import sys
 from django.conf import settings
 from django.db import connection
 
-from ticketing.environment import WEB_THREADS
+from ticketing.environment import WAITING_THREADS, WEB_THREADS
 from ticketing.serving.address import Address
 from ticketing.serving.supervisor import Child
 
@@ -45,10 +45,10 @@ def web_server(*, address: Address, workers: int) -> Child:
         "port": address.port,
         "http": 1,
         "workers": workers,
-        "blocking-threads": WEB_THREADS,
+        "blocking-threads": WEB_THREADS + WAITING_THREADS,
         "backlog": 4096,
         # granian counts connections here, idle ones too, and accepts no more above it.
-        "backpressure": max(_raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS),
+        "backpressure": max(_raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS + WAITING_THREADS),
         "respawn-interval": 0.5,
         "workers-kill-timeout": 5,
         "log-level": "error",

@@ -88,8 +88,48 @@ class Show(models.Model):
         default=10,
         validators=[MinValueValidator(1), MaxValueValidator(MAX_TICKETS_PER_BOOKING)],
     )
+    max_per_person = models.PositiveSmallIntegerField(
+        "tickets per person",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Across bookings, counted by browser, e-mail address and card. Leave empty for no limit.",
+    )
+    max_holds_per_address = models.PositiveIntegerField(
+        "holds per network address",
+        null=True,
+        blank=True,
+        default=100,
+        validators=[MinValueValidator(1)],
+        help_text="At one time. A school or a mobile network can be one address. Leave empty for no limit.",
+    )
+    queue_capacity = models.PositiveIntegerField(
+        "buyers shopping at once",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_PLACES)],
+        help_text="Others wait in a queue. Leave empty for no waiting room.",
+    )
+    queue_per_minute = models.PositiveIntegerField(
+        "buyers let in per minute",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="Leave empty to let them in as fast as there is room.",
+    )
+    queue_paused = models.BooleanField("let no one in for now", default=False)
+    queue_proof_of_work = models.BooleanField(
+        "proof of work before joining",
+        default=False,
+        help_text="Makes joining thousands of times costly for a bot. Buyers then need JavaScript.",
+    )
+    ordered_allocation = models.BooleanField(
+        default=False,
+        help_text="No seat map: requests get the best places left, strictly in order of arrival.",
+    )
     avoid_single_seats = models.BooleanField(
-        default=False, help_text="Refuse a choice that leaves one seat on its own, unless there is no other way."
+        default=False,
+        help_text="Refuse a choice that leaves one seat on its own, unless there is no other way.",
     )
     cancel_until_hours = models.PositiveSmallIntegerField(
         "buyers may cancel until (hours before)",

@@ -32,10 +32,21 @@ class Command(BaseCommand):
         add("--currency", type=str.upper, default="EUR", help="The default is EUR.")
         add("--standing", type=_between(0, MAX_PLACES), default=0, metavar="N", help="Add N standing places.")
         add("--hold-seconds", type=_between(1, MAX_HOLD_SECONDS), default=600, metavar="N", help="(600)")
+        add("--queue-capacity", type=_between(1, MAX_PLACES), metavar="N", help="Let N buyers shop at once.")
         add("--json", action="store_true", help="Print the result as JSON.")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        names = ("title", "starts", "price", "timezone", "minutes", "currency", "standing", "hold_seconds")
+        names = (
+            "title",
+            "starts",
+            "price",
+            "timezone",
+            "minutes",
+            "currency",
+            "standing",
+            "hold_seconds",
+            "queue_capacity",
+        )
         try:
             show = add_show(venue_name=options["venue"], **{name: options[name] for name in names})
         except ValidationError as error:

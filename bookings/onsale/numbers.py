@@ -1,0 +1,114 @@
+"""Queue numbers. PostgreSQL owns the numbering; Redis may hand out blocks of it.
+
+Losing Redis leaves a gap, which the queue takes for people who left. A number is never repeated.
+"""
+
+import hashlib
+import threading
+from contextlib import suppress
+from functools import lru_cache
+
+from django.db import connection
+
+from bookings import redis_store
+from bookings.redis_store import NoRedis
+
+# Blocks grow while they run out within a second, up to this. It bounds the gap.
+LARGEST_BLOCK = 128
+SHUFFLE_ROUNDS = 96
+
+_fetching = threading.Lock()
+
+# A block belongs to one run of one server. A copy restored from disk, or a replica, would repeat numbers.
+_BLOCK = """
+local server = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+local now = tonumber(redis.call('TIME')[1])
+local block = redis.call('HMGET', KEYS[1], 'server', 'given', 'last', 'size', 'at')
+local given, last = tonumber(block[2]), tonumber(block[3])
+local open = block[1] == server and given < last
+"""
+# Answers with a number; or, negated, with the size of the block to fetch.
+_NEXT = f"""{_BLOCK}
+if open then return redis.call('HINCRBY', KEYS[1], 'given', 1) end
+local busy = block[5] and now - tonumber(block[5]) <= 1
+return -(busy and math.min(2 * tonumber(block[4]), {LARGEST_BLOCK}) or 1)
+"""
+# Starts a new block whose first number is taken, unless a later block is already there.
+_STORE = f"""{_BLOCK}
+if open and last > tonumber(ARGV[2]) then return end
+redis.call('HSET', KEYS[1], 'server', server, 'given', ARGV[1], 'last', ARGV[2], 'size', ARGV[3], 'at', now)
+redis.call('EXPIRE', KEYS[1], 86400)
+"""
+# A block that later numbers have overtaken is dropped, or its holders would jump the queue.
+_LAST_GIVEN = f"""{_BLOCK}
+if open and last >= tonumber(ARGV[1]) then return given end
+if open then redis.call('HSET', KEYS[1], 'given', last) end
+return tonumber(ARGV[1])
+"""
+
+
+def _keys(show_id: int) -> list[str]:
+    return [f"numbers:{show_id}"]
+
+
+def next_number(show_id: int) -> int:
+    with suppress(NoRedis):
+        if (number := redis_store.run(_NEXT, _keys(show_id))) > 0:
+            return number
+        return _from_new_block(show_id)
+    return _reserve(show_id, 1)
+
+
+def _from_new_block(show_id: int) -> int:
+    """One thread of each process fetches at a time. Two processes at once waste part of a block."""
+    with _fetching:
+        if (answer := redis_store.run(_NEXT, _keys(show_id))) > 0:
+            return answer
+        size = -answer
+        last = _reserve(show_id, size)
+        first = last - size + 1
+        with suppress(NoRedis):
+            redis_store.run(_STORE, _keys(show_id), first, last, size)
+        return first
+
+
+def _reserve(show_id: int, count: int) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """INSERT INTO bookings_queuecounter AS old (show_id, issued) VALUES (%s, %s)
+               ON CONFLICT (show_id) DO UPDATE SET issued = old.issued + excluded.issued RETURNING issued""",
+            [show_id, count],
+        )
+        return cursor.fetchone()[0]
+
+
+def last_given(show_id: int) -> int:
+    """The end of the line. May call Redis, so not for use in a transaction."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT coalesce(max(issued), 0) FROM bookings_queuecounter WHERE show_id = %s", [show_id]
+        )
+        (issued,) = cursor.fetchone()
+    with suppress(NoRedis):
+        return redis_store.run(_LAST_GIVEN, _keys(show_id), issued)
+    return issued
+
+
+def shuffled(index: int, count: int, key: str) -> int:
+    """Where `index` lands when range(count) is shuffled, without making the list.
+
+    This is the swap-or-not shuffle: each round pairs the places off, and a keyed coin swaps each pair or not.
+    """
+    for offset, coin in _rounds(key):
+        partner = (offset - index) % count
+        toss = coin.copy()
+        toss.update(max(index, partner).to_bytes(8))
+        if toss.digest()[0] & 1:
+            index = partner
+    return index
+
+
+@lru_cache(maxsize=16)
+def _rounds(key: str) -> list[tuple[int, "hashlib.blake2s"]]:
+    coins = [hashlib.blake2s(f"{key}:{number}:".encode()) for number in range(SHUFFLE_ROUNDS)]
+    return [(int.from_bytes(coin.digest()[:16]), coin) for coin in coins]

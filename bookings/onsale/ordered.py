@@ -1,0 +1,209 @@
+"""Ordered allocation: requests are stored, and one writer per show serves them in order of arrival.
+
+A batch is one transaction. If its writer dies, nothing of it has happened, and the next buyer who
+looks at their page, or the sweep, becomes the writer.
+"""
+
+import threading
+import time
+from collections import Counter
+
+from django.db import connection, transaction
+from django.db.models import Count
+from django.utils import translation
+
+from bookings import locks
+from bookings.checkout import admission, holding, limits, pricing, seats
+from bookings.checkout.choices import Asked, Choice, choose_standing
+from bookings.checkout.holding import Buyer
+from bookings.errors import Refused, SoldOut
+from bookings.inventory import claiming, sale
+from bookings.inventory.availability import own_hold, read_availability
+from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.inventory.freeing import expire_all_of
+from bookings.leases import SWEEP_SECONDS
+from bookings.locks import LockedShow
+from bookings.models import Booking, Line, Place, PlaceRequest
+from bookings.nudges import nudge
+
+# A batch has the show to itself, so payments wait for it. This many take a few hundredths of a second.
+BATCH = 50
+
+Status = PlaceRequest.Status
+
+_writers: dict[int, threading.Lock] = {}
+
+
+def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
+    """Store the request and return its id. Sent twice, it is stored once."""
+    values: dict[str, int | str] = {
+        "show": catalog.show.id,
+        "buyer": buyer.id,
+        "nonce": buyer.nonce,
+        "address": buyer.address,
+        "language": buyer.language,
+        "asked": asked.to_json(),
+        "choice": asked.digest,
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""{locks.intake_statement(exclusive=False)};
+            INSERT INTO bookings_placerequest AS old
+                (show_id, buyer, nonce, address, language, asked, choice, status, answer, groups)
+            VALUES (%(show)s, %(buyer)s, %(nonce)s, %(address)s, %(language)s,
+                    %(asked)s, %(choice)s, 'waiting', '', 0)
+            ON CONFLICT (show_id, buyer, choice) WHERE status = 'waiting' DO UPDATE SET nonce = old.nonce
+            RETURNING id""",
+            values,
+        )
+        cursor.nextset()
+        (request_id,) = cursor.fetchone()
+    nudge("serve_requests")
+    return request_id
+
+
+def serve_requests() -> int:
+    served = 0
+    stop_at = time.monotonic() + SWEEP_SECONDS
+    for show_id in (
+        PlaceRequest.objects.filter(status=Status.WAITING).values_list("show", flat=True).distinct()
+    ):
+        while time.monotonic() < stop_at and (count := serve_batch(show_id)):
+            served += count
+    return served
+
+
+def serve_batch(show_id: int) -> int:
+    """Serve the oldest requests, unless another writer is at it. Returns how many."""
+    with _writers.setdefault(show_id, threading.Lock()):
+        last_id = _last_whole_request(show_id)
+        return _serve(show_id, last_id) if last_id else 0
+
+
+def _last_whole_request(show_id: int) -> int | None:
+    """Ids are drawn before they commit. Up to this one, no earlier request can still turn up."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""{locks.intake_statement(exclusive=True)};
+            SELECT max(id) FROM bookings_placerequest WHERE show_id = %(show)s AND status = 'waiting'""",
+            {"show": show_id},
+        )
+        cursor.nextset()
+        return cursor.fetchone()[0]
+
+
+@locks.whole_transaction
+def _serve(show_id: int, last_id: int) -> int:
+    if not locks.become_writer(show_id):
+        return 0
+    # Exclusive, which stands for the lock of every buyer and address in the batch.
+    show = locks.lock_show(show_id, exclusive=True)
+    waiting = PlaceRequest.objects.filter(show_id=show_id, status=Status.WAITING, id__lte=last_id)
+    if not (requests := list(waiting.order_by("id")[:BATCH])):
+        return 0
+    catalog = catalog_by_id(show_id)
+    if not holding.is_current(catalog, show):
+        catalog = catalog_by_id(show_id, fresh=True)
+    expire_all_of(show_id)
+
+    batch = _Batch(catalog, show, requests)
+    for request in requests:
+        with translation.override(request.language):
+            try:
+                batch.serve(request)
+            except Refused as refusal:
+                request.status, request.answer = Status.REFUSED, str(refusal)
+                request.groups = len(refusal.sizes) if isinstance(refusal, seats.NotTogether) else 0
+    batch.store()
+    fields = ["status", "booking", "answer", "groups"]
+    PlaceRequest.objects.bulk_create(
+        requests, update_conflicts=True, unique_fields=["id"], update_fields=fields
+    )
+    return len(requests)
+
+
+class _Batch:
+    """Decides request by request, and stores the new buyers' holds together."""
+
+    def __init__(self, catalog: Catalog, show: LockedShow, requests: list[PlaceRequest]) -> None:
+        self.catalog, self.show = catalog, show
+        self.pending: list[tuple[PlaceRequest, Buyer, Choice, list[Line]]] = []
+        buyers = {request.buyer for request in requests}
+        bookings = Booking.objects.filter(show_id=show.id)
+        self.returning = set(bookings.filter(buyer__in=buyers).values_list("buyer", flat=True))
+        self.admitted = admission.admitted(show.id, buyers) if show.queue_capacity else buyers
+        held = bookings.filter(
+            status=Booking.Status.HELD, address__in={each.address for each in requests} - {""}
+        )
+        self.holds_at = Counter(dict(held.values_list("address").annotate(Count("id"))))
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        stock = read_availability(self.show.id)
+        self.free_seats, self.left = set(stock.free_seats), Counter(stock.by_zone)
+
+    def serve(self, request: PlaceRequest) -> None:
+        buyer = Buyer(request.buyer, request.nonce, request.language, request.address)
+        asked = Asked.from_json(request.asked)
+        if buyer.id in self.returning:
+            request.booking = self._serve_alone(buyer, asked)
+        else:
+            self._serve_new(request, buyer, asked)
+        request.status = Status.SERVED
+
+    def _serve_new(self, request: PlaceRequest, buyer: Buyer, asked: Asked) -> None:
+        if buyer.id not in self.admitted:
+            raise admission.NotAdmitted
+        sale.require_open(self.catalog, self.show, self.show.now)
+        limits.require_room_for(self.show, had=0, wanted=asked.size)
+        limits.require_room_at_address(self.catalog.show.max_holds_per_address, self.holds_at[buyer.address])
+        choice = self._choose(asked, own=frozenset(), own_standing=0)
+        self.pending.append((request, buyer, choice, pricing.price_lines(self.catalog, choice.wanted)))
+        self.free_seats.difference_update(item.place_id for item in choice.wanted)
+        self.left.subtract(item.zone_id for item in choice.wanted)
+        self.holds_at[buyer.address] += bool(buyer.address)
+        self.returning.add(buyer.id)
+
+    def _serve_alone(self, buyer: Buyer, asked: Asked) -> Booking:
+        """A repeat or a change goes the way of any other hold, after those before it are stored."""
+        self.store()
+        if answer := holding.earlier_answer(self.catalog, buyer, asked.digest):
+            return answer
+        held = own_hold(self.show.id, buyer.id)
+        own = held.place_ids if held else frozenset()
+        choice = self._choose(asked, own, Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count())
+        show = self.show._replace(buyer_has_bookings=True, holds_at_address=self.holds_at[buyer.address])
+        with transaction.atomic():
+            booking = holding.hold_locked(self.catalog, show, buyer, choice, wait=False)
+        self.holds_at[buyer.address] += bool(buyer.address and not held)
+        self._take_stock()
+        return booking
+
+    def _choose(self, asked: Asked, own: frozenset[int], own_standing: int) -> Choice:
+        if not asked.is_standing:
+            free = self.free_seats | own if own else self.free_seats
+            return seats.best_choice(self.catalog, asked, free)
+        choice = choose_standing(self.catalog, asked.zone_ids[0], asked.quantities)
+        if (left := self.left[asked.zone_ids[0]] + own_standing) < asked.size:
+            raise SoldOut(zone_id=asked.zone_ids[0], remaining=left)
+        return choice
+
+    def store(self) -> None:
+        if not self.pending:
+            return
+        if self.show.queue_capacity:
+            admission.keep_inside(
+                self.show.id, [each[1].id for each in self.pending], holding.deadline(self.show)
+            )
+        everything = Choice(tuple(item for _r, _b, choice, _l in self.pending for item in choice.wanted), "")
+        claim = claiming.lock_demand(everything.demand(self.show.id), owner=None, wait=False)
+        standing: dict[int, list[int]] = {}
+        for place in reversed(claim.places):
+            standing.setdefault(place.zone_id, []).append(place.id)
+        bookings = holding.open_bookings(self.catalog, self.show, [each[1:] for each in self.pending])
+        owners = {}
+        for booking, (request, _buyer, choice, _lines) in zip(bookings, self.pending, strict=True):
+            request.booking = booking
+            owners.update({item.place_id or standing[item.zone_id].pop(): booking for item in choice.wanted})
+        claiming.take_for_each(owners)
+        self.pending.clear()
