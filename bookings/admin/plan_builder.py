@@ -16,9 +16,7 @@ from venues.plans.colours import PALETTE
 from venues.plans.plan import Plan, PlanError
 from venues.plans.proposals import propose, proposed_plan
 from venues.plans.store import load_plan
-
-# Each seat is an element on the page, and beyond this a modest computer lags.
-MAX_BUILDER_SEATS = 10_000
+from venues.plans.validate import MAX_BUILDER_SEATS
 
 
 class ResumeForm(forms.Form):

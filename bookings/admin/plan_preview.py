@@ -23,6 +23,7 @@ from venues.plans.overview import changed_seats
 from venues.plans.plan import Plan, PlanError
 from venues.plans.proposals import KEEP_FOR, propose, proposed_plan
 from venues.plans.store import load_plan, refuse_standing_names
+from venues.plans.validate import MAX_BUILDER_SEATS
 
 
 def preview_url(proposal: PlanProposal) -> str:
@@ -80,6 +81,7 @@ def _describe(venue: Venue, plan: Plan) -> dict[str, Any]:
     return {
         "seats_before": counted(len(current.seats), "seat") if current.seats else "",
         "seats": counted(len(plan.seats), "seat"),
+        "fits_builder": len(plan.seats) <= MAX_BUILDER_SEATS,
         "changes": changes.lines,
         "sections": _by_section(changes) if current.seats else [],
         "warnings": plan.warnings,

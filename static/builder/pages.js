@@ -2,10 +2,15 @@
 
 import { Viewport } from "./viewport.js";
 
+// In pixels. From here on, the seats' own marks take over from the large ones.
+const SMALLEST_LEGIBLE_SEAT = 7;
+
 function enliven(svg) {
   const { x, y, width, height } = svg.viewBox.baseVal;
   const bounds = () => ({ x, y, width, height });
-  const viewport = new Viewport(svg, { bounds, pitch: Number(svg.dataset.pitch), wheelNeedsKey: true });
+  const pitch = Number(svg.dataset.pitch);
+  const onChange = () => svg.classList.toggle("near", viewport.scale * pitch > SMALLEST_LEGIBLE_SEAT);
+  const viewport = new Viewport(svg, { bounds, pitch, onChange, wheelNeedsKey: true });
   let held = null;
   svg.addEventListener("pointerdown", (event) => {
     held = viewport.pinching ? null : viewport.at(event);

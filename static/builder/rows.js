@@ -57,6 +57,8 @@ export function laidOut(block) {
   const radius = layout.curve && width ? width / ((FULL_CURVE * layout.curve) / 100) : 0;
   const before = new Map(block.seats.map((seat) => [seat.id, seat]));
   const removed = new Set(block.removed);
+  const zones = new Set(block.seats.map((seat) => seat.zone));
+  const zone = zones.size === 1 ? block.seats[0].zone : block.zone;
   const seats = [];
   for (let line = 0, row = layout.firstRow; line < layout.rows; line++, row = rowAfter(row, layout)) {
     for (let index = 0; index < layout.perRow; index++) {
@@ -67,7 +69,7 @@ export function laidOut(block) {
       const spot = radius
         ? { x: reach * Math.sin(along / reach), y: reach * Math.cos(along / reach) - radius }
         : { x: along, y: reach };
-      const marks = before.get(id) ?? { zone: block.zone, access: "", restricted_view: false };
+      const marks = before.get(id) ?? { zone, access: "", restricted_view: false };
       seats.push({ ...marks, ...spot, id, row, number: String(seatNumber(index, layout)) });
     }
   }

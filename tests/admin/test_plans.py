@@ -77,6 +77,14 @@ def test_the_preview_marks_each_kind_of_change_and_names_unpriced_zones(admin_cl
     assert "<b>Box" not in preview.text
 
 
+def test_a_wide_plan_repeats_its_marks_large_enough_to_tell_apart(admin_client):
+    venue = VenueFactory()
+    store_plan(venue=venue, plan=grid_plan(per_row=150))
+    preview = upload(admin_client, venue, without("A2", grid_plan(per_row=150)))
+    seat_sized, large = re.findall(r'class="mark removed" stroke-width="([^"]*)" d="M60,100', preview.text)
+    assert float(large) > 4 * float(seat_sized)
+
+
 @pytest.mark.parametrize("take", [buy, fresh], ids=["sold", "held"])
 def test_a_plan_without_a_booked_seat_is_refused_in_the_preview_and_after_it(admin_client, take):
     show = make_show()

@@ -15,6 +15,9 @@ from venues.plans.plan import Plan, PlanSeat
 MAX_SEATS_WITH_ROW_LABELS = 10_000
 # Changes get a halo that stays visible at any zoom, at most one in each square of a grid this fine.
 HALO_GRID = 80
+# A plan this many seats across opens with marks too small to tell apart, so some are repeated large.
+WIDE_PLAN_PITCHES = 100
+FLAG_GRID = 30
 
 # Relative strokes from a seat's centre. `{r}` is the mark's radius and `{d}` its diameter.
 _DOT = "h0"
@@ -43,6 +46,7 @@ def draw_overview(plan: Plan, changes: Changes | None = None) -> str:
         _letters(plan.seats, pitch) if small else "",
         *(_marks(kind, seats, pitch) for kind, seats in marked.items() if seats),
         draw_row_labels(plan.seats, pitch) if small else _section_names(plan.seats, pitch),
+        _flags(marked, frame) if max(frame.width, frame.height) > WIDE_PLAN_PITCHES * pitch else "",
     ]
     return (
         f'<svg class="plan" viewBox="{frame.view_box}" role="img" data-pitch="{number(pitch)}" '
@@ -81,10 +85,19 @@ def _marks(kind: str, seats: Sequence[PlanSeat], pitch: float) -> str:
     return f'<path class="mark {kind}" stroke-width="{width}" d="{_at_each(seats, stroke)}"/>'
 
 
+def _one_per_square(seats: Sequence[PlanSeat], side: float) -> list[PlanSeat]:
+    return list({(seat.x // side, seat.y // side): seat for seat in seats}.values())
+
+
 def _halos(kind: str, seats: Sequence[PlanSeat], frame: Frame) -> str:
-    square = max(frame.width, frame.height) / HALO_GRID
-    spread = {(seat.x // square, seat.y // square): seat for seat in seats}
-    return f'<path class="halo {kind}" d="{_at_each(spread.values(), _DOT)}"/>'
+    spread = _one_per_square(seats, max(frame.width, frame.height) / HALO_GRID)
+    return f'<path class="halo {kind}" d="{_at_each(spread, _DOT)}"/>'
+
+
+def _flags(marked: dict[str, list[PlanSeat]], frame: Frame) -> str:
+    side = max(frame.width, frame.height) / FLAG_GRID
+    flags = (_marks(kind, _one_per_square(seats, side), side) for kind, seats in marked.items() if seats)
+    return f'<g class="flags">{"".join(flags)}</g>'
 
 
 def _section_names(seats: Sequence[PlanSeat], pitch: float) -> str:

@@ -10,6 +10,8 @@ from venues.plans.plan import Plan, PlanError, PlanSeat, SeatKey, Shape
 # Room for the largest stadium, and little enough to read within a request.
 MAX_FILE_BYTES = 20 * 1024 * 1024
 MAX_SEATS = MAX_PLACES
+# In the builder each seat is an element on the page, and beyond this a modest computer lags.
+MAX_BUILDER_SEATS = 10_000
 # Each of these becomes a form field, a legend entry or a part of every drawn map.
 MAX_SECTIONS = 2000
 MAX_ZONES = 500
