@@ -1,36 +1,55 @@
 """The waiting room's page, and the status that its script polls."""
 
 import json
+import logging
 import math
 import random
 from typing import Any
 
+from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_GET, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from bookings.errors import Refused
+from bookings.errors import Busy, Refused
 from bookings.inventory.catalog import Catalog
-from bookings.onsale import entering, numbers, rates, room
+from bookings.onsale import entering, numbers, proof, rates, room
 from bookings.onsale.entering import NumberSpent, Standing
-from bookings.onsale.room import Phase
+from bookings.onsale.room import Phase, QueueStatus
 from bookings.views import buyers, passes, problems
 from bookings.views.addresses import address_of
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.passes import Pass
 from bookings.views.show import catalog_or_404
+from venues.models import Show
+
+logger = logging.getLogger(__name__)
 
 # Seconds between looks: at the front, when the wait is not known, and at the most.
 SOONEST, USUAL, LATEST = 3, 20, 60
 # For someone who could be called in the next batch: within the grace of a call.
 NEAR = 8
 JITTER = 0.25
+# Someone looks about this many times in the rest of their wait.
+LOOKS_AHEAD = 4
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 def queue(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog = catalog_or_404(slug)
+    """A POST brings a proof of work."""
+    try:
+        return _answer(request, catalog_or_404(slug))
+    except OperationalError as error:
+        # The usual error page would be the end of the wait for a browser without JavaScript.
+        logger.warning("The waiting room cannot reach the database: %s", error)
+        advice = _("If you have a place in the queue, it is safe. This page tries again by itself.")
+        response = problems.problem(Busy.http_status, _("Back in a moment"), advice)
+        response["Refresh"] = response["Retry-After"] = NEAR
+        return response
+
+
+def _answer(request: HttpRequest, catalog: Catalog) -> HttpResponse:
     show = catalog.show
     if not room.has_queue(catalog, timezone.now()):
         return SeeOther(show.get_absolute_url())
@@ -43,8 +62,9 @@ def queue(request: HttpRequest, slug: str) -> HttpResponse:
     try:
         response = _wait_or_enter(request, catalog, buyer, known)
     except Refused as refusal:
-        response = form_page(request, "queue.html", {"show": show}, refusal=refusal)
-        response["Refresh"] = max(refusal.retry_after_seconds, SOONEST)
+        refresh = max(refusal.retry_after_seconds, SOONEST)
+        response = _page(request, show, {"refresh": refresh}, refusal=refusal)
+        response["Refresh"] = refresh
     if not known:
         buyers.set_cookie(response, buyers.COOKIE, buyer)
     return response
@@ -61,7 +81,11 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         except NumberSpent:
             held = None
     if not held:
+        if show.queue_proof_of_work and request.method != "POST":
+            return _page(request, show, {"challenge": proof.new_challenge(show_id=show.id)})
         rates.spend(rates.JOIN, buyer=buyer if known else "", address=address_of(request))
+        if show.queue_proof_of_work:
+            proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
         held = Pass(numbers.next_number(show.id))
         standing = (
             entering.visit(catalog, buyer=buyer, number=held.number)
@@ -89,44 +113,61 @@ def _waiting_page(
     show, status = catalog.show, standing.status
     wait = standing.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
     context: dict[str, Any] = {
-        "show": show,
-        "path": request.path,
         "status": status,
         "standing": standing,
         "first_position": first_position,
         "passed": first_position - standing.position,
         "minutes": wait and math.ceil(wait / 60),
         "rejoined": rejoined,
-        "pace": {"soonest": SOONEST, "near": NEAR, "usual": USUAL, "latest": LATEST},
     }
-    refresh = _pause(standing, wait, show.queue_capacity or 0) * random.uniform(1 - JITTER, 1 + JITTER)
+    refresh = _pause(standing, show) * random.uniform(1 - JITTER, 1 + JITTER)
     if status.phase == Phase.EARLY and show.sale_opens_at:
         context["opens_in"] = max(0, math.ceil((show.sale_opens_at - timezone.now()).total_seconds()))
         refresh = min(refresh, context["opens_in"] + random.uniform(0, NEAR))
     context["refresh"] = math.ceil(refresh)
-    return form_page(request, "queue.html", context)
+    return _page(request, show, context)
 
 
-def _pause(standing: Standing, wait: float | None, capacity: int) -> float:
-    """The script in queue.js paces its polls in the same way."""
-    if not standing.position:
-        return LATEST if standing.status.phase == Phase.SOLD_OUT else USUAL
-    if standing.turn <= standing.status.called or standing.position <= max(3, capacity // 10):
+def _page(
+    request: HttpRequest, show: Show, context: dict[str, Any], *, refusal: Refused | None = None
+) -> HttpResponse:
+    frame = {"show": show, "path": request.path, "pace": {"jitter": JITTER, "near": NEAR}}
+    return form_page(request, "queue.html", frame | context, refusal=refusal)
+
+
+def pauses(status: QueueStatus, show: Show) -> list[tuple[int, int]]:
+    """From which position on to wait how many seconds between looks. The script gets this with the status."""
+    if status.phase in (Phase.EARLY, Phase.SOLD_OUT):
+        return [(0, USUAL if status.phase == Phase.EARLY else LATEST)]
+    capacity, pace = show.queue_capacity or 0, status.per_second if status.phase == Phase.OPEN else 0
+    front = max(3, capacity // 10)
+    steps = [(0, SOONEST)]
+    for seconds in (NEAR, USUAL, 2 * USUAL, LATEST) if pace else (NEAR, USUAL):
+        ahead = max(front, capacity if seconds > NEAR else 0, math.ceil(LOOKS_AHEAD * seconds * pace))
+        steps.append((ahead + 1, seconds))
+    return steps
+
+
+def _pause(standing: Standing, show: Show) -> int:
+    if 0 < standing.turn <= standing.status.called:
         return SOONEST
-    pause = min(max(wait / 4, SOONEST), LATEST) if wait else USUAL
-    return min(pause, NEAR) if standing.position <= capacity else pause
+    return max(seconds for start, seconds in pauses(standing.status, show) if standing.position >= start)
 
 
 @require_safe
 def status(request: HttpRequest, slug: str) -> HttpResponse:
     """Says nothing about who asks, so a process, a proxy or a CDN may keep it for a second."""
-    catalog = catalog_or_404(slug)
-    if not catalog.show.queue_capacity:
-        raise Http404
-    now = room.get_status(catalog)
+    try:
+        catalog = catalog_or_404(slug)
+        if not catalog.show.queue_capacity:
+            raise Http404
+        now = room.get_status(catalog)
+    except (Busy, OperationalError):
+        return HttpResponse(status=Busy.http_status, headers={"Retry-After": NEAR})
     answer = {
         name: getattr(now, name) for name in ("phase", "called", "at_door", "per_second", "places_left")
     }
+    answer["pauses"] = pauses(now, catalog.show)
     headers = {"Cache-Control": "public, max-age=0, s-maxage=1"}
     return HttpResponse(json.dumps(answer), "application/json", headers=headers)
 
