@@ -8,6 +8,7 @@ from django import forms
 from bookings.admin.guarded import VersionedForm
 from bookings.admin.price_grid import PriceGrid
 from bookings.inventory.editing import Charge
+from bookings.onsale.controls import NEED_A_ROOM
 from venues.models import Show, Venue
 from venues.scheduling import free_slug, refuse_overlap
 from venues.times import from_wall_clock, to_wall_clock
@@ -74,6 +75,7 @@ class ShowForm(VersionedForm):
         show = self.instance
         venue = data.get("venue") if "venue" in self.fields else show.venue
         self._place_times(venue)
+        self._check_waiting_room()
         if venue and data.get("starts_at") and data.get("ends_at"):
             self._fit_in(venue)
         # Prices belong to a venue's zones, so a show that changes venue starts with none.
@@ -81,6 +83,12 @@ class ShowForm(VersionedForm):
             self.prices = self.grid.clean_prices(data.get("currency", show.currency))
             self.capacities = self.grid.clean_capacities()
         return data
+
+    def _check_waiting_room(self) -> None:
+        if self.cleaned_data.get("queue_capacity") or "queue_capacity" in self.errors:
+            return
+        for name in filter(self.cleaned_data.get, NEED_A_ROOM):
+            self.add_error(name, "This needs a waiting room. Say how many may shop at once, or clear it.")
 
     def _place_times(self, venue: Venue | None) -> None:
         data, show = self.cleaned_data, self.instance

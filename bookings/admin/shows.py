@@ -10,13 +10,13 @@ from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from bookings import locks
-from bookings.admin import cancelling
+from bookings.admin import cancelling, on_sale
 from bookings.admin.guarded import GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
@@ -33,7 +33,18 @@ from venues.plans.changes import counted
 from venues.times import format_local
 
 Status = Show.Status
-SALE_FIELDS = ["currency", "tax_rate", "max_tickets", "hold_seconds", "cancel_until_hours", "slug"]
+SALE_FIELDS = ["currency", "tax_rate", "hold_seconds", "cancel_until_hours", "slug"]
+RULE_FIELDSETS = [
+    ("Limits", {"fields": ["max_tickets", "max_per_person", "max_holds_per_address"]}),
+    ("Giving out places", {"fields": ["avoid_single_seats", "ordered_allocation"]}),
+    (
+        "Waiting room",
+        {
+            "fields": ["queue_capacity", "queue_per_minute", "queue_proof_of_work", "queue_paused"],
+            "description": "For a sale that draws a crowd. When it is quiet, buyers pass straight through.",
+        },
+    ),
+]
 
 
 class WhenFilter(admin.SimpleListFilter):
@@ -65,7 +76,7 @@ def _sale_state(show: Show) -> Sale:
 class ShowAdmin(GuardedAdmin):
     form = ShowForm
     change_form_template = "admin/venues/show/change_form.html"
-    list_display = ["title", "starts", "venue", "state", "free", "held", "sold"]
+    list_display = ["title", "starts", "venue", "state", "free", "held", "sold", "live"]
     list_filter = [WhenFilter, "status", "venue", "production"]
     list_per_page = 50
     search_fields = ["production__title", "venue__name", "slug"]
@@ -74,7 +85,7 @@ class ShowAdmin(GuardedAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_urls(self) -> list[URLPattern]:
-        return [*cancelling.urls(), *super().get_urls()]
+        return [*cancelling.urls(), *on_sale.urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Show]:
         return super().get_queryset(request).select_related("production", "venue")
@@ -97,7 +108,8 @@ class ShowAdmin(GuardedAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             return [
-                (None, {"fields": ["production", "venue", "starts", "ends", "sale", "prices", *SALE_FIELDS]})
+                (None, {"fields": ["production", "venue", "starts", "ends", "sale", "prices", *SALE_FIELDS]}),
+                *RULE_FIELDSETS,
             ]
         clock = f"Times are on the venue's clock{f' ({obj.venue.timezone})' if obj else ''}."
         if obj and obj.status == Status.PUBLISHED:
@@ -111,6 +123,7 @@ class ShowAdmin(GuardedAdmin):
         return [
             ("What and when", when),
             ("Sale", {"fields": ["sale_opens_at", "sale_closes_at", *SALE_FIELDS]}),
+            *RULE_FIELDSETS,
         ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -261,6 +274,11 @@ class ShowAdmin(GuardedAdmin):
     @admin.display(description="Status", ordering="status")
     def state(self, show: Show) -> str:
         return badge(show.status, show.get_status_display())
+
+    @admin.display(description="Sale")
+    def live(self, show: Show) -> str:
+        url = reverse("admin:on_sale", args=[show.id])
+        return link(url, "Live") if show.status == Status.PUBLISHED else "–"
 
     def free(self, show: Any) -> str:
         return f"{show.counts.free:,}" if show.status == Status.PUBLISHED else "–"
