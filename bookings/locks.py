@@ -1,17 +1,19 @@
 """Every lock is taken here, and in this order:
 
-1. the show: shared, or exclusive to change it or to serve it in order
+1. shows, by id: shared, or exclusive to change it or to serve it in order
 2. the buyer, e-mail, address and card; like the show's, these are advisory locks
 3. the show's queue, then admissions
-4. bookings, by id
+4. bookings, by id (one made by exchange is locked with those that it came from)
 5. places, by id, in one statement
-6. payments and refunds, by the update that changes them, and only under their booking's lock
+6. counter buckets, by id
+7. gift cards, by id
+8. payments and refunds, by the update that changes them, and only under their booking's lock
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import wraps
@@ -23,7 +25,7 @@ from django.db.models import Q
 from psycopg import errors
 
 from bookings.errors import Busy
-from bookings.models import Booking, Place, Queue
+from bookings.models import Booking, Bucket, GiftCard, Place, Queue
 from venues.models import Venue
 
 logger = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 3
-SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE = range(1, 8)
+SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM = range(1, 9)
 
 
 class StartAgain(Exception):
@@ -101,6 +103,7 @@ class LockedShow(NamedTuple):
     now: datetime
     buyer_has_bookings: bool
     holds_at_address: int
+    has_waitlist: bool
 
 
 class Person(NamedTuple):
@@ -128,7 +131,8 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
                       SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s),
                   (SELECT count(*) FROM bookings_booking
                    WHERE %(address)s <> '' AND show_id = %(show)s AND address = %(address)s
-                     AND status = 'held' AND expires_at > statement_timestamp())
+                     AND status = 'held' AND expires_at > statement_timestamp()),
+                  EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
            FROM venues_show WHERE id = %(show)s"""
     )
     with connection.cursor() as cursor:
@@ -156,14 +160,45 @@ def lock_bookings(condition: Q) -> list[Booking]:
 
 
 def lock_booking(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
-    """Lock a booking and its show, and return both as they now stand. `person` is for the show's limit."""
-    show = lock_show(booking.show_id)
-    if person and show.max_per_person is not None:
+    """Lock a booking and its show, and return both as they now stand. `person` is for the limits."""
+    exchanged_from = [booking.replaces.show_id] if booking.replaces else []
+    show = lock_shows([booking.show_id, *exchanged_from])[booking.show_id]
+    if person and (show.max_per_person is not None or booking.code_id):
         keys = [(kind, key) for kind, key in zip((BUYER, EMAIL, CARD), person, strict=True) if key]
         with connection.cursor() as cursor:
             statements = [f"SELECT pg_advisory_xact_lock({kind}, hashtext(%s))" for kind, _key in keys]
             cursor.execute("; ".join(statements or ["SELECT"]), [key for _kind, key in keys])
-    return show, lock_bookings(Q(id=booking.id))[0]
+    return show, lock_with_lineage(booking)
+
+
+def lock_shows(show_ids: Collection[int]) -> dict[int, LockedShow]:
+    return {show_id: lock_show(show_id) for show_id in sorted(set(show_ids))}
+
+
+def lock_with_lineage(booking: Booking) -> Booking:
+    *_earlier, locked = lock_bookings(
+        Q(id__in=[*booking.lineage, booking.id]) if booking.lineage else Q(id=booking.id)
+    )
+    return locked
+
+
+def lock_buckets(condition: Q) -> list[Bucket]:
+    _require_transaction()
+    return list(Bucket.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
+
+
+def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
+    _require_transaction()
+    return list(
+        GiftCard.objects.select_for_update(no_key=True, of=("self",)).filter(id__in=ids).order_by("id")
+    )
+
+
+def lock_form(nonce: str) -> None:
+    """Makes the copies of one staff form take turns. Only they share it, so it may come at any point."""
+    _require_transaction()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
 
 
 def lock_queue(show_id: int, *, wait: bool) -> Queue | None:

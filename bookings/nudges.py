@@ -7,7 +7,13 @@ from django.db import transaction
 from django_q.tasks import async_task
 
 Sweep = Literal[
-    "serve_requests", "reconcile_payments", "send_refunds", "send_mail", "wind_up_shows", "send_sandbox_news"
+    "make_offers",
+    "serve_requests",
+    "reconcile_payments",
+    "send_refunds",
+    "send_mail",
+    "wind_up_shows",
+    "send_sandbox_news",
 ]
 
 # In a rush each process queues a sweep this often at most. The task runs again when the window has

@@ -8,6 +8,7 @@ from django.db import connections
 from django_q.models import Schedule
 
 from bookings.checkout.cancelling import wind_up_shows
+from bookings.checkout.waitlist import make_offers
 from bookings.inventory.freeing import expire_overdue
 from bookings.nudges import WINDOW_SECONDS
 from bookings.onsale.ordered import serve_requests
@@ -21,6 +22,7 @@ from bookings.tickets.mailing import send_mail
 # In the order in which one leads to the next. Each returns how much it did.
 SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
+    "make_offers": make_offers,
     "serve_requests": serve_requests,
     "send_sandbox_news": send_sandbox_news,
     "catch_up_with_stripe": catch_up_with_stripe,

@@ -3,6 +3,7 @@ from django.urls import path, re_path
 from bookings.models.base import READABLE
 from bookings.views import (
     aftersale,
+    amending,
     booking,
     downloads,
     finding,
@@ -12,6 +13,7 @@ from bookings.views import (
     queue,
     sandbox,
     show,
+    waitlist,
     webhooks,
 )
 
@@ -31,8 +33,10 @@ urlpatterns = [
     path("shows/<slug:slug>/map.css", show.stylesheet, name="map-stylesheet"),
     re_path(rf"^bookings/{TOKEN}/$", booking.booking, name="booking"),
     re_path(rf"^bookings/{TOKEN}/pay/$", booking.pay, name="pay"),
-    re_path(rf"^bookings/{TOKEN}/types/$", booking.change_types, name="change-types"),
-    re_path(rf"^bookings/{TOKEN}/release/$", booking.release, name="release"),
+    re_path(rf"^bookings/{TOKEN}/types/$", amending.change_types, name="change-types"),
+    re_path(rf"^bookings/{TOKEN}/extras/$", amending.change_extras, name="change-extras"),
+    re_path(rf"^bookings/{TOKEN}/code/$", amending.redeem, name="redeem"),
+    re_path(rf"^bookings/{TOKEN}/release/$", amending.release, name="release"),
     re_path(rf"^bookings/{TOKEN}/cancel/$", aftersale.cancel, name="cancel"),
     re_path(rf"^bookings/{TOKEN}/pass-on/{TICKET}/$", aftersale.pass_on, name="pass-on"),
     re_path(rf"^bookings/{TOKEN}/take-back/{TICKET}/$", aftersale.take_back, name="take-back"),
@@ -42,6 +46,8 @@ urlpatterns = [
     re_path(rf"^tickets/{TOKEN}/$", aftersale.held_ticket, name="held-ticket"),
     re_path(rf"^tickets/{TOKEN}/tickets\.pdf$", downloads.tickets, {"holder": True}),
     re_path(rf"^tickets/{TOKEN}/calendar\.ics$", downloads.calendar, {"holder": True}),
+    path("shows/<slug:slug>/waitlist/", waitlist.join, name="waitlist"),
+    re_path(rf"^waiting/{TOKEN}/$", waitlist.entry, name="waitlist-entry"),
     path("find/", finding.find, name="find"),
     re_path(rf"^tickets/(?P<code>[{READABLE}]{{12}})\.svg$", downloads.qr_code, name="qr-code"),
     re_path(rf"^payments/{TOKEN}/return/$", paying.came_back, name="payment-return"),

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from bookings import tasks
 from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.holding import Buyer, hold
+from bookings.checkout.holding import hold
+from bookings.checkout.opening import Buyer
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.publishing import publish_show
 from bookings.models import Booking, Payment, SandboxSession

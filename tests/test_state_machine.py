@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 )
 
 from bookings.audit import run_audit
-from bookings.checkout.holding import change_ticket_types
+from bookings.checkout.amending import change_ticket_types
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.errors import HoldEnded, Refused, Unavailable
 from bookings.inventory.availability import get_availability

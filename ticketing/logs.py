@@ -4,7 +4,7 @@ import logging
 import re
 from http import HTTPStatus
 
-SECRET_PARENTS = ("bookings", "payments", "tickets", "sandbox")
+SECRET_PARENTS = ("bookings", "payments", "tickets", "sandbox", "waiting")
 _AFTER_A_PARENT = "|".join(f"(?<=/{name}/)|(?<=%2F{name}%2F)" for name in SECRET_PARENTS)
 # The source folders have the same names, so a traceback's file names are matched first and kept.
 _SOURCE_OR_SECRET = re.compile(

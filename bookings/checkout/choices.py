@@ -29,9 +29,11 @@ class Choice:
     # The same for the same request, so that a repeat can be told from a change.
     digest: str
 
-    def demand(self, show_id: int) -> Demand:
+    def demand(self, show_id: int, *, blocked_too: bool = False) -> Demand:
         seats = frozenset(item.place_id for item in self.wanted if item.place_id)
-        return Demand(show_id, seats, Counter(item.zone_id for item in self.wanted if not item.place_id))
+        return Demand(
+            show_id, seats, Counter(item.zone_id for item in self.wanted if not item.place_id), blocked_too
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """How much one person, or one network address, may take of a show."""
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -8,6 +8,7 @@ from django.utils.translation import ngettext
 from bookings.errors import Refused, TooMany
 from bookings.locks import LockedShow, Person
 from bookings.models import Booking, Line, Payment, Ticket
+from venues.models import Show
 
 # At these hosts, dots in the name make no difference to where mail goes.
 DOTLESS_HOSTS = {"gmail.com", "googlemail.com"}
@@ -15,13 +16,7 @@ ADDRESS_RETRY_SECONDS = 60
 
 
 class OverLimit(Refused):
-    def __init__(self, limit: int, had: int) -> None:
-        message = ngettext(
-            "This show is limited to %d ticket per person.",
-            "This show is limited to %d tickets per person.",
-            limit,
-        )
-        super().__init__(message % limit + (" " + _("You already have %d.") % had if had else ""))
+    pass
 
 
 def email_key(email: str) -> str:
@@ -37,7 +32,7 @@ def require_within_limit(
     """The caller holds the person's locks. Before money moves, other bookings being paid count too."""
     if show.max_per_person is None:
         return
-    theirs = Booking.objects.filter(_is(person), show_id=show.id)
+    theirs = bookings_of(person).filter(show_id=show.id)
     had = Ticket.objects.filter(booking__in=theirs, status=Ticket.Status.VALID).count()
     if paying_for:
         undecided = Payment.objects.filter(
@@ -48,12 +43,17 @@ def require_within_limit(
     require_room_for(show, had=had, wanted=wanted)
 
 
-def require_room_for(show: LockedShow, *, had: int, wanted: int) -> None:
-    if show.max_per_person is not None and had + wanted > show.max_per_person:
-        raise OverLimit(show.max_per_person, had)
+def require_room_for(show: LockedShow | Show, *, had: int, wanted: int) -> None:
+    if (limit := show.max_per_person) is not None and had + wanted > limit:
+        message = ngettext(
+            "This show is limited to %d ticket per person.",
+            "This show is limited to %d tickets per person.",
+            limit,
+        )
+        raise OverLimit(message % limit + (" " + _("You already have %d.") % had if had else ""))
 
 
-def _is(person: Person) -> Q:
+def bookings_of(person: Person) -> QuerySet[Booking]:
     same = Q(pk__in=[])
     if person.buyer:
         same |= Q(buyer=person.buyer)
@@ -65,7 +65,7 @@ def _is(person: Person) -> Q:
                 Payment.objects.filter(card=person.card, applied=True).values_list("booking", flat=True)
             )
         )
-    return same
+    return Booking.objects.filter(same)
 
 
 def require_room_at_address(limit: int | None, holds: int) -> None:

@@ -4,7 +4,8 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from bookings import history
-from bookings.models import Payment, Refund
+from bookings.inventory import gifts
+from bookings.models import GiftEntry, Payment, Refund
 from bookings.nudges import nudge
 from venues.money import format_money
 
@@ -15,7 +16,7 @@ UNSENT = [Refund.Status.OWED, Refund.Status.FAILED, Refund.Status.BY_HAND]
 def owe_refund(
     payment: Payment, amount_minor: int, reason: str, *, staff_id: int | None = None, nonce: str = ""
 ) -> Refund:
-    """The caller holds the booking's lock. Money taken at the counter is handed back there and then."""
+    """Money goes back the way that it came. The caller holds the booking's lock."""
     within = Payment.objects.filter(id=payment.id, refunded_minor__lte=F("amount_minor") - amount_minor)
     history.expect_rows(within.update(refunded_minor=F("refunded_minor") + amount_minor), 1)
     payment.refunded_minor += amount_minor
@@ -23,12 +24,41 @@ def owe_refund(
     if payment.provider:
         refund.due_at = Now()
         nudge("send_refunds")
+    elif payment.gift_card:
+        gifts.post(
+            payment.gift_card,
+            amount_minor,
+            GiftEntry.Kind.REFUNDED,
+            booking_id=payment.booking_id,
+            staff_id=staff_id,
+        )
+        refund.status = Refund.Status.SUCCEEDED
+    elif payment.source_id:
+        _pass_to_source(payment.source_id, amount_minor, reason, staff_id)
+        refund.status = Refund.Status.SUCCEEDED
+    elif staff_id:
+        refund.status, refund.handed_back_at = Refund.Status.BY_HAND, Now()
     else:
-        refund.status = Refund.Status.BY_HAND
+        # No one is at the counter to hand it over, so it waits in "Needs attention".
+        refund.status, refund.last_error = (
+            Refund.Status.FAILED,
+            "It was paid at the counter: pay it back by hand.",
+        )
     refund.save()
     detail = f"{format_money(amount_minor, payment.currency)} ({reason.replace('_', ' ')})"
-    history.record(payment.booking_id, f"refund_{refund.status}", detail, staff_id=staff_id)
+    kind = "refund_owed" if refund.status == Refund.Status.FAILED else f"refund_{refund.status}"
+    history.record(payment.booking_id, kind, detail, staff_id=staff_id)
     return refund
+
+
+def _pass_to_source(source_id: int, amount_minor: int, reason: str, staff_id: int | None) -> None:
+    """Money that came by exchange returns to the payment that brought it, and is refunded from there."""
+    moved = Payment.objects.filter(id=source_id, moved_minor__gte=amount_minor)
+    history.expect_rows(moved.update(moved_minor=F("moved_minor") - amount_minor), 1)
+    source = Payment.objects.get(id=source_id)
+    # Someone may have refunded it at the provider already.
+    if amount := min(amount_minor, source.refundable_minor):
+        owe_refund(source, amount, reason, staff_id=staff_id)
 
 
 def withdraw_refund(refund: Refund) -> None:

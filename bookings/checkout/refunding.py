@@ -7,10 +7,11 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from bookings import history, locks
+from bookings.checkout import reserving
 from bookings.checkout.owing import owe_refund
 from bookings.errors import Invalid, Refused
 from bookings.inventory.freeing import free_places
-from bookings.models import Booking, Mail, Payment, Place, Refund, Ticket
+from bookings.models import Booking, ExtraLine, Mail, Payment, Place, Refund, Ticket
 from bookings.tickets.outbox import queue_mail
 from venues.models import Show
 from venues.money import format_money
@@ -25,7 +26,7 @@ def refund_tickets(
     tickets = list(booking.tickets.filter(id__in=ticket_ids).select_related("line"))
     if not tickets or len(tickets) < len(set(ticket_ids)):
         raise Invalid("Choose tickets of this booking.")
-    if any(ticket.status == Ticket.Status.REPLACED for ticket in tickets):
+    if any(ticket.status in (Ticket.Status.REPLACED, Ticket.Status.EXCHANGED) for ticket in tickets):
         raise Refused("One of those tickets has just been replaced. Check the booking and choose again.")
     valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
     if not valid:
@@ -33,6 +34,20 @@ def refund_tickets(
     block = Place.Block.KEPT_OFF if keep_off_sale else ""
     amount = take_back(booking, valid, Refund.Reason.STAFF, block=block, staff_id=staff_id)
     queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", amount_minor=amount)
+    return amount
+
+
+@locks.whole_transaction
+def refund_extras(*, booking: Booking, extra_ids: Collection[int], staff_id: int | None = None) -> int:
+    """Put extras back in stock and return what was paid for them. Those already refunded are passed over."""
+    _show, booking = locks.lock_booking(booking)
+    extras = list(booking.extra_lines.filter(id__in=extra_ids, refunded=False))
+    if not extras or booking.status != Booking.Status.CONFIRMED:
+        return 0
+    history.record(booking.id, "extras_refunded", "; ".join(map(str, extras)), staff_id=staff_id)
+    amount = wind_down(booking, _void_extras(extras), Refund.Reason.STAFF, staff_id=staff_id)
+    if amount:
+        queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"extra-{extras[0].id}", amount_minor=amount)
     return amount
 
 
@@ -46,7 +61,7 @@ def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: 
         if sum(amount for (amount,) in earlier) != amount_minor:
             raise Refused("This form has already made a refund of another amount. Open it again.")
         return
-    payments = _applied_payments(booking)
+    payments = applied_payments(booking)
     if amount_minor > (left := refundable_minor(payments)):
         raise Refused(f"Only {format_money(left, booking.currency)} is left to refund.")
     _pay_back(payments, amount_minor, Refund.Reason.STAFF, staff_id, nonce)
@@ -77,9 +92,13 @@ def cancellation_deadline(show: Show) -> datetime | None:
 
 
 def buyer_may_cancel(show: Show, tickets: Collection[Ticket], now: datetime) -> bool:
-    """A ticket that was passed on is no longer the buyer's to give back."""
+    """A ticket that was passed on, or used, is no longer the buyer's to give back."""
     deadline = cancellation_deadline(show)
-    return deadline is not None and now < deadline and not any(ticket.holder_token for ticket in tickets)
+    return (
+        deadline is not None
+        and now < deadline
+        and not any(ticket.holder_token or ticket.admitted_at for ticket in tickets)
+    )
 
 
 def valid_tickets(booking: Booking) -> list[Ticket]:
@@ -87,40 +106,68 @@ def valid_tickets(booking: Booking) -> list[Ticket]:
 
 
 def refundable_minor(payments: Collection[Payment]) -> int:
-    return sum(payment.refundable_minor for payment in payments if payment.applied)
+    return sum(payment.kept_minor for payment in payments if payment.applied)
 
 
 def take_back(
     booking: Booking, tickets: list[Ticket], reason: str, *, block: str = "", staff_id: int | None = None
 ) -> int:
-    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount.
+    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount."""
+    locks.lock_places(Q(id__in=[ticket.place_id for ticket in tickets]))
+    void_tickets(booking, tickets, Ticket.Status.REFUNDED, block=block, staff_id=staff_id)
+    return wind_down(booking, sum(ticket.line.price_minor for ticket in tickets), reason, staff_id=staff_id)
 
-    Earlier refunds by amount may leave less than the price; never more than was paid goes back.
-    """
-    place_ids = [ticket.place_id for ticket in tickets]
-    locks.lock_places(Q(id__in=place_ids))
+
+def void_tickets(
+    booking: Booking, tickets: list[Ticket], status: str, *, block: str = "", staff_id: int | None = None
+) -> None:
+    """Their places are locked."""
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
-    history.expect_rows(still_valid.update(status=Ticket.Status.REFUNDED), len(tickets))
-    free_places(booking, place_ids, block=block)
-    history.record(booking.id, "tickets_refunded", "; ".join(map(str, tickets)), staff_id=staff_id)
+    history.expect_rows(still_valid.update(status=status), len(tickets))
+    free_places(booking, [ticket.place_id for ticket in tickets], block=block)
+    history.record(booking.id, f"tickets_{status}", "; ".join(map(str, tickets)), staff_id=staff_id)
+    for ticket in tickets:
+        # A cancelled show has a letter of its own.
+        if ticket.holder_email and booking.show.status != Show.Status.CANCELLED:
+            queue_mail(
+                Mail.Kind.TAKEN_BACK, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket
+            )
 
-    payments = _applied_payments(booking)
-    amount = min(sum(ticket.line.price_minor for ticket in tickets), refundable_minor(payments))
-    _pay_back(payments, amount, reason, staff_id)
-    if not booking.tickets.filter(status=Ticket.Status.VALID).exists():
+
+def wind_down(booking: Booking, amount_minor: int, reason: str, *, staff_id: int | None = None) -> int:
+    """After tickets or extras have gone, owe that amount. With the last ticket the extras go too.
+
+    Earlier refunds by amount may leave less; never more than was paid goes back. Returns what does.
+    """
+    is_over = not booking.tickets.filter(status=Ticket.Status.VALID).exists()
+    if is_over and booking.has_addons:
+        amount_minor += _void_extras(list(booking.extra_lines.filter(refunded=False)))
+    reserving.give_back_unused(booking)
+    payments = applied_payments(booking)
+    amount_minor = min(amount_minor, refundable_minor(payments))
+    _pay_back(payments, amount_minor, reason, staff_id)
+    if is_over:
         history.move(booking, Booking.Status.CANCELLED, reason.replace("_", " "), staff_id=staff_id)
-    return amount
+    return amount_minor
 
 
-def _applied_payments(booking: Booking) -> list[Payment]:
-    return list(Payment.objects.filter(booking=booking, applied=True))
+def _void_extras(extras: list[ExtraLine]) -> int:
+    unrefunded = ExtraLine.objects.filter(id__in=[extra.id for extra in extras], refunded=False)
+    history.expect_rows(unrefunded.update(refunded=True), len(extras))
+    return sum(extra.price_minor for extra in extras)
+
+
+def applied_payments(booking: Booking) -> list[Payment]:
+    return list(Payment.objects.filter(booking=booking, applied=True).select_related("source"))
 
 
 def _pay_back(
     payments: list[Payment], amount_minor: int, reason: str, staff_id: int | None, nonce: str = ""
 ) -> None:
-    """Money goes back the way that it came, the latest payment first."""
-    for payment in reversed(payments):
-        if part := min(amount_minor, payment.refundable_minor):
+    """Gift money goes back first, so that a refund never turns it into cash."""
+    cards = {payment.id: (payment.source or payment).gift_card_id for payment in payments}
+    locks.lock_gift_cards([card_id for card_id in cards.values() if card_id])
+    for payment in sorted(payments, key=lambda payment: (not cards[payment.id], -payment.id)):
+        if part := min(amount_minor, payment.kept_minor):
             owe_refund(payment, part, reason, staff_id=staff_id, nonce=nonce)
             amount_minor -= part

@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 
 from bookings.checkout import choices
 from bookings.checkout.choices import Asked, Choice, Wanted
-from bookings.checkout.holding import Buyer, earlier_answer, hold
+from bookings.checkout.holding import earlier_answer, hold
+from bookings.checkout.opening import Buyer
 from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
 from bookings.inventory import sale, seating
 from bookings.inventory.availability import Availability, get_availability, own_hold

@@ -8,10 +8,11 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings import history, locks
-from bookings.checkout import limits
+from bookings.checkout import codes, handover, limits, reserving
 from bookings.checkout.owing import owe_refund
-from bookings.errors import Unavailable
+from bookings.errors import Refused, Unavailable
 from bookings.inventory import claiming
+from bookings.inventory.counters import Lacking
 from bookings.inventory.freeing import close_open_payments, end_hold
 from bookings.leases import Lease
 from bookings.locks import LockedPlace, LockedShow, Person
@@ -62,7 +63,7 @@ def _settle(
 ) -> None:
     person = Person(stale.booking.buyer, stale.booking.email_key, report.card_fingerprint)
     show, booking = locks.lock_booking(stale.booking, person)
-    if booking.email_key != person.email_key:
+    if (booking.email_key, booking.code_id) != (person.email_key, stale.booking.code_id):
         stale.booking = booking
         raise locks.StartAgain
     # The booking's lock guards its payments, so the return page and the webhook take turns here.
@@ -73,38 +74,86 @@ def _settle(
     if report.status != Status.PAID:
         _record_unpaid(booking, payment, report, lease)
         return
+    _take_money(show, booking, payment, report, lease, wait=wait, last_try=last_try)
+    if payment.applied and any(other.status == Status.OPEN for other in payments):
+        close_open_payments(booking)
 
+
+def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_id: int) -> None:
+    """For a locked, live hold. The money is in the hand, so whatever would be refunded is refused instead."""
+    if not booking.due_minor:
+        confirm_unpaid(show, booking)
+        return
+    money = {"currency": booking.currency, "asked_minor": booking.due_minor}
+    payment = Payment.objects.create(
+        booking=booking, revision=booking.revision, method=method, staff_id=staff_id, **money
+    )
+    report = PaymentReport(Status.PAID, amount_minor=booking.due_minor, currency=booking.currency)
+    if reason := _take_money(show, booking, payment, report, None, wait=True, last_try=True):
+        raise Refused(f"Do not take the money. {Refund.Reason(reason).label}")
+
+
+def _take_money(
+    show: LockedShow,
+    booking: Booking,
+    payment: Payment,
+    report: PaymentReport,
+    lease: Lease[Payment] | None,
+    *,
+    wait: bool,
+    last_try: bool,
+) -> str:
+    """Returns why the money is refunded, or nothing if it bought the tickets."""
     lines = list(booking.lines.all())
-    reason = _reason_to_refuse(show, booking, payment, report) or _over_limit(
-        show, booking, person, len(lines)
+    reason = _reason_to_refuse(show, booking, payment, report) or _reason_to_end(
+        show, booking, payment, report, lines
     )
     places: list[LockedPlace] = []
     if not reason:
         try:
             places = _secure_places(booking, lines, wait=wait)
-        except claiming.Short:
+        except (claiming.Short, Lacking):
             if not last_try:
                 raise
             reason = Refund.Reason.TOO_LATE
 
     money = {"amount_minor": report.amount_minor, "currency": report.currency, "applied": not reason}
-    _update(payment, report, lease, paid_at=Now(), due_at=None, card=person.card, **money)
-    history.record(booking.id, "paid", f"{payment}: {format_money(report.amount_minor, report.currency)}")
+    _update(payment, report, lease, paid_at=Now(), due_at=None, card=report.card_fingerprint, **money)
+    detail = f"{payment}: {format_money(report.amount_minor, report.currency)}"
+    history.record(booking.id, "paid", detail, staff_id=payment.staff_id)
     if not reason:
-        confirm(booking, show, lines, places)
-        if any(other.status == Status.OPEN and other != payment for other in payments):
-            close_open_payments(booking)
+        _confirm(booking, show, lines, places)
     elif report.amount_minor:
         refund = owe_refund(payment, report.amount_minor, reason)
         queue_mail(Mail.Kind.PAYMENT_RETURNED, booking, occasion=payment.id, to=payment.email, refund=refund)
+    return reason
 
 
-def confirm(booking: Booking, show: LockedShow, lines: list[Line], places: list[LockedPlace]) -> None:
-    """Issue the tickets of a locked booking that holds its places and owes nothing."""
+def confirm_unpaid(show: LockedShow, booking: Booking) -> None:
+    """For a locked, live hold with nothing due."""
+    lines = list(booking.lines.all())
+    _confirm(booking, show, lines, _secure_places(booking, lines, wait=True))
+
+
+def _confirm(booking: Booking, show: LockedShow, lines: list[Line], places: list[LockedPlace]) -> None:
     late = "" if booking.status == Booking.Status.HELD else "Paid late; the places were still free"
     history.move(booking, Booking.Status.CONFIRMED, late, confirmed_at=show.now)
     issue_tickets(booking, lines, places)
+    reserving.record_gift_payments(booking)
     queue_mail(Mail.Kind.CONFIRMED, booking)
+    if booking.replaces_id:
+        handover.complete(booking, lines)
+
+
+def require_within_limits(show: LockedShow, booking: Booking, person: Person, *, before_paying: bool) -> None:
+    """The limits per person, of the show and of the code. They do not bind the box office."""
+    if booking.staff_id:
+        return
+    if show.max_per_person is not None:
+        limits.require_within_limit(
+            show, person, booking.lines.count(), paying_for=booking if before_paying else None
+        )
+    codes.require_within_limit(booking, person)
 
 
 def _reason_to_refuse(show: LockedShow, booking: Booking, payment: Payment, report: PaymentReport) -> str:
@@ -121,30 +170,47 @@ def _reason_to_refuse(show: LockedShow, booking: Booking, payment: Payment, repo
     return ""
 
 
-def _over_limit(show: LockedShow, booking: Booking, person: Person, tickets: int) -> str:
-    """Checked again here: the card is known only now, and a late payment may follow other purchases."""
-    try:
-        limits.require_within_limit(show, person, tickets)
-    except limits.OverLimit:
-        if booking.status == Booking.Status.HELD:
-            end_hold(booking, Booking.Status.RELEASED, "Over the limit per person")
-        return Refund.Reason.OVER_LIMIT
-    return ""
+def _reason_to_end(
+    show: LockedShow, booking: Booking, payment: Payment, report: PaymentReport, lines: list[Line]
+) -> str:
+    """What no other payment could put right either, so that the hold is released as well."""
+    reason = ""
+    if booking.replaces_id and not handover.is_still_possible(booking, lines):
+        reason = Refund.Reason.NOT_EXCHANGED
+    elif payment.provider:
+        # Checked again: the card is known only now, and a late payment may follow other purchases.
+        person = Person(booking.buyer, booking.email_key, report.card_fingerprint)
+        try:
+            require_within_limits(show, booking, person, before_paying=False)
+        except limits.OverLimit:
+            reason = Refund.Reason.OVER_LIMIT
+    if reason and booking.status == Booking.Status.HELD:
+        end_hold(booking, Booking.Status.RELEASED, reason.replace("_", " "))
+    return reason
 
 
 def _secure_places(booking: Booking, lines: list[Line], *, wait: bool) -> list[LockedPlace]:
-    """A held booking owns its places, even past its deadline. One that has ended claims them again."""
+    """A held booking owns its places, even past its deadline. One that has ended claims everything again."""
+    given_up = (
+        frozenset(ticket.place_id for ticket in handover.tickets_given_up(lines))
+        if booking.replaces_id
+        else frozenset()
+    )
     if booking.status == Booking.Status.HELD:
-        return locks.lock_places(Q(booking=booking))
+        locked = locks.lock_places(Q(booking=booking) | Q(id__in=given_up))
+        return [place for place in locked if place.id not in given_up]
     seats = Place.objects.filter(
         show_id=booking.show_id, seat__in=[line.seat_id for line in lines if line.seat_id]
     )
     standing = Counter(line.zone_id for line in lines if not line.seat_id)
-    demand = claiming.Demand(booking.show_id, frozenset(seats.values_list("id", flat=True)), standing)
-    # The savepoint lets go of a partial claim's locks.
+    demand = claiming.Demand(
+        booking.show_id, frozenset(seats.values_list("id", flat=True)), standing, alongside=given_up
+    )
+    # The savepoint undoes a partial claim, and lets go of its locks.
     with transaction.atomic():
         claim = claiming.lock_demand(demand, owner=None, wait=wait)
         claiming.take(claim, booking)
+        reserving.take_again(booking)
     return claim.places
 
 

@@ -6,10 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection, transaction
+from django.db.models import Count, Q
 
 from bookings import redis_store
 from bookings.inventory.recent import Recent
+from bookings.models import Place
+from bookings.nudges import nudge
 
 _AVAILABLE = """
     SELECT id, show_id, zone_id, seat_id FROM bookings_place
@@ -21,11 +25,13 @@ _AVAILABLE = """
 """
 # A row per zone, and one for the live holds.
 _SNAPSHOT = f"""
-    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL), NULL
+    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL), NULL, NULL
     FROM ({_AVAILABLE}) available GROUP BY zone_id
     UNION ALL
     SELECT NULL, count(*), string_agg(b.buyer, ','),
-           extract(epoch FROM min(b.expires_at) - statement_timestamp())::float
+           extract(epoch FROM min(b.expires_at) - statement_timestamp())::float,
+           (SELECT min(size) FROM bookings_waitlistentry
+            WHERE show_id = ANY(%(shows)s) AND status = 'waiting')
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at > statement_timestamp()
 """
@@ -41,6 +47,8 @@ class Availability:
     holders: frozenset[str]
     # On the monotonic clock: the first deadline, after which more is available than this says.
     complete_until: float
+    # Of the parties on the waitlist.
+    smallest_party: int | None = None
     # For what is worked out from this snapshot, and should last exactly as long.
     derived: dict[Any, Any] = field(default_factory=dict)
     # When the database last agreed that something is gone. See `bookings.onsale.gate`.
@@ -54,7 +62,7 @@ _snapshots: Recent[Availability] = Recent(size=256)
 
 
 def get_availability(show_id: int, *, fresh: bool = False) -> Availability:
-    return _snapshots.get(show_id, lambda: read_availability(show_id), fresh=fresh)
+    return _snapshots.get(show_id, lambda: _read(show_id), fresh=fresh)
 
 
 def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
@@ -99,7 +107,7 @@ def gate_key(show_id: int) -> str:
 
 
 def note_more_places(show_id: int) -> None:
-    """Once this transaction commits, the gate forgets that anything was gone."""
+    """Once this transaction commits, the gate forgets that anything was gone, and the waitlist is served."""
 
     def forget() -> None:
         if snapshot := _snapshots.peek(show_id):
@@ -108,19 +116,30 @@ def note_more_places(show_id: int) -> None:
             redis_store.run("redis.call('DEL', KEYS[1])", [gate_key(show_id)])
 
     transaction.on_commit(forget)
+    nudge("make_offers")
 
 
-def read_availability(show_id: int) -> Availability:
+def read_free(show_id: int) -> Availability:
+    """Only the rows that can be claimed, for a batch. A hold that runs out meanwhile is left for the next."""
+    seat_ids = ArrayAgg("id", filter=Q(seat__isnull=False))
+    free = Place.objects.filter(show_id=show_id, status=Place.Status.FREE)
+    zones = list(free.values_list("zone_id").annotate(count=Count("id"), seats=seat_ids))
+    seats = frozenset(place_id for _zone, _count, place_ids in zones for place_id in place_ids or ())
+    return Availability({zone_id: count for zone_id, count, _seats in zones}, seats, 0, frozenset(), 0)
+
+
+def _read(show_id: int) -> Availability:
     asked_at = time.monotonic()
     with connection.cursor() as cursor:
         cursor.execute(_SNAPSHOT, {"shows": [show_id]})
         rows = {zone_id: rest for zone_id, *rest in cursor.fetchall()}
-    held, holders, first_deadline = rows.pop(None)
-    seats = ",".join(places for _count, places, _none in rows.values() if places)
+    held, holders, first_deadline, smallest_party = rows.pop(None)
+    seats = ",".join(places for _count, places, *_none in rows.values() if places)
     return Availability(
-        by_zone={zone_id: count for zone_id, (count, _places, _none) in rows.items()},
+        by_zone={zone_id: count for zone_id, (count, *_rest) in rows.items()},
         free_seats=frozenset(map(int, seats.split(","))) if seats else frozenset(),
         held=held,
         holders=frozenset((holders or "").split(",")),
         complete_until=asked_at + (first_deadline or float("inf")),
+        smallest_party=smallest_party,
     )

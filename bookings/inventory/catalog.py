@@ -1,11 +1,15 @@
 """What a show offers: its zones, prices and seats. Kept in the process, so pages and holds read no rows."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bookings.inventory.recent import Recent
+from bookings.locks import LockedShow
 from bookings.models import Place
 from venues.models import Price, Show, Venue
+from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.plan import Plan, PlanSeat
 from venues.plans.store import load_plan
 
@@ -16,6 +20,7 @@ class Offer:
     name: str
     amount_minor: int
     fee_minor: int
+    needs_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,14 +79,62 @@ class Hall:
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
+    """As the public sees it. `unlocking`, `for_presale` and `for_staff` give wider views."""
+
     show: Show
-    # The dearest first.
-    zones: dict[int, ZoneOnSale]
+    # With every ticket type, the dearest zone first.
+    all_zones: list[ZoneOnSale]
     hall: Hall
+    has_extras: bool = False
+    unlocked: Container[int] = frozenset()
+    is_presale: bool = False
+    is_staff: bool = False
+
+    @cached_property
+    def zones(self) -> dict[int, ZoneOnSale]:
+        zones = {}
+        for zone in self.all_zones:
+            offers = {
+                key: offer
+                for key, offer in zone.offers.items()
+                if not offer.needs_code or key in self.unlocked
+            }
+            if offers:
+                zones[zone.id] = replace(zone, offers=offers)
+        return zones
 
     @cached_property
     def costs_money(self) -> bool:
         return any(offer.amount_minor for zone in self.zones.values() for offer in zone.offers.values())
+
+    def unlocking(self, ticket_type_ids: Container[int]) -> "Catalog":
+        return replace(self, unlocked=ticket_type_ids)
+
+    @cached_property
+    def for_presale(self) -> "Catalog":
+        return replace(self, is_presale=True)
+
+    @cached_property
+    def for_staff(self) -> "Catalog":
+        show = copy(self.show)
+        show.max_tickets, show.avoid_single_seats, show.max_holds_per_address = (
+            MAX_TICKETS_PER_BOOKING,
+            False,
+            None,
+        )
+        every_type = {key for zone in self.all_zones for key in zone.offers}
+        return replace(self, show=show, unlocked=every_type, is_staff=True)
+
+    def seen_like(self, other: "Catalog") -> "Catalog":
+        """The same view of this catalog as `other` is of its own."""
+        return (
+            self.for_staff
+            if other.is_staff
+            else replace(self, unlocked=other.unlocked, is_presale=other.is_presale)
+        )
+
+    def is_current(self, show: LockedShow) -> bool:
+        return (show.version, show.stock_version) == (self.show.version, self.show.stock_version)
 
 
 _catalogs: Recent[Catalog] = Recent(size=256)
@@ -98,6 +151,11 @@ def catalog_by_id(show_id: int, *, fresh: bool = False) -> Catalog:
     return _catalogs.get(show_id, lambda: _load_catalog(id=show_id), fresh=fresh)
 
 
+def current_catalog(show: LockedShow) -> Catalog:
+    catalog = catalog_by_id(show.id)
+    return catalog if catalog.is_current(show) else catalog_by_id(show.id, fresh=True)
+
+
 def get_plan(venue: Venue) -> Plan:
     return _plans.get((venue.id, venue.plan_version), lambda: load_plan(venue))
 
@@ -108,15 +166,19 @@ def _load_catalog(**lookup: object) -> Catalog:
     show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(**lookup)
     zones: dict[int, ZoneOnSale] = {}
     prices = Price.objects.filter(show=show).select_related("zone", "ticket_type")
-    for price in prices.order_by("ticket_type__position", "ticket_type_id"):
+    for price in prices.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"):
         zone = price.zone
         on_sale = zones.setdefault(zone.id, ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}))
         on_sale.offers[price.ticket_type_id] = Offer(
-            price.ticket_type_id, price.ticket_type.name, price.amount_minor, price.fee_minor
+            price.ticket_type_id,
+            price.ticket_type.name,
+            price.amount_minor,
+            price.fee_minor,
+            price.ticket_type.needs_code,
         )
     dearest_first = sorted(zones.values(), key=lambda zone: (-zone.default_offer.amount_minor, zone.id))
     hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
-    return Catalog(show, {zone.id: zone for zone in dearest_first}, hall)
+    return Catalog(show, dearest_first, hall, show.extras.exists())
 
 
 def _load_hall(show: Show) -> Hall:

@@ -13,6 +13,7 @@ from django.db.models import Case, Q, When
 
 from bookings import history, locks
 from bookings.errors import Busy, SeatsTaken, SoldOut
+from bookings.inventory.counters import Lacking
 from bookings.inventory.freeing import expire, free_places
 from bookings.locks import LockedPlace
 from bookings.models import Booking, Place
@@ -26,6 +27,8 @@ MAX_ROUNDS = 40
 MAX_WAITED_FOR = 500
 MIN_EXPIRED_PER_ROUND = 8
 
+_UNOWNED = Q(booking=None) & ~Q(block=Place.Block.WITHDRAWN)
+
 
 @dataclass(frozen=True)
 class Demand:
@@ -34,6 +37,10 @@ class Demand:
     seats: frozenset[int] = frozenset()
     # How many places of each standing zone.
     standing: Mapping[int, int] = field(default_factory=dict)
+    # Staff may also name house, press and other blocked seats.
+    blocked_too: bool = False
+    # Other places to lock in the same statement: those given up in an exchange.
+    alongside: frozenset[int] = frozenset()
 
 
 class Short(Exception):
@@ -49,6 +56,10 @@ class Claim:
     # What the owner has now and no longer wants.
     surplus: list[LockedPlace]
 
+    @property
+    def has_new_places(self) -> bool:
+        return any(place.booking_id is None for place in self.places)
+
 
 def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
     """Lock what is demanded, with the places that `owner` has now, or raise Short."""
@@ -56,12 +67,16 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
     # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
     waited_for = Q(booking=owner) if owner else Q()
     if demand.seats:
-        waited_for |= free & Q(id__in=demand.seats)
+        open_to_it = Q(_UNOWNED, show_id=demand.show_id) if demand.blocked_too else free
+        waited_for |= open_to_it & Q(id__in=demand.seats)
+    if demand.alongside:
+        waited_for |= Q(id__in=demand.alongside)
     if wait:
         for zone_id in demand.standing:
             first = Place.objects.filter(free, _in_zone(zone_id)).order_by("zone_id", "id")
             waited_for |= free & Q(id__in=list(first.values_list("id", flat=True)[:MAX_WAITED_FOR]))
     locked = locks.lock_places(waited_for) if waited_for else []
+    locked = [place for place in locked if place.id not in demand.alongside]
 
     places = [place for place in locked if place.id in demand.seats]
     if len(places) < len(demand.seats):
@@ -88,8 +103,8 @@ def _in_zone(zone_id: int) -> Q:
 def take(claim: Claim, booking: Booking) -> None:
     """Hold the claimed places for the booking, and free what it no longer wants."""
     if new_ids := [place.id for place in claim.places if place.booking_id is None]:
-        still_free = Place.objects.filter(id__in=new_ids, status=Place.Status.FREE)
-        history.expect_rows(still_free.update(status=Place.Status.HELD, booking=booking), len(new_ids))
+        unowned = Place.objects.filter(id__in=new_ids, booking=None)
+        history.expect_rows(unowned.update(status=Place.Status.HELD, booking=booking, block=""), len(new_ids))
     free_places(booking, [place.id for place in claim.surplus])
 
 
@@ -111,6 +126,11 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
             return attempt(wait)
         except Short as short:
             wait = not clear_the_way(short.demand, buyer=buyer)
+        except Lacking as lack:
+            if not lack.overdue:
+                raise lack.refusal from None
+            for show_id, booking_id in lack.overdue:
+                expire(show_id=show_id, booking_id=booking_id)
     raise Busy
 
 
@@ -122,6 +142,7 @@ _SEATS_IN_THE_WAY = f"""
     SELECT p.id, CASE WHEN {_OVERDUE} THEN b.id END
     FROM bookings_place p LEFT JOIN bookings_booking b ON b.id = p.booking_id
     WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
+      AND NOT (%(blocked_too)s AND p.status = 'blocked' AND p.block <> 'withdrawn')
 """
 # One statement, so a place that moves from overdue to free meanwhile is counted exactly once.
 # The range and the order are there for the planner: see `_in_zone`.
@@ -148,7 +169,10 @@ def clear_the_way(demand: Demand, *, buyer: str = "") -> bool:
     overdue: set[int] = set()
     with connection.cursor() as cursor:
         if demand.seats:
-            cursor.execute(_SEATS_IN_THE_WAY, {"seats": list(demand.seats), "buyer": buyer})
+            cursor.execute(
+                _SEATS_IN_THE_WAY,
+                {"seats": list(demand.seats), "buyer": buyer, "blocked_too": demand.blocked_too},
+            )
             obstacles = cursor.fetchall()
             if taken := [place_id for place_id, overdue_id in obstacles if overdue_id is None]:
                 raise SeatsTaken(taken)

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from bookings import history, locks
 from bookings.errors import HoldEnded
+from bookings.inventory import counters, gifts
 from bookings.inventory.availability import note_more_places
 from bookings.leases import BATCH, SWEEP_SECONDS
 from bookings.models import Booking, Payment, Place
@@ -38,6 +39,9 @@ def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int |
     places = locks.lock_places(Q(booking=booking))
     history.move(booking, status, detail, staff_id=staff_id)
     free_places(booking, [place.id for place in places])
+    if booking.has_addons:
+        counters.set_takings(booking, {})
+        gifts.set_reserved(booking, {})
     close_open_payments(booking)
 
 

@@ -49,7 +49,20 @@ def explain(state: Sale, show: Show) -> str:
     return _("The sale for this show has closed.")
 
 
-def require_open(catalog: Catalog, show: Show | LockedShow, now: datetime) -> None:
+def state_for(catalog: Catalog, show: Show | LockedShow, now: datetime) -> Sale:
+    """A presale code opens the sale early. The box office sells until the show is over."""
     state = sale_state(show, now, costs_money=catalog.costs_money)
-    if state != Sale.OPEN:
+    if catalog.is_staff and show.status == Show.Status.PUBLISHED and now < show.ends_at:
+        return Sale.OPEN
+    if catalog.is_presale and state == Sale.NOT_YET and show.sale_opens_at:
+        return sale_state(show, show.sale_opens_at, costs_money=catalog.costs_money)
+    return state
+
+
+def is_presale(catalog: Catalog, show: Show | LockedShow, now: datetime) -> bool:
+    return catalog.is_presale and show.sale_opens_at is not None and now < show.sale_opens_at
+
+
+def require_open(catalog: Catalog, show: Show | LockedShow, now: datetime) -> None:
+    if (state := state_for(catalog, show, now)) != Sale.OPEN:
         raise NotOnSale(explain(state, catalog.show))

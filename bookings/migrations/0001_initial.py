@@ -1,8 +1,12 @@
 import bookings.models.base
 import django.contrib.postgres.fields
+import django.core.validators
 import django.db.models.deletion
+import django.db.models.expressions
 import django.db.models.functions.datetime
 import django.db.models.functions.text
+import venues.money
+from decimal import Decimal
 from django.conf import settings
 from django.db import migrations, models
 
@@ -17,6 +21,20 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name='Code',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.CharField(max_length=40, unique=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Counter',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('total', models.PositiveIntegerField()),
+            ],
+        ),
         migrations.CreateModel(
             name='ProviderFeed',
             fields=[
@@ -75,6 +93,7 @@ class Migration(migrations.Migration):
                 ('status', models.CharField(choices=[('held', 'Held'), ('confirmed', 'Confirmed'), ('cancelled', 'Cancelled'), ('expired', 'Expired'), ('released', 'Released')], default='held', max_length=12)),
                 ('channel', models.CharField(choices=[('web', 'Web'), ('counter', 'Counter'), ('phone', 'Phone'), ('waitlist', 'Waitlist')], default='web', max_length=12)),
                 ('language', models.CharField(default='en', max_length=10)),
+                ('lineage', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), blank=True, db_default=[], default=list, size=None)),
                 ('buyer', models.CharField(blank=True, max_length=32)),
                 ('name', models.CharField(blank=True, max_length=200)),
                 ('email', models.EmailField(blank=True, max_length=254, verbose_name='e-mail')),
@@ -85,6 +104,11 @@ class Migration(migrations.Migration):
                 ('nonces', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=32), default=list, size=None)),
                 ('currency', models.CharField(max_length=3)),
                 ('total_minor', models.PositiveBigIntegerField()),
+                ('gift_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
+                ('credit_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
+                ('is_presale', models.BooleanField(db_default=False, default=False)),
+                ('is_comp', models.BooleanField(db_default=False, default=False, verbose_name='complimentary')),
+                ('has_addons', models.BooleanField(db_default=False, default=False)),
                 ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ('expires_at', models.DateTimeField()),
                 ('extended', models.BooleanField(default=False)),
@@ -92,6 +116,7 @@ class Migration(migrations.Migration):
                 ('replaces', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='replacements', to='bookings.booking')),
                 ('show', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='bookings', to='venues.show')),
                 ('staff', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('code', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.code')),
             ],
         ),
         migrations.CreateModel(
@@ -101,12 +126,85 @@ class Migration(migrations.Migration):
                 ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ('kind', models.CharField(max_length=30)),
                 ('detail', models.TextField(blank=True)),
+                ('nonce', models.CharField(blank=True, db_default='', default='', max_length=32)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='events', to='bookings.booking')),
                 ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
                 'verbose_name': 'history entry',
                 'verbose_name_plural': 'history',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.AddField(
+            model_name='code',
+            name='counter',
+            field=models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='code', to='bookings.counter'),
+        ),
+        migrations.CreateModel(
+            name='Bucket',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('remaining', models.IntegerField()),
+                ('counter', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='buckets', to='bookings.counter')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Extra',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('description', models.CharField(blank=True, max_length=300)),
+                ('currency', models.CharField(default='EUR', max_length=3, validators=[venues.money.validate_currency])),
+                ('tax_rate', models.DecimalField(decimal_places=2, default=Decimal('0'), max_digits=5, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(100)], verbose_name='tax rate (%)')),
+                ('max_per_booking', models.PositiveSmallIntegerField(default=10, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(100)])),
+                ('version', models.PositiveIntegerField(default=1, editable=False)),
+                ('shows', models.ManyToManyField(blank=True, related_name='extras', to='venues.show')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.CreateModel(
+            name='GiftCard',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('code', models.CharField(default=bookings.models.base.new_gift_code, editable=False, max_length=16)),
+                ('currency', models.CharField(default='EUR', max_length=3, validators=[venues.money.validate_currency])),
+                ('balance_minor', models.BigIntegerField(default=0, editable=False)),
+                ('note', models.CharField(blank=True, help_text='Who it is for, or why it was given.', max_length=200)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), editable=False)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('code',), name='gift_code_is_random'), models.CheckConstraint(condition=models.Q(('balance_minor__gte', 0)), name='no_balance_below_zero')],
+            },
+        ),
+        migrations.CreateModel(
+            name='GiftEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('issued', 'Issued'), ('adjusted', 'Adjusted'), ('compensation', 'Compensation'), ('reserved', 'Used for a booking'), ('returned', 'Returned from a hold'), ('refunded', 'Refunded')], max_length=14)),
+                ('amount_minor', models.BigIntegerField()),
+                ('nonce', models.CharField(blank=True, max_length=64)),
+                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('booking', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='gift_entries', to='bookings.booking')),
+                ('card', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='entries', to='bookings.giftcard')),
+                ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'verbose_name_plural': 'entries',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='GiftUse',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('amount_minor', models.PositiveBigIntegerField()),
+                ('booking', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='gift_uses', to='bookings.booking')),
+                ('card', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='uses', to='bookings.giftcard')),
+            ],
+            options={
                 'ordering': ['id'],
             },
         ),
@@ -118,7 +216,9 @@ class Migration(migrations.Migration):
                 ('fee_minor', models.PositiveBigIntegerField()),
                 ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
                 ('tax_minor', models.PositiveBigIntegerField()),
+                ('discount_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.booking')),
+                ('code', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.code')),
                 ('seat', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.seat')),
                 ('ticket_type', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.tickettype')),
                 ('zone', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.zone')),
@@ -138,12 +238,13 @@ class Migration(migrations.Migration):
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('revision', models.PositiveIntegerField()),
                 ('status', models.CharField(choices=[('open', 'Open'), ('processing', 'Processing'), ('paid', 'Paid'), ('failed', 'Failed'), ('lapsed', 'Lapsed')], default='open', max_length=12)),
-                ('method', models.CharField(choices=[('online', 'Online'), ('cash', 'Cash'), ('terminal', 'Card terminal')], default='online', max_length=12)),
+                ('method', models.CharField(choices=[('online', 'Online'), ('cash', 'Cash'), ('terminal', 'Card terminal'), ('gift', 'Gift card'), ('exchange', 'Exchanged tickets')], default='online', max_length=12)),
                 ('key', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
                 ('currency', models.CharField(max_length=3)),
                 ('asked_minor', models.PositiveBigIntegerField()),
                 ('amount_minor', models.PositiveBigIntegerField(default=0)),
                 ('refunded_minor', models.PositiveBigIntegerField(default=0)),
+                ('moved_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
                 ('applied', models.BooleanField(default=False)),
                 ('provider', models.CharField(blank=True, max_length=20)),
                 ('request', models.JSONField(default=dict)),
@@ -159,6 +260,9 @@ class Migration(migrations.Migration):
                 ('returned_at', models.DateTimeField(null=True)),
                 ('paid_at', models.DateTimeField(null=True)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='payments', to='bookings.booking')),
+                ('gift_card', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.giftcard')),
+                ('source', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.payment')),
+                ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
                 'ordering': ['id'],
@@ -195,6 +299,31 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Promotion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100)),
+                ('percent_off', models.DecimalField(decimal_places=2, default=Decimal('0'), max_digits=5, validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(100)])),
+                ('amount_off_minor', models.PositiveBigIntegerField(default=0)),
+                ('currency', models.CharField(default='EUR', max_length=3, validators=[venues.money.validate_currency])),
+                ('opens_early', models.BooleanField(default=False, help_text='Its codes work before the sale opens.', verbose_name='presale')),
+                ('starts_at', models.DateTimeField(blank=True, null=True, verbose_name='valid from')),
+                ('ends_at', models.DateTimeField(blank=True, null=True, verbose_name='valid until')),
+                ('max_per_person', models.PositiveSmallIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1)], verbose_name='tickets per person')),
+                ('version', models.PositiveIntegerField(default=1, editable=False)),
+                ('shows', models.ManyToManyField(blank=True, help_text='Choose none for all shows.', related_name='+', to='venues.show')),
+                ('unlocks', models.ForeignKey(blank=True, help_text='A type that needs a code.', null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.tickettype')),
+            ],
+            options={
+                'ordering': ['name'],
+            },
+        ),
+        migrations.AddField(
+            model_name='code',
+            name='promotion',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='codes', to='bookings.promotion'),
+        ),
+        migrations.CreateModel(
             name='ProviderEvent',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -219,12 +348,13 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('status', models.CharField(choices=[('owed', 'Owed'), ('sent', 'Sent'), ('succeeded', 'Succeeded'), ('failed', 'Failed'), ('by_hand', 'Paid back by hand'), ('replaced', 'Replaced')], default='owed', max_length=12)),
-                ('reason', models.CharField(choices=[('too_late', 'The payment arrived after the hold had ended, and the places had gone.'), ('changed', 'The payment was for an earlier choice of tickets.'), ('duplicate', 'The booking had already been paid.'), ('wrong_amount', 'The amount paid was not the amount due.'), ('over_limit', 'These tickets would have gone over the limit per person.'), ('show_cancelled', 'The show was cancelled.'), ('buyer', 'You cancelled the booking.'), ('staff', 'The box office made a refund.'), ('outside', 'The organiser made a refund.')], max_length=20)),
+                ('reason', models.CharField(choices=[('too_late', 'The payment arrived after the hold had ended, and the places had gone.'), ('changed', 'The payment was for an earlier choice of tickets.'), ('duplicate', 'The booking had already been paid.'), ('wrong_amount', 'The amount paid was not the amount due.'), ('over_limit', 'These tickets would have gone over the limit per person.'), ('show_cancelled', 'The show was cancelled.'), ('exchange', 'The tickets were exchanged for cheaper ones.'), ('not_exchanged', 'The tickets to be exchanged had been used or changed meanwhile.'), ('oversold', 'There was no room for you, and we are sorry.'), ('buyer', 'You cancelled the booking.'), ('staff', 'The box office made a refund.'), ('outside', 'The organiser made a refund.')], max_length=20)),
                 ('amount_minor', models.PositiveBigIntegerField()),
                 ('key', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
                 ('nonce', models.CharField(blank=True, max_length=32)),
                 ('provider_ref', models.CharField(blank=True, max_length=255, verbose_name="provider's refund")),
                 ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('handed_back_at', models.DateTimeField(null=True)),
                 ('payment', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='refunds', to='bookings.payment')),
                 ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
@@ -265,15 +395,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Taking',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('amount', models.PositiveIntegerField()),
+                ('booking', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='takings', to='bookings.booking')),
+                ('bucket', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='takings', to='bookings.bucket')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Ticket',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('code', models.CharField(default=bookings.models.base.new_ticket_code, editable=False, max_length=12)),
-                ('status', models.CharField(choices=[('valid', 'Valid'), ('refunded', 'Refunded'), ('replaced', 'Replaced')], default='valid', max_length=10)),
+                ('status', models.CharField(choices=[('valid', 'Valid'), ('refunded', 'Refunded'), ('replaced', 'Replaced'), ('exchanged', 'Exchanged')], default='valid', max_length=10)),
                 ('issued_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ('holder_name', models.CharField(blank=True, max_length=200)),
                 ('holder_email', models.EmailField(blank=True, max_length=254)),
                 ('holder_token', models.CharField(blank=True, editable=False, max_length=32)),
+                ('admitted_at', models.DateTimeField(blank=True, null=True)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.booking')),
                 ('line', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.line')),
                 ('place', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='tickets', to='bookings.place')),
@@ -292,7 +432,7 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('key', models.CharField(max_length=120)),
-                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back')], max_length=20)),
+                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('reserved', 'Reservation with a pay link'), ('offered', 'Waitlist offer'), ('reseated', 'Moved to other seats'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back')], max_length=20)),
                 ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff'), ('not_needed', 'Nothing to say')], default='waiting', max_length=14)),
                 ('to', models.EmailField(max_length=254)),
                 ('language', models.CharField(default='en', max_length=10)),
@@ -305,6 +445,59 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name_plural': 'mail',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.AddField(
+            model_name='line',
+            name='replaces',
+            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.ticket'),
+        ),
+        migrations.CreateModel(
+            name='Variant',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(blank=True, max_length=60)),
+                ('price_minor', models.PositiveBigIntegerField()),
+                ('counter', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='variant', to='bookings.counter')),
+                ('extra', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='variants', to='bookings.extra')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='ExtraLine',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('price_minor', models.PositiveBigIntegerField()),
+                ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
+                ('tax_minor', models.PositiveBigIntegerField()),
+                ('refunded', models.BooleanField(default=False)),
+                ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='extra_lines', to='bookings.booking')),
+                ('variant', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.variant')),
+            ],
+            options={
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='WaitlistEntry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('token', models.CharField(default=bookings.models.base.new_token, editable=False, max_length=32)),
+                ('status', models.CharField(choices=[('waiting', 'Waiting'), ('offered', 'Offered'), ('left', 'Left')], default='waiting', max_length=8)),
+                ('size', models.PositiveSmallIntegerField()),
+                ('language', models.CharField(default='en', max_length=10)),
+                ('email', models.EmailField(max_length=254, verbose_name='e-mail')),
+                ('email_key', models.CharField(max_length=300)),
+                ('buyer', models.CharField(blank=True, max_length=32)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('booking', models.OneToOneField(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.booking')),
+                ('show', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='waitlist', to='venues.show')),
+            ],
+            options={
+                'verbose_name_plural': 'waitlist',
                 'ordering': ['id'],
             },
         ),
@@ -360,8 +553,20 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(condition=models.Q(models.Q(('confirmed_at__isnull', True), ('status__in', ['held', 'expired', 'released'])), models.Q(('confirmed_at__isnull', False), ('status__in', ['confirmed', 'cancelled'])), _connector='OR'), name='booking_status_is_known'),
         ),
         migrations.AddConstraint(
-            model_name='line',
-            constraint=models.CheckConstraint(condition=models.Q(('fee_minor__lte', models.F('price_minor')), ('tax_minor__lte', models.F('price_minor'))), name='fee_and_tax_are_inside_the_price'),
+            model_name='booking',
+            constraint=models.CheckConstraint(condition=models.Q(('total_minor__gte', django.db.models.expressions.CombinedExpression(models.F('gift_minor'), '+', models.F('credit_minor')))), name='nothing_due_below_zero'),
+        ),
+        migrations.AddConstraint(
+            model_name='bucket',
+            constraint=models.CheckConstraint(condition=models.Q(('remaining__gte', 0)), name='no_count_below_zero'),
+        ),
+        migrations.AddConstraint(
+            model_name='giftentry',
+            constraint=models.UniqueConstraint(condition=models.Q(('nonce', ''), _negated=True), fields=('nonce',), name='one_entry_per_form'),
+        ),
+        migrations.AddConstraint(
+            model_name='giftuse',
+            constraint=models.UniqueConstraint(fields=('booking', 'card'), name='one_use_per_card'),
         ),
         migrations.AddIndex(
             model_name='payment',
@@ -419,6 +624,10 @@ class Migration(migrations.Migration):
             model_name='placerequest',
             constraint=models.CheckConstraint(condition=models.Q(models.Q(('booking__isnull', False), ('status', 'served')), models.Q(('booking__isnull', True), ('status__in', ['waiting', 'refused'])), _connector='OR'), name='served_requests_have_a_booking'),
         ),
+        migrations.AddConstraint(
+            model_name='promotion',
+            constraint=models.CheckConstraint(condition=models.Q(('percent_off', 0), ('amount_off_minor', 0), _connector='OR'), name='percent_or_amount', violation_error_message='Give a percentage or an amount, not both.'),
+        ),
         migrations.AddIndex(
             model_name='refund',
             index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='refunds_due'),
@@ -438,6 +647,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='refund',
             constraint=models.CheckConstraint(condition=models.Q(('status__in', ['owed', 'sent', 'succeeded', 'failed', 'by_hand', 'replaced'])), name='refund_status_is_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='taking',
+            constraint=models.UniqueConstraint(fields=('booking', 'bucket'), name='one_taking_per_bucket'),
         ),
         migrations.AddIndex(
             model_name='ticket',
@@ -461,7 +674,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='ticket',
-            constraint=models.CheckConstraint(condition=models.Q(('status__in', ['valid', 'refunded', 'replaced'])), name='ticket_status_is_known'),
+            constraint=models.CheckConstraint(condition=models.Q(('status__in', ['valid', 'refunded', 'replaced', 'exchanged'])), name='ticket_status_is_known'),
         ),
         migrations.AddIndex(
             model_name='mail',
@@ -470,5 +683,33 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='mail',
             constraint=models.UniqueConstraint(fields=('key',), name='one_mail_per_occasion'),
+        ),
+        migrations.AddIndex(
+            model_name='line',
+            index=models.Index(condition=models.Q(('code__isnull', False)), fields=['code'], name='line_by_code'),
+        ),
+        migrations.AddConstraint(
+            model_name='line',
+            constraint=models.CheckConstraint(condition=models.Q(('fee_minor__lte', models.F('price_minor')), ('tax_minor__lte', models.F('price_minor'))), name='fee_and_tax_are_inside_the_price'),
+        ),
+        migrations.AddConstraint(
+            model_name='variant',
+            constraint=models.UniqueConstraint(fields=('extra', 'name'), name='one_variant_per_name'),
+        ),
+        migrations.AddConstraint(
+            model_name='waitlistentry',
+            constraint=models.UniqueConstraint(fields=('token',), name='waitlist_token_is_random'),
+        ),
+        migrations.AddConstraint(
+            model_name='waitlistentry',
+            constraint=models.UniqueConstraint(condition=models.Q(('status', 'waiting')), fields=('show', 'email_key'), name='one_wait_per_person'),
+        ),
+        migrations.AddConstraint(
+            model_name='waitlistentry',
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('booking__isnull', False), ('status', 'offered')), models.Q(('booking__isnull', True), ('status__in', ['waiting', 'left'])), _connector='OR'), name='offers_have_a_booking'),
+        ),
+        migrations.AddConstraint(
+            model_name='waitlistentry',
+            constraint=models.CheckConstraint(condition=models.Q(('size__gt', 0)), name='a_party_is_someone'),
         ),
     ]

@@ -1,19 +1,42 @@
+from bookings.models.addons import (
+    Bucket,
+    Code,
+    Counter,
+    Extra,
+    ExtraLine,
+    GiftCard,
+    GiftEntry,
+    GiftUse,
+    Promotion,
+    Taking,
+    Variant,
+)
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.mail import Mail
 from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.places import Place, Ticket
 from bookings.models.sandbox import SandboxRefund, SandboxSession
+from bookings.models.waitlist import WaitlistEntry
 
 __all__ = [
     "Admission",
     "Booking",
     "BookingEvent",
+    "Bucket",
+    "Code",
+    "Counter",
+    "Extra",
+    "ExtraLine",
+    "GiftCard",
+    "GiftEntry",
+    "GiftUse",
     "Line",
     "Mail",
     "Payment",
     "Place",
     "PlaceRequest",
+    "Promotion",
     "ProviderEvent",
     "ProviderFeed",
     "Queue",
@@ -22,5 +45,8 @@ __all__ = [
     "Refund",
     "SandboxRefund",
     "SandboxSession",
+    "Taking",
     "Ticket",
+    "Variant",
+    "WaitlistEntry",
 ]

@@ -25,6 +25,19 @@ def new_ticket_code() -> str:
     return _readable(12)
 
 
+def new_gift_code() -> str:
+    return _readable(16)
+
+
+def in_fours(code: str) -> str:
+    return "-".join(code[start : start + 4] for start in range(0, len(code), 4))
+
+
+def plain_code(typed: str) -> str:
+    """A code as it is stored: people type it in any case, with spaces and dashes."""
+    return "".join(character for character in typed.upper() if character.isalnum())
+
+
 class Leased(models.Model):
     """Work that calls out. See `bookings.leases`."""
 

@@ -37,6 +37,8 @@ class Booking(models.Model):
     replaces = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
     )
+    # The bookings that this one came from by exchanges. Its money lies with them, so they are locked with it.
+    lineage = ArrayField(models.BigIntegerField(), default=list, db_default=[], blank=True)
 
     # Personal data. `buyer` is the random id in the browser's cookie.
     buyer = models.CharField(max_length=32, blank=True)
@@ -54,6 +56,15 @@ class Booking(models.Model):
 
     currency = models.CharField(max_length=3)
     total_minor = models.PositiveBigIntegerField()
+    # The parts of the total that gift cards pay, and that exchanged tickets pay.
+    gift_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    credit_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    code = models.ForeignKey("Code", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
+    # Made before the sale opened, so every ticket needs the code.
+    is_presale = models.BooleanField(default=False, db_default=False)
+    is_comp = models.BooleanField("complimentary", default=False, db_default=False)
+    # Set once it has had a code, extras or gift money. Other bookings are spared the queries for them.
+    has_addons = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField()
     extended = models.BooleanField(default=False)
@@ -73,6 +84,10 @@ class Booking(models.Model):
                 | Q(status__in=["confirmed", "cancelled"], confirmed_at__isnull=False),
                 name="booking_status_is_known",
             ),
+            models.CheckConstraint(
+                condition=Q(total_minor__gte=F("gift_minor") + F("credit_minor")),
+                name="nothing_due_below_zero",
+            ),
         ]
         indexes = [
             models.Index(fields=["show", "buyer"], name="booking_by_buyer"),
@@ -88,6 +103,11 @@ class Booking(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("booking", args=[self.token])
 
+    @property
+    def due_minor(self) -> int:
+        """What is, or was, to be paid in money."""
+        return self.total_minor - self.gift_minor - self.credit_minor
+
 
 class Line(models.Model):
     """One ticket as it was asked for, at the price of that moment. Standing lines have no seat."""
@@ -100,6 +120,11 @@ class Line(models.Model):
     fee_minor = models.PositiveBigIntegerField()
     tax_rate = models.DecimalField(max_digits=5, decimal_places=2)
     tax_minor = models.PositiveBigIntegerField()
+    # What was taken off to make `price_minor`, and the code if this ticket counts as a use of one.
+    discount_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    code = models.ForeignKey("Code", models.PROTECT, null=True, related_name="lines", db_index=False)
+    # In an exchange, the ticket that is given up for this one.
+    replaces = models.ForeignKey("Ticket", models.PROTECT, null=True, related_name="+", db_index=False)
 
     class Meta:
         ordering = ["id"]
@@ -109,6 +134,7 @@ class Line(models.Model):
                 name="fee_and_tax_are_inside_the_price",
             )
         ]
+        indexes = [models.Index(fields=["code"], condition=Q(code__isnull=False), name="line_by_code")]
 
     def __str__(self) -> str:
         return str(self.seat or self.zone)
@@ -121,6 +147,8 @@ class BookingEvent(models.Model):
     at = models.DateTimeField(db_default=Now())
     kind = models.CharField(max_length=30)
     detail = models.TextField(blank=True)
+    # The staff form that caused it, where nothing else would show that the form has been acted on.
+    nonce = models.CharField(max_length=32, blank=True, default="", db_default="")
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )

@@ -22,6 +22,9 @@ class Payment(Leased):
         ONLINE = "online", _("Online")
         CASH = "cash", _("Cash")
         TERMINAL = "terminal", _("Card terminal")
+        GIFT = "gift", _("Gift card")
+        # No new money: it was paid for the tickets given up, and `source` is the payment that brought it.
+        EXCHANGE = "exchange", _("Exchanged tickets")
 
     class Review(models.TextChoices):
         DISPUTED = "disputed"
@@ -41,6 +44,14 @@ class Payment(Leased):
     # What arrived, and how much of it is on its way back or owed.
     amount_minor = models.PositiveBigIntegerField(default=0)
     refunded_minor = models.PositiveBigIntegerField(default=0)
+    # How much of it now pays for another booking, by exchange.
+    moved_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    gift_card = models.ForeignKey("GiftCard", models.PROTECT, null=True, related_name="+", db_index=False)
+    # Who took it at the counter.
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     # True if the money bought tickets. Money that did not is refunded whole.
     applied = models.BooleanField(default=False)
 
@@ -92,6 +103,11 @@ class Payment(Leased):
     def refundable_minor(self) -> int:
         return self.amount_minor - self.refunded_minor
 
+    @property
+    def kept_minor(self) -> int:
+        """What still pays for this payment's own booking."""
+        return max(0, self.refundable_minor - self.moved_minor)
+
 
 class Refund(Leased):
     class Status(models.TextChoices):
@@ -110,6 +126,9 @@ class Refund(Leased):
         WRONG_AMOUNT = "wrong_amount", _("The amount paid was not the amount due.")
         OVER_LIMIT = "over_limit", _("These tickets would have gone over the limit per person.")
         SHOW_CANCELLED = "show_cancelled", _("The show was cancelled.")
+        EXCHANGE = "exchange", _("The tickets were exchanged for cheaper ones.")
+        NOT_EXCHANGED = "not_exchanged", _("The tickets to be exchanged had been used or changed meanwhile.")
+        OVERSOLD = "oversold", _("There was no room for you, and we are sorry.")
         BUYER = "buyer", _("You cancelled the booking.")
         STAFF = "staff", _("The box office made a refund.")
         OUTSIDE = "outside", _("The organiser made a refund.")
@@ -126,6 +145,8 @@ class Refund(Leased):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
     created_at = models.DateTimeField(db_default=Now())
+    # When `staff` handed the money back, for a refund made by hand.
+    handed_back_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["id"]

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Now
 
-from bookings.models.base import new_ticket_code
+from bookings.models.base import in_fours, new_ticket_code
 from bookings.models.bookings import Booking, Line
 from venues.models import Seat, Show, Zone
 
@@ -53,7 +53,10 @@ class Ticket(models.Model):
     class Status(models.TextChoices):
         VALID = "valid"
         REFUNDED = "refunded"
+        # By another ticket for the same line: passed on, taken back or moved.
         REPLACED = "replaced"
+        # For a ticket of another booking.
+        EXCHANGED = "exchanged"
 
     booking = models.ForeignKey(Booking, models.PROTECT, related_name="tickets")
     line = models.ForeignKey(Line, models.PROTECT, related_name="tickets")
@@ -66,6 +69,8 @@ class Ticket(models.Model):
     holder_name = models.CharField(max_length=200, blank=True)
     holder_email = models.EmailField(blank=True)
     holder_token = models.CharField(max_length=32, blank=True, editable=False)
+
+    admitted_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["line_id", "id"]
@@ -81,7 +86,8 @@ class Ticket(models.Model):
                 fields=["line"], condition=Q(status="valid"), name="one_valid_ticket_per_line"
             ),
             models.CheckConstraint(
-                condition=Q(status__in=["valid", "refunded", "replaced"]), name="ticket_status_is_known"
+                condition=Q(status__in=["valid", "refunded", "replaced", "exchanged"]),
+                name="ticket_status_is_known",
             ),
         ]
         indexes = [
@@ -93,4 +99,4 @@ class Ticket(models.Model):
 
     @property
     def printed_code(self) -> str:
-        return "-".join(self.code[start : start + 4] for start in range(0, len(self.code), 4))
+        return in_fours(self.code)

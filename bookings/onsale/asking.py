@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 from bookings import redis_store
 from bookings.checkout import choices, seats
 from bookings.checkout.choices import Asked
-from bookings.checkout.holding import Buyer, hold
+from bookings.checkout.holding import hold
+from bookings.checkout.opening import Buyer
 from bookings.errors import Refused
 from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog
@@ -23,7 +24,7 @@ T = TypeVar("T")
 def ask_for_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], returning: bool) -> Booking:
     """`returning` is for a browser that has booked this show before, and may be repeating itself."""
     choices.choose_seats(catalog, place_ids)
-    if catalog.show.ordered_allocation:
+    if is_ordered(catalog):
         raise Refused(
             _("Seats for this show are given out in order of arrival. Say how many you would like.")
         )
@@ -46,7 +47,7 @@ def ask_for_quantity(*, catalog: Catalog, buyer: Buyer, asked: Asked, returning:
         seats.make_party(catalog, asked)
 
     def claim() -> Booking | int:
-        if catalog.show.ordered_allocation:
+        if is_ordered(catalog):
             return ordered.submit(catalog=catalog, buyer=buyer, asked=asked)
         if standing:
             return hold(catalog=catalog, buyer=buyer, choice=standing)
@@ -73,3 +74,8 @@ def _through(
         if not limit_first:
             rates.spend(rates.HOLD, buyer=buyer.id, address=buyer.address)
         return claim()
+
+
+def is_ordered(catalog: Catalog) -> bool:
+    """A presale has no rush to put in order."""
+    return catalog.show.ordered_allocation and not sale.is_presale(catalog, catalog.show, timezone.now())

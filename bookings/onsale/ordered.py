@@ -13,13 +13,14 @@ from django.db.models import Count
 from django.utils import translation
 
 from bookings import locks
-from bookings.checkout import admission, holding, limits, pricing, seats
+from bookings.checkout import admission, holding, limits, pricing, seats, waitlist
 from bookings.checkout.choices import Asked, Choice, choose_standing
-from bookings.checkout.holding import Buyer
+from bookings.checkout.opening import Buyer, deadline, hold_together
 from bookings.errors import Refused, SoldOut
-from bookings.inventory import claiming, sale
-from bookings.inventory.availability import own_hold, read_availability
-from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.inventory import sale
+from bookings.inventory.availability import own_hold, read_free
+from bookings.inventory.catalog import Catalog, current_catalog
+from bookings.inventory.counters import Lacking
 from bookings.inventory.freeing import expire_all_of
 from bookings.leases import SWEEP_SECONDS
 from bookings.locks import LockedShow
@@ -101,9 +102,7 @@ def _serve(show_id: int, last_id: int) -> int:
     waiting = PlaceRequest.objects.filter(show_id=show_id, status=Status.WAITING, id__lte=last_id)
     if not (requests := list(waiting.order_by("id")[:BATCH])):
         return 0
-    catalog = catalog_by_id(show_id)
-    if not holding.is_current(catalog, show):
-        catalog = catalog_by_id(show_id, fresh=True)
+    catalog = current_catalog(show)
     expire_all_of(show_id)
 
     batch = _Batch(catalog, show, requests)
@@ -139,7 +138,9 @@ class _Batch:
         self._take_stock()
 
     def _take_stock(self) -> None:
-        stock = read_availability(self.show.id)
+        while waitlist.offer_locked(self.catalog, self.show):
+            pass
+        stock = read_free(self.show.id)
         self.free_seats, self.left = set(stock.free_seats), Counter(stock.by_zone)
 
     def serve(self, request: PlaceRequest) -> None:
@@ -173,8 +174,11 @@ class _Batch:
         own = held.place_ids if held else frozenset()
         choice = self._choose(asked, own, Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count())
         show = self.show._replace(buyer_has_bookings=True, holds_at_address=self.holds_at[buyer.address])
-        with transaction.atomic():
-            booking = holding.hold_locked(self.catalog, show, buyer, choice, wait=False)
+        try:
+            with transaction.atomic():
+                booking = holding.hold_locked(self.catalog, show, buyer, choice, wait=False)
+        except Lacking as lack:
+            raise lack.refusal from None
         self.holds_at[buyer.address] += bool(buyer.address and not held)
         self._take_stock()
         return booking
@@ -192,18 +196,13 @@ class _Batch:
         if not self.pending:
             return
         if self.show.queue_capacity:
-            admission.keep_inside(
-                self.show.id, [each[1].id for each in self.pending], holding.deadline(self.show)
-            )
-        everything = Choice(tuple(item for _r, _b, choice, _l in self.pending for item in choice.wanted), "")
-        claim = claiming.lock_demand(everything.demand(self.show.id), owner=None, wait=False)
-        standing: dict[int, list[int]] = {}
-        for place in reversed(claim.places):
-            standing.setdefault(place.zone_id, []).append(place.id)
-        bookings = holding.open_bookings(self.catalog, self.show, [each[1:] for each in self.pending])
-        owners = {}
-        for booking, (request, _buyer, choice, _lines) in zip(bookings, self.pending, strict=True):
+            buyers = [each[1].id for each in self.pending]
+            try:
+                admission.keep_inside(self.show.id, buyers, deadline(self.show))
+            except admission.NotAdmitted as error:
+                # Someone's time ran out since their seats were chosen. The next in line should have those.
+                raise locks.StartAgain from error
+        bookings = hold_together(self.catalog, self.show, [each[1:] for each in self.pending])
+        for booking, (request, *_order) in zip(bookings, self.pending, strict=True):
             request.booking = booking
-            owners.update({item.place_id or standing[item.zone_id].pop(): booking for item in choice.wanted})
-        claiming.take_for_each(owners)
         self.pending.clear()

@@ -31,6 +31,7 @@ PAY = Limit("pay", Rate(30, 10), Rate(600, 300))
 # Guessing pays off with these, and a new cookie is free, so the address gets less room.
 CODE = Limit("code", Rate(10, 4), Rate(100, 30))
 FIND = Limit("find", Rate(5, 1), Rate(30, 6))
+WAITLIST = Limit("waitlist", Rate(5, 1), Rate(60, 10))
 LOGIN = Limit("login", Rate(10, 2), Rate(30, 6))
 
 _SCRIPT = """

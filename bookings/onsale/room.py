@@ -16,7 +16,7 @@ from bookings.checkout.admission import HOLDING, INSIDE, STILL_SHOPPING
 from bookings.inventory.availability import Availability, get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.recent import Recent
-from bookings.inventory.sale import Sale, sale_state
+from bookings.inventory.sale import Sale, is_presale, sale_state
 from bookings.locks import LockedShow
 from bookings.models import Queue
 from bookings.onsale import numbers, pacing
@@ -69,7 +69,7 @@ _statuses: Recent[QueueStatus] = Recent(size=256)
 def has_queue(catalog: Catalog, now: datetime) -> bool:
     """Whether visitors to the show meet its waiting room now."""
     show = catalog.show
-    if not show.queue_capacity:
+    if not show.queue_capacity or is_presale(catalog, show, now):
         return False
     state = sale_state(show, now, costs_money=catalog.costs_money)
     soon = state == Sale.NOT_YET and show.sale_opens_at is not None and show.sale_opens_at - now <= EARLY
@@ -128,7 +128,8 @@ def advance(
     allowed = pacing.refill(queue, catalog.show, seconds=seconds)
     if state == Sale.NOT_YET:
         _prepare_draw(queue, last_number)
-        return QueueStatus(Phase.EARLY, void=queue.void, waiting=last_number - queue.void, places_left=left)
+        waiting = max(0, last_number - queue.void)
+        return QueueStatus(Phase.EARLY, void=queue.void, waiting=waiting, places_left=left)
     if not queue.draw_key:
         queue.early, queue.draw_key = last_number, secrets.token_hex(16)
     if not left:
@@ -139,11 +140,15 @@ def advance(
     pacing.judge_turnout(queue, lapsed=lapsed, answered=counts.answered_lapsed)
     phase = _phase(catalog, state, left, stock.held)
     room = max(0, (show.queue_capacity or 0) - counts.shopping) if phase == Phase.OPEN else 0
+    soon = pacing.soon_free(queue, now, shopping=counts.shopping) if phase == Phase.OPEN else 0
     if queue.ran_out_at:
         # Places that come back let in as many as can get one.
         room = max(0, min(room, left - counts.choosing))
+        soon = max(0, min(soon, left - counts.choosing - room))
     unanswered = queue.called - lapsed - counts.answered_open
-    wanted = pacing.to_call(queue, catalog.show, room=room, at_door=counts.at_door, unanswered=unanswered)
+    wanted = pacing.to_call(
+        queue, catalog.show, room=room + soon, at_door=counts.at_door, unanswered=unanswered
+    )
     if calling := max(0, min(wanted, last_number - queue.called)):
         queue.called += calling
         pacing.remember_call(queue, now)
@@ -168,7 +173,7 @@ def advance(
 def _prepare_draw(queue: Queue, last_number: int) -> None:
     """If staff have put the opening back, the old queue is void and there is a new draw."""
     if queue.draw_key:
-        queue.void = queue.called = queue.judged = last_number
+        queue.void = queue.called = queue.judged = max(last_number, queue.called)
         queue.draw_key, queue.calls, queue.turnout, queue.ran_out_at = "", [], 1, None
 
 

@@ -154,7 +154,10 @@ def mark_paid_by_hand(*, refund: Refund, staff_id: int) -> None:
     """Staff have paid a failed refund some other way, such as by bank transfer."""
     refund = _lock_failed(refund)
     history.expect_rows(
-        Refund.objects.filter(id=refund.id, status=Status.FAILED).update(status=Status.BY_HAND), 1
+        Refund.objects.filter(id=refund.id, status=Status.FAILED).update(
+            status=Status.BY_HAND, staff_id=staff_id, handed_back_at=timezone.now()
+        ),
+        1,
     )
     history.record(refund.payment.booking_id, "refund_by_hand", str(refund), staff_id=staff_id)
 

@@ -4,7 +4,6 @@ import logging
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -12,7 +11,7 @@ from django.utils.translation import ngettext
 from bookings import history, locks
 from bookings.checkout import limits
 from bookings.checkout.holding import lock_live_hold
-from bookings.checkout.settling import confirm
+from bookings.checkout.settling import confirm_unpaid, require_within_limits
 from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.freeing import close_open_payments
@@ -103,18 +102,20 @@ def is_confirming(booking: Booking, payment: Payment) -> bool:
 def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Payment | None:
     person = Person(stale.buyer, limits.email_key(email))
     show, booking = lock_live_hold(stale, person)
+    if booking.code_id != stale.code_id:
+        stale.code_id = booking.code_id
+        raise locks.StartAgain
     booking.show = stale.show
     if revision not in (None, booking.revision):
         raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
     payments = list(Payment.objects.filter(booking=booking, status__in=Payment.UNDECIDED))
     if any(is_confirming(booking, payment) for payment in payments):
         return None
-    if show.max_per_person is not None:
-        limits.require_within_limit(show, person, booking.lines.count(), paying_for=booking)
+    require_within_limits(show, booking, person, before_paying=True)
     details = {"name": name, "email": email, "email_key": person.email_key}
-    if booking.total_minor == 0:
+    if booking.due_minor == 0:
         history.change(booking, **details)
-        confirm(booking, show, list(booking.lines.all()), locks.lock_places(Q(booking=booking)))
+        confirm_unpaid(show, booking)
         return None
     _require_chargeable(booking)
 
@@ -133,13 +134,13 @@ def _require_chargeable(booking: Booking) -> None:
     if not settings.PAYMENT_PROVIDER:
         raise NotOnSale(sale.explain(sale.Sale.OFFLINE, booking.show))
     provider = get_provider(settings.PAYMENT_PROVIDER)
-    if booking.total_minor % (step := provider.step_minor(booking.currency)):
+    if booking.due_minor % (step := provider.step_minor(booking.currency)):
         raise Refused(
             _("Online payments must be a multiple of %s. Please ask at the box office.")
             % format_money(step, booking.currency)
         )
     minimum = provider.minimum_minor(booking.currency)
-    if booking.total_minor < minimum:
+    if booking.due_minor < minimum:
         raise Refused(
             _("Online payments must be at least %s. Add a ticket, or ask at the box office.")
             % format_money(minimum, booking.currency)
@@ -162,7 +163,7 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
         revision=booking.revision,
         provider=settings.PAYMENT_PROVIDER,
         currency=booking.currency,
-        asked_minor=booking.total_minor,
+        asked_minor=booking.due_minor,
         email=booking.email,
         due_at=min(show.now + FIRST_CHECK, booking.expires_at),
     )

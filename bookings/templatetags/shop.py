@@ -8,7 +8,7 @@ from django.utils.translation import get_language, ngettext, to_locale
 from django.utils.translation import gettext as _
 
 from bookings.inventory.catalog import ShowSeat
-from bookings.views.charts import seat_notes
+from bookings.tickets.wording import seat_notes
 from bookings.views.seatmap import SectionLeft
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money

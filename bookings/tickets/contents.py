@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -14,6 +15,7 @@ from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holder
 from bookings.tickets.wording import long_date
 from venues.models import Show
 from venues.money import format_money
+from venues.times import format_local
 
 
 class Link(NamedTuple):
@@ -80,6 +82,8 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
         if wallet.booking.total_minor
         else ""
     )
+    if wallet.booking.replaces_id:
+        text += " " + _("The tickets that you exchanged are no longer valid.")
     return _letter(
         wallet, _("Your tickets"), text, paid, list_tickets=True, attach_tickets=True, attach_calendar=True
     )
@@ -89,6 +93,8 @@ def _money_back(amount_minor: int, currency: str, refunds: list[Refund]) -> str:
     if not amount_minor:
         return ""
     amount, states = format_money(amount_minor, currency), {refund.status for refund in refunds}
+    if any(refund.status == Refund.Status.FAILED and not refund.payment.provider for refund in refunds):
+        return _("You are due %s. Please collect what you paid at the counter from the box office.") % amount
     if Refund.Status.FAILED in states:
         return (
             _("You are due %s. A refund did not go through; we still owe it, and the box office knows.")
@@ -132,6 +138,8 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
         return _taken_back(mail, wallet)
     booking = wallet.booking
     money = _booking_money_back(mail, booking)
+    if booking.tickets.filter(status=Ticket.Status.EXCHANGED).exists() and not wallet.stands:
+        return _letter(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
         return _letter(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
@@ -191,6 +199,36 @@ def _taken_back(mail: Mail, wallet: Wallet) -> Letter | None:
     return letter
 
 
+def _held(mail: Mail, wallet: Wallet) -> Letter | None:
+    """A reservation's pay link, or an offer from the waitlist."""
+    booking = wallet.booking
+    if booking.status != Booking.Status.HELD or booking.expires_at <= timezone.now() or _is_off(wallet):
+        return None
+    is_offer = mail.kind == Mail.Kind.OFFERED
+    terms = {
+        "places": "; ".join(map(str, booking.lines.select_related("zone", "seat__section"))),
+        "until": format_local(booking.expires_at, booking.show.venue.timezone),
+        "amount": format_money(booking.due_minor, booking.currency),
+    }
+    letter = _letter(
+        wallet,
+        _("Tickets have come back") if is_offer else _("Your reservation"),
+        _("We are holding these for you until %(until)s: %(places)s.") % terms,
+        _("There is %(amount)s to pay.") % terms if booking.due_minor else "",
+        _("If you do not take them by then, they go to the next in line.") if is_offer else "",
+        _("Your earlier tickets stay valid until you have paid.") if booking.replaces_id else "",
+    )
+    letter.button = _("Get the tickets")
+    return letter
+
+
+def _reseated(mail: Mail, wallet: Wallet) -> Letter | None:
+    if _is_off(wallet) or not wallet.tickets:
+        return None
+    text = _("The box office has moved you. Please use the attached tickets: the old codes are void.")
+    return _letter(wallet, _("Your new places"), text, list_tickets=True, attach_tickets=True)
+
+
 def _found(mail: Mail) -> Letter | None:
     found = look_up(email=mail.to)
     if not found.address:
@@ -215,5 +253,8 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.SHOW_CANCELLED: _show_cancelled,
     Mail.Kind.SHOW_MOVED: _show_moved,
     Mail.Kind.PASSED_ON: _passed_on,
+    Mail.Kind.RESERVED: _held,
+    Mail.Kind.OFFERED: _held,
+    Mail.Kind.RESEATED: _reseated,
     Mail.Kind.TAKEN_BACK: _taken_back,
 }

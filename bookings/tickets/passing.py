@@ -49,7 +49,9 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
     if not current:
         raise Invalid(_("That is not a ticket of this booking."))
     if current.status != Ticket.Status.VALID:
-        raise Refused(_("This ticket has been refunded, so nothing was changed."))
+        raise Refused(_("This ticket has been refunded or exchanged, so nothing was changed."))
+    if current.admitted_at:
+        raise Refused(_("This ticket has been used at the door, so nothing was changed."))
     if (current.holder_name, current.holder_email.lower()) == (name, email.lower()):
         return
     if current.id != ticket_id:

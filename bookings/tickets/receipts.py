@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Line, Payment, Refund, Ticket
+from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket
 from bookings.tickets.wording import short_date, ticket_kind
 from venues.money import format_money
 
@@ -18,29 +18,39 @@ class Row(NamedTuple):
 
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
     lines = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
+    extras = list(booking.extra_lines.select_related("variant__extra"))
     parts = [
-        (_("Tickets"), _tickets(booking, lines)),
-        (_("Included in the total"), _included(booking, lines)),
+        (_("Tickets"), _tickets(booking, lines, extras)),
+        (_("Included in the total"), _included(booking, lines, extras)),
         (_("Payments and refunds"), _money(booking)),
     ]
     return [(heading, rows) for heading, rows in parts if rows]
 
 
-def _tickets(booking: Booking, lines: list[Line]) -> list[Row]:
+def _tickets(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
     refunded = set(booking.tickets.filter(status=Ticket.Status.REFUNDED).values_list("line_id", flat=True))
     rows = []
     for line in lines:
         note = ticket_kind(line) + (f" · {_('Refunded')}" if line.id in refunded else "")
         rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
+    for extra in extras:
+        rows.append(
+            Row(
+                str(extra),
+                format_money(extra.price_minor, booking.currency),
+                _("Refunded") if extra.refunded else "",
+            )
+        )
     return [*rows, Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)]
 
 
-def _included(booking: Booking, lines: list[Line]) -> list[Row]:
+def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
     rows = []
     if fees := sum(line.fee_minor for line in lines):
         rows.append(Row(_("Fees"), format_money(fees, booking.currency)))
-    for rate in sorted({line.tax_rate for line in lines}):
-        taxed = [line for line in lines if line.tax_rate == rate]
+    everything: list[Line | ExtraLine] = [*lines, *extras]
+    for rate in sorted({line.tax_rate for line in everything}):
+        taxed = [line for line in everything if line.tax_rate == rate]
         tax = sum(line.tax_minor for line in taxed)
         net = format_money(sum(line.price_minor for line in taxed) - tax, booking.currency)
         text = _("Tax at %s%%") % f"{rate.normalize():f}"
@@ -61,8 +71,10 @@ def _money(booking: Booking) -> list[Row]:
         note = f"{short_date(refund.created_at, booking.show)} · {refund.get_reason_display()}"
         amount = format_money(-refund.amount_minor, refund.payment.currency)
         rows.append(Row(_("Refund") if done else _("Refund, still to be paid"), amount, note))
+    if moved := sum(payment.moved_minor for payment in payments):
+        rows.append(Row(_("Used for an exchange"), format_money(-moved, booking.currency)))
     if len(rows) > len(payments):
         # A payment in another currency bought nothing and went back whole, so it adds nothing here.
-        kept = sum(payment.refundable_minor for payment in payments)
+        kept = sum(payment.kept_minor for payment in payments)
         rows.append(Row(_("Paid after refunds"), format_money(kept, booking.currency), is_sum=True))
     return rows

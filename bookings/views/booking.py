@@ -1,5 +1,6 @@
-"""The booking page, from hold to tickets, and the forms that it has while held."""
+"""The booking page, from hold to tickets, and its pay form."""
 
+from collections import Counter
 from typing import Any
 
 from django.db.models.functions import Now
@@ -7,12 +8,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from bookings.checkout.holding import change_ticket_types
+from bookings.checkout.amending import catalog_for, variants_for
 from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline
 from bookings.errors import Invalid, Refused
-from bookings.inventory import freeing
 from bookings.inventory.catalog import catalog_by_id
-from bookings.models import Booking, Line, Payment, Refund, Ticket
+from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket, Variant
 from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
 from bookings.payments.starting import start_payment
@@ -50,7 +50,9 @@ def booking_page(
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
         found, payments, progress = _read(token)
     now = progress.now
+    extras = list(found.extra_lines.select_related("variant__extra")) if found.has_addons else []
     context: dict[str, Any] = {
+        "extras": extras,
         "booking": found,
         "show": found.show,
         "path": found.get_absolute_url(),
@@ -65,7 +67,11 @@ def booking_page(
         if valid and buyer_may_cancel(found.show, valid, now):
             context["cancel_until"] = cancellation_deadline(found.show)
     else:
-        context |= _lines(found) | {"seconds_left": max(0, int((found.expires_at - now).total_seconds()))}
+        context |= lines_of(found, extras) | {
+            "seconds_left": max(0, int((found.expires_at - now).total_seconds()))
+        }
+        context["variants"] = _variants(found, extras) if progress.status == "held" else []
+        context["tried_code"] = "code" in request.POST
         context["details"] = {"name": found.name, "email": found.email}
         context["cancel_until"] = (until := cancellation_deadline(found.show)) and until > now and until
     response = form_page(request, "booking/page.html", context | extra, refusal=refusal)
@@ -82,18 +88,26 @@ def _read(token: str) -> tuple[Booking, list[Payment], Progress]:
     return found, payments, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
 
 
-def _lines(found: Booking) -> dict[str, Any]:
+def lines_of(found: Booking, extras: list[ExtraLine]) -> dict[str, Any]:
     in_order = found.lines.order_by("seat__sequence", "id")
     lines = list(in_order.select_related("zone", "seat__section", "ticket_type"))
-    zones = catalog_by_id(found.show_id).zones
+    zones = {} if found.replaces_id else catalog_for(found).zones
     offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
     return {
         "lines": list(zip(lines, offers, strict=True)),
         "has_types": any(len(each) > 1 for each in offers),
         "fees_minor": sum(line.fee_minor for line in lines),
-        "tax_minor": sum(line.tax_minor for line in lines),
+        "tax_minor": sum(line.tax_minor for line in lines) + sum(extra.tax_minor for extra in extras),
         "has_access_seats": any(line.seat and line.seat.access for line in lines),
     }
+
+
+def _variants(found: Booking, extras: list[ExtraLine]) -> list[tuple[Variant, int, int | None]]:
+    """Each extra on offer, how many of it the booking has, and how many are left."""
+    if not catalog_by_id(found.show_id).has_extras:
+        return []
+    counts = Counter(extra.variant_id for extra in extras)
+    return [(each, counts[each.id], getattr(each, "left")) for each in variants_for(found)]  # noqa: B009
 
 
 def _refunds(found: Booking) -> list[Refund]:
@@ -110,7 +124,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         if not request.POST.get("access") and _has_access_seats(found):
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
         rates.spend(rates.PAY, buyer=found.reference, address=address_of(request))
-        revision = _revision(request) if "revision" in request.POST else None
+        revision = revision_in(request) if "revision" in request.POST else None
         return SeeOther(start_payment(booking=found, revision=revision, **form.cleaned_data))
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal, details=request.POST, errors=form.errors)
@@ -121,35 +135,6 @@ def _has_access_seats(found: Booking) -> bool:
     return hall.has_access_seats and Line.objects.filter(booking=found, seat__access__gt="").exists()
 
 
-def _revision(request: HttpRequest) -> int:
-    return whole_number(
-        request.POST.get("revision", ""), _("The form was incomplete. Please try again from this page.")
-    )
-
-
-@require_POST
-def change_types(request: HttpRequest, token: str) -> HttpResponse:
-    found = booking_or_404(token)
-    problem = _("That is not one of the ticket types on offer.")
-    try:
-        types = {
-            whole_number(name.removeprefix("type_"), problem): whole_number(
-                request.POST.get(name, ""), problem
-            )
-            for name in request.POST
-            if name.startswith("type_")
-        }
-        change_ticket_types(booking=found, revision=_revision(request), types=types)
-    except Refused as refusal:
-        return booking_page(request, token, refusal=refusal)
-    return SeeOther(found.get_absolute_url())
-
-
-@require_POST
-def release(request: HttpRequest, token: str) -> HttpResponse:
-    found = booking_or_404(token)
-    try:
-        freeing.release(booking=found)
-    except Refused as refusal:
-        return booking_page(request, token, refusal=refusal)
-    return SeeOther(found.get_absolute_url())
+def revision_in(request: HttpRequest) -> int:
+    problem = _("The form was incomplete. Please try again from this page.")
+    return whole_number(request.POST.get("revision", ""), problem)

@@ -8,8 +8,9 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from bookings.checkout.holding import Buyer
+from bookings.checkout.opening import Buyer
 from bookings.errors import Invalid
+from bookings.models import Code
 from bookings.views.addresses import address_of
 
 COOKIE = "buyer"
@@ -48,12 +49,12 @@ def cookies_needed() -> str:
     return _("Nothing was held, because your browser did not send our cookie. Allow cookies and try again.")
 
 
-def posting_buyer(request: HttpRequest) -> Buyer:
+def posting_buyer(request: HttpRequest, code: Code | None = None) -> Buyer:
     if not (known_as := buyer_id(request)):
         raise Invalid(cookies_needed())
     if not _RANDOM.fullmatch(nonce := request.POST.get("nonce", "")):
         raise Invalid(_("The form was incomplete. Please try again from this page."))
-    return Buyer(known_as, nonce, get_language(), address_of(request))
+    return Buyer(known_as, nonce, get_language(), address_of(request), code)
 
 
 def whole_number(text: str, problem: str) -> int:

@@ -14,7 +14,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from bookings.inventory.catalog import Catalog, Hall, ShowSeat
-from venues.models import Seat
+from bookings.tickets.wording import seat_notes
 from venues.money import format_money
 from venues.plans import drawing
 from venues.plans.arrange import seat_pitch
@@ -144,13 +144,6 @@ def _open_tag(entry: ShowSeat, price: str) -> str:
 
 def _marks(entry: ShowSeat) -> list[str]:
     return [mark for mark in (entry.seat.access, "restricted" * entry.seat.restricted_view) if mark]
-
-
-def seat_notes(access: str, restricted_view: bool) -> list[str]:
-    notes = [_("restricted view")] if restricted_view else []
-    if access:
-        notes.insert(0, _("wheelchair space") if access == Seat.Access.WHEELCHAIR else _("companion seat"))
-    return notes
 
 
 @dataclass(frozen=True)

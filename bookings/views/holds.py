@@ -13,27 +13,27 @@ from django.views.decorators.http import require_POST, require_safe
 
 from bookings.checkout.admission import NotAdmitted
 from bookings.checkout.choices import Asked
-from bookings.checkout.holding import Buyer
+from bookings.checkout.opening import Buyer
 from bookings.checkout.seats import NotTogether, WouldStrand
 from bookings.errors import Busy, Refused, SeatsTaken
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, ShowSeat
 from bookings.inventory.seating import nearest_equal
-from bookings.models import Booking, PlaceRequest
+from bookings.models import Booking, Code, PlaceRequest
 from bookings.onsale import asking, ordered, room
 from bookings.views import buyers, quantities
 from bookings.views.pages import SeeOther, page
-from bookings.views.show import catalog_or_404, show_page, was_let_in
+from bookings.views.show import catalog_and_code, catalog_or_404, show_page, was_let_in
 
 
 @require_POST
 def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog = catalog_or_404(slug)
+    catalog, code = catalog_and_code(request, slug)
     place_ids: list[int] = []
     try:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
-        buyer, returning = _buyer(request, catalog), buyers.has_booked(request)
+        buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
         booking = asking.ask_for_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning)
     except SeatsTaken as loss:
         names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in sorted(loss.place_ids))
@@ -60,9 +60,9 @@ def _nearest(
 
 @require_POST
 def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog = catalog_or_404(slug)
+    catalog, code = catalog_and_code(request, slug)
     try:
-        buyer, asked = _buyer(request, catalog), quantities.read(request.POST, catalog)
+        buyer, asked = _buyer(request, catalog, code), quantities.read(request.POST, catalog)
         answer = asking.ask_for_quantity(
             catalog=catalog, buyer=buyer, asked=asked, returning=buyers.has_booked(request)
         )
@@ -98,8 +98,8 @@ def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResp
     return response
 
 
-def _buyer(request: HttpRequest, catalog: Catalog) -> Buyer:
-    buyer = buyers.posting_buyer(request)
+def _buyer(request: HttpRequest, catalog: Catalog, code: Code | None) -> Buyer:
+    buyer = buyers.posting_buyer(request, code)
     if room.has_queue(catalog, timezone.now()) and not was_let_in(request, catalog):
         raise NotAdmitted
     return buyer

@@ -11,13 +11,16 @@ from django.utils import timezone
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from bookings.checkout import admission
-from bookings.errors import Refused
+from bookings.checkout import admission, waitlist
+from bookings.checkout.codes import find_code
+from bookings.errors import Refused, SoldOut
 from bookings.inventory import sale
-from bookings.inventory.availability import Availability, get_availability, own_hold
+from bookings.inventory.availability import Availability, own_hold
 from bookings.inventory.catalog import Catalog, get_catalog
-from bookings.onsale import room
-from bookings.views import buyers, charts, passes, quantities, seatmap
+from bookings.models import Code
+from bookings.onsale import asking, rates, room
+from bookings.views import buyers, charts, passes, presale, quantities, seatmap
+from bookings.views.addresses import address_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.programme import FEW_LEFT, FOR_EVER
@@ -31,14 +34,33 @@ def catalog_or_404(slug: str) -> Catalog:
         raise Http404 from None
 
 
+def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | None]:
+    catalog = catalog_or_404(slug)
+    code = presale.remembered_code(request, catalog)
+    return presale.as_seen_with(code, catalog), code
+
+
 @require_safe
 def show(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog = catalog_or_404(slug)
+    catalog, code = catalog_and_code(request, slug)
+    if "code" in request.GET:
+        return _remember_code(request, catalog)
     if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
         response = SeeOther(f"{request.path}queue/")
         buyers.recognise(request, response)
         return response
-    return show_page(request, catalog)
+    return show_page(request, catalog, code=code)
+
+
+def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
+    try:
+        rates.spend(rates.CODE, buyer=buyers.buyer_id(request), address=address_of(request))
+        code = find_code(request.GET.get("code", ""), catalog.show)
+    except Refused as refusal:
+        return show_page(request, catalog, refusal=refusal)
+    response = SeeOther(request.path)
+    buyers.set_cookie(response, presale.COOKIE, presale.signed(code), path=request.path)
+    return response
 
 
 def was_let_in(request: HttpRequest, catalog: Catalog) -> bool:
@@ -64,8 +86,8 @@ def show_page(
     **extra: Any,
 ) -> HttpResponse:
     """After a refusal, `ticked` are the seats to leave chosen and `gone` those known to be taken."""
-    state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
-    snapshot = get_availability(catalog.show.id)
+    state = sale.state_for(catalog, catalog.show, timezone.now())
+    snapshot = waitlist.stock_after_offers(catalog)
     buyer = buyers.buyer_id(request)
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
     held = own_hold(catalog.show.id, buyer) if may_hold else None
@@ -77,6 +99,8 @@ def show_page(
         "zones": [(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
         "few": FEW_LEFT,
         "sold_out": not left,
+        "not_yet": state == sale.Sale.NOT_YET,
+        "has_waitlist": waitlist.takes_entries(catalog) and (not left or isinstance(refusal, SoldOut)),
         "may_come_back": snapshot.held > 0,
         "held_at": held and reverse("booking", args=[held.token]),
         "nonce": buyers.new_random(),
@@ -121,7 +145,7 @@ def _seat_form(
 ) -> dict[str, Any]:
     hall = catalog.hall
     only_standing = all(zone.is_standing for zone in catalog.zones.values())
-    if only_standing or not hall.seats or catalog.show.ordered_allocation:
+    if only_standing or not hall.seats or asking.is_ordered(catalog):
         return {}
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
     if len(charts.charts_of(hall)) == 1 or "section" in request.GET:
@@ -168,7 +192,7 @@ def stylesheet(request: HttpRequest, slug: str) -> HttpResponse:
 def availability(request: HttpRequest, slug: str) -> HttpResponse:
     """The same for everyone, so that a proxy may keep it for a second."""
     catalog = catalog_or_404(slug)
-    snapshot = get_availability(catalog.show.id)
+    snapshot = waitlist.stock_after_offers(catalog)
     answer: dict[str, Any] = {
         "version": _geometry_version(catalog),
         "zones": {zone_id: snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones},

@@ -13,7 +13,11 @@ async function saveTypes(types, pay) {
 
   const answer = await fetch(types.action, { method: "POST", body });
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  if (!answer.ok || !page.forms.pay) throw new Error("The change was refused");
+  if (!answer.ok || !page.forms.pay) {
+    // Sent again as a plain form, which shows the reason.
+    for (const select of types.querySelectorAll("select")) select.disabled = false;
+    return types.submit();
+  }
   for (const form of [types, pay]) form.elements.revision.value = page.forms.pay.elements.revision.value;
   button.textContent = page.querySelector("#pay button").textContent;
   button.disabled = false;
@@ -21,12 +25,24 @@ async function saveTypes(types, pay) {
   types.querySelectorAll("select")[position]?.focus();
 }
 
+const { address } = document.querySelector("[data-address]").dataset;
 const timer = document.querySelector("[data-seconds]");
-const { types, pay } = document.forms;
-countDown(timer, (left) => {
-  timer.parentElement.classList.toggle("urgent", left <= URGENT_SECONDS);
-  if (left < -1) location.replace(timer.dataset.address);
-  return left < -1;
-});
+const { types, pay, extras } = document.forms;
+
+if (timer) {
+  countDown(timer, (left) => {
+    timer.parentElement.classList.toggle("urgent", left <= URGENT_SECONDS);
+    if (left < -1) location.replace(address);
+    return left < -1;
+  });
+}
+
+// Typed details outlive the page loads of the other forms.
+const KEPT = ["name", "email"];
+for (const name of KEPT) pay.elements[name].value ||= sessionStorage.getItem(address + name) ?? "";
+pay.addEventListener("input", ({ target }) => KEPT.includes(target.name) && sessionStorage.setItem(address + target.name, target.value));
+
+// An extra that was only typed would otherwise be left out of the payment.
+extras?.addEventListener("change", () => extras.requestSubmit());
 types.querySelector("button")?.remove();
-types.addEventListener("change", () => saveTypes(types, pay).catch(() => location.replace(timer.dataset.address)));
+types.addEventListener("change", () => saveTypes(types, pay).catch(() => location.replace(address)));

@@ -7,7 +7,8 @@ from itertools import groupby
 from django.conf import settings
 
 from bookings.checkout.choices import choose_seats
-from bookings.checkout.holding import Buyer, hold
+from bookings.checkout.holding import hold
+from bookings.checkout.opening import Buyer
 from bookings.checkout.settling import settle
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import Payment, SandboxSession

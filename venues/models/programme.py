@@ -131,6 +131,14 @@ class Show(models.Model):
         default=False,
         help_text="Refuse a choice that leaves one seat on its own, unless there is no other way.",
     )
+    offer_minutes = models.PositiveIntegerField(
+        "waitlist offers last (minutes)",
+        null=True,
+        blank=True,
+        default=240,
+        validators=[MinValueValidator(1), MaxValueValidator(7 * 24 * 60)],
+        help_text="Leave empty for no waitlist.",
+    )
     cancel_until_hours = models.PositiveSmallIntegerField(
         "buyers may cancel until (hours before)",
         null=True,
@@ -183,6 +191,9 @@ class TicketType(models.Model):
     name = models.CharField(max_length=60, unique=True, help_text="Adult, Child, Student…")
     position = models.PositiveSmallIntegerField(
         default=0, help_text="Lower comes first. Buyers get the first type unless they choose another."
+    )
+    needs_code = models.BooleanField(
+        default=False, help_text="Sold only at the box office, or with a code that unlocks it."
     )
     version = models.PositiveIntegerField(default=1, editable=False)
 

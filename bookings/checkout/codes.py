@@ -1,0 +1,83 @@
+"""Discount and presale codes: which are good, and for how many tickets."""
+
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Decimal
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from bookings.checkout import limits
+from bookings.errors import Invalid, Refused
+from bookings.inventory.counters import make_counters
+from bookings.locks import Person
+from bookings.models import Booking, Code, Promotion, Ticket
+from bookings.models.base import new_ticket_code, plain_code
+from venues.models import Show
+
+MAX_CODES_AT_ONCE = 10_000
+
+
+def find_code(typed: str, show: Show) -> Code:
+    """The code, if it is good for the show now. Whether uses are left is settled when it is reserved."""
+    code = Code.objects.select_related("promotion").filter(text=plain_code(typed[:100])).first()
+    if not code:
+        raise Invalid(_("We do not know that code. Please check it."))
+    promotion, now = code.promotion, timezone.now()
+    shows = list(promotion.shows.values_list("id", flat=True))
+    if (shows and show.id not in shows) or (
+        promotion.amount_off_minor and promotion.currency != show.currency
+    ):
+        raise Refused(_("That code is not for this show."))
+    if promotion.starts_at and now < promotion.starts_at:
+        raise Refused(_("That code is not valid yet."))
+    if promotion.ends_at and now >= promotion.ends_at:
+        raise Refused(_("That code has expired."))
+    return code
+
+
+def discount_minor(promotion: Promotion, price_minor: int) -> int:
+    """Off one ticket, rounded half up as tax is."""
+    by_percent = (price_minor * promotion.percent_off / 100).quantize(Decimal(1), ROUND_HALF_UP)
+    return min(price_minor, int(by_percent) + promotion.amount_off_minor)
+
+
+def left_for(promotion: Promotion, person: Person) -> int | None:
+    """How many more tickets the person may have with the promotion's codes. None for no limit."""
+    if promotion.max_per_person is None:
+        return None
+    theirs = Ticket.objects.filter(booking__in=limits.bookings_of(person), status=Ticket.Status.VALID)
+    return max(0, promotion.max_per_person - theirs.filter(line__code__promotion=promotion).count())
+
+
+def over_limit(promotion: Promotion) -> Refused:
+    return limits.OverLimit(_("That code is limited to %d per person.") % (promotion.max_per_person or 0))
+
+
+def require_within_limit(booking: Booking, person: Person) -> None:
+    """Again when paying, under the person's locks: only then are the e-mail address and card known."""
+    if booking.code:
+        left = left_for(booking.code.promotion, person)
+        if left is not None and booking.lines.exclude(code=None).count() > left:
+            raise over_limit(booking.code.promotion)
+
+
+@transaction.atomic
+def add_codes(*, promotion: Promotion, texts: Iterable[str], uses: int | None) -> list[Code]:
+    """`uses` is how many tickets each may be used for."""
+    wanted = [plain_code(text) for text in texts]
+    if len(wanted) > MAX_CODES_AT_ONCE:
+        raise Invalid(f"At most {MAX_CODES_AT_ONCE:,} codes can be made at once.")
+    if not all(0 < len(text) <= 40 for text in wanted) or len(set(wanted)) < len(wanted):
+        raise Invalid("Each code needs 1 to 40 letters or digits, and must differ from the others.")
+    if taken := Code.objects.filter(text__in=wanted).first():
+        raise Refused(f"There is already a code {taken}.")
+    counters = make_counters(uses, len(wanted)) if uses is not None else [None] * len(wanted)
+    pairs = zip(wanted, counters, strict=True)
+    return Code.objects.bulk_create(
+        Code(promotion=promotion, text=text, counter=counter) for text, counter in pairs
+    )
+
+
+def random_texts(count: int, prefix: str = "") -> list[str]:
+    return [prefix + new_ticket_code() for _each in range(count)]

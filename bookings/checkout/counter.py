@@ -1,0 +1,78 @@
+"""The box office's ends to a hold: sell it now, or keep it for someone who will pay by link."""
+
+from datetime import datetime
+
+from bookings import history, locks
+from bookings.checkout import limits, reserving, settling
+from bookings.checkout.holding import lock_live_hold
+from bookings.checkout.opening import Buyer
+from bookings.errors import HoldEnded, Invalid, Outdated, Refused
+from bookings.inventory.freeing import close_open_payments
+from bookings.models import Booking, Mail, Payment
+from bookings.tickets.outbox import queue_mail
+
+COMP = "comp"
+METHODS = (Payment.Method.CASH, Payment.Method.TERMINAL, COMP)
+
+
+def staff_buyer(*, staff_id: int, nonce: str) -> Buyer:
+    """For `hold` with `catalog.for_staff`. Each sale has its own nonce, so none replaces another."""
+    return Buyer(nonce, nonce, channel=Booking.Channel.COUNTER, staff_id=staff_id)
+
+
+def sell(
+    *, booking: Booking, revision: int, method: str, staff_id: int, name: str = "", email: str = ""
+) -> None:
+    """Take what is due for a live hold of any channel, and issue its tickets. Twice is once."""
+    if method not in METHODS:
+        raise Invalid("Choose cash, card terminal or complimentary.")
+    try:
+        _sell(booking, revision, method, staff_id, name, email)
+    except HoldEnded:
+        sold = Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED)
+        if not sold.exists():
+            raise
+        if not sold.filter(events__kind="sold", events__staff=staff_id, events__detail=method).exists():
+            raise Refused(
+                "This booking has just been paid some other way. Do not take money for it."
+            ) from None
+
+
+@locks.whole_transaction
+def _sell(booking: Booking, revision: int, method: str, staff_id: int, name: str, email: str) -> None:
+    show, booking = _lock(booking, revision, name, email)
+    if method == COMP:
+        if booking.replaces_id:
+            raise Refused("Release this exchange, and make it again at the price paid.")
+        booking.gift_uses.all().delete()
+        booking.extra_lines.update(price_minor=0, tax_minor=0)
+        history.change(booking, is_comp=True, revision=booking.revision + 1)
+        reserving.reprice(booking)
+    history.record(booking.id, "sold", method, staff_id=staff_id)
+    settling.settle_at_counter(show, booking, method, staff_id=staff_id)
+    close_open_payments(booking)
+
+
+@locks.whole_transaction
+def reserve(
+    *, booking: Booking, revision: int, until: datetime, staff_id: int, name: str, email: str = ""
+) -> None:
+    """Keep a hold until then, and mail its pay link if there is an address."""
+    if not name:
+        raise Invalid("Give the name that the tickets are kept under.")
+    show, booking = _lock(booking, revision, name, email)
+    if not show.now < until <= show.ends_at:
+        raise Invalid("The reservation must end in the future, and no later than the show does.")
+    if (booking.channel, booking.expires_at) != (Booking.Channel.PHONE, until):
+        history.change(booking, channel=Booking.Channel.PHONE, expires_at=until)
+        history.record(booking.id, "reserved", f"Until {until:%Y-%m-%d %H:%M %Z}", staff_id=staff_id)
+        queue_mail(Mail.Kind.RESERVED, booking, occasion=until.timestamp())
+
+
+def _lock(booking: Booking, revision: int, name: str, email: str) -> tuple[locks.LockedShow, Booking]:
+    show, booking = lock_live_hold(booking)
+    if revision != booking.revision:
+        raise Outdated("The booking has changed since this page was drawn. Check the total again.")
+    email = email or booking.email
+    history.change(booking, name=name or booking.name, email=email, email_key=limits.email_key(email))
+    return show, booking
