@@ -1,6 +1,7 @@
 """Queue numbers. PostgreSQL owns the numbering; Redis may hand out blocks of it.
 
 Losing Redis leaves a gap, which the queue takes for people who left. A number is never repeated.
+While only some processes reach Redis, the rest of one block can overtake the others for two seconds.
 """
 
 import hashlib
@@ -23,27 +24,33 @@ _fetching = threading.Lock()
 _BLOCK = """
 local server = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
 local now = tonumber(redis.call('TIME')[1])
-local block = redis.call('HMGET', KEYS[1], 'server', 'given', 'last', 'size', 'at')
+local block = redis.call('HMGET', KEYS[1], 'server', 'given', 'last', 'size', 'at', 'checked')
 local given, last = tonumber(block[2]), tonumber(block[3])
 local open = block[1] == server and given < last
 """
-# Answers with a number; or, negated, with the size of the block to fetch.
+# Answers with a number; with 0 if the block is due for a check against PostgreSQL; or, negated, with the
+# size of the block to fetch.
 _NEXT = f"""{_BLOCK}
+if open and now - tonumber(block[6]) > 1 then return 0 end
 if open then return redis.call('HINCRBY', KEYS[1], 'given', 1) end
 local busy = block[5] and now - tonumber(block[5]) <= 1
 return -(busy and math.min(2 * tonumber(block[4]), {LARGEST_BLOCK}) or 1)
 """
 # Starts a new block whose first number is taken, unless a later block is already there.
 _STORE = f"""{_BLOCK}
-if open and last > tonumber(ARGV[2]) then return end
+if last and last > tonumber(ARGV[2]) then return end
 redis.call('HSET', KEYS[1], 'server', server, 'given', ARGV[1], 'last', ARGV[2], 'size', ARGV[3], 'at', now)
+redis.call('HSET', KEYS[1], 'checked', now)
 redis.call('EXPIRE', KEYS[1], 86400)
 """
 # A block that later numbers have overtaken is dropped, or its holders would jump the queue.
+# So are numbers that the queue went past while it could not ask Redis: they would be spent already.
 _LAST_GIVEN = f"""{_BLOCK}
-if open and last >= tonumber(ARGV[1]) then return given end
-if open then redis.call('HSET', KEYS[1], 'given', last) end
-return tonumber(ARGV[1])
+local issued, passed = tonumber(ARGV[1]), tonumber(ARGV[2])
+if not open then return issued end
+given = last < issued and issued or math.max(given, passed)
+redis.call('HSET', KEYS[1], 'given', given, 'checked', now)
+return given
 """
 
 
@@ -62,7 +69,9 @@ def next_number(show_id: int) -> int:
 def _from_new_block(show_id: int) -> int:
     """One thread of each process fetches at a time. Two processes at once waste part of a block."""
     with _fetching:
-        if (answer := redis_store.run(_NEXT, _keys(show_id))) > 0:
+        while not (answer := redis_store.run(_NEXT, _keys(show_id))):
+            last_given(show_id)
+        if answer > 0:
             return answer
         size = -answer
         last = _reserve(show_id, size)
@@ -86,11 +95,13 @@ def last_given(show_id: int) -> int:
     """The end of the line. May call Redis, so not for use in a transaction."""
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT coalesce(max(issued), 0) FROM bookings_queuecounter WHERE show_id = %s", [show_id]
+            """SELECT issued, greatest(judged, early, 0)
+               FROM bookings_queuecounter LEFT JOIN bookings_queue USING (show_id) WHERE show_id = %s""",
+            [show_id],
         )
-        (issued,) = cursor.fetchone()
+        issued, passed = cursor.fetchone() or (0, 0)
     with suppress(NoRedis):
-        return redis_store.run(_LAST_GIVEN, _keys(show_id), issued)
+        return redis_store.run(_LAST_GIVEN, _keys(show_id), issued, passed)
     return issued
 
 

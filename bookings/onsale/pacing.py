@@ -56,8 +56,17 @@ def refill(queue: Queue, show: Show, *, seconds: float) -> float:
     return queue.allowance
 
 
+def soon_free(queue: Queue, now: float, *, shopping: int) -> int:
+    """How many slots should come free within one grace, at the recent pace.
+
+    Calling for them now lets the calls of those who have gone lapse while the slots are still in use.
+    Those at the door cost a transaction at every look, so they are kept to half the shoppers.
+    """
+    return min(math.floor(turns_per_second(queue, now) * queue.turnout * GRACE_SECONDS), shopping // 2)
+
+
 def to_call(queue: Queue, show: Show, *, room: int, at_door: int, unanswered: int) -> int:
-    """How many more turns to call, for `room` free slots."""
+    """How many more turns to call, for `room` slots that are free or soon will be."""
     wanted: float = room
     if show.queue_per_minute:
         # Also for what the limit will allow while these calls are being answered.
