@@ -1,0 +1,34 @@
+"""What a buyer does in an on-sale, without the pages."""
+
+from dataclasses import replace
+
+from bookings.checkout.choices import Asked
+from bookings.inventory.catalog import get_catalog
+from bookings.onsale import asking, entering, numbers, room
+from tests.helpers import new_buyer
+
+
+def buyer_at(address):
+    return replace(new_buyer(), address=address)
+
+
+def ask(show, quantity=1, buyer=None, *, returning=False):
+    """For standing places or the best seats, whichever the show has."""
+    catalog = get_catalog(show.slug)
+    (zone,) = catalog.zones.values()
+    asked = Asked((zone.id,), {None: quantity}, is_standing=zone.is_standing)
+    return asking.ask_for_quantity(
+        catalog=catalog, buyer=buyer or new_buyer(), asked=asked, returning=returning
+    )
+
+
+def join(show):
+    """As on the page, the status comes first: whoever has a number before the first one is in the draw."""
+    room.get_status(get_catalog(show.slug))
+    return numbers.next_number(show.id)
+
+
+def let_in(show):
+    buyer = new_buyer()
+    assert entering.visit(get_catalog(show.slug), buyer=buyer.id, number=join(show)).inside
+    return buyer

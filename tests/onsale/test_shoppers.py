@@ -1,0 +1,68 @@
+"""The waiting room with several web processes."""
+
+from itertools import accumulate
+
+from bookings.inventory.catalog import get_catalog
+from bookings.inventory.freeing import release
+from bookings.models import Admission
+from bookings.onsale import entering, pacing
+from tests.helpers import make_show, new_buyer
+from tests.onsale.processes import forking, race_processes
+from tests.onsale.steps import ask, join
+from tests.site.harness import wait_for
+
+
+def most_inside_at_once():
+    changes = [(each.entered_at, 1) for each in Admission.objects.exclude(entered_at=None)]
+    changes += [(each.ended_at, -1) for each in Admission.objects.exclude(ended_at=None)]
+    return max(accumulate(change for _at, change in sorted(changes)))
+
+
+def test_of_a_crowd_at_several_processes_exactly_the_first_are_let_in(sound, maybe_redis, monkeypatch):
+    monkeypatch.setattr(entering, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(pacing, "GRACE_SECONDS", 300)
+    show = make_show(rows="", standing=100, queue_capacity=5)
+
+    def arrive(index):
+        number = join(show)
+        return number, entering.visit(get_catalog(show.slug), buyer=f"buyer {index}", number=number).inside
+
+    results = dict(race_processes(arrive, 64))
+    inside = {number for number, let_in in results.items() if let_in}
+    # With Redis, processes that fetch blocks at once leave gaps, and a gap keeps its slot for the grace.
+    assert (len(results), inside) == (64, results.keys() & range(1, 6))
+    assert Admission.objects.exclude(entered_at=None).count() == len(inside) > 0
+
+
+def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(sound, settings, monkeypatch):
+    settings.SNAPSHOT_SECONDS = 0.05
+    monkeypatch.setattr(entering, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(pacing, "GRACE_SECONDS", 300)
+    show = make_show(rows="", standing=100, queue_capacity=3)
+    inside = forking.Value("i", 0)
+
+    def count(change):
+        with inside.get_lock():
+            inside.value += change
+            return inside.value
+
+    def shop(index):
+        buyer, number = new_buyer(), join(show)
+        wait_for(
+            lambda: entering.visit(get_catalog(show.slug), buyer=buyer.id, number=number).inside, "a turn"
+        )
+        company = count(1)
+        booking = ask(show, 1, buyer)
+        # Leaving in the middle of a hold frees nothing yet.
+        if index % 2:
+            entering.leave(show_id=show.id, buyer=buyer.id)
+        count(-1)
+        release(booking=booking)
+        return company
+
+    assert max(race_processes(shop, 32)) <= 3
+    assert most_inside_at_once() <= 3
+    turns = list(Admission.objects.order_by("entered_at").values_list("turn", flat=True))
+    assert sorted(turns) == list(range(1, 33))
+    # Someone may walk in before an earlier turn only while a slot is being kept for that turn.
+    assert all(turn - position <= 3 for position, turn in enumerate(turns))
