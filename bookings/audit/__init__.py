@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import money, owners, repeats, stock
+from bookings.audit import money, owners, repeats, stock, turns
 from bookings.audit.check import Check
 
-CHECKS: list[Check] = [*owners.CHECKS, *money.CHECKS, *stock.CHECKS, *repeats.CHECKS]
+CHECKS: list[Check] = [*owners.CHECKS, *money.CHECKS, *stock.CHECKS, *repeats.CHECKS, *turns.CHECKS]
 
-PROMISES = {1: "One place, one owner", 2: "Money always lands", 3: "No seat is lost", 4: "Twice is once"}
+PROMISES = {
+    1: "One place, one owner",
+    2: "Money always lands",
+    3: "No seat is lost",
+    4: "Twice is once",
+    5: "The queue is fair",
+}
 
 # One fault can touch every row. This many examples show its shape; the rest are counted.
 MAX_NAMED = 50

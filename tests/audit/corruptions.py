@@ -119,4 +119,23 @@ CORRUPTIONS = {
         + copy("refund", "true", key="'twin'"),
     ],
     "mail_queued_twice": [drop("mail", "one_mail_per_occasion") + copy("mail", "true")],
+    "let_in_before_their_turn": [update("queue", "called = 2", "true"), "DELETE FROM bookings_queue"],
+    "queue_ahead_of_its_numbers": [
+        update("queuecounter", "issued = 1", "true"),
+        update("queue", "early = 99", "true"),
+    ],
+    "turn_used_twice": [
+        drop("admission", "one_admission_per_number") + copy("admission", "true", buyer="'twin'")
+    ],
+    "buyer_has_two_admissions": [
+        "DROP INDEX one_admission_per_buyer;" + update("admission", "buyer = 'one'", "true")
+    ],
+    "request_passed_over": [update("placerequest", "id = -id", "status = 'waiting'")],
+    "request_served_out_of_order": [
+        update("placerequest", "id = -id", "booking_id = (SELECT max(id) FROM bookings_booking)")
+    ],
+    "request_has_anothers_booking": [
+        update("placerequest", "buyer = 'another'", "status = 'served'"),
+        update("placerequest", "show_id = {show}", "status = 'served'"),
+    ],
 }

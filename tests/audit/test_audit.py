@@ -11,6 +11,7 @@ from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.models import Place
+from bookings.onsale.ordered import serve_requests
 from tests.audit.corruptions import CORRUPTIONS
 from tests.helpers import (
     buy,
@@ -23,7 +24,20 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
+from tests.onsale.steps import ask, let_in
 from tests.races.racing import race
+from venues.models import Show
+
+
+def start_an_on_sale():
+    """Two requests served, the first of them changed, and one waiting. Then staff lower every limit."""
+    show = make_show(rows="A", queue_capacity=3, ordered_allocation=True)
+    first, second, third = (let_in(show) for _ in range(3))
+    for buyer, quantity in ((first, 2), (second, 2), (first, 3)):
+        ask(show, quantity, buyer)
+    serve_requests()
+    ask(show, 2, third)
+    Show.objects.filter(id=show.id).update(queue_capacity=1, max_per_person=1)
 
 
 @pytest.fixture
@@ -47,6 +61,7 @@ def sale(db):
     hold_seats(show, "B2")
     press(payment)
     come_back(payment)
+    start_an_on_sale()
     rows = {"show": show, "past_show": past_show, "sold": sold, "held": held, "standing": standing}
     rows |= {"partly": partly, "cancelled": cancelled, "late": late}
     return {name: row.id for name, row in rows.items()}
