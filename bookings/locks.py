@@ -8,6 +8,7 @@
 6. counter buckets, by id
 7. gift cards, by id
 8. payments and refunds, by the update that changes them, and only under their booking's lock
+9. the show's door, to count who is inside an oversold zone
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
@@ -34,7 +35,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 3
-SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM = range(1, 9)
+# A transaction that is silent for this many lock timeouts is ended by the server.
+STALL_TIMEOUTS = 10
+SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
 
 
 class StartAgain(Exception):
@@ -120,6 +123,11 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
     take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
     # Separate statements: the read needs a snapshot taken after the locks were granted.
     statements = ["SET LOCAL lock_timeout = %(timeout)s", f"SELECT {take}({SHOW}, %(show)s)"]
+    if not exclusive:
+        # A process that stalls must not keep its places for ever. Staff's long changes are exclusive.
+        statements.append(
+            f"SET LOCAL idle_in_transaction_session_timeout = {STALL_TIMEOUTS * settings.LOCK_TIMEOUT_MS}"
+        )
     if buyer:
         statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if address:
@@ -199,6 +207,12 @@ def lock_form(nonce: str) -> None:
     _require_transaction()
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+
+
+def lock_door(show_id: int) -> None:
+    _require_transaction()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock({DOOR}, %s)", [show_id])
 
 
 def lock_queue(show_id: int, *, wait: bool) -> Queue | None:

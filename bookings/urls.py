@@ -13,6 +13,7 @@ from bookings.views import (
     queue,
     sandbox,
     show,
+    volunteering,
     waitlist,
     webhooks,
 )
@@ -38,6 +39,7 @@ urlpatterns = [
     re_path(rf"^bookings/{TOKEN}/code/$", amending.redeem, name="redeem"),
     re_path(rf"^bookings/{TOKEN}/release/$", amending.release, name="release"),
     re_path(rf"^bookings/{TOKEN}/cancel/$", aftersale.cancel, name="cancel"),
+    re_path(rf"^bookings/{TOKEN}/volunteer/$", volunteering.volunteer, name="volunteer"),
     re_path(rf"^bookings/{TOKEN}/pass-on/{TICKET}/$", aftersale.pass_on, name="pass-on"),
     re_path(rf"^bookings/{TOKEN}/take-back/{TICKET}/$", aftersale.take_back, name="take-back"),
     re_path(rf"^bookings/{TOKEN}/tickets\.pdf$", downloads.tickets, name="tickets-pdf"),

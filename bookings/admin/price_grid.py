@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.db.models import Count, Q
 
-from bookings.inventory.editing import Charge
+from bookings.inventory.editing import Allowance, Charge, allowances_of
 from venues.models import Show, TicketType, Zone
 from venues.models.halls import MAX_PLACES
 from venues.money import to_major, to_minor
@@ -26,7 +26,10 @@ class Row:
     zone: Zone
     # For each ticket type: the type, its price and its fee.
     cells: list[tuple[TicketType, forms.BoundField, forms.BoundField]]
-    capacity: forms.BoundField | None
+    # Only for standing room.
+    capacity: forms.BoundField | None = None
+    allowance: forms.BoundField | None = None
+    compensation: forms.BoundField | None = None
 
 
 class PriceGrid:
@@ -37,6 +40,7 @@ class PriceGrid:
         self.ticket_types = list(TicketType.objects.all())
         self._stored = {(price.zone_id, price.ticket_type_id): price for price in show.prices.all()}
         self._capacities = dict(show.standing_rooms.values_list("zone_id", "capacity"))
+        self._allowances = allowances_of(show)
         in_show = {zone_id for zone_id, _type_id in self._stored} | set(self._capacities)
         zones = Zone.objects.filter(Q(for_sale=True) | Q(id__in=in_show), venue_id=show.venue_id)
         zones = zones.annotate(seat_total=Count("seats", filter=Q(seats__retired=False))).order_by("id")
@@ -54,7 +58,7 @@ class PriceGrid:
                 fee.initial = to_major(stored.fee_minor, currency) if stored.fee_minor else None
             cells.append((ticket_type, self._add(f"price_{key}", price), self._add(f"fee_{key}", fee)))
         if not zone.is_standing:
-            return Row(zone, cells, None)
+            return Row(zone, cells)
         label = f"Capacity: {zone}"
         capacity = forms.IntegerField(
             label=label,
@@ -64,7 +68,18 @@ class PriceGrid:
             initial=self._capacities.get(zone.id),
             widget=forms.NumberInput({"placeholder": zone.standing_capacity, "aria-label": label}),
         )
-        return Row(zone, cells, self._add(f"capacity_{zone.id}", capacity))
+        return Row(zone, cells, self._add(f"capacity_{zone.id}", capacity), *self._oversell(zone, currency))
+
+    def _oversell(self, zone: Zone, currency: str) -> tuple[forms.BoundField, forms.BoundField]:
+        label = f"Oversell by: {zone}"
+        widget = forms.NumberInput({"placeholder": "None", "aria-label": label})
+        places = forms.IntegerField(
+            label=label, required=False, min_value=0, max_value=MAX_PLACES, widget=widget
+        )
+        credit = MoneyField(label=f"Compensation: {zone}", required=False)
+        if stored := self._allowances.get(zone.id):
+            places.initial, credit.initial = stored.places, to_major(stored.compensation_minor, currency)
+        return self._add(f"allowance_{zone.id}", places), self._add(f"compensation_{zone.id}", credit)
 
     def _add(self, name: str, field: forms.Field) -> forms.BoundField:
         self.form.fields[name] = field
@@ -90,6 +105,20 @@ class PriceGrid:
             row.zone.id: self.form.cleaned_data.get(row.capacity.name) for row in self.rows if row.capacity
         }
         return {zone_id: capacity for zone_id, capacity in typed.items() if capacity is not None}
+
+    def clean_allowances(self, currency: str) -> dict[int, Allowance]:
+        allowances = {}
+        for row in self.rows:
+            if not (row.allowance and row.compensation):
+                continue
+            if not (places := self.form.cleaned_data.get(row.allowance.name)):
+                continue
+            if compensation_minor := self._minor(row.compensation, currency):
+                allowances[row.zone.id] = Allowance(places, compensation_minor)
+            elif not row.compensation.errors:
+                problem = "To oversell, say how much credit comes with the refund if there is no room."
+                self.form.add_error(row.compensation.name, problem)
+        return allowances
 
     def _minor(self, field: forms.BoundField, currency: str) -> int | None:
         amount: Decimal | None = self.form.cleaned_data.get(field.name)

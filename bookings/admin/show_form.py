@@ -7,7 +7,7 @@ from django import forms
 
 from bookings.admin.guarded import VersionedForm
 from bookings.admin.price_grid import PriceGrid
-from bookings.inventory.editing import Charge
+from bookings.inventory.editing import Allowance, Charge
 from bookings.onsale.controls import NEED_A_ROOM
 from venues.models import Show, Venue
 from venues.scheduling import free_slug, refuse_overlap
@@ -48,6 +48,7 @@ class ShowForm(VersionedForm):
         self.grid = PriceGrid(self, show) if show.pk else None
         self.prices: dict[tuple[int, int], Charge] = {}
         self.capacities: dict[int, int] = {}
+        self.allowances: dict[int, Allowance] = {}
         self.moved = False
         for name in TIMES:
             if show.pk and (instant := getattr(show, name)):
@@ -82,6 +83,7 @@ class ShowForm(VersionedForm):
         if self.grid and venue == show.venue:
             self.prices = self.grid.clean_prices(data.get("currency", show.currency))
             self.capacities = self.grid.clean_capacities()
+            self.allowances = self.grid.clean_allowances(data.get("currency", show.currency))
         return data
 
     def _check_waiting_room(self) -> None:

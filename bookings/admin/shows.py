@@ -188,7 +188,7 @@ class ShowAdmin(GuardedAdmin):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         show = form.instance
-        store_offer(show=show, prices=form.prices, capacities=form.capacities)
+        store_offer(show=show, prices=form.prices, capacities=form.capacities, allowances=form.allowances)
         if show.status == Status.PUBLISHED:
             if form.moved:
                 mails = counted(announce_move(show_id=show.id), "mail")

@@ -107,7 +107,8 @@ CHECKS = [
              AND b.id IN (SELECT booking_id FROM bookings_ticket WHERE status = 'refunded'
                           UNION SELECT booking_id FROM bookings_payment WHERE applied AND refunded_minor > 0)
              AND NOT EXISTS (SELECT FROM bookings_mail m
-                             WHERE m.booking_id = b.id AND m.kind IN ('refunded', 'show_cancelled'))""",
+                             WHERE m.booking_id = b.id
+                               AND m.kind IN ('refunded', 'show_cancelled', 'compensated'))""",
     ),
     Check(
         2,

@@ -50,14 +50,14 @@ CHECKS = [
     Check(
         1,
         "standing_beyond_capacity",
-        "Show {} has {} standing places in zone {}, whose capacity is {}.",
-        """SELECT s.slug, p.places, z.id, coalesce(room.capacity, z.standing_capacity, 0)
+        "Show {} has {} standing places in zone {}, whose capacity and allowance come to {}.",
+        """SELECT s.slug, p.places, z.id, coalesce(room.capacity + room.allowance, z.standing_capacity, 0)
            FROM (SELECT show_id, zone_id, count(*) AS places FROM bookings_place
                  WHERE seat_id IS NULL AND block <> 'withdrawn' GROUP BY show_id, zone_id) p
            JOIN venues_show s ON s.id = p.show_id
            JOIN venues_zone z ON z.id = p.zone_id
            LEFT JOIN venues_standingroom room ON (room.show_id, room.zone_id) = (p.show_id, p.zone_id)
-           WHERE p.places > coalesce(room.capacity, z.standing_capacity, 0)""",
+           WHERE p.places > coalesce(room.capacity + room.allowance, z.standing_capacity, 0)""",
     ),
     Check(
         1,

@@ -21,8 +21,9 @@ CHECKS = [
     Check(
         3,
         "standing_places_missing",
-        "Show {} has {} standing places in zone {}, whose capacity is {}.",
-        f"""SELECT s.slug, coalesce(p.places, 0) AS places, z.id, coalesce(room.capacity, z.standing_capacity)
+        "Show {} has {} standing places in zone {}, whose capacity and allowance come to {}.",
+        f"""SELECT s.slug, coalesce(p.places, 0) AS places, z.id,
+                   coalesce(room.capacity + room.allowance, z.standing_capacity)
             FROM (SELECT show_id, zone_id FROM venues_price
                   UNION SELECT show_id, zone_id FROM venues_standingroom) offered
             JOIN venues_show s ON s.id = offered.show_id
@@ -31,7 +32,8 @@ CHECKS = [
             LEFT JOIN (SELECT show_id, zone_id, count(*) AS places FROM bookings_place
                        WHERE seat_id IS NULL AND block <> 'withdrawn' GROUP BY show_id, zone_id) p
                    ON (p.show_id, p.zone_id) = (s.id, z.id)
-            WHERE {_TO_COME} AND coalesce(p.places, 0) < coalesce(room.capacity, z.standing_capacity)""",
+            WHERE {_TO_COME}
+              AND coalesce(p.places, 0) < coalesce(room.capacity + room.allowance, z.standing_capacity)""",
     ),
     Check(
         3,

@@ -13,7 +13,7 @@ from bookings.checkout.choices import Choice
 from bookings.checkout.opening import Buyer, open_bookings
 from bookings.checkout.reserving import set_price
 from bookings.errors import Invalid, Refused
-from bookings.inventory import claiming, sale
+from bookings.inventory import claiming, sale, standing
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.freeing import free_places
 from bookings.locks import LockedPlace, LockedShow
@@ -112,12 +112,17 @@ def _reseat(
 ) -> None:
     """No money moves, so the lines stay and only their places change."""
     detail = "; ".join(f"{ticket} → {line}" for ticket, line in zip(tickets, new, strict=True))
+    pairs = zip(tickets, new, strict=True)
+    entering = [line.zone_id for t, line in pairs if t.admitted_at and line.zone_id != t.line.zone_id]
+    if not standing.has_room(booking.show_id, entering):
+        raise Refused("That zone is full, so someone who is already inside cannot be moved there.")
     valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(valid.update(status=Ticket.Status.REPLACED), len(tickets))
     free_places(booking, [ticket.place_id for ticket in tickets])
     for ticket, line in zip(tickets, new, strict=True):
         ticket.line.zone_id, ticket.line.seat_id = line.zone_id, line.seat_id
-    Line.objects.bulk_update([ticket.line for ticket in tickets], ["zone", "seat"])
+        ticket.line.compensation_minor = max(ticket.line.compensation_minor, line.compensation_minor)
+    Line.objects.bulk_update([ticket.line for ticket in tickets], ["zone", "seat", "compensation_minor"])
     issued = issue_tickets(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
     BookingEvent.objects.create(
         booking=booking, kind="reseated", detail=detail, staff_id=order.staff_id, nonce=order.nonce

@@ -21,6 +21,7 @@ def price_line(catalog: Catalog, wanted: Wanted) -> Line:
         fee_minor=offer.fee_minor,
         tax_rate=catalog.show.tax_rate,
         tax_minor=included_tax_minor(offer.amount_minor, catalog.show.tax_rate),
+        compensation_minor=zone.compensation_minor,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bookings.inventory.recent import Recent
+from bookings.inventory.standing import oversold_rooms
 from bookings.locks import LockedShow
 from bookings.models import Place
 from venues.models import Price, Show, Venue
@@ -31,6 +32,8 @@ class ZoneOnSale:
     is_standing: bool
     # By ticket type, the default first.
     offers: dict[int, Offer]
+    # Above zero if the zone is oversold: the credit for a ticket that finds no room.
+    compensation_minor: int = 0
 
     @property
     def default_offer(self) -> Offer:
@@ -165,10 +168,12 @@ def _load_catalog(**lookup: object) -> Catalog:
     # new prices, which a hold notices, and never the other way round.
     show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(**lookup)
     zones: dict[int, ZoneOnSale] = {}
+    promised = dict(oversold_rooms(show.id).values_list("zone_id", "compensation_minor"))
     prices = Price.objects.filter(show=show).select_related("zone", "ticket_type")
     for price in prices.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"):
         zone = price.zone
-        on_sale = zones.setdefault(zone.id, ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}))
+        empty = ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}, promised.get(zone.id, 0))
+        on_sale = zones.setdefault(zone.id, empty)
         on_sale.offers[price.ticket_type_id] = Offer(
             price.ticket_type_id,
             price.ticket_type.name,

@@ -6,13 +6,20 @@ from typing import NamedTuple
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from bookings import locks
+from bookings.errors import Invalid
 from bookings.inventory.publishing import sync_places
+from bookings.inventory.standing import oversold_rooms
 from venues.models import Price, Seat, Show, StandingRoom, Venue, Zone
 
 
 class Charge(NamedTuple):
     amount_minor: int
     fee_minor: int
+
+
+class Allowance(NamedTuple):
+    places: int
+    compensation_minor: int
 
 
 def lock_for_editing(*, show_id: int | None, venue_id: int | None) -> None:
@@ -26,11 +33,15 @@ def lock_for_editing(*, show_id: int | None, venue_id: int | None) -> None:
 
 
 def store_offer(
-    *, show: Show, prices: Mapping[tuple[int, int], Charge], capacities: Mapping[int, int]
+    *,
+    show: Show,
+    prices: Mapping[tuple[int, int], Charge],
+    capacities: Mapping[int, int],
+    allowances: Mapping[int, Allowance] | None = None,
 ) -> None:
     """Make these the locked show's only prices (by zone and ticket type) and standing capacities.
 
-    Raises Refused if people have places that would go.
+    Without `allowances`, those stored are kept. Raises Refused if people have places that would go.
     """
     stored = Price.objects.bulk_create(
         [
@@ -42,13 +53,30 @@ def store_offer(
         update_fields=Charge._fields,
     )
     show.prices.exclude(id__in=[price.id for price in stored]).delete()
-    show.standing_rooms.all().delete()
-    StandingRoom.objects.bulk_create(
-        StandingRoom(show=show, zone_id=zone_id, capacity=capacity)
-        for zone_id, capacity in capacities.items()
-    )
+    _store_rooms(show, capacities, allowances_of(show) if allowances is None else allowances)
     if show.status == Show.Status.PUBLISHED:
         sync_places(show)
+
+
+def allowances_of(show: Show) -> dict[int, Allowance]:
+    return {
+        room.zone_id: Allowance(room.allowance, room.compensation_minor) for room in oversold_rooms(show.id)
+    }
+
+
+def _store_rooms(show: Show, capacities: Mapping[int, int], allowances: Mapping[int, Allowance]) -> None:
+    capacities = dict(capacities)
+    for zone in Zone.objects.filter(id__in=allowances):
+        if zone.standing_capacity is None:
+            raise Invalid(f"{zone} has reserved seats, which are never oversold.")
+        if allowances[zone.id].places and not allowances[zone.id].compensation_minor:
+            raise Invalid(f"{zone} can only be oversold with compensation for those who find no room.")
+        capacities.setdefault(zone.id, zone.standing_capacity)
+    show.standing_rooms.exclude(zone_id__in=capacities).delete()
+    for zone_id, capacity in capacities.items():
+        places, compensation_minor = allowances.get(zone_id, (0, 0))
+        values = {"capacity": capacity, "allowance": places, "compensation_minor": compensation_minor}
+        StandingRoom.objects.update_or_create(show=show, zone_id=zone_id, defaults=values)
 
 
 def zones_in_use(venue_id: int) -> QuerySet[Zone]:

@@ -7,6 +7,7 @@ from bookings import locks
 from bookings.errors import Invalid, Refused
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.freeing import expire_all_of
+from bookings.inventory.standing import inside
 from bookings.models import Place
 from venues.models import Show, StandingRoom, Zone
 
@@ -68,31 +69,35 @@ def sync_places(show: Show) -> None:
     )
     places.filter(_WITHDRAWN, seat__retired=False).update(status=Place.Status.FREE, block="")
 
-    capacities = dict(StandingRoom.objects.filter(show=show).values_list("zone_id", "capacity"))
+    rooms = {room.zone_id: room for room in StandingRoom.objects.filter(show=show)}
     for zone in Zone.objects.filter(venue_id=show.venue_id, standing_capacity__isnull=False):
-        if zone.id in capacities or show.prices.filter(zone=zone).exists():
-            _resize(show, zone, capacities.get(zone.id, zone.standing_capacity or 0))
+        if zone.id in rooms:
+            _resize(rooms[zone.id], zone)
+        elif show.prices.filter(zone=zone).exists():
+            # From here on the show keeps its own figure, whatever becomes of the venue's.
+            _resize(show.standing_rooms.create(zone=zone, capacity=zone.standing_capacity or 0), zone)
     Show.objects.filter(id=show.id).update(stock_version=F("stock_version") + 1)
     note_more_places(show.id)
 
 
-def _resize(show: Show, zone: Zone, capacity: int) -> None:
-    places = Place.objects.filter(show=show, zone=zone)
-    # From here on the show keeps its own figure, whatever becomes of the venue's.
-    StandingRoom.objects.get_or_create(show=show, zone=zone, defaults={"capacity": capacity})
-    missing = capacity - places.exclude(_WITHDRAWN).count()
+def _resize(room: StandingRoom, zone: Zone) -> None:
+    places = Place.objects.filter(show_id=room.show_id, zone=zone)
+    if room.allowance and (people := inside(room.show_id).filter(line__zone=zone).count()) > room.capacity:
+        raise Refused(f"{zone.name} cannot go down to {room.capacity}: {people} people are inside.")
+    wanted = room.capacity + room.allowance
+    missing = wanted - places.exclude(_WITHDRAWN).count()
     if missing > 0:
         returning = places.filter(id__in=places.filter(_WITHDRAWN).values("id")[:missing])
         missing -= returning.update(status=Place.Status.FREE, block="")
         with connection.cursor() as cursor:
-            cursor.execute(_ADD_STANDING, [show.id, zone.id, missing])
+            cursor.execute(_ADD_STANDING, [room.show_id, zone.id, missing])
     elif missing < 0:
         spare = places.filter(status=Place.Status.FREE).order_by("-id").values("id")[:-missing]
         withdrawn = places.filter(id__in=spare).update(
             status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
         )
         if withdrawn < -missing:
-            taken = capacity - missing - withdrawn
+            taken = wanted - missing - withdrawn
             raise Refused(
-                f"{zone.name} cannot go down to {capacity}: {taken} places are sold, held or blocked."
+                f"{zone.name} cannot go down to {wanted}: {taken} places are sold, held or blocked."
             )

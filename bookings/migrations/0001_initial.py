@@ -217,6 +217,7 @@ class Migration(migrations.Migration):
                 ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
                 ('tax_minor', models.PositiveBigIntegerField()),
                 ('discount_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
+                ('compensation_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.booking')),
                 ('code', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.code')),
                 ('seat', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.seat')),
@@ -423,6 +424,38 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Scan',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=64)),
+                ('outcome', models.CharField(choices=[('admitted', 'Come in'), ('used', 'Already used'), ('full', 'No room'), ('wrong_show', 'Wrong show'), ('cancelled', 'Show cancelled'), ('refunded', 'Refunded'), ('replaced', 'Replaced'), ('exchanged', 'Exchanged'), ('unknown', 'Unknown code')], max_length=12)),
+                ('door', models.CharField(max_length=40)),
+                ('at', models.DateTimeField()),
+                ('undone_at', models.DateTimeField(null=True)),
+                ('earlier', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.scan')),
+                ('line', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='scans', to='bookings.line')),
+                ('show', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='scans', to='venues.show')),
+                ('staff', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('ticket', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='scans', to='bookings.ticket')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Remedy',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('compensation_minor', models.PositiveBigIntegerField()),
+                ('volunteered', models.BooleanField()),
+                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('card', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='remedies', to='bookings.giftcard')),
+                ('staff', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('ticket', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='remedies', to='bookings.ticket')),
+            ],
+            options={
+                'verbose_name_plural': 'remedies',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Mail',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -432,7 +465,7 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('key', models.CharField(max_length=120)),
-                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('reserved', 'Reservation with a pay link'), ('offered', 'Waitlist offer'), ('reseated', 'Moved to other seats'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back')], max_length=20)),
+                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('reserved', 'Reservation with a pay link'), ('offered', 'Waitlist offer'), ('reseated', 'Moved to other seats'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back'), ('volunteers', 'Call for volunteers'), ('compensated', 'Refund and compensation')], max_length=20)),
                 ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff'), ('not_needed', 'Nothing to say')], default='waiting', max_length=14)),
                 ('to', models.EmailField(max_length=254)),
                 ('language', models.CharField(default='en', max_length=10)),
@@ -480,6 +513,15 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['id'],
             },
+        ),
+        migrations.CreateModel(
+            name='Volunteer',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('compensation_minor', models.PositiveBigIntegerField()),
+                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('ticket', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='volunteer', to='bookings.ticket')),
+            ],
         ),
         migrations.CreateModel(
             name='WaitlistEntry',
@@ -675,6 +717,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='ticket',
             constraint=models.CheckConstraint(condition=models.Q(('status__in', ['valid', 'refunded', 'replaced', 'exchanged'])), name='ticket_status_is_known'),
+        ),
+        migrations.AddConstraint(
+            model_name='scan',
+            constraint=models.UniqueConstraint(fields=('key',), name='one_answer_per_scan'),
+        ),
+        migrations.AddConstraint(
+            model_name='scan',
+            constraint=models.UniqueConstraint(condition=models.Q(('outcome', 'admitted'), ('undone_at__isnull', True)), fields=('line',), name='one_admission_per_line'),
+        ),
+        migrations.AddConstraint(
+            model_name='remedy',
+            constraint=models.UniqueConstraint(fields=('ticket',), name='one_remedy_per_ticket'),
         ),
         migrations.AddIndex(
             model_name='mail',

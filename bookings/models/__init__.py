@@ -12,6 +12,7 @@ from bookings.models.addons import (
     Variant,
 )
 from bookings.models.bookings import Booking, BookingEvent, Line
+from bookings.models.door import Remedy, Scan, Volunteer
 from bookings.models.mail import Mail
 from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
@@ -43,10 +44,13 @@ __all__ = [
     "QueueCounter",
     "RateBucket",
     "Refund",
+    "Remedy",
     "SandboxRefund",
     "SandboxSession",
+    "Scan",
     "Taking",
     "Ticket",
     "Variant",
+    "Volunteer",
     "WaitlistEntry",
 ]

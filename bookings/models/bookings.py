@@ -123,6 +123,8 @@ class Line(models.Model):
     # What was taken off to make `price_minor`, and the code if this ticket counts as a use of one.
     discount_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     code = models.ForeignKey("Code", models.PROTECT, null=True, related_name="lines", db_index=False)
+    # In an oversold zone, the credit that was promised should there be no room.
+    compensation_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # In an exchange, the ticket that is given up for this one.
     replaces = models.ForeignKey("Ticket", models.PROTECT, null=True, related_name="+", db_index=False)
 

@@ -23,6 +23,8 @@ class Mail(Leased):
         FOUND = "found", "Links to tickets"
         PASSED_ON = "passed_on", "Ticket passed on"
         TAKEN_BACK = "taken_back", "Ticket taken back"
+        VOLUNTEERS = "volunteers", "Call for volunteers"
+        COMPENSATED = "compensated", "Refund and compensation"
 
     class Status(models.TextChoices):
         WAITING = "waiting"

@@ -10,7 +10,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings.models import Booking, Mail, Refund, Ticket
+from bookings.models.base import in_fours
 from bookings.tickets.finding import look_up
+from bookings.tickets.promises import asked_to_volunteer, credit_given, due_minor
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
 from bookings.tickets.wording import long_date
 from venues.models import Show
@@ -229,6 +231,39 @@ def _reseated(mail: Mail, wallet: Wallet) -> Letter | None:
     return _letter(wallet, _("Your new places"), text, list_tickets=True, attach_tickets=True)
 
 
+def _volunteers(mail: Mail, wallet: Wallet) -> Letter | None:
+    booking = wallet.booking
+    tickets = asked_to_volunteer(booking.show_id).filter(booking=booking)
+    if _is_off(wallet) or booking.show.ends_at <= timezone.now() or not tickets:
+        return None
+    letter = _letter(
+        wallet,
+        _("Would you give up your place?"),
+        _("More people may come than there is room for, so we are asking for volunteers first."),
+        _("If we take your offer, you get a full refund plus %s in credit for each ticket.")
+        % format_money(min(map(due_minor, tickets)), booking.currency),
+        _("If you want to come, do nothing: your tickets stay valid."),
+    )
+    letter.button = _("Volunteer on your booking page")
+    return letter
+
+
+def _compensated(mail: Mail, wallet: Wallet) -> Letter:
+    booking = wallet.booking
+    void = "; ".join(map(str, booking.tickets.filter(remedies__isnull=False)))
+    credit = _("You also have %(amount)s in credit. Enter the code %(code)s when you next book.")
+    return _letter(
+        wallet,
+        _("Your refund and credit"),
+        _("We are sorry: we sold more tickets than there was room for. No longer valid: %s.") % void,
+        _booking_money_back(mail, booking),
+        *(
+            credit % {"amount": format_money(given_minor, booking.currency), "code": in_fours(code)}
+            for code, given_minor in credit_given(booking).values_list("code", "given_minor")
+        ),
+    )
+
+
 def _found(mail: Mail) -> Letter | None:
     found = look_up(email=mail.to)
     if not found.address:
@@ -257,4 +292,6 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.OFFERED: _held,
     Mail.Kind.RESEATED: _reseated,
     Mail.Kind.TAKEN_BACK: _taken_back,
+    Mail.Kind.VOLUNTEERS: _volunteers,
+    Mail.Kind.COMPENSATED: _compensated,
 }

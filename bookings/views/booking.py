@@ -19,6 +19,7 @@ from bookings.payments.starting import start_payment
 from bookings.views.addresses import address_of
 from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
+from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, progress_of
 
@@ -64,6 +65,7 @@ def booking_page(
         valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
         context["tickets"] = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
         context["has_own_tickets"] = any(not ticket.holder_token for ticket in valid)
+        context |= after_the_sale(found, tickets, now)
         if valid and buyer_may_cancel(found.show, valid, now):
             context["cancel_until"] = cancellation_deadline(found.show)
     else:
@@ -95,6 +97,7 @@ def lines_of(found: Booking, extras: list[ExtraLine]) -> dict[str, Any]:
     offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
     return {
         "lines": list(zip(lines, offers, strict=True)),
+        "promises": promises_for(found, lines),
         "has_types": any(len(each) > 1 for each in offers),
         "fees_minor": sum(line.fee_minor for line in lines),
         "tax_minor": sum(line.tax_minor for line in lines) + sum(extra.tax_minor for extra in extras),

@@ -151,6 +151,9 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('capacity', models.PositiveIntegerField(validators=[django.core.validators.MaxValueValidator(150000)])),
+                ('allowance', models.PositiveIntegerField(db_default=0, default=0)),
+                ('compensation_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
+                ('volunteers_asked', models.BooleanField(db_default=False, default=False)),
                 ('show', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='standing_rooms', to='venues.show')),
                 ('zone', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='venues.zone')),
             ],
@@ -209,6 +212,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='standingroom',
             constraint=models.UniqueConstraint(fields=('show', 'zone'), name='one_capacity_per_zone'),
+        ),
+        migrations.AddConstraint(
+            model_name='standingroom',
+            constraint=models.CheckConstraint(condition=models.Q(('allowance', 0), ('compensation_minor__gt', 0), _connector='OR'), name='no_overselling_without_a_remedy'),
         ),
         migrations.AddConstraint(
             model_name='seat',

@@ -237,9 +237,18 @@ class StandingRoom(models.Model):
     show = models.ForeignKey(Show, models.CASCADE, related_name="standing_rooms")
     zone = models.ForeignKey(Zone, models.PROTECT, related_name="+")
     capacity = models.PositiveIntegerField(validators=[MaxValueValidator(MAX_PLACES)])
+    # Places sold beyond the capacity, and the credit that comes with the refund of one that finds no room.
+    allowance = models.PositiveIntegerField(default=0, db_default=0)
+    compensation_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    volunteers_asked = models.BooleanField(default=False, db_default=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["show", "zone"], name="one_capacity_per_zone")]
+        constraints = [
+            models.UniqueConstraint(fields=["show", "zone"], name="one_capacity_per_zone"),
+            models.CheckConstraint(
+                condition=Q(allowance=0) | Q(compensation_minor__gt=0), name="no_overselling_without_a_remedy"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.zone}: {self.capacity}"
