@@ -13,7 +13,7 @@ from bookings.onsale import rates
 
 ALGORITHM = "PBKDF2/SHA-256"
 # The site derives one key to set a challenge. A browser derives up to this many to solve it.
-ITERATIONS, MOST_TRIES = 1000, 4000
+ITERATIONS, MOST_TRIES = 1000, 2000
 # Enough for a slow phone, and too short to stock up on solutions before a sale.
 VALID_SECONDS = 180
 # A real solution has about 700 characters.
