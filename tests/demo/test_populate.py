@@ -5,6 +5,7 @@ from django.db.models import F
 
 from bookings.audit import run_audit
 from bookings.models import Booking, Mail, Place, Ticket
+from tests.visitor import Visitor
 from ticketing.demo import populate
 from ticketing.demo.theatre import theatre_plan
 from venues.models import Production, Show
@@ -34,15 +35,19 @@ def test_the_samples_go_on_sale_once_with_one_show_nearly_sold_out(settings):
     populate()
 
     assert Booking.objects.filter(status=Booking.Status.CONFIRMED).count() == bookings
-    assert Show.objects.filter(status=Show.Status.PUBLISHED).count() == Show.objects.count() == 11
-    assert Production.objects.exclude(picture=None).count() == 5
-    assert Place.objects.filter(seat=None).count() == 410
+    assert Show.objects.filter(status=Show.Status.PUBLISHED).count() == Show.objects.count() == 12
+    assert Production.objects.exclude(picture=None).count() == 6
+    assert Place.objects.filter(seat=None).count() == 2 * 410
     places = Place.objects.filter(show__production__title="Carmen in Concert")
     sold = places.filter(status=Place.Status.SOLD).count()
     assert 0.9 * places.count() < sold < places.count()
     assert Ticket.objects.count() == sold
     assert not Mail.objects.exists()
     assert run_audit().breaches == []
+
+    queued = Show.objects.get(queue_capacity__isnull=False)
+    pages = [Visitor().open(queued) for _ in range(3)]
+    assert [page.main.get("data-position") for page in pages] == [None, "1", "2"]
 
 
 @pytest.mark.django_db(transaction=True)
@@ -52,4 +57,4 @@ def test_new_dates_follow_once_the_old_ones_have_passed(settings):
     year = timedelta(days=365)
     Show.objects.update(starts_at=F("starts_at") - year, ends_at=F("ends_at") - year)
     populate()
-    assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (22, 5, 0)
+    assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (24, 6, 0)

@@ -108,3 +108,18 @@ def pulse() -> Image.Image:
         colour = (round(255 - 200 * share), round(70 + 160 * share), round(150 + 105 * share))
         draw.rounded_rectangle((x - 14, 800 - reach, x + 14, 800 + reach), 14, fill=colour)
     return image
+
+
+def spotlights() -> Image.Image:
+    image, draw = _canvas("#04141a", "#0b4a4f")
+    for lamp, colour in enumerate(("#ffb347", "#ff6b6b", "#fff1c9", "#ff6b6b", "#ffb347")):
+        x, foot = 240 + 480 * lamp, 1800 - 300 * lamp
+        for spread in range(80, 481, 100):
+            draw.polygon([(x, 140), (foot - spread, HEIGHT), (foot + spread, HEIGHT)], fill=f"{colour}1c")
+        draw.circle((x, 140), 44, fill=colour)
+    chance = random.Random(7)
+    for x in range(0, WIDTH + 1, 110):
+        top = chance.uniform(1330, 1430)
+        draw.circle((x, top), 46, fill="#03100f")
+        draw.rounded_rectangle((x - 80, top + 50, x + 80, HEIGHT + 80), 60, fill="#03100f")
+    return image

@@ -24,6 +24,7 @@ class Sample:
     # Days from today, and the time on the venue's clock.
     dates: tuple[tuple[int, time], ...]
     nearly_sold_out: bool = False
+    queue_capacity: int | None = None
 
 
 AT_THE_THEATRE = (
@@ -82,5 +83,17 @@ AT_THE_CLUB = (
         240,
         {FLOOR: 22, GALLERY: 28},
         ((9, time(21)),),
+    ),
+    Sample(
+        "The Last Encore",
+        "A farewell concert, with a waiting room that lets in one buyer at a time.",
+        "You are the one buyer who may shop now. Open this page in another browser, or a private window, "
+        "to see the queue: it moves on when you finish or your time runs out.\n\n"
+        "Staff can watch it and change its limits under Live sale, on the show's page in the admin.",
+        posters.spotlights,
+        150,
+        {FLOOR: 35, GALLERY: 45},
+        ((20, time(20)),),
+        queue_capacity=1,
     ),
 )

@@ -68,6 +68,7 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> list[Show]:
             starts_at = from_wall_clock(datetime.combine(today + timedelta(days), clock), venue.timezone)
             show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
             show.ends_at = starts_at + timedelta(minutes=sample.minutes)
+            show.queue_capacity = sample.queue_capacity
             show.slug = free_slug(show)
             show.save()
             # Staff may have replaced the sample zones since the last season.
