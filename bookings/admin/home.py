@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from bookings.admin.door import MAY_ADMIT
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.troubles import visible_troubles
 from bookings.inventory.counting import count_places
@@ -96,6 +97,11 @@ def _needs_attention(request: HttpRequest) -> Panel | None:
     return Panel("admin/staff/attention_count.html", sum(counts)) if counts else None
 
 
+def _door(request: HttpRequest) -> Panel | None:
+    is_open = request.user.has_perm(MAY_ADMIT) and Show.objects.exclude(status=Show.Status.DRAFT).exists()
+    return Panel("admin/staff/door_panel.html") if is_open else None
+
+
 def _coming_up(request: HttpRequest) -> Panel | None:
     if not may_view(request, Show):
         return None
@@ -109,6 +115,7 @@ PANELS: list[Callable[[HttpRequest], Panel | None]] = [
     _no_provider,
     _getting_started,
     _needs_attention,
+    _door,
     _coming_up,
 ]
 

@@ -16,7 +16,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from bookings import locks
-from bookings.admin import cancelling, on_sale
+from bookings.admin import cancelling, on_sale, oversell
 from bookings.admin.guarded import GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
@@ -85,7 +85,7 @@ class ShowAdmin(GuardedAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_urls(self) -> list[URLPattern]:
-        return [*cancelling.urls(), *on_sale.urls(), *super().get_urls()]
+        return [*cancelling.urls(), *on_sale.urls(), *oversell.urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Show]:
         return super().get_queryset(request).select_related("production", "venue")
@@ -162,6 +162,7 @@ class ShowAdmin(GuardedAdmin):
                 "title": show.production.title,
                 "subtitle": f"{show.when} · {show.venue}",
                 "show": show,
+                "is_oversold": show.standing_rooms.filter(allowance__gt=0).exists(),
                 "counts": count_places([show.id])[show.id],
                 "sale_note": explain(state, show) or "On sale now.",
                 "needs_provider": not settings.PAYMENT_PROVIDER

@@ -9,10 +9,17 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import money, owners, repeats, stock, turns
+from bookings.audit import door, money, owners, repeats, stock, turns
 from bookings.audit.check import Check
 
-CHECKS: list[Check] = [*owners.CHECKS, *money.CHECKS, *stock.CHECKS, *repeats.CHECKS, *turns.CHECKS]
+CHECKS: list[Check] = [
+    *owners.CHECKS,
+    *money.CHECKS,
+    *stock.CHECKS,
+    *repeats.CHECKS,
+    *turns.CHECKS,
+    *door.CHECKS,
+]
 
 PROMISES = {
     1: "One place, one owner",

@@ -13,6 +13,7 @@ from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.models import Place
 from bookings.onsale.ordered import serve_requests
 from tests.audit.corruptions import CORRUPTIONS
+from tests.audit.test_door import DOOR_CORRUPTIONS
 from tests.helpers import (
     buy,
     come_back,
@@ -81,7 +82,8 @@ def test_unswept_work_is_no_breach(sale):
 
 
 def test_every_check_has_a_corruption_of_its_own():
-    assert sorted(check.name for check in CHECKS) == sorted(name for name in CORRUPTIONS if CORRUPTIONS[name])
+    cases = CORRUPTIONS | DOOR_CORRUPTIONS
+    assert sorted(check.name for check in CHECKS) == sorted(name for name in cases if cases[name])
 
 
 def test_every_corruption_is_reported_by_its_check(sale):

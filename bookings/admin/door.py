@@ -1,0 +1,143 @@
+"""The door: choosing a show, the scanning page with what it asks the server, and the printed list."""
+
+from datetime import timedelta
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
+from django.utils.http import urlencode
+from django.views.decorators.http import require_POST, require_safe
+
+from bookings.admin import door_answers
+from bookings.admin.guarded import as_id
+from bookings.admin.pages import View
+from bookings.errors import Invalid, Refused
+from bookings.models import Scan
+from bookings.tickets import door, guests
+from venues.models import Show
+
+MAY_ADMIT = "bookings.change_ticket"
+# A show that runs late is still offered, and so are the next few dates.
+OFFERED_AFTER_END, SHOWS_OFFERED = timedelta(hours=3), 12
+# Any earlier, and the page warns that it may be set to the wrong night.
+EXPECTED_BEFORE = timedelta(hours=12)
+# Longer than any name that is worth typing on a phone.
+MAX_SEARCH = 100
+# The site's policy, and leave to compile the QR reader's WebAssembly.
+SCANNER_POLICY = (
+    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; "
+    "frame-ancestors 'none'; base-uri 'none'; object-src 'none'"
+)
+
+
+def urls() -> list[URLPattern]:
+    return [
+        _path("door/", choose, "door"),
+        _path("door/<int:show_id>/", scanner, "door_scanner"),
+        _path("door/<int:show_id>/scan/", scan, "door_scan"),
+        _path("door/<int:show_id>/undo/", undo, "door_undo"),
+        _path("door/<int:show_id>/search/", search, "door_search"),
+        _path("door/<int:show_id>/count/", count, "door_count"),
+        _path("door/<int:show_id>/list/", printed_list, "door_list"),
+    ]
+
+
+def _path(route: str, view: View, name: str) -> URLPattern:
+    @wraps(view)
+    def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        if not request.user.has_perm(MAY_ADMIT):
+            raise PermissionDenied
+        try:
+            return view(request, **kwargs)
+        except Refused as refusal:
+            return JsonResponse({"problem": str(refusal)}, status=refusal.http_status)
+
+    return path(route, admin.site.admin_view(checked), name=name)
+
+
+def _show(show_id: int) -> Show:
+    shows = Show.objects.exclude(status=Show.Status.DRAFT).select_related("venue", "production")
+    return get_object_or_404(shows, id=show_id)
+
+
+@require_safe
+def choose(request: HttpRequest) -> HttpResponse:
+    name, chosen, problem = request.GET.get("door", ""), as_id(request.GET.get("show")), ""
+    if chosen:
+        try:
+            query = urlencode({"door": door.door_name(name)})
+            return redirect(f"{reverse('admin:door_scanner', args=[chosen])}?{query}")
+        except Invalid as refusal:
+            problem = str(refusal)
+    coming = Show.objects.filter(ends_at__gt=timezone.now() - OFFERED_AFTER_END)
+    shows = coming.exclude(status=Show.Status.DRAFT).select_related("venue", "production")[:SHOWS_OFFERED]
+    context = {"shows": shows, "chosen": chosen, "door": name, "problem": problem}
+    return TemplateResponse(request, "admin/door/choose.html", context)
+
+
+@require_safe
+def scanner(request: HttpRequest, show_id: int) -> HttpResponse:
+    show = _show(show_id)
+    try:
+        name = door.door_name(request.GET.get("door", ""))
+    except Invalid:
+        return redirect(f"{reverse('admin:door')}?show={show.id}")
+    now = timezone.now()
+    context = {
+        "show": show,
+        "door": name,
+        "count": door_answers.count(show),
+        "is_another_day": not show.starts_at - EXPECTED_BEFORE < now < show.ends_at + OFFERED_AFTER_END,
+    }
+    response = TemplateResponse(request, "admin/door/scanner.html", context)
+    response["Content-Security-Policy"] = SCANNER_POLICY
+    return response
+
+
+@require_POST
+def scan(request: HttpRequest, show_id: int) -> HttpResponse:
+    """Takes a `code`, or the id of a `ticket` that the search found."""
+    show, sent = _show(show_id), request.POST
+    made = door.check_in(
+        show_id=show.id,
+        ticket_id=as_id(sent.get("ticket")) or door.ticket_with_code(sent.get("code", "")),
+        door=sent.get("door", ""),
+        key=sent.get("key", ""),
+        staff_id=request.user.pk or 0,
+    )
+    return JsonResponse(door_answers.answer(made, show))
+
+
+@require_POST
+def undo(request: HttpRequest, show_id: int) -> HttpResponse:
+    made = get_object_or_404(Scan, show_id=show_id, id=as_id(request.POST.get("scan")) or 0)
+    door.undo(scan=made, staff_id=request.user.pk or 0)
+    made.refresh_from_db()
+    return JsonResponse(door_answers.answer(made, _show(show_id)))
+
+
+@require_POST
+def search(request: HttpRequest, show_id: int) -> HttpResponse:
+    """A POST, so that names stay out of access logs."""
+    show = _show(show_id)
+    tickets, total = guests.search(show_id=show.id, text=request.POST.get("q", "")[:MAX_SEARCH])
+    return JsonResponse({"found": door_answers.found(tickets, show, timezone.now()), "total": total})
+
+
+@require_safe
+def count(request: HttpRequest, show_id: int) -> HttpResponse:
+    return JsonResponse(door_answers.count(_show(show_id)))
+
+
+@require_safe
+def printed_list(request: HttpRequest, show_id: int) -> HttpResponse:
+    show = _show(show_id)
+    rows = [(guests.name_on(ticket), ticket) for ticket in guests.door_list(show.id)]
+    context = {"show": show, "rows": rows, "now": timezone.now()}
+    return TemplateResponse(request, "admin/door/list.html", context)

@@ -1,0 +1,105 @@
+"""A show's oversold zones: how they stand, asking for volunteers, and the remedy."""
+
+from itertools import groupby
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
+from django.views.decorators.http import require_POST, require_safe
+
+from bookings.admin.guarded import as_id
+from bookings.admin.pages import MAY_REFUND, page, staff_path
+from bookings.checkout import overselling
+from bookings.errors import Refused
+from bookings.inventory.standing import oversold_rooms
+from bookings.models import Booking, Payment, Remedy
+from bookings.tickets.guests import expected
+from venues.models import Show
+from venues.money import format_money
+from venues.plans.changes import counted
+
+
+def urls() -> list[URLPattern]:
+    routes = [
+        ("", overview, "oversell"),
+        ("ask/", ask, "oversell_ask"),
+        ("remedy/", remedy, "oversell_remedy"),
+    ]
+    return [
+        staff_path(f"<int:show_id>/oversell/{route}", view, name=name, needs=[MAY_REFUND], sees=Show)
+        for route, view, name in routes
+    ]
+
+
+@require_safe
+def overview(request: HttpRequest, show_id: int) -> HttpResponse:
+    show = get_object_or_404(Show, id=show_id)
+    waiting = overselling.awaiting_remedy(show.id).select_related(
+        "booking", "line__zone", "line__ticket_type"
+    )
+    by_booking = groupby(waiting.order_by("booking_id", "id"), lambda ticket: ticket.booking)
+    parties = [(booking, list(tickets)) for booking, tickets in by_booking]
+    # Those who stand at the door come first, then volunteers in the order of their offers.
+    parties.sort(key=lambda party: min(map(_turn, party[1])))
+    given = Remedy.objects.filter(ticket__booking__show=show).select_related(
+        "ticket__booking", "card", "staff"
+    )
+    return page(
+        request, "oversell.html", "Overselling", show, rooms=_rooms(show), parties=parties, given=given
+    )
+
+
+def _turn(ticket: Any) -> tuple[bool, int]:
+    return not ticket.turned_away, ticket.volunteer.id if hasattr(ticket, "volunteer") else 0
+
+
+def _rooms(show: Show) -> list[dict[str, Any]]:
+    rooms = []
+    for room in oversold_rooms(show.id).select_related("zone"):
+        tickets = expected(show.id).filter(line__zone_id=room.zone_id)
+        counts = tickets.aggregate(sold=Count("id"), inside=Count("id", filter=Q(admitted_at__isnull=False)))
+        rooms.append({"room": room, "over": max(0, counts["sold"] - room.capacity), **counts})
+    return rooms
+
+
+@require_POST
+def ask(request: HttpRequest, show_id: int) -> HttpResponse:
+    show = get_object_or_404(Show, id=show_id)
+    try:
+        zone_id = as_id(request.POST.get("zone")) or 0
+        mails = overselling.ask_for_volunteers(
+            show_id=show.id, zone_id=zone_id, staff_id=request.user.pk or 0
+        )
+        messages.success(request, f"Buyers can now volunteer. Being sent: {counted(mails, 'mail')}.")
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect("admin:oversell", show.id)
+
+
+@require_POST
+def remedy(request: HttpRequest, show_id: int) -> HttpResponse:
+    booking = get_object_or_404(Booking, show_id=show_id, id=as_id(request.POST.get("booking")) or 0)
+    ticket_ids = [as_id(each) or 0 for each in request.POST.getlist("ticket")]
+    try:
+        given = overselling.apply_remedy(
+            booking=booking, ticket_ids=ticket_ids, staff_id=request.user.pk or 0
+        )
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        credit = format_money(sum(each.compensation_minor for each in given), booking.currency)
+        told = (
+            "A mail tells the buyer."
+            if booking.email
+            else "There is no e-mail address: give them the code below."
+        )
+        at_counter = booking.payments.filter(method__in=[Payment.Method.CASH, Payment.Method.TERMINAL])
+        if at_counter.exists():
+            told += " Money that was taken at the counter must be handed back there."
+        messages.success(
+            request, f"{counted(len(given), 'ticket')} refunded, with {credit} in credit. {told}"
+        )
+    return redirect("admin:oversell", show_id)

@@ -1,0 +1,146 @@
+import { startCamera } from "./camera.js";
+import { ask, scan } from "./server.js";
+import { signal } from "./sound.js";
+
+// Green must not linger until the next guest steps up. The last scans keep what it said.
+const YES_LASTS_MS = 5000;
+const COUNT_EVERY_MS = 5000;
+const RECENT_KEPT = 5;
+const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
+const TROUBLES = {
+  lost: { heading: "No answer", note: "The connection failed, so nothing is confirmed. Trying again is safe." },
+  signed_out: { heading: "Signed out", note: "Nothing was checked. Sign in, then scan again." },
+  refused: { heading: "Not checked" },
+};
+
+const $ = (selector) => document.querySelector(selector);
+const { door, wasm } = $("#door").dataset;
+const panel = $("#answer");
+const codeField = $("#typed input");
+const nameField = $("#search input");
+let fading, lastTry, stopCamera;
+let turn = Promise.resolve();
+
+function show(tone, words) {
+  clearTimeout(fading);
+  panel.dataset.tone = tone;
+  for (const part of panel.querySelectorAll("[data-part]")) part.textContent = words[part.dataset.part] ?? "";
+  $("#retry").hidden = words.trouble !== "lost";
+  $("#sign-in").hidden = words.trouble !== "signed_out";
+  if (tone !== "idle") panel.scrollIntoView({ block: "nearest" });
+  if (tone === "yes") fading = setTimeout(() => show("idle", READY), YES_LASTS_MS);
+  signal(tone);
+}
+
+// One question at a time, so that answers come in the order of the guests.
+function attempt(question) {
+  turn = turn.then(async () => {
+    lastTry = question;
+    show("busy", { heading: "Checking…" });
+    try {
+      const answer = await question();
+      show({ admitted: "yes", undone: "wait", full: "wait" }[answer.outcome] ?? "no", answer);
+      remember(answer);
+      refreshCount();
+      if (nameField.value) search();
+    } catch (error) {
+      const trouble = error.kind ?? "lost";
+      show("wait", { note: error.message, ...TROUBLES[trouble], trouble });
+    }
+  });
+  return turn;
+}
+
+const checkCode = (code) => attempt(() => scan({ code: code.toUpperCase().replace(/[\s-]/g, "") }, door));
+const letIn = (ticket) => ["Let in", () => attempt(() => scan({ ticket }, door))];
+const undo = (id) => ["Undo", () => attempt(() => ask("undo", { scan: id }))];
+
+function person(texts, [label, action] = []) {
+  const row = $("#person").content.firstElementChild.cloneNode(true);
+  row.querySelectorAll("b, small").forEach((part, index) => (part.textContent = texts[index] ?? ""));
+  const button = Object.assign(row.querySelector("button"), { textContent: label, hidden: !action });
+  button.addEventListener("click", action);
+  return row;
+}
+
+function remember(answer) {
+  const list = $("#recent ul");
+  const admitted = answer.outcome === "admitted";
+  const who = [answer.name, answer.place, answer.kind].filter(Boolean).join(" · ");
+  const row = person([admitted ? "Let in" : answer.heading, who, answer.note], admitted ? undo(answer.scan) : []);
+  Object.assign(row.dataset, { scan: answer.scan, outcome: answer.outcome });
+  list.querySelector(`[data-scan="${row.dataset.scan}"]`)?.remove();
+  list.prepend(row);
+  list.children[RECENT_KEPT]?.remove();
+  $("#recent").hidden = false;
+}
+
+async function search() {
+  const q = nameField.value.trim();
+  let rows = [], note = "";
+  try {
+    const { found, total } = q ? await ask("search", { q }) : { found: [], total: 0 };
+    rows = found.map((f) => person([f.name, f.place, f.note], f.scan ? undo(f.scan) : letIn(f.ticket)));
+    if (q && !total) note = "No ticket for this show has that name or reference.";
+    if (total > found.length) note = `The first ${found.length} of ${total}. Type more of the name.`;
+  } catch (error) {
+    note = error.kind === "signed_out" ? "You are signed out. Reload the page." : "No connection. Try again.";
+  }
+  if (q !== nameField.value.trim()) return;
+  $("#found").replaceChildren(...rows);
+  $("#search-note").textContent = note;
+}
+
+async function refreshCount() {
+  try {
+    const { total, rooms } = await ask("count");
+    $("#total").textContent = total;
+    $("#rooms").textContent = rooms;
+  } catch (error) {
+    $("#total").textContent = error.kind === "signed_out" ? "Signed out" : "Offline";
+    $("#rooms").textContent = "";
+  }
+}
+
+function showCamera(on) {
+  $("video").hidden = !on;
+  $("#camera").textContent = on ? "Stop" : "Scan with the camera";
+  if (on) return;
+  stopCamera?.();
+  stopCamera = null;
+}
+
+$("#camera").addEventListener("click", async ({ target: button }) => {
+  if (stopCamera) return showCamera(false);
+  const problem = $("#camera-problem");
+  problem.hidden = button.disabled = true;
+  try {
+    showCamera(true);
+    stopCamera = await startCamera($("video"), wasm, checkCode, () => showCamera(false));
+  } catch (error) {
+    showCamera(false);
+    const why = error.name === "NotAllowedError" ? "Allow it in the browser's settings." : error.message;
+    Object.assign(problem, { hidden: false, textContent: `The camera did not start. ${why}` });
+  }
+  button.disabled = false;
+});
+
+$("#typed").addEventListener("submit", (event) => {
+  event.preventDefault();
+  checkCode(codeField.value);
+  codeField.value = "";
+});
+$("#search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  search();
+});
+nameField.addEventListener("input", () => nameField.value || search());
+$("#retry").addEventListener("click", () => attempt(lastTry));
+
+// A hand scanner is a keyboard. Its keys go to the code, and its Enter must never press a focused Undo.
+addEventListener("keydown", (event) => {
+  const isText = /^[\w-]$/.test(event.key) && !event.ctrlKey && !event.metaKey;
+  if (isText && event.target !== nameField) codeField.focus({ preventScroll: true });
+});
+
+setInterval(() => document.hidden || refreshCount(), COUNT_EVERY_MS);

@@ -1,0 +1,121 @@
+"""The door's page on a phone, whose camera is pointed at a ticket as our PDF prints it."""
+
+import pypdfium2
+import pytest
+from django.contrib.auth.models import Permission, User
+from django.contrib.sessions.models import Session
+from PIL import ImageOps
+from playwright.sync_api import expect
+
+from bookings.models import Scan
+from bookings.tickets.wallets import buyers_wallet, tickets_pdf
+from tests.browser.conftest import PHONE, find_chromium
+from tests.tickets.reading import booked, valid
+
+FRAME = (1280, 960)
+
+
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    return tmp_path_factory.mktemp("camera") / "ticket.y4m"
+
+
+@pytest.fixture(scope="module")
+def browser(browser, film):
+    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
+    return browser.browser_type.launch(executable_path=find_chromium(), args=camera)
+
+
+def hold_up_to_the_camera(pdf, film):
+    picture = ImageOps.pad(pypdfium2.PdfDocument(pdf)[0].render(2).to_pil().convert("L"), FRAME)
+    no_colour = b"\x80" * (FRAME[0] * FRAME[1] // 2)
+    header = b"YUV4MPEG2 W%d H%d F5:1 Ip A1:1 C420jpeg\nFRAME\n" % FRAME
+    film.write_bytes(header + picture.tobytes() + no_colour)
+
+
+@pytest.fixture
+def booking(transactional_db):
+    return booked("A1", "A2", name="Zoë Müller")
+
+
+def sign_in(page):
+    page.get_by_label("Username").fill("usher")
+    page.get_by_label("Password").fill("password")
+    page.get_by_role("button", name="Log in").click()
+
+
+@pytest.fixture
+def phone(open_page, booking):
+    user = User.objects.create_user("usher", password="password", is_staff=True)
+    user.user_permissions.add(Permission.objects.get(codename="change_ticket"))
+    page = open_page(**PHONE, permissions=["camera"])
+    page.goto("/admin/")
+    sign_in(page)
+    page.get_by_role("link", name="Open the door page").click()
+    page.get_by_label("Which door").fill("North")
+    page.get_by_role("button", name="Open the door").click()
+    page.wait_for_url("**/door/*/?door=North")
+    return page
+
+
+def hand_scan(page, ticket):
+    page.keyboard.type(f"{ticket.code}\n")
+
+
+def says(page, words, tone):
+    expect(page.locator(f"#answer[data-tone={tone}]")).to_contain_text(words, timeout=30_000)
+
+
+def test_the_camera_admits_a_printed_ticket_once(phone, booking, film, live_server):
+    hold_up_to_the_camera(tickets_pdf(buyers_wallet(booking)), film)
+    requests = []
+    phone.on("request", lambda request: requests.append(request.url))
+    phone.get_by_role("button", name="Scan with the camera").click()
+    says(phone, "Row A, Seat 1", "yes")
+    expect(phone.locator("#total")).to_have_text("1 of 2 in")
+    says(phone, "Ready", "idle")
+    assert Scan.objects.count() == 1
+    assert all(url.startswith(live_server.url) for url in requests)
+
+    hand_scan(phone, valid(booking)[0])
+    says(phone, "North, by usher", "no")
+    phone.get_by_role("button", name="Undo").click()
+    says(phone, "Undone", "wait")
+    phone.get_by_label("Name or booking reference").fill("zoe muller")
+    phone.get_by_role("button", name="Find").click()
+    phone.get_by_role("button", name="Let in").last.click()
+    says(phone, "Row A, Seat 2", "yes")
+    assert [bool(ticket.admitted_at) for ticket in valid(booking)] == [False, True]
+
+
+def test_no_failure_looks_like_a_yes_and_a_retry_gets_the_first_answer(phone, booking):
+    first, second = valid(booking)
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    failures = [
+        lose_the_answer,
+        lambda route: route.fulfill(body="<h1>Welcome to the foyer's wi-fi</h1>"),
+        lambda route: route.fulfill(json={"outcome": "admitted", "key": "another"}),
+        lambda route: route.fulfill(status=503, json={"problem": "Busy"}),
+        lambda route: None,
+    ]
+    for failure in failures:
+        phone.reload()
+        phone.route("**/scan/", failure, times=1)
+        hand_scan(phone, first)
+        says(phone, "No answer", "wait")
+    phone.get_by_role("button", name="Try again").click()
+    says(phone, "Come in", "yes")
+    assert Scan.objects.count() == 1
+
+    Session.objects.all().delete()
+    hand_scan(phone, second)
+    says(phone, "Signed out", "wait")
+    phone.get_by_role("link", name="Sign in").click()
+    sign_in(phone)
+    phone.wait_for_url("**/door/*/?door=North")
+    hand_scan(phone, second)
+    says(phone, "Row A, Seat 2", "yes")
