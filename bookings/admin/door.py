@@ -16,13 +16,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from bookings.admin import door_answers
 from bookings.admin.guarded import as_id
-from bookings.admin.pages import View
+from bookings.admin.pages import MAY_ADMIT, View
 from bookings.errors import Invalid, Refused
 from bookings.models import Scan
 from bookings.tickets import door, guests
 from venues.models import Show
 
-MAY_ADMIT = "bookings.change_ticket"
 # A show that runs late is still offered, and so are the next few dates.
 OFFERED_AFTER_END, SHOWS_OFFERED = timedelta(hours=3), 12
 # Any earlier, and the page warns that it may be set to the wrong night.

@@ -10,8 +10,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from bookings.admin.door import MAY_ADMIT
-from bookings.admin.pages import link, may_view, url_of
+from bookings.admin.pages import MAY_ADMIT, link, may_view, url_of
 from bookings.admin.troubles import visible_troubles
 from bookings.inventory.counting import count_places
 from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone

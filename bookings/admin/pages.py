@@ -17,6 +17,7 @@ View = Callable[..., HttpResponse]
 
 # Whoever may add a refund may give money back, by any route.
 MAY_REFUND = "bookings.add_refund"
+MAY_ADMIT = "bookings.change_ticket"
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
