@@ -85,6 +85,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Announcement',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('subject', models.CharField(max_length=150)),
+                ('text', models.TextField()),
+                ('recipients', models.PositiveIntegerField(default=0)),
+                ('nonce', models.CharField(max_length=32, unique=True)),
+                ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('show', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='announcements', to='venues.show')),
+                ('staff', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['-id'],
+                'default_permissions': (),
+            },
+        ),
+        migrations.CreateModel(
             name='Booking',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -118,6 +135,9 @@ class Migration(migrations.Migration):
                 ('staff', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('code', models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.code')),
             ],
+            options={
+                'permissions': [('give_comp', 'Can give complimentary tickets')],
+            },
         ),
         migrations.CreateModel(
             name='BookingEvent',
@@ -465,13 +485,14 @@ class Migration(migrations.Migration):
                 ('failures', models.PositiveIntegerField(default=0)),
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('key', models.CharField(max_length=120)),
-                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('reserved', 'Reservation with a pay link'), ('offered', 'Waitlist offer'), ('reseated', 'Moved to other seats'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back'), ('volunteers', 'Call for volunteers'), ('compensated', 'Refund and compensation')], max_length=20)),
+                ('kind', models.CharField(choices=[('confirmed', 'Tickets'), ('payment_returned', 'Payment returned'), ('refunded', 'Refund'), ('show_cancelled', 'Show cancelled'), ('show_moved', 'Show moved'), ('reserved', 'Reservation with a pay link'), ('offered', 'Waitlist offer'), ('reseated', 'Moved to other seats'), ('found', 'Links to tickets'), ('passed_on', 'Ticket passed on'), ('taken_back', 'Ticket taken back'), ('volunteers', 'Call for volunteers'), ('compensated', 'Refund and compensation'), ('announcement', 'Message to everyone')], max_length=20)),
                 ('status', models.CharField(choices=[('waiting', 'Waiting'), ('sent', 'Sent'), ('undeliverable', 'Undeliverable'), ('dropped', 'Given up by staff'), ('not_needed', 'Nothing to say')], default='waiting', max_length=14)),
                 ('to', models.EmailField(max_length=254)),
                 ('language', models.CharField(default='en', max_length=10)),
                 ('amount_minor', models.PositiveBigIntegerField(default=0)),
                 ('created_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ('sent_at', models.DateTimeField(null=True)),
+                ('announcement', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.announcement')),
                 ('booking', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='mails', to='bookings.booking')),
                 ('refund', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.refund')),
                 ('ticket', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='bookings.ticket')),

@@ -13,7 +13,7 @@ from bookings.models.addons import (
 )
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.door import Remedy, Scan, Volunteer
-from bookings.models.mail import Mail
+from bookings.models.mail import Announcement, Mail
 from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.places import Place, Ticket
@@ -22,6 +22,7 @@ from bookings.models.waitlist import WaitlistEntry
 
 __all__ = [
     "Admission",
+    "Announcement",
     "Booking",
     "BookingEvent",
     "Bucket",

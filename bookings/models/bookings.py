@@ -71,6 +71,7 @@ class Booking(models.Model):
     confirmed_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
+        permissions = [("give_comp", "Can give complimentary tickets")]
         constraints = [
             models.UniqueConstraint(fields=["token"], name="booking_token_is_random"),
             models.UniqueConstraint(fields=["reference"], name="booking_reference_is_random"),

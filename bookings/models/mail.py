@@ -1,5 +1,6 @@
 """The outbox. A row commits with the change that it reports, and is written out when it is sent."""
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -8,6 +9,27 @@ from bookings.models.base import Leased
 from bookings.models.bookings import Booking
 from bookings.models.money import Refund
 from bookings.models.places import Ticket
+from venues.models import Show
+
+
+class Announcement(models.Model):
+    """What staff wrote to everyone who has tickets for a show. It is plain text."""
+
+    show = models.ForeignKey(Show, models.PROTECT, related_name="announcements")
+    subject = models.CharField(max_length=150)
+    text = models.TextField()
+    recipients = models.PositiveIntegerField(default=0)
+    # The form that sent it, so that sending the form twice mails once.
+    nonce = models.CharField(max_length=32, unique=True)
+    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        ordering = ["-id"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.subject
 
 
 class Mail(Leased):
@@ -25,6 +47,7 @@ class Mail(Leased):
         TAKEN_BACK = "taken_back", "Ticket taken back"
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
+        ANNOUNCEMENT = "announcement", "Message to everyone"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -42,6 +65,9 @@ class Mail(Leased):
     booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="mails")
     refund = models.ForeignKey(Refund, models.PROTECT, null=True, related_name="+", db_index=False)
     ticket = models.ForeignKey(Ticket, models.PROTECT, null=True, related_name="+", db_index=False)
+    announcement = models.ForeignKey(
+        Announcement, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     # The money that the mail speaks of, which may span several refunds.
     amount_minor = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(db_default=Now())

@@ -264,6 +264,13 @@ def _compensated(mail: Mail, wallet: Wallet) -> Letter:
     )
 
 
+def _announcement(mail: Mail, wallet: Wallet) -> Letter | None:
+    assert mail.announcement
+    if not wallet.stands and not _is_off(wallet):
+        return None
+    return _letter(wallet, mail.announcement.subject, *mail.announcement.text.split("\n\n"))
+
+
 def _found(mail: Mail) -> Letter | None:
     found = look_up(email=mail.to)
     if not found.address:
@@ -294,4 +301,5 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.TAKEN_BACK: _taken_back,
     Mail.Kind.VOLUNTEERS: _volunteers,
     Mail.Kind.COMPENSATED: _compensated,
+    Mail.Kind.ANNOUNCEMENT: _announcement,
 }

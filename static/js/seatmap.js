@@ -236,5 +236,6 @@ makeTabStop(seats.find((seat) => seat.checked) ?? seats.find((seat) => !seat.dis
 document.getElementById("map-keys").hidden = false;
 form.classList.add("zoomable");
 showTotal();
-setTimeout(poll, POLL_MS);
+// The box office follows more than free and taken, and does its own asking.
+if (form.dataset.availability) setTimeout(poll, POLL_MS);
 makeZoomable();
