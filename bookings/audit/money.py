@@ -6,9 +6,12 @@ CHECKS = [
     Check(
         2,
         "total_differs_from_lines",
-        "Booking {} has a total of {}, but its {} lines come to {}.",
+        "Booking {} has a total of {}, but its {} tickets and its extras come to {}.",
         """SELECT b.reference, b.total_minor, count(l.id), coalesce(sum(l.price_minor), 0)
-           FROM bookings_booking b LEFT JOIN bookings_line l ON l.booking_id = b.id
+           FROM bookings_booking b
+           LEFT JOIN (SELECT id, booking_id, price_minor FROM bookings_line
+                      UNION ALL SELECT NULL, booking_id, price_minor FROM bookings_extraline) l
+                  ON l.booking_id = b.id
            GROUP BY b.id HAVING count(l.id) = 0 OR sum(l.price_minor) <> b.total_minor""",
     ),
     Check(
@@ -32,10 +35,10 @@ CHECKS = [
     Check(
         2,
         "line_never_got_a_ticket",
-        "Booking {} was confirmed, but line {} has no ticket, valid or refunded.",
+        "Booking {} was confirmed, but line {} has no ticket that is valid, refunded or exchanged.",
         """SELECT b.reference, l.id FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
            WHERE b.status IN ('confirmed', 'cancelled') AND NOT EXISTS (
-               SELECT FROM bookings_ticket t WHERE t.line_id = l.id AND t.status IN ('valid', 'refunded'))""",
+               SELECT FROM bookings_ticket t WHERE t.line_id = l.id AND t.status <> 'replaced')""",
     ),
     Check(
         2,
@@ -49,15 +52,18 @@ CHECKS = [
     Check(
         2,
         "money_kept_without_tickets",
-        "Booking {} keeps {}, but its valid tickets are worth {}.",
+        "Booking {} keeps {}, but its valid tickets and extras are worth {}.",
         # Keeping less is allowed: staff may refund an amount and leave the tickets valid.
         """SELECT b.reference, sum(item.kept) AS kept, sum(item.worth) AS worth
-           FROM (SELECT booking_id, amount_minor - refunded_minor AS kept, 0 AS worth
+           FROM (SELECT booking_id, greatest(0, amount_minor - refunded_minor - moved_minor) AS kept,
+                        0 AS worth
                  FROM bookings_payment WHERE applied
                  UNION ALL
                  SELECT t.booking_id, 0, l.price_minor
                  FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
-                 WHERE t.status = 'valid') item
+                 WHERE t.status = 'valid'
+                 UNION ALL
+                 SELECT booking_id, 0, price_minor FROM bookings_extraline WHERE NOT refunded) item
            JOIN bookings_booking b ON b.id = item.booking_id
            GROUP BY b.id HAVING sum(item.kept) > sum(item.worth)""",
     ),
@@ -102,13 +108,39 @@ CHECKS = [
         2,
         "not_told_of_refund",
         "Booking {} had tickets or money refunded, but no mail says so.",
+        # Money that moved on by exchange is refunded, and told of, with the booking that it moved to.
         """SELECT b.reference FROM bookings_booking b
            WHERE b.email <> ''
              AND b.id IN (SELECT booking_id FROM bookings_ticket WHERE status = 'refunded'
                           UNION SELECT booking_id FROM bookings_payment WHERE applied AND refunded_minor > 0)
-             AND NOT EXISTS (SELECT FROM bookings_mail m
-                             WHERE m.booking_id = b.id
-                               AND m.kind IN ('refunded', 'show_cancelled', 'compensated'))""",
+             AND NOT EXISTS (
+                 SELECT FROM (SELECT unnest(later.lineage || later.id) AS id
+                              FROM bookings_mail m JOIN bookings_booking later ON later.id = m.booking_id
+                              WHERE m.kind IN ('refunded', 'show_cancelled', 'compensated')) told
+                 WHERE told.id = b.id)""",
+    ),
+    Check(
+        2,
+        "money_made_or_lost",
+        "In {}, {} came in and stayed, but bookings and gift cards hold {}.",
+        """SELECT currency, sum(came) AS came, sum(held) AS held
+           FROM (SELECT currency, amount_minor AS came, 0 AS held FROM bookings_payment
+                 WHERE method NOT IN ('gift', 'exchange')
+                 UNION ALL
+                 SELECT p.currency, -r.amount_minor, 0
+                 FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
+                 WHERE r.status <> 'replaced' AND p.method NOT IN ('gift', 'exchange')
+                 UNION ALL
+                 SELECT c.currency, e.amount_minor, 0
+                 FROM bookings_giftentry e JOIN bookings_giftcard c ON c.id = e.card_id
+                 WHERE e.kind IN ('issued', 'adjusted', 'compensation')
+                 UNION ALL
+                 SELECT currency, 0, amount_minor - refunded_minor - moved_minor FROM bookings_payment
+                 UNION ALL
+                 SELECT currency, 0, gift_minor FROM bookings_booking WHERE status = 'held'
+                 UNION ALL
+                 SELECT currency, 0, balance_minor FROM bookings_giftcard) item
+           GROUP BY currency HAVING sum(came) <> sum(held)""",
     ),
     Check(
         2,

@@ -37,8 +37,8 @@ CHECKS = [
     Check(
         4,
         "line_has_two_tickets",
-        "Line {} has {} tickets that are valid or were refunded.",
-        """SELECT line_id, count(*) FROM bookings_ticket WHERE status IN ('valid', 'refunded')
+        "Line {} has {} tickets that are valid, or were refunded or exchanged.",
+        """SELECT line_id, count(*) FROM bookings_ticket WHERE status <> 'replaced'
            GROUP BY line_id HAVING count(*) > 1""",
     ),
     Check(

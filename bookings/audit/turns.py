@@ -66,4 +66,36 @@ CHECKS = [
            JOIN bookings_booking b ON b.id = r.booking_id
            WHERE b.show_id <> r.show_id OR (b.buyer <> r.buyer AND b.buyer <> '' AND r.buyer <> '')""",
     ),
+    Check(
+        5,
+        "party_passed_over",
+        "Waitlist entry {} was offered places before an earlier party that was no larger.",
+        # Per size of party, the latest offer so far to one that small. One who still waits counts as last.
+        """SELECT id FROM (
+               SELECT e.id, e.size, e.booking_id, sizes.size AS up_to,
+                      max(coalesce(e.booking_id, 9e18))
+                          OVER (PARTITION BY e.show_id, sizes.size ORDER BY e.id) AS latest
+               FROM bookings_waitlistentry e
+               JOIN (SELECT DISTINCT show_id, size FROM bookings_waitlistentry) sizes
+                 ON sizes.show_id = e.show_id AND e.size <= sizes.size
+               WHERE e.status <> 'left') entries
+           WHERE size = up_to AND booking_id < latest""",
+    ),
+    Check(
+        5,
+        "offer_without_its_hold",
+        "Waitlist entry {} was made an offer, but has no booking of its show and size.",
+        """SELECT e.id FROM bookings_waitlistentry e
+           LEFT JOIN bookings_booking b ON (b.id, b.show_id) = (e.booking_id, e.show_id)
+           LEFT JOIN bookings_line l ON l.booking_id = b.id
+           WHERE e.status = 'offered' GROUP BY e.id HAVING count(l.id) <> e.size""",
+    ),
+    Check(
+        5,
+        "hold_for_no_party",
+        "Booking {} is an offer from the waitlist, but to no party on it.",
+        """SELECT b.reference FROM bookings_booking b
+           WHERE b.channel = 'waitlist' AND b.status = 'held'
+             AND NOT EXISTS (SELECT FROM bookings_waitlistentry e WHERE e.booking_id = b.id)""",
+    ),
 ]

@@ -57,6 +57,7 @@ CORRUPTIONS = {
     "total_differs_from_lines": [
         update("booking", "total_minor = 1", "id = {held}"),
         "DELETE FROM bookings_line WHERE booking_id = {held}",
+        "DELETE FROM bookings_extraline WHERE booking_id = {laden}",
     ],
     "paid_differs_from_total": [
         "DELETE FROM bookings_payment WHERE booking_id = {sold}",
@@ -71,6 +72,7 @@ CORRUPTIONS = {
     "confirmed_without_tickets": [update("booking", "status = 'confirmed'", "id = {cancelled}")],
     "money_kept_without_tickets": [
         update("payment", "refunded_minor = 0", "booking_id = {partly}"),
+        update("payment", "moved_minor = 0", "booking_id = {first}"),
         update("payment", "refunded_minor = refunded_minor - 1", "booking_id = {cancelled}"),
     ],
     "unused_payment_not_refunded": [update("payment", "refunded_minor = 1", "booking_id = {late}")],
@@ -90,6 +92,60 @@ CORRUPTIONS = {
         update("payment", "status = 'lapsed', due_at = NULL", "booking_id = {held}")
         + update("sandboxsession", "status = 'paid'", "status = 'open'")
     ],
+    "money_made_or_lost": [
+        update("giftcard", "balance_minor = balance_minor + 1", "true"),
+        update("payment", "moved_minor = 0", "booking_id = {second}"),
+        update("refund", "amount_minor = 1", "reason = 'too_late'"),
+    ],
+    "count_does_not_add_up": [
+        update("bucket", "remaining = remaining + 1", "true"),
+        "DELETE FROM bookings_taking WHERE booking_id = {laden}",
+    ],
+    "takings_differ_from_lines": [
+        update("line", "code_id = NULL", "booking_id = {laden}"),
+        update("extraline", "refunded = true", "booking_id = {laden}"),
+        update("booking", "status = 'expired'", "id = {laden}"),
+        update("taking", "booking_id = {first}", "booking_id = {laden}"),
+    ],
+    "line_has_another_code": [update("booking", "code_id = NULL", "id = {laden}")],
+    "extra_outlives_its_booking": [update("extraline", "refunded = false", "booking_id = {first}")],
+    "balance_differs_from_entries": [
+        update("giftcard", "balance_minor = balance_minor + 1", "true"),
+        "DELETE FROM bookings_giftentry WHERE kind = 'issued'",
+    ],
+    "gift_part_differs_from_cards": [update("booking", "gift_minor = 1", "id = {laden}")],
+    "gift_money_wrongly_reserved": [
+        update("booking", "status = 'released'", "id = {laden}"),
+        "DELETE FROM bookings_giftentry WHERE booking_id = {laden}",
+    ],
+    "gift_payment_differs_from_ledger": [
+        "DELETE FROM bookings_giftentry WHERE kind = 'refunded'",
+        update("payment", "amount_minor = amount_minor + 1", "method = 'gift'"),
+    ],
+    "exchange_is_not_one_for_one": [
+        update("line", "replaces_id = NULL", "booking_id = {second}"),
+        update("ticket", "status = 'refunded'", "booking_id = {first}"),
+        copy("line", "booking_id = {second}"),
+    ],
+    "moved_money_differs_from_exchanges": [
+        update("payment", "moved_minor = moved_minor + 1", "booking_id = {first}"),
+        update("payment", "moved_minor = 0", "booking_id = {second}"),
+    ],
+    "exchange_payment_is_unfounded": [
+        update("payment", "source_id = NULL", "booking_id = {second}"),
+        update("booking", "lineage = ARRAY[{sold}]", "id = {second}"),
+        update("payment", "moved_minor = amount_minor + 1", "booking_id = {second}"),
+    ],
+    "credit_differs_from_exchange_payments": [update("booking", "credit_minor = 1", "id = {second}")],
+    "party_passed_over": [
+        update("waitlistentry", "id = -id", "status = 'waiting' AND size = 1"),
+        update("waitlistentry", "id = -id", "status = 'offered'"),
+    ],
+    "offer_without_its_hold": [
+        update("waitlistentry", "size = 2", "status = 'offered'"),
+        update("waitlistentry", "show_id = {past_show}", "status = 'offered'"),
+    ],
+    "hold_for_no_party": ["DELETE FROM bookings_waitlistentry"],
     "seat_has_no_place": [
         f"DELETE FROM bookings_place WHERE id = {FREE_SEAT}",
         update("place", "status = 'blocked', block = 'withdrawn'", f"id = {FREE_SEAT}"),

@@ -10,10 +10,13 @@ from bookings import audit
 from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking, refund_tickets
+from bookings.checkout.waitlist import make_offers
+from bookings.inventory.freeing import release
 from bookings.models import Place
 from bookings.onsale.ordered import serve_requests
 from tests.audit.corruptions import CORRUPTIONS
 from tests.audit.test_door import DOOR_CORRUPTIONS
+from tests.checkout.steps import add, make_card, make_code, make_extra, move, wait_for
 from tests.helpers import (
     buy,
     come_back,
@@ -41,6 +44,26 @@ def start_an_on_sale():
     Show.objects.filter(id=show.id).update(queue_capacity=1, max_per_person=1)
 
 
+def run_a_box_office():
+    """A hold with a code, an extra and gift money; a sale like it, exchanged twice; a waitlist."""
+    show, dearer = make_show(rows="A"), make_show(rows="A", price=4000)
+    code, shirt = make_code(uses=5, percent_off=10), make_extra(show, stock=5)
+    laden, first = (
+        add(hold_seats(show, seat), code=code, extras={shirt: 1}, card=make_card(2000))
+        for seat in ("A1", "A2")
+    )
+    second = move(buy(first), dearer, "A1")
+    cancel_booking(booking=move(second, show, "A3"))
+
+    full = make_show(rows="", standing=2)
+    taken = hold_standing(full, 2)
+    for size in (3, 1, 1, 1):
+        wait_for(full, size)
+    release(booking=taken)
+    make_offers()
+    return {"laden": laden, "first": first, "second": second}
+
+
 @pytest.fixture
 def sale(db):
     """A sound sale with a booking in every state and no sweep run yet, as ids by name."""
@@ -62,9 +85,10 @@ def sale(db):
     hold_seats(show, "B2")
     press(payment)
     come_back(payment)
+    box_office = run_a_box_office()
     start_an_on_sale()
     rows = {"show": show, "past_show": past_show, "sold": sold, "held": held, "standing": standing}
-    rows |= {"partly": partly, "cancelled": cancelled, "late": late}
+    rows |= {"partly": partly, "cancelled": cancelled, "late": late} | box_office
     return {name: row.id for name, row in rows.items()}
 
 
@@ -86,11 +110,12 @@ def test_every_check_has_a_corruption_of_its_own():
     assert sorted(check.name for check in CHECKS) == sorted(name for name in cases if cases[name])
 
 
-def test_every_corruption_is_reported_by_its_check(sale):
+def test_every_corruption_is_reported_by_its_check(sale, monkeypatch):
     missed = []
     for name, corruptions in CORRUPTIONS.items():
         for sql in corruptions:
-            with transaction.atomic():
+            with transaction.atomic(), monkeypatch.context() as patch:
+                patch.setattr(audit, "CHECKS", [check for check in CHECKS if check.name == name])
                 corrupt(sql.format(**sale))
                 if name not in {breach.check for breach in run_audit().breaches}:
                     missed.append((name, sql))
