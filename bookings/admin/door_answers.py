@@ -14,7 +14,7 @@ from venues.times import format_local, to_wall_clock
 Outcome = Scan.Outcome
 
 ADVICE: dict[str, str] = {
-    Outcome.FULL: "This zone is full. The ticket is still good: the box office gives a refund and credit.",
+    Outcome.FULL: "This zone is full. Send them to the box office for a refund and credit.",
     Outcome.CANCELLED: "This show has been cancelled, and its tickets are refunded.",
     Outcome.REFUNDED: "This ticket is no longer valid.",
     Outcome.REPLACED: "It was passed on or moved, and has a new code. Ask for that, or search by name.",
@@ -44,7 +44,7 @@ def answer(scan: Scan, show: Show) -> dict[str, Any]:
     elif scan.outcome == Outcome.ADMITTED:
         said |= {"kind": ticket_kind(ticket.line), "note": _extras(ticket)}
     elif scan.earlier:
-        said["note"] = f"Let in {_when_and_where(scan.earlier, show, scan.at)}."
+        said["note"] = f"Came in {_when_and_where(scan.earlier, show, scan.at)}."
     return said
 
 
@@ -68,7 +68,7 @@ def found(tickets: list[Ticket], show: Show, now: datetime) -> list[dict[str, An
     rows = []
     for ticket in tickets:
         scan = scans.get(ticket.line_id)
-        notes = [f"Let in {_when_and_where(scan, show, now)}"] if scan else []
+        notes = [f"Came in {_when_and_where(scan, show, now)}"] if scan else []
         if ticket.holder_name:
             notes.append(f"From {ticket.booking.name or 'another person'}")
         if ticket.status == Ticket.Status.REFUNDED:

@@ -83,7 +83,7 @@ def withdraw(*, booking: Booking) -> None:
 def awaiting_remedy(show_id: int) -> QuerySet[Ticket]:
     """The unused tickets of volunteers, and of those whom the door turned away for lack of room."""
     turned_away = Scan.objects.filter(show_id=show_id, line=OuterRef("line"), outcome=Scan.Outcome.FULL)
-    tickets = unused_standing(show_id).annotate(turned_away=Exists(turned_away))
+    tickets = unused_standing(show_id).filter(Q(due_minor__gt=0)).annotate(turned_away=Exists(turned_away))
     return tickets.filter(Q(volunteer__isnull=False) | Q(turned_away=True)).select_related(
         "line", "volunteer"
     )

@@ -45,17 +45,19 @@ def expected(show_id: int) -> QuerySet[Ticket]:
 
 
 def search(*, show_id: int, text: str) -> tuple[list[Ticket], int]:
-    """Tickets whose buyer, holder or reference has every word: the first of them, and how many there are."""
+    """Tickets whose buyer or holder has every word in their name: the first, and how many there are."""
     if not (words := list(filter(None, map(fold, text.split())))):
         return [], 0
     rows = (
-        expected(show_id).order_by().values_list("id", "holder_name", "booking__name", "booking__reference")
+        expected(show_id)
+        .order_by()
+        .values_list("id", "holder_name", "booking__name", "booking__reference", "code")
     )
     found = []
-    for ticket_id, holder, buyer, reference in rows:
+    for ticket_id, holder, buyer, reference, code in rows:
         names = f"{fold(holder)} {fold(buyer)}"
-        # Only a whole reference: its random letters would otherwise match parts of names.
-        if "".join(words) == reference.lower() or all(word in names for word in words):
+        # Only a whole reference or code: their random letters would otherwise match parts of names.
+        if "".join(words) in (reference.lower(), code.lower()) or all(word in names for word in words):
             found.append((names.lstrip(), ticket_id))
     first = [ticket_id for _names, ticket_id in sorted(found)[:MAX_FOUND]]
     return _by_name(Ticket.objects.filter(id__in=first)), len(found)

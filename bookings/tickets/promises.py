@@ -1,5 +1,7 @@
 """What the holders of an oversold zone's tickets are due, for the pages and letters that say so."""
 
+from typing import Any
+
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Greatest
 
@@ -33,7 +35,7 @@ def due_minor(ticket: Ticket) -> int:
     return getattr(ticket, "due_minor")  # noqa: B009
 
 
-def credit_given(booking: Booking) -> QuerySet[GiftCard]:
-    """Each has `given_minor`."""
+def credit_given(booking: Booking) -> QuerySet[Any]:
+    """Gift cards, each with `given_minor`."""
     cards = GiftCard.objects.filter(remedies__ticket__booking=booking).order_by("id")
     return cards.annotate(given_minor=Sum("remedies__compensation_minor"))

@@ -22,11 +22,21 @@ export async function startCamera(video, wasmUrl, onCode, onEnded) {
   };
 }
 
+// Only the part of the picture that the page shows, so that no ticket is used up unseen.
+async function codesShown(video, detector) {
+  const { videoWidth, videoHeight, clientWidth, clientHeight } = video;
+  const scale = Math.min(videoWidth / clientWidth, videoHeight / clientHeight);
+  const [width, height] = [clientWidth * scale, clientHeight * scale];
+  const part = await createImageBitmap(video, (videoWidth - width) / 2, (videoHeight - height) / 2, width, height);
+  const found = await detector.detect(part).finally(() => part.close());
+  return found.map((code) => code.rawValue);
+}
+
 async function watch(video, track, detector, onCode) {
   // Frames are counted, not the clock, so a slow phone or a slow answer does not make a ticket "away".
   const framesAway = new Map();
   while (track.readyState === "live") {
-    const inView = (await detector.detect(video).catch(() => [])).map((found) => found.rawValue);
+    const inView = await codesShown(video, detector).catch(() => []);
     for (const [code, frames] of framesAway) {
       if (inView.includes(code)) framesAway.set(code, 0);
       else if (frames * FRAME_MS >= AWAY_MS) framesAway.delete(code);

@@ -67,7 +67,7 @@ function remember(answer) {
   const list = $("#recent ul");
   const admitted = answer.outcome === "admitted";
   const who = [answer.name, answer.place, answer.kind].filter(Boolean).join(" · ");
-  const row = person([admitted ? "Let in" : answer.heading, who, answer.note], admitted ? undo(answer.scan) : []);
+  const row = person([admitted ? "Came in" : answer.heading, who, answer.note], admitted ? undo(answer.scan) : []);
   Object.assign(row.dataset, { scan: answer.scan, outcome: answer.outcome });
   list.querySelector(`[data-scan="${row.dataset.scan}"]`)?.remove();
   list.prepend(row);

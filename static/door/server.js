@@ -1,6 +1,8 @@
 // Every request ends as an answer from our server, or as a Trouble. Nothing else is believed.
 
 const TIMEOUT_MS = 5000;
+// Any later it is no retry, and may be someone else with a copy of the ticket.
+const RETRY_WITHIN_MS = 120_000;
 const { csrf } = document.querySelector("#door").dataset;
 
 export class Trouble extends Error {
@@ -29,8 +31,9 @@ export async function ask(route, values) {
 // admitted it and the answer was lost, the next try then says "Come in" and not "Already used".
 export async function scan(what, door) {
   const name = `scan ${location.pathname} ${what.ticket ? `#${what.ticket}` : what.code}`;
-  const key = sessionStorage.getItem(name) ?? newKey();
-  sessionStorage.setItem(name, key);
+  const unanswered = JSON.parse(sessionStorage.getItem(name));
+  const key = Date.now() - unanswered?.at < RETRY_WITHIN_MS ? unanswered.key : newKey();
+  sessionStorage.setItem(name, JSON.stringify({ key, at: Date.now() }));
   const answer = await ask("scan", { ...what, door, key });
   if (answer?.key !== key) throw new Trouble("lost");
   sessionStorage.removeItem(name);

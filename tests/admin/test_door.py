@@ -143,6 +143,7 @@ def test_names_are_found_whatever_their_case_or_accents(show, send):
     queries = ["MULLER lukasz", "дмит", "小明", "obrien strauss", tickets[0].booking.reference.lower()]
     found = [[row["name"] for row in send("search", q=q).json()["found"]] for q in queries]
     assert found == [[name] for name in [*names, names[0]]]
+    assert send("search", q=tickets[2].printed_code).json()["found"][0]["name"] == names[2]
     assert send("search", q="% \0").json() == {"found": [], "total": 0}
     admitted = send("scan", ticket=tickets[1].id).json()
     assert send("search", q="дмит").json()["found"][0]["scan"] == admitted["scan"]

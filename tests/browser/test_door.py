@@ -27,7 +27,8 @@ def browser(browser, film):
 
 
 def hold_up_to_the_camera(pdf, film):
-    picture = ImageOps.pad(pypdfium2.PdfDocument(pdf)[0].render(2).to_pil().convert("L"), FRAME)
+    sheet = pypdfium2.PdfDocument(pdf)[0].render(2).to_pil().convert("L")
+    picture = ImageOps.fit(sheet, FRAME, centering=(0.5, 1))
     no_colour = b"\x80" * (FRAME[0] * FRAME[1] // 2)
     header = b"YUV4MPEG2 W%d H%d F5:1 Ip A1:1 C420jpeg\nFRAME\n" % FRAME
     film.write_bytes(header + picture.tobytes() + no_colour)
