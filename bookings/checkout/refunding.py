@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history, locks
@@ -123,7 +124,7 @@ def void_tickets(
 ) -> None:
     """Their places are locked."""
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
-    history.expect_rows(still_valid.update(status=status), len(tickets))
+    history.expect_rows(still_valid.update(status=status, voided_at=Now()), len(tickets))
     free_places(booking, [ticket.place_id for ticket in tickets], block=block)
     history.record(booking.id, f"tickets_{status}", "; ".join(map(str, tickets)), staff_id=staff_id)
     for ticket in tickets:
@@ -153,7 +154,7 @@ def wind_down(booking: Booking, amount_minor: int, reason: str, *, staff_id: int
 
 def _void_extras(extras: list[ExtraLine]) -> int:
     unrefunded = ExtraLine.objects.filter(id__in=[extra.id for extra in extras], refunded=False)
-    history.expect_rows(unrefunded.update(refunded=True), len(extras))
+    history.expect_rows(unrefunded.update(refunded=True, refunded_at=Now()), len(extras))
     return sum(extra.price_minor for extra in extras)
 
 

@@ -287,6 +287,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 'ordering': ['id'],
+                'permissions': [('view_reports', 'Can view reports')],
             },
         ),
         migrations.CreateModel(
@@ -431,6 +432,7 @@ class Migration(migrations.Migration):
                 ('code', models.CharField(default=bookings.models.base.new_ticket_code, editable=False, max_length=12)),
                 ('status', models.CharField(choices=[('valid', 'Valid'), ('refunded', 'Refunded'), ('replaced', 'Replaced'), ('exchanged', 'Exchanged')], default='valid', max_length=10)),
                 ('issued_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('voided_at', models.DateTimeField(blank=True, null=True)),
                 ('holder_name', models.CharField(blank=True, max_length=200)),
                 ('holder_email', models.EmailField(blank=True, max_length=254)),
                 ('holder_token', models.CharField(blank=True, editable=False, max_length=32)),
@@ -528,6 +530,7 @@ class Migration(migrations.Migration):
                 ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
                 ('tax_minor', models.PositiveBigIntegerField()),
                 ('refunded', models.BooleanField(default=False)),
+                ('refunded_at', models.DateTimeField(blank=True, null=True)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='extra_lines', to='bookings.booking')),
                 ('variant', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.variant')),
             ],
@@ -642,6 +645,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='payment',
             index=models.Index(condition=models.Q(('card', ''), _negated=True), fields=['card'], name='payment_by_card'),
+        ),
+        migrations.AddIndex(
+            model_name='payment',
+            index=models.Index(condition=models.Q(('paid_at__isnull', False)), fields=['paid_at'], name='payment_by_time'),
         ),
         migrations.AddConstraint(
             model_name='payment',

@@ -155,6 +155,7 @@ class ExtraLine(models.Model):
     tax_rate = models.DecimalField(max_digits=5, decimal_places=2)
     tax_minor = models.PositiveBigIntegerField()
     refunded = models.BooleanField(default=False)
+    refunded_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["id"]

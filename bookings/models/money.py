@@ -76,6 +76,7 @@ class Payment(Leased):
 
     class Meta:
         ordering = ["id"]
+        permissions = [("view_reports", "Can view reports")]
         constraints = [
             models.UniqueConstraint(fields=["key"], name="payment_key_is_random"),
             models.UniqueConstraint(
@@ -94,6 +95,7 @@ class Payment(Leased):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="payments_due"),
             models.Index(fields=["review"], condition=~Q(review=""), name="payments_to_review"),
             models.Index(fields=["card"], condition=~Q(card=""), name="payment_by_card"),
+            models.Index(fields=["paid_at"], condition=Q(paid_at__isnull=False), name="payment_by_time"),
         ]
 
     def __str__(self) -> str:

@@ -64,6 +64,8 @@ class Ticket(models.Model):
     code = models.CharField(max_length=12, default=new_ticket_code, editable=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.VALID)
     issued_at = models.DateTimeField(db_default=Now())
+    # When it was refunded or exchanged, which is the day that reports take its price off.
+    voided_at = models.DateTimeField(null=True, blank=True)
 
     # Set when the buyer has passed the ticket on. The holder reaches it by `holder_token`.
     holder_name = models.CharField(max_length=200, blank=True)
