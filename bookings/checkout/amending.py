@@ -136,9 +136,10 @@ def use_gift_card(*, booking: Booking, card: GiftCard) -> None:
     def add(booking: Booking) -> None:
         if booking.gift_uses.exclude(card=card).count() >= MAX_GIFT_CARDS:
             raise Refused(_("One booking can use at most %d gift cards.") % MAX_GIFT_CARDS)
-        before = booking.gift_minor
+        # The total can move too: the code may have uses left again, or other terms.
+        before = (booking.gift_minor, booking.total_minor)
         reserving.reprice(booking, new_card=card)
-        if booking.gift_minor != before:
+        if (booking.gift_minor, booking.total_minor) != before:
             _note_change(booking, f"Gift card {card}")
 
     _amend(booking, add)

@@ -7,6 +7,7 @@ from bookings.checkout import limits, reserving, settling
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.opening import Buyer
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
+from bookings.inventory import claiming
 from bookings.inventory.freeing import close_open_payments
 from bookings.models import Booking, Mail, Payment
 from bookings.tickets.outbox import queue_mail
@@ -27,7 +28,7 @@ def sell(
     if method not in METHODS:
         raise Invalid("Choose cash, card terminal or complimentary.")
     try:
-        _sell(booking, revision, method, staff_id, name, email)
+        claiming.keep_trying(lambda _wait: _sell(booking, revision, method, staff_id, name, email))
     except HoldEnded:
         sold = Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED)
         if not sold.exists():

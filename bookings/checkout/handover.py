@@ -27,8 +27,8 @@ def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
     return unused and credit_for(booking.replaces, tickets) >= booking.credit_minor
 
 
-def complete(booking: Booking, lines: list[Line]) -> None:
-    """Both bookings, and the places of both, are locked."""
+def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = None) -> None:
+    """Both bookings, and the places of both, are locked. `at_counter` is who can hand cash back now."""
     old, tickets = Booking.objects.get(id=booking.replaces_id or 0), tickets_given_up(lines)
     change = credit_for(old, tickets) - booking.credit_minor
     refunding.void_tickets(old, tickets, Ticket.Status.EXCHANGED, staff_id=booking.staff_id)
@@ -40,5 +40,5 @@ def complete(booking: Booking, lines: list[Line]) -> None:
             Payment.objects.filter(id=payment.id).update(moved_minor=F("moved_minor") + part)
             record_payment(booking, Payment.Method.EXCHANGE, part, source_id=payment.source_id or payment.id)
             to_move -= part
-    if back := refunding.wind_down(old, change, Refund.Reason.EXCHANGE, staff_id=booking.staff_id):
+    if back := refunding.wind_down(old, change, Refund.Reason.EXCHANGE, staff_id=at_counter):
         queue_mail(Mail.Kind.REFUNDED, old, occasion=f"exchange-{booking.id}", amount_minor=back)

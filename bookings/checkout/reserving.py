@@ -112,22 +112,24 @@ def _spend_gifts(booking: Booking, total_minor: int, new_card: GiftCard | None) 
 def take_again(booking: Booking) -> None:
     """For a late payment: exactly what the hold had, or Lacking."""
     if booking.has_addons:
-        _keep(booking, booking.lines.all())
+        counters.set_takings(booking, _needs_of(booking, booking.lines.all()))
         gifts.set_reserved(booking, dict(booking.gift_uses.values_list("card_id", "amount_minor")))
 
 
 def give_back_unused(booking: Booking) -> None:
     """After tickets or extras of a confirmed booking have gone, their code uses and stock come back."""
     if booking.has_addons:
-        _keep(booking, booking.lines.filter(tickets__status=Ticket.Status.VALID))
+        counters.keep_at_most(
+            booking, _needs_of(booking, booking.lines.filter(tickets__status=Ticket.Status.VALID))
+        )
 
 
-def _keep(booking: Booking, lines: Iterable[Line]) -> None:
+def _needs_of(booking: Booking, lines: Iterable[Line]) -> dict[int, Need]:
     needs = _stock_for(booking.extra_lines.filter(refunded=False).select_related("variant__extra"))
     if booking.code and booking.code.counter_id:
         uses = sum(line.code_id is not None for line in lines)
         needs[booking.code.counter_id] = Need(uses, uses)
-    counters.set_takings(booking, needs)
+    return needs
 
 
 def record_gift_payments(booking: Booking) -> None:

@@ -47,12 +47,19 @@ def join(*, catalog: Catalog, buyer: Buyer, email: str, size: int) -> WaitlistEn
     entry = WaitlistEntry(
         show=catalog.show, size=size, email=email, email_key=key, buyer=buyer.id, language=buyer.language
     )
-    WaitlistEntry.objects.bulk_create([entry], ignore_conflicts=True)
+    _enter(entry)
     return (
         WaitlistEntry.objects.filter(show=catalog.show, email_key=key, buyer=buyer.id)
         .exclude(status=Status.LEFT)
         .last()
     )
+
+
+@locks.whole_transaction
+def _enter(entry: WaitlistEntry) -> None:
+    # Offers are made under the exclusive lock, so none can pass over an entry that is not yet committed.
+    locks.lock_show(entry.show_id)
+    WaitlistEntry.objects.bulk_create([entry], ignore_conflicts=True)
 
 
 @locks.whole_transaction

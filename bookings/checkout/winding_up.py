@@ -47,12 +47,13 @@ def _sum_per_booking(rows: QuerySet, amount: Combinable) -> Coalesce:
 def outlook(show_id: int) -> Outlook:
     bookings = Booking.objects.filter(show_id=show_id)
     valid = Ticket.objects.filter(status=Ticket.Status.VALID)
-    unspent = Payment.objects.filter(applied=True, refunded_minor__lt=F("amount_minor"))
+    unspent = Payment.objects.filter(applied=True, refunded_minor__lt=F("amount_minor") - F("moved_minor"))
     # As in `take_back`: the price of tickets and extras, but never more than is left of what was paid.
     due = Least(
         _sum_per_booking(valid, F("line__price_minor"))
         + _sum_per_booking(ExtraLine.objects.filter(refunded=False), F("price_minor")),
         _sum_per_booking(unspent, F("amount_minor") - F("refunded_minor") - F("moved_minor")),
+        output_field=BigIntegerField(),
     )
     confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
     rows = list(confirmed.annotate(due=due).values_list("due", flat=True))

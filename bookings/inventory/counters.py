@@ -92,6 +92,13 @@ def set_takings(booking: Booking, needs: Mapping[int, Need]) -> dict[int, int]:
     return got
 
 
+def keep_at_most(booking: Booking, needs: Mapping[int, Need]) -> None:
+    """Give back what is beyond the needs. It takes nothing, so a refund can never be short of stock."""
+    has = Taking.objects.filter(booking=booking, bucket__counter__in=needs).values_list("bucket__counter")
+    kept = {key: min(count, needs[key].most) for key, count in has.annotate(Sum("amount"))}
+    set_takings(booking, {key: Need(count, count) for key, count in kept.items()})
+
+
 def _share_out(
     buckets: list[Bucket], own: Mapping[int, int], wanted: Mapping[int, int]
 ) -> tuple[dict[int, int], dict[int, int]]:

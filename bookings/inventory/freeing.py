@@ -12,7 +12,7 @@ from bookings.errors import HoldEnded
 from bookings.inventory import counters, gifts
 from bookings.inventory.availability import note_more_places
 from bookings.leases import BATCH, SWEEP_SECONDS
-from bookings.models import Booking, Payment, Place
+from bookings.models import Booking, GiftUse, Payment, Place, Taking
 from bookings.nudges import nudge
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,12 @@ def expire(*, show_id: int, booking_id: int) -> bool:
 def expire_all_of(show_id: int) -> None:
     """For a change of stock, which holds the show's lock exclusively: overdue holds are not in its way."""
     overdue = Q(show_id=show_id, status=Booking.Status.HELD, expires_at__lte=Now())
-    for booking in locks.lock_bookings(overdue):
+    bookings = locks.lock_bookings(overdue)
+    if with_addons := [booking for booking in bookings if booking.has_addons]:
+        # Other shows share these, so they are locked in order once and not booking by booking.
+        locks.lock_buckets(Q(id__in=Taking.objects.filter(booking__in=with_addons).values("bucket")))
+        locks.lock_gift_cards(GiftUse.objects.filter(booking__in=with_addons).values_list("card", flat=True))
+    for booking in bookings:
         end_hold(booking, Booking.Status.EXPIRED)
 
 

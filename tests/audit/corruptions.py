@@ -72,7 +72,7 @@ CORRUPTIONS = {
     "confirmed_without_tickets": [update("booking", "status = 'confirmed'", "id = {cancelled}")],
     "money_kept_without_tickets": [
         update("payment", "refunded_minor = 0", "booking_id = {partly}"),
-        update("payment", "moved_minor = 0", "booking_id = {first}"),
+        update("payment", "moved_minor = 0", "booking_id = {second}"),
         update("payment", "refunded_minor = refunded_minor - 1", "booking_id = {cancelled}"),
     ],
     "unused_payment_not_refunded": [update("payment", "refunded_minor = 1", "booking_id = {late}")],
