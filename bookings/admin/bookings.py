@@ -3,11 +3,14 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import URLPattern
-from django.utils.html import format_html
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
 
 from bookings.admin import refunding
+from bookings.admin.box_office.common import new_nonce
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter, local_time
 from bookings.checkout.refunding import refundable_minor
@@ -26,7 +29,15 @@ class BookingAdmin(RecordAdmin):
         return [*refunding.urls(), *super().get_urls()]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return [*self.fields, "confirmed" if obj.confirmed_at else "hold_ends"]
+        optional = {
+            "made_by": obj.staff_id,
+            "code_used": obj.code_id,
+            "in_exchange_for": obj.replaces_id,
+            "exchanged_for": _replacements(obj).exists(),
+            "confirmed": obj.confirmed_at,
+            "hold_ends": not obj.confirmed_at,
+        }
+        return [*self.fields, *(name for name, applies in optional.items() if applies)]
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -49,7 +60,20 @@ class BookingAdmin(RecordAdmin):
 
     @admin.display(ordering="total_minor")
     def total(self, booking: Booking) -> str:
-        return format_money(booking.total_minor, booking.currency)
+        return "Comp" if booking.is_comp else format_money(booking.total_minor, booking.currency)
+
+    def made_by(self, booking: Booking) -> str:
+        return str(booking.staff)
+
+    @admin.display(description="Code")
+    def code_used(self, booking: Booking) -> str:
+        return str(booking.code)
+
+    def in_exchange_for(self, booking: Booking) -> str:
+        return _links(Booking.objects.filter(id=booking.replaces_id or 0))
+
+    def exchanged_for(self, booking: Booking) -> str:
+        return _links(_replacements(booking))
 
     @admin.display(ordering="id")
     def made(self, booking: Booking) -> str:
@@ -62,6 +86,17 @@ class BookingAdmin(RecordAdmin):
         return local_time(booking.expires_at, booking)
 
 
+def _replacements(booking: Booking) -> QuerySet[Booking]:
+    # An exchange is younger than its booking, which spares reading the older part of the table.
+    return booking.replacements.filter(id__gt=booking.id).order_by("id")
+
+
+def _links(bookings: QuerySet[Booking]) -> str:
+    shown = bookings.select_related("show__production", "show__venue")
+    rows = ((link(url_of(each), each), each.show, each.status) for each in shown)
+    return format_html_join("", "<div>{} · {} ({})</div>", rows)
+
+
 def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
     """The page's tables. Each row is a record, followed by its amounts and times as text."""
 
@@ -69,8 +104,9 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
         return format_money(amount_minor, booking.currency)
 
     lines = booking.lines.select_related("seat__section", "zone", "ticket_type").prefetch_related("tickets")
-    payments = list(booking.payments.all())
+    payments = list(booking.payments.select_related("staff", "gift_card", "source__booking"))
     refunds = Refund.objects.filter(payment__booking=booking).select_related("payment")
+    extras = list(booking.extra_lines.select_related("variant__extra"))
     details = {
         "lines": [
             (line, money(line.price_minor), money(line.fee_minor), money(line.tax_minor)) for line in lines
@@ -79,6 +115,10 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
             (event, local_time(event.at, booking)) for event in booking.events.select_related("staff")
         ],
         "refundable": refundable_minor(payments),
+        "extras": [(extra, money(extra.price_minor)) for extra in extras],
+        "has_extras_to_refund": any(not extra.refunded for extra in extras),
+        "is_live_hold": booking.status == Booking.Status.HELD and booking.expires_at > timezone.now(),
+        "nonce": new_nonce(),
     }
     if may_view(request, Payment):
         details["payments"] = [

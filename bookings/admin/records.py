@@ -10,7 +10,8 @@ from django.http import HttpRequest
 
 from bookings.admin.guarded import as_id
 from bookings.admin.pages import badge
-from bookings.models import Booking, Payment, Refund, Ticket
+from bookings.models import Booking
+from bookings.tickets.searching import find_bookings
 from venues.models import Show
 from venues.times import format_local
 
@@ -25,27 +26,6 @@ def local_time(instant: datetime | None, booking: Booking | None) -> str:
     if not booking:
         return format_local(instant, "UTC", "d MMM y, HH:mm 'UTC'")
     return format_local(instant, booking.show.venue.timezone, "d MMM y, HH:mm")
-
-
-def find_bookings(term: str) -> QuerySet[Booking]:
-    """By reference, ticket code or provider's reference, or by part of a name or e-mail address."""
-    code = term.upper().replace("-", "").replace(" ", "")
-    exact = (
-        Booking.objects.filter(reference=code)
-        .values_list("id")
-        .union(
-            Ticket.objects.filter(code=code).order_by().values_list("booking_id"),
-            Payment.objects.filter(Q(session_ref=term) | Q(charge_ref=term))
-            .order_by()
-            .values_list("booking_id"),
-            Refund.objects.filter(provider_ref=term).order_by().values_list("payment__booking_id"),
-        )
-    )
-    holders = Ticket.objects.filter(Q(holder_name__icontains=term) | Q(holder_email__iexact=term))
-    person = Q()
-    for word in term.split():
-        person &= Q(name__icontains=word) | Q(email__icontains=word)
-    return Booking.objects.filter(person | Q(id__in=exact) | Q(id__in=holders.values("booking_id")))
 
 
 class ShowFilter(admin.SimpleListFilter):
@@ -82,7 +62,7 @@ class RecordAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     view_on_site = False
     search_fields = ["id"]  # Turns the search box on. `matching` does the search.
-    search_help_text = "Booking reference, name, e-mail, ticket code or the provider's reference."
+    search_help_text = "Booking reference, name, e-mail, ticket code, seat or the provider's reference."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         show = f"{self.booking_path}show"

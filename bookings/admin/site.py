@@ -11,12 +11,14 @@ from django.urls import URLPattern, URLResolver
 from django_q import admin as task_admin
 
 from bookings.admin import attention, door, home, signing_in
+from bookings.admin.box_office import routes as box_office
 
 MENU_ORDER = [
     "Show",
     "Production",
     "Venue",
     "TicketType",
+    "BoxOffice",
     "Booking",
     "Payment",
     "Refund",
@@ -49,6 +51,7 @@ class StaffSite(admin.AdminSite):
             return MENU_ORDER.index(name) if name in MENU_ORDER else len(MENU_ORDER)
 
         menu = super().get_app_list(request, app_label)
+        box_office.add_to_menu(request, menu)
         for app in menu:
             app["models"].sort(key=rank)
         return sorted(menu, key=lambda app: rank(app["models"][0]))
@@ -56,7 +59,7 @@ class StaffSite(admin.AdminSite):
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
-        return [*attention.urls(), *door.urls(), *stock]
+        return [*attention.urls(), *door.urls(), *box_office.urls(), *stock]
 
 
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.

@@ -1,0 +1,179 @@
+"""What the counter does with a booking that exists: find it, print it, correct it, mail it again."""
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Now
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST, require_safe
+
+from bookings import history
+from bookings.admin.box_office import common
+from bookings.admin.box_office.common import admin_page, booking_or_404, go, screen, staff_id
+from bookings.admin.box_office.till import PersonForm
+from bookings.admin.guarded import as_id
+from bookings.admin.pages import url_of
+from bookings.checkout import correcting, refunding
+from bookings.errors import Invalid, Refused
+from bookings.models import Booking, Place, Ticket
+from bookings.tickets import wallets
+from bookings.tickets.searching import find_bookings
+from bookings.views.pages import SeeOther
+from venues.models import Show
+from venues.money import format_money
+
+# More than this is no help at a counter: another word narrows it faster than scrolling.
+MAX_FOUND = 40
+
+
+@require_safe
+def search(request: HttpRequest) -> HttpResponse:
+    """The show being sold comes first, then those still to come, the nearest first."""
+    term, show_id = request.GET.get("q", "").replace("\0", "").strip(), as_id(request.GET.get("show"))
+    ranked = find_bookings(term).order_by(
+        Case(When(show_id=show_id or 0, then=0), default=1),
+        Case(When(show__ends_at__gt=Now(), then=F("show__starts_at"))),
+        Case(When(Q(status__in=[Booking.Status.HELD, Booking.Status.CONFIRMED]), then=0), default=1),
+        "-id",
+    )
+    loaded = ranked.annotate(now=Now()).select_related("show__production", "show__venue")
+    found = list(loaded[: MAX_FOUND + 1])
+    places: dict[int | None, list[str]] = {}
+    for place in (
+        Place.objects.filter(booking__in=found).select_related("seat__section", "zone").order_by("id")
+    ):
+        places.setdefault(place.booking_id, []).append(str(place))
+    holders: dict[int, set[str]] = {}
+    passed_on = Ticket.objects.filter(booking__in=found, status=Ticket.Status.VALID).exclude(holder_email="")
+    for ticket in passed_on:
+        holders.setdefault(ticket.booking_id, set()).add(ticket.holder_name or ticket.holder_email)
+    rows = [
+        (each, places.get(each.id, []), sorted(holders.get(each.id, [])), common.is_live_hold(each))
+        for each in found[:MAX_FOUND]
+    ]
+    return screen(request, "search.html", term=term, show_id=show_id, rows=rows, more=len(found) > MAX_FOUND)
+
+
+def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:
+    """The buyer's tickets, or one that was passed on: neither is printed for the other."""
+    if ticket := booking.tickets.filter(id=ticket_id or 0).exclude(holder_token="").first():
+        return wallets.holders_wallet(booking, ticket)
+    return wallets.buyers_wallet(booking)
+
+
+@require_safe
+def done(request: HttpRequest, booking_id: int) -> HttpResponse:
+    """After the till: the tickets, ready to print, or the reservation with its pay link."""
+    booking = booking_or_404(booking_id)
+    context = {"booking": booking, "show": booking.show}
+    if common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE:
+        return screen(
+            request, "reserved.html", link=settings.SITE_URL + booking.get_absolute_url(), **context
+        )
+    if booking.status != Booking.Status.CONFIRMED or booking.show.status == Show.Status.CANCELLED:
+        return redirect(url_of(booking))
+    ticket_id = as_id(request.GET.get("ticket"))
+    return screen(
+        request,
+        "done.html",
+        tickets=_wallet(booking, ticket_id).tickets,
+        ticket_id=ticket_id,
+        extras=booking.extra_lines.filter(refunded=False).select_related("variant__extra"),
+        payments=booking.payments.filter(applied=True),
+        prints="print" in request.GET,
+        **context,
+    )
+
+
+@require_POST
+def print_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking, ticket_id = booking_or_404(booking_id), as_id(request.POST.get("ticket"))
+    wallet = _wallet(booking, ticket_id)
+    if not wallet.tickets or booking.show.status == Show.Status.CANCELLED:
+        messages.error(request, "There are no tickets to print: they were refunded, cancelled or passed on.")
+        return redirect(url_of(booking))
+    history.record(booking.id, "printed", "; ".join(map(str, wallet.tickets)), staff_id=staff_id(request))
+    if "pdf" not in request.POST:
+        return go("done", booking.id, print=1, ticket=ticket_id)
+    name = f'inline; filename="tickets-{booking.reference}.pdf"'
+    return HttpResponse(wallets.tickets_pdf(wallet), "application/pdf", headers={"Content-Disposition": name})
+
+
+@require_POST
+def buyers_page(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    history.record(booking.id, "opened_as_the_buyer", staff_id=staff_id(request))
+    return SeeOther(booking.get_absolute_url())
+
+
+@require_POST
+def resend(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    try:
+        address = correcting.resend(
+            booking=booking,
+            ticket_id=as_id(request.POST.get("ticket")),
+            nonce=common.nonce_in(request.POST),
+            staff_id=staff_id(request),
+        )
+        messages.success(request, f"A mail is on its way to {address}.")
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    return redirect(url_of(booking))
+
+
+class CorrectionForm(PersonForm):
+    old_name = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    old_email = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+def correct(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    present = {"name": booking.name, "email": booking.email}
+    initial = present | {f"old_{name}": value for name, value in present.items()}
+    form = CorrectionForm(request.POST if request.method == "POST" else None, initial=initial)
+    if form.is_valid():
+        data = form.cleaned_data
+        try:
+            correcting.correct_details(
+                booking=booking,
+                name=data["name"],
+                email=data["email"],
+                was=(data["old_name"], data["old_email"]),
+                staff_id=staff_id(request),
+            )
+        except Invalid as refusal:
+            form.add_error("email", str(refusal))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+            return redirect(request.path)
+        else:
+            messages.success(request, "The details are saved.")
+            if "resend" in request.POST:
+                return resend(request, booking_id)
+            return redirect(url_of(booking))
+    context = {"form": form, "nonce": common.new_nonce()}
+    return admin_page(request, "correct.html", "Correct name or e-mail", booking, **context)
+
+
+def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    if request.method == "POST":
+        try:
+            if not (extra_ids := common.numbers_in(request.POST, "extra")):
+                raise Invalid("Choose at least one extra.")
+            amount = refunding.refund_extras(booking=booking, extra_ids=extra_ids, staff_id=staff_id(request))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+            return redirect(request.path)
+        messages.success(request, f"Extras refunded: {format_money(amount, booking.currency)}.")
+        return redirect(url_of(booking))
+    extras = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
+    if not extras or booking.status != Booking.Status.CONFIRMED:
+        messages.info(request, "This booking has no extras left to refund.")
+        return redirect(url_of(booking))
+    at_counter = booking.payments.filter(applied=True, provider="", gift_card=None).exists()
+    context = {"extras": extras, "at_counter": at_counter}
+    return admin_page(request, "refund_extras.html", "Refund extras", booking, **context)

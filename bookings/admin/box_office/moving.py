@@ -1,0 +1,159 @@
+"""Moving tickets to other places or another show: choose, see the difference, confirm."""
+
+from typing import NamedTuple
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_safe
+
+from bookings.admin.box_office import common, seat_map
+from bookings.admin.box_office.common import DAMAGED, booking_or_404, go, screen, staff_catalog
+from bookings.admin.guarded import as_id
+from bookings.admin.pages import MAY_REFUND, url_of
+from bookings.checkout import choices, exchanging, handover, pricing
+from bookings.checkout.choices import Choice
+from bookings.checkout.exchanging import Difference
+from bookings.errors import Invalid, Outdated, Refused
+from bookings.inventory.availability import get_availability
+from bookings.inventory.catalog import Catalog
+from bookings.models import Booking, Line, Ticket
+from bookings.tickets.wallets import with_places
+from venues.money import format_money
+from venues.plans.changes import counted
+
+
+class Quote(NamedTuple):
+    lines: list[Line]
+    # Above zero the buyer pays; below, money goes back.
+    difference_minor: int
+
+
+def _valid_tickets(booking: Booking) -> list[Ticket]:
+    return list(with_places(booking.tickets.filter(status=Ticket.Status.VALID)))
+
+
+@require_safe
+def choose(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    valid, shows = _valid_tickets(booking), list(common.shows_on_sale().filter(currency=booking.currency))
+    if not valid or not shows:
+        lacking = "No show is on sale to move to." if valid else "This booking has no valid tickets to move."
+        messages.info(request, lacking)
+        return redirect(url_of(booking))
+    by_id = {show.id: show for show in shows}
+    target = by_id.get(as_id(request.GET.get("show")) or booking.show_id, shows[0])
+    catalog, snapshot = staff_catalog(target.id), get_availability(target.id, fresh=True)
+    moving = [ticket for ticket in valid if str(ticket.id) in request.GET.getlist("ticket")] or valid
+    context = seat_map.map_context(request, catalog) | {"most": len(moving)}
+    return screen(
+        request,
+        "move.html",
+        booking=booking,
+        show=catalog.show,
+        shows=shows,
+        tickets=valid,
+        moving=moving,
+        standing=[(z, snapshot.by_zone.get(z.id, 0)) for z in catalog.zones.values() if z.is_standing],
+        **context,
+    )
+
+
+def review(request: HttpRequest, booking_id: int) -> HttpResponse:
+    booking = booking_or_404(booking_id)
+    sent = request.POST if request.method == "POST" else request.GET
+    catalog = staff_catalog(as_id(sent.get("show")) or booking.show_id)
+    try:
+        ticket_ids = sorted(set(common.numbers_in(sent, "ticket")))
+        choice = _choice(sent, catalog, len(ticket_ids))
+        if request.method == "POST":
+            return _confirm(request, booking, catalog, ticket_ids, choice)
+        return _review(request, booking, catalog, ticket_ids, choice)
+    except Refused as refusal:
+        messages.error(request, common.explain(refusal, catalog))
+        again = {"show": catalog.show.id, "ticket": sent.getlist("ticket"), "section": sent.get("section")}
+        return go("move", booking.id, **again)
+
+
+def _choice(sent: QueryDict, catalog: Catalog, tickets: int) -> Choice:
+    if zone_id := as_id(sent.get("zone")):
+        return choices.choose_standing(catalog, zone_id, {None: tickets})
+    if len(place_ids := common.numbers_in(sent, "seat")) != tickets:
+        raise Invalid(f"Choose {counted(tickets, 'seat')}, one for each ticket that moves.")
+    return choices.choose_seats(catalog, place_ids)
+
+
+def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice) -> Quote | None:
+    """None once one of the tickets is no longer valid."""
+    # Credit is read first: if the tickets are still valid after that, no exchange came between.
+    credit_minor = handover.credit_for(booking, list(with_places(booking.tickets.filter(id__in=ticket_ids))))
+    tickets = [ticket for ticket in _valid_tickets(booking) if ticket.id in ticket_ids]
+    if len(tickets) < len(ticket_ids):
+        return None
+    lines = exchanging.quote(catalog, tickets, choice)
+    same_prices = all(line.price_minor == t.line.price_minor for line, t in zip(lines, tickets, strict=True))
+    if same_prices and catalog.show.id == booking.show_id:
+        return Quote(lines, 0)
+    return Quote(lines, pricing.total_minor(lines) - credit_minor)
+
+
+def _ways(request: HttpRequest, booking: Booking, difference_minor: int) -> dict[Difference, str]:
+    amount = format_money(abs(difference_minor), booking.currency)
+    if difference_minor > 0:
+        return {
+            Difference.CASH: f"Take {amount} in cash",
+            Difference.TERMINAL: f"Take {amount} on the card terminal",
+            Difference.PAY_LINK: "Give a pay link",
+            Difference.KEEP_PRICE: "Move at no charge",
+        }
+    # With nothing to take, any way of paying settles it.
+    if not difference_minor:
+        return {Difference.CASH: "Move the tickets"}
+    refund = {Difference.CASH: f"Move and refund {amount}"} if request.user.has_perm(MAY_REFUND) else {}
+    return refund | {Difference.KEEP_PRICE: "Move with no refund"}
+
+
+def _review(
+    request: HttpRequest, booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice
+) -> HttpResponse:
+    if not (quote := _quote(booking, catalog, ticket_ids, choice)):
+        raise Outdated("One of those tickets has just been refunded or replaced. Choose again.")
+    return screen(
+        request,
+        "move_review.html",
+        booking=booking,
+        show=catalog.show,
+        quote=quote,
+        amount_minor=abs(quote.difference_minor),
+        ways=_ways(request, booking, quote.difference_minor).items(),
+        at_counter=booking.payments.filter(applied=True, provider="", gift_card=None).exists(),
+        fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
+        nonce=common.new_nonce(),
+    )
+
+
+def _confirm(
+    request: HttpRequest, booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice
+) -> HttpResponse:
+    if (way := request.POST.get("settle", "")) not in list(Difference):
+        raise Invalid(DAMAGED)
+    # With no quote this is the second half of a double click, or a refusal: `exchange` tells which.
+    if quote := _quote(booking, catalog, ticket_ids, choice):
+        if request.POST.get("quoted") != str(quote.difference_minor):
+            raise Outdated("The price has changed since you saw it, so nothing was moved. Choose again.")
+        if way not in _ways(request, booking, quote.difference_minor):
+            raise PermissionDenied
+    order = exchanging.Exchange(
+        booking=booking,
+        ticket_ids=ticket_ids,
+        show_id=catalog.show.id,
+        choice=choice,
+        difference=Difference(way),
+        staff_id=common.staff_id(request),
+        nonce=common.nonce_in(request.POST),
+    )
+    moved = exchanging.exchange(order)
+    if Booking.objects.filter(id=moved.id, status=Booking.Status.CONFIRMED).exists():
+        messages.success(request, f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void.")
+    return go("done", moved.id)

@@ -1,0 +1,54 @@
+"""The box office's addresses, and who may use each."""
+
+from typing import Any
+
+from django.db.models import Model
+from django.http import HttpRequest
+from django.urls import URLPattern
+
+from bookings.admin.box_office import aftersale, moving, seat_map, selling, till, whole_show
+from bookings.admin.box_office.common import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_SELL, address
+from bookings.admin.pages import MAY_REFUND, View, may_view, staff_path
+from bookings.models import Booking
+from venues.models import Show
+
+SHOW, BOOKING = "shows/<int:show_id>/", "bookings/<int:booking_id>/"
+
+
+def urls() -> list[URLPattern]:
+    return [
+        _path("", selling.choose_show, "shows"),
+        _path("search/", aftersale.search, "search"),
+        _path(SHOW, selling.hall, "hall"),
+        _path(f"{SHOW}states/", seat_map.states, "states"),
+        _path(f"{SHOW}seats/<int:place_id>/", seat_map.occupant, "occupant"),
+        _path(f"{SHOW}hold/", selling.hold, "hold", MAY_SELL),
+        _path(f"{SHOW}block/", selling.block, "block", MAY_BLOCK),
+        _path(f"{SHOW}copy/", whole_show.copy, "copy", MAY_COPY, sees=Show),
+        _path(f"{SHOW}mail/", whole_show.mail_everyone, "mail", MAY_MAIL, sees=Show),
+        _path(f"{BOOKING}till/", till.till, "till", MAY_SELL),
+        _path(f"{BOOKING}done/", aftersale.done, "done", MAY_SELL),
+        _path(f"{BOOKING}print/", aftersale.print_tickets, "print", MAY_SELL),
+        _path(f"{BOOKING}resend/", aftersale.resend, "resend", MAY_SELL),
+        _path(f"{BOOKING}correct/", aftersale.correct, "correct", MAY_SELL),
+        _path(f"{BOOKING}buyers-page/", aftersale.buyers_page, "buyers_page", MAY_SELL),
+        _path(f"{BOOKING}move/", moving.choose, "move", MAY_SELL),
+        _path(f"{BOOKING}move/review/", moving.review, "move_review", MAY_SELL),
+        _path(f"{BOOKING}refund-extras/", aftersale.refund_extras, "refund_extras", MAY_REFUND),
+    ]
+
+
+def _path(route: str, view: View, name: str, *needs: str, sees: type[Model] = Booking) -> URLPattern:
+    return staff_path(f"box-office/{route}", view, name=f"box_office_{name}", needs=list(needs), sees=sees)
+
+
+def add_to_menu(request: HttpRequest, menu: list[Any]) -> None:
+    entry = {
+        "name": "Box office",
+        "object_name": "BoxOffice",
+        "admin_url": address("shows"),
+        "view_only": True,
+    }
+    for app in menu:
+        if app["app_label"] == "bookings" and may_view(request, Booking):
+            app["models"].insert(0, entry)

@@ -1,0 +1,120 @@
+"""Choosing a show and its places, to sell them or to block them."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models.functions import Now
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from bookings.admin.box_office import common, seat_map
+from bookings.admin.box_office.common import go, screen, staff_catalog
+from bookings.admin.guarded import as_id
+from bookings.checkout import choices, counter, holding, seats
+from bookings.errors import Invalid, Refused
+from bookings.inventory import blocking, sale
+from bookings.inventory.availability import get_availability
+from bookings.inventory.catalog import Catalog
+from bookings.inventory.counting import count_places
+from bookings.models import Booking
+from bookings.views import charts, quantities
+from venues.plans.changes import counted
+from venues.times import to_wall_clock
+
+SHOWS_PER_PAGE = 30
+# The newest are listed beside the map. Search finds the rest.
+OPEN_HOLDS_SHOWN = 12
+
+
+@require_safe
+def choose_show(request: HttpRequest) -> HttpResponse:
+    page = Paginator(common.shows_on_sale(), SHOWS_PER_PAGE).get_page(request.GET.get("page"))
+    counts, now = count_places([show.id for show in page]), timezone.now()
+    rows = []
+    for show in page:
+        day, today = (to_wall_clock(at, show.venue.timezone).date() for at in (show.starts_at, now))
+        rows.append((show, counts[show.id], day <= today))
+    return screen(request, "shows.html", page=page, rows=rows)
+
+
+@require_safe
+def hall(request: HttpRequest, show_id: int) -> HttpResponse:
+    """`sale` names a hold of the counter whose places are being changed."""
+    catalog = staff_catalog(show_id)
+    live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
+    at_counter = live.filter(channel=Booking.Channel.COUNTER, replaces=None)
+    changing = at_counter.filter(id=as_id(request.GET.get("sale")) or 0).first()
+    own = list(changing.places.values_list("id", flat=True)) if changing else []
+    ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or own
+    snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
+    default = quantities.default_area(areas, snapshot)
+    return screen(
+        request,
+        "hall.html",
+        show=catalog.show,
+        closed=sale.explain(sale.state_for(catalog, catalog.show, timezone.now()), catalog.show),
+        changing=changing,
+        nonce=changing.buyer if changing else common.new_nonce(),
+        figures=seat_map.figures(show_id),
+        zones=[(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
+        areas=areas,
+        chosen_area=request.GET.get("zone") or (default and default.value),
+        type_fields=[
+            (name, label, request.GET.get(name, "1" if name == "quantity" else "0"))
+            for name, label in quantities.type_fields(catalog)
+        ],
+        has_wheelchair_spaces=any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
+        reasons=blocking.REASONS,
+        holds=live.exclude(staff=None).order_by("-id")[:OPEN_HOLDS_SHOWN],
+        **seat_map.map_context(request, catalog, ticked=ticked, own=own),
+    )
+
+
+@require_POST
+def hold(request: HttpRequest, show_id: int) -> HttpResponse:
+    catalog = staff_catalog(show_id)
+    try:
+        booking = _hold(request, catalog)
+    except seats.NotTogether as refusal:
+        messages.error(request, f"{refusal} Tick “May sit apart” to take them.")
+    except Refused as refusal:
+        messages.error(request, common.explain(refusal, catalog))
+    else:
+        return go("till", booking.id)
+    again = ("seat", "section", "sale", "zone", "quantity")
+    return go("hall", show_id, **{key: each for key, each in request.POST.lists() if key.startswith(again)})
+
+
+def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
+    buyer = counter.staff_buyer(staff_id=common.staff_id(request), nonce=common.nonce_in(request.POST))
+    if "quantity" not in request.POST:
+        place_ids = common.numbers_in(request.POST, "seat")
+        return seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
+    asked = quantities.read(request.POST, catalog)
+    if not asked.is_standing:
+        return seats.hold_best_seats(catalog=catalog, buyer=buyer, asked=asked)
+    choice = choices.choose_standing(catalog, asked.zone_ids[0], asked.quantities)
+    return holding.hold(catalog=catalog, buyer=buyer, choice=choice)
+
+
+@require_POST
+def block(request: HttpRequest, show_id: int) -> HttpResponse:
+    """With no reason, it releases."""
+    catalog, reason = staff_catalog(show_id), request.POST.get("reason", "")
+    try:
+        place_ids = sorted(set(common.numbers_in(request.POST, "seat")))
+        if not place_ids or not catalog.hall.seats.keys() >= set(place_ids):
+            raise Invalid("Choose seats of this show on the map first.")
+        changed = blocking.set_block(show_id=show_id, place_ids=place_ids, reason=reason)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        done = f"{counted(changed, 'seat')} {f'blocked ({reason})' if reason else 'released'}."
+        if changed:
+            names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in place_ids)
+            common.log(request, [catalog.show], f"{done} Chosen: {names}.")
+        if left := len(place_ids) - changed:
+            already = "blocked for that reason" if reason else "free"
+            done += f" {counted(left, 'seat')} left alone: sold, held or already {already}."
+        messages.success(request, done)
+    return go("hall", show_id, section=request.POST.get("section"))

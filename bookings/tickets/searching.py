@@ -1,0 +1,68 @@
+"""The staff's search for bookings, across all shows."""
+
+import re
+from collections.abc import Iterator
+
+from django.db.models import Func, Q, QuerySet, TextField, Value
+
+from bookings.models import Booking, Payment, Place, Refund, Ticket
+from bookings.models.base import plain_code
+from venues.models import Seat, Show
+
+# Room for the longest e-mail address, and for any full name. Each word is another condition.
+MAX_LENGTH, MAX_WORDS = 254, 8
+
+_ROW_AND_NUMBER = re.compile(r"([^\W\d]+)-?(\d.*)")
+
+
+class Searchable(Func):
+    """Text without case or accents. The SQL function and its indexes are in a migration."""
+
+    function = "searchable"
+    arg_joiner = " || ' ' || "
+    output_field = TextField()
+
+
+def find_bookings(term: str) -> QuerySet[Booking]:
+    """By reference, ticket code, seat or provider's reference, or by part of a name or e-mail address."""
+    term = term[:MAX_LENGTH].replace("\0", " ").strip()
+    if not (words := term.replace(",", " ").split()[:MAX_WORDS]):
+        return Booking.objects.none()
+    person = Q(*(Q(words__contains=Searchable(Value(word))) for word in words))
+    buyers = Booking.objects.alias(words=Searchable("name", "email")).exclude(name="", email="")
+    holders = Ticket.objects.alias(words=Searchable("holder_name", "holder_email")).exclude(holder_email="")
+    code = plain_code(term)
+    others: list[QuerySet] = [
+        Booking.objects.filter(reference=code).values_list("id"),
+        holders.filter(person).values_list("booking_id"),
+        Ticket.objects.filter(code=code).values_list("booking_id"),
+        Payment.objects.filter(Q(session_ref=term) | Q(charge_ref=term)).values_list("booking_id"),
+        Refund.objects.filter(provider_ref=term).values_list("payment__booking_id"),
+        *(_sitting_in(seats).values_list("booking_id") for seats in _seats_meant(words)),
+    ]
+    # A union, because each part has its own index and an OR would use none of them.
+    ids = buyers.filter(person).values_list("id").union(*(each.order_by() for each in others))
+    return Booking.objects.filter(id__in=ids)
+
+
+def _seats_meant(words: list[str]) -> Iterator[QuerySet[Seat]]:
+    """The ways to read "B12", "row B seat 12" or "Stalls, 3 12"."""
+    words = [word for word in words if word.lower() not in ("row", "seat")]
+    if not words or not any(map(str.isdigit, words[-1])):
+        return
+    if joined := _ROW_AND_NUMBER.fullmatch(words[-1]):
+        yield _seats(words[:-1], *joined.groups())
+    if len(words) > 1:
+        yield _seats(words[:-2], *words[-2:])
+
+
+def _seats(section: list[str], row: str, number: str) -> QuerySet[Seat]:
+    seats = Seat.objects.filter(row__iexact=row, number__iexact=number)
+    in_section = (Q(words__contains=Searchable(Value(word))) for word in section)
+    return seats.alias(words=Searchable("section__name")).filter(*in_section)
+
+
+def _sitting_in(seats: QuerySet[Seat]) -> QuerySet[Place]:
+    # Naming the shows lets the index on show and seat serve.
+    shows = Show.objects.filter(venue__in=seats.values("section__venue"))
+    return Place.objects.filter(show__in=shows, seat__in=seats, booking__isnull=False)

@@ -1,0 +1,30 @@
+// Conveniences for every page of the counter. Each works without them.
+
+addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
+  if (event.key !== "/" || typing) return;
+  event.preventDefault();
+  document.getElementById("search").focus();
+});
+
+// Typing then replaces a number instead of adding a digit to it.
+const selectAll = (field) => field.matches("[type=number], [type=search], [readonly]") && field.select();
+addEventListener("focusin", ({ target }) => selectAll(target));
+selectAll(document.activeElement);
+
+for (const form of document.querySelectorAll("[data-send-on-change]")) {
+  form.querySelector("button").hidden = true;
+  form.addEventListener("change", () => {
+    const anyTicked = form.querySelector("[type=checkbox]:checked");
+    if (anyTicked) form.submit();
+  });
+}
+
+if (document.querySelector("[data-print]")) {
+  // So that going back to this page, or reloading it, does not print again.
+  const address = new URL(location);
+  address.searchParams.delete("print");
+  history.replaceState(null, "", address);
+  // The QR codes must have arrived.
+  addEventListener("load", () => print());
+}
