@@ -135,7 +135,7 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
 
 
 # The buyer's own live hold is no obstacle: a new choice replaces it.
-_OWN = """b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel = 'web'
+_OWN = """b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter')
           AND b.status = 'held' AND b.expires_at > statement_timestamp()"""
 _OVERDUE = "b.status = 'held' AND b.expires_at <= statement_timestamp()"
 _SEATS_IN_THE_WAY = f"""
