@@ -6,6 +6,8 @@ class BookingsConfig(AppConfig):
     name = "bookings"
 
     def ready(self) -> None:
+        from bookings.roles import install_roles
         from bookings.tasks import install_schedules
 
         post_migrate.connect(install_schedules, sender=self)
+        post_migrate.connect(install_roles, sender=self)

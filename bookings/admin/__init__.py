@@ -1,5 +1,29 @@
 """The staff side. Importing a module registers its pages."""
 
-from bookings.admin import bookings, ledgers, productions, shows, site, venues
+from bookings.admin import (
+    bookings,
+    extras,
+    gift_cards,
+    ledgers,
+    productions,
+    promotions,
+    shows,
+    site,
+    staff,
+    venues,
+    waitlist,
+)
 
-__all__ = ["bookings", "ledgers", "productions", "shows", "site", "venues"]
+__all__ = [
+    "bookings",
+    "extras",
+    "gift_cards",
+    "ledgers",
+    "productions",
+    "promotions",
+    "shows",
+    "site",
+    "staff",
+    "venues",
+    "waitlist",
+]

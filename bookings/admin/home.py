@@ -1,6 +1,7 @@
 """The home page is a list of panels. To add one, write a function and name it in PANELS."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -11,11 +12,32 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from bookings.admin.pages import MAY_ADMIT, link, may_view, url_of
+from bookings.admin.report_pictures import day_chart
 from bookings.admin.troubles import visible_troubles
 from bookings.inventory.counting import count_places
+from bookings.reports.houses import todays_shows, with_houses
+from bookings.reports.scope import Scope, today_in, venue_timezones
+from bookings.reports.takings import Row, takings
+from bookings.roles import MAY_REPORT, MAY_SELL
 from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone
 
 COMING_UP = 8
+SALES_DAYS = 14
+
+
+class Entrance(NamedTuple):
+    title: str
+    hint: str
+    route: str
+    any_of: list[str]
+
+
+ENTRANCES = [
+    Entrance("Box office", "Sell, reserve, move", "admin:box_office_shows", [MAY_SELL]),
+    Entrance("Door", "Scan tickets", "admin:door", [MAY_ADMIT]),
+    Entrance("Reports", "Takings, attendance", "admin:reports", [MAY_REPORT]),
+    Entrance("Cash-up", "Taken and handed back", "admin:cash_up", [MAY_REPORT, MAY_SELL]),
+]
 
 
 class Panel(NamedTuple):
@@ -96,9 +118,35 @@ def _needs_attention(request: HttpRequest) -> Panel | None:
     return Panel("admin/staff/attention_count.html", sum(counts)) if counts else None
 
 
-def _door(request: HttpRequest) -> Panel | None:
-    is_open = request.user.has_perm(MAY_ADMIT) and Show.objects.exclude(status=Show.Status.DRAFT).exists()
-    return Panel("admin/staff/door_panel.html") if is_open else None
+def _entrances(request: HttpRequest) -> Panel | None:
+    allowed = [each for each in ENTRANCES if any(map(request.user.has_perm, each.any_of))]
+    return Panel("admin/staff/entrances.html", allowed) if allowed and _has_opened() else None
+
+
+def _has_opened() -> bool:
+    return Show.objects.exclude(status=Show.Status.DRAFT).exists()
+
+
+def _today(request: HttpRequest) -> Panel | None:
+    shows = todays_shows() if may_view(request, Show) else []
+    return Panel("admin/staff/today.html", with_houses(shows)) if shows else None
+
+
+def _sales(request: HttpRequest) -> Panel | None:
+    if not (request.user.has_perm(MAY_REPORT) and _has_opened()):
+        return None
+    zone = venue_timezones()[0]
+    today = today_in(zone)
+    first = today - timedelta(SALES_DAYS - 1)
+    currencies = [
+        (
+            each,
+            next((row for row in each.by["day"] if row.about == today), Row("")),
+            day_chart(each, first, today),
+        )
+        for each in takings(Scope(zone, first, today), ("day",))
+    ]
+    return Panel("admin/staff/sales.html", {"zone": zone, "days": SALES_DAYS, "currencies": currencies})
 
 
 def _coming_up(request: HttpRequest) -> Panel | None:
@@ -113,8 +161,10 @@ def _coming_up(request: HttpRequest) -> Panel | None:
 PANELS: list[Callable[[HttpRequest], Panel | None]] = [
     _no_provider,
     _getting_started,
+    _entrances,
     _needs_attention,
-    _door,
+    _today,
+    _sales,
     _coming_up,
 ]
 

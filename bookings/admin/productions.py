@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from bookings.admin.guarded import GuardedAdmin, VersionedForm
+from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, VersionedForm
 from bookings.admin.pages import link
-from bookings.models import Line
+from bookings.models import Line, Promotion
 from venues import pictures
 from venues.models import Production, Show, TicketType
 
@@ -81,14 +81,15 @@ class ProductionAdmin(GuardedAdmin):
 
 @admin.register(TicketType)
 class TicketTypeAdmin(GuardedAdmin):
-    list_display = ["name", "position"]
-    fields = ["name", "position"]
+    list_display = ["name", "position", "needs_code"]
+    fields = ["name", "position", "needs_code"]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         last = TicketType.objects.last()
         return {"position": last.position + 1} if last else {"name": "Standard"}
 
-    def used_by(self, row: TicketType) -> QuerySet[Show]:
+    def used_by(self, row: TicketType) -> list[Any]:
         priced = Show.objects.filter(id__in=row.prices.values("show"))
         booked = Show.objects.filter(id__in=Line.objects.filter(ticket_type=row).values("booking__show"))
-        return (priced | booked).select_related("production", "venue")
+        shows = (priced | booked).select_related("production", "venue")
+        return [*shows[:MAX_NAMED], *Promotion.objects.filter(unlocks=row)]

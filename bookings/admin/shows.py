@@ -17,7 +17,7 @@ from django.utils.text import capfirst
 
 from bookings import locks
 from bookings.admin import cancelling, on_sale, oversell
-from bookings.admin.guarded import GuardedAdmin, as_id
+from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
 from bookings.checkout.rescheduling import announce_move
@@ -26,7 +26,7 @@ from bookings.inventory.counting import count_places
 from bookings.inventory.editing import lock_for_editing, store_offer
 from bookings.inventory.publishing import publish_show
 from bookings.inventory.sale import Sale, explain, sale_state
-from bookings.models import Booking
+from bookings.models import Booking, Promotion
 from venues.models import Production, Show, Venue
 from venues.money import format_money
 from venues.plans.changes import counted
@@ -36,7 +36,7 @@ Status = Show.Status
 SALE_FIELDS = ["currency", "tax_rate", "hold_seconds", "cancel_until_hours", "slug"]
 RULE_FIELDSETS = [
     ("Limits", {"fields": ["max_tickets", "max_per_person", "max_holds_per_address"]}),
-    ("Giving out places", {"fields": ["avoid_single_seats", "ordered_allocation"]}),
+    ("Giving out places", {"fields": ["avoid_single_seats", "ordered_allocation", "offer_minutes"]}),
     (
         "Waiting room",
         {
@@ -99,8 +99,9 @@ class ShowAdmin(GuardedAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_delete_permission(request) and (not obj or obj.status == Status.DRAFT)
 
-    def used_by(self, row: Show) -> QuerySet[Booking]:
-        return row.bookings.all()
+    def used_by(self, row: Show) -> list[Any]:
+        # A promotion that lost its only show would be good for all shows.
+        return [*row.bookings.all()[:MAX_NAMED], *Promotion.objects.filter(shows=row)]
 
     def view_on_site(self, show: Show) -> str | None:
         return None if show.status == Status.DRAFT else show.get_absolute_url()

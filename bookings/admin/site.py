@@ -10,7 +10,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, signing_in
+from bookings.admin import attention, door, home, reports, signing_in
 from bookings.admin.box_office import routes as box_office
 
 MENU_ORDER = [
@@ -23,6 +23,11 @@ MENU_ORDER = [
     "Payment",
     "Refund",
     "Mail",
+    "WaitlistEntry",
+    "Promotion",
+    "Code",
+    "Extra",
+    "GiftCard",
     "User",
     "Group",
 ]
@@ -59,7 +64,7 @@ class StaffSite(admin.AdminSite):
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
-        return [*attention.urls(), *door.urls(), *box_office.urls(), *stock]
+        return [*attention.urls(), *door.urls(), *box_office.urls(), *reports.urls(), *stock]
 
 
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import time
 
 from ticketing.demo import posters
+from ticketing.demo.offers import DISCOUNT_CODE, GIFT_CODE, PRESALE_CODE
 from ticketing.demo.theatre import BOXES, PREMIUM, STANDARD, VALUE
 
 FLOOR, GALLERY = "Floor", "Gallery"
@@ -25,6 +26,8 @@ class Sample:
     dates: tuple[tuple[int, time], ...]
     nearly_sold_out: bool = False
     queue_capacity: int | None = None
+    has_extras: bool = False
+    last_date_in_presale: bool = False
 
 
 AT_THE_THEATRE = (
@@ -33,11 +36,15 @@ AT_THE_THEATRE = (
         "A shipwreck, an island full of noises, and one afternoon to settle an old score.",
         "Twelve years after he was set adrift with his daughter and his books, Prospero sees his enemies "
         "sail within reach. He raises a storm, and then must decide what to do with them.\n\n"
-        "Shakespeare's late play, staged with live music and a great deal of water. There is one interval.",
+        "Shakespeare's late play, staged with live music and a great deal of water. "
+        "There is one interval.\n\n"
+        f"Try it: once you have chosen seats, add a programme or a shirt, enter {DISCOUNT_CODE} for 10% off, "
+        f"or pay with the gift card {GIFT_CODE}.",
         posters.storm,
         150,
         _PLAY_EUROS,
         ((3, _EVENING), (4, _EVENING), (11, _MATINEE), (11, _EVENING)),
+        has_extras=True,
     ),
     Sample(
         "Carmen in Concert",
@@ -65,11 +72,13 @@ AT_THE_THEATRE = (
         "The Goldberg Variations",
         "One aria, thirty variations and a single piano.",
         "Bach takes a quiet bass line and builds dances, canons and a drinking song on it, before the "
-        "opening tune comes back exactly as it was.\n\nThere is no interval.",
+        "opening tune comes back exactly as it was.\n\nThere is no interval.\n\n"
+        f"Try it: the second date is not on sale yet, but the presale code {PRESALE_CODE} opens it.",
         posters.tiles,
         85,
         {PREMIUM: 42, STANDARD: 32, VALUE: 19, BOXES: 48},
         ((14, time(20)), (31, time(20))),
+        last_date_in_presale=True,
     ),
 )
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from bookings import locks
 from bookings.inventory.publishing import publish_show
+from ticketing.demo import offers
 from ticketing.demo.audience import sell_nearly_out
 from ticketing.demo.posters import poster
 from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, Sample
@@ -22,6 +23,7 @@ from venues.times import from_wall_clock, to_wall_clock
 TIMEZONE = "Europe/Berlin"
 TAX_RATE = Decimal(7)
 FEE_MINOR = 150
+PUBLIC_SALE_LASTS = timedelta(days=7)
 # Each ticket type's share of the adult price.
 SHARES = {"Adult": 1.0, "Reduced": 0.7}
 
@@ -29,6 +31,7 @@ SHARES = {"Adult": 1.0, "Reduced": 0.7}
 def populate() -> None:
     """Add what is missing. A venue gets new dates only when it has no show left to come."""
     with transaction.atomic():
+        offers.add_codes_and_gift_card()
         popular = _schedule(_theatre(), AT_THE_THEATRE) + _schedule(_club(), AT_THE_CLUB)
     # Buying talks to the payment provider, which never happens inside a transaction.
     for show in popular:
@@ -69,8 +72,12 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> list[Show]:
             show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
             show.ends_at = starts_at + timedelta(minutes=sample.minutes)
             show.queue_capacity = sample.queue_capacity
+            if sample.last_date_in_presale and (days, clock) == sample.dates[-1]:
+                show.sale_opens_at = starts_at - PUBLIC_SALE_LASTS
             show.slug = free_slug(show)
             show.save()
+            if sample.has_extras:
+                offers.offer_extras(show)
             # Staff may have replaced the sample zones since the last season.
             if _price(show, sample.euros):
                 publish_show(show_id=show.id)

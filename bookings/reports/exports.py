@@ -1,0 +1,155 @@
+"""What the exports hold. Columns are named one by one, so no token or pay-page address can slip in."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from bookings.models import Payment, Refund, Ticket
+from bookings.models.base import in_fours
+from bookings.reports import houses
+from bookings.reports.cash_up import Till
+from bookings.reports.scope import Scope
+from bookings.reports.sheets import Cell, Sheet
+from bookings.reports.takings import takings
+from venues.models.halls import seat_name
+from venues.money import to_major
+from venues.times import to_wall_clock
+
+ROWS_PER_QUERY = 2000
+BREAKDOWNS = {
+    "day": "Day",
+    "show_id": "Show",
+    "zone": "Zone",
+    "type": "Ticket type",
+    "channel": "Channel",
+    "method": "Payment method",
+    "rate": "Tax rate",
+}
+
+
+def in_batches(rows: QuerySet[Any], *fields: str) -> Iterator[Any]:
+    """By id, a query at a time: a server-side cursor would not survive a connection pooler."""
+    named, last_id = rows.order_by("id").values_list("id", *fields, named=True), 0
+    while batch := list(named.filter(id__gt=last_id)[:ROWS_PER_QUERY]):
+        yield from batch
+        last_id = batch[-1].id
+
+
+def _clock(instant: datetime | None, scope: Scope) -> datetime | None:
+    return to_wall_clock(instant, scope.timezone).replace(microsecond=0) if instant else None
+
+
+def tickets(scope: Scope) -> Sheet:
+    """Those of the scope's show, or those sold on its days. A replaced ticket gives way to its successor."""
+    header = [
+        *("Booking", "Ticket", "Status", "Show", f"Starts ({scope.timezone})", "Zone", "Seat", "Ticket type"),
+        *("Buyer", "E-mail", "Holder", "Holder's e-mail", "Channel", "Comp", "Code", "Currency", "Price"),
+        *("Discount", "Fee", "Tax rate", "Tax", "Sold", "Admitted"),
+    ]
+    return Sheet("Tickets", header, _ticket_rows(scope))
+
+
+def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
+    sold = Ticket.objects.filter(scope.during("booking__confirmed_at"), scope.for_show("booking__show"))
+    seat = [f"line__seat__{name}" for name in ("section__name", "row", "number", "row_label", "seat_label")]
+    of_booking = ("reference", "name", "email", "channel", "is_comp", "currency", "confirmed_at")
+    of_line = ("price_minor", "discount_minor", "fee_minor", "tax_rate", "tax_minor")
+    for row in in_batches(
+        sold.exclude(status=Ticket.Status.REPLACED),
+        *("code", "status", "holder_name", "holder_email", "admitted_at", *seat),
+        *("booking__show__production__title", "booking__show__starts_at"),
+        *(f"booking__{name}" for name in of_booking),
+        *(f"line__{name}" for name in ("zone__name", "ticket_type__name", "code__text", *of_line)),
+    ):
+        currency = row.booking__currency
+        yield (
+            *(row.booking__reference, in_fours(row.code), row.status, row.booking__show__production__title),
+            *(_clock(row.booking__show__starts_at, scope), row.line__zone__name),
+            seat_name(*(getattr(row, name) for name in seat)) if row.line__seat__number else "",
+            *(row.line__ticket_type__name, row.booking__name, row.booking__email, row.holder_name),
+            *(row.holder_email, row.booking__channel, "yes" if row.booking__is_comp else ""),
+            *(row.line__code__text, currency, to_major(row.line__price_minor, currency)),
+            *(to_major(row.line__discount_minor, currency), to_major(row.line__fee_minor, currency)),
+            *(row.line__tax_rate, to_major(row.line__tax_minor, currency)),
+            *(_clock(row.booking__confirmed_at, scope), _clock(row.admitted_at, scope)),
+        )
+
+
+def money(scope: Scope) -> Sheet:
+    """Payments, then refunds as negative amounts. Exchanges are no new money, and are left out."""
+    header = [
+        *("Kind", "Number", f"When ({scope.timezone})", "Currency", "Amount", "Method", "Status", "Reason"),
+        *("Staff", "Provider's reference", "Booking", "Buyer", "E-mail", "Channel", "Show", "Starts"),
+    ]
+    return Sheet("Payments and refunds", header, _money_rows(scope))
+
+
+def _money_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
+    about = ("reference", "name", "email", "channel", "show__production__title", "show__starts_at")
+    payments = Payment.objects.filter(scope.during("paid_at"), scope.for_show("booking__show"))
+    for number, at, currency, amount, method, staff, ref, *booking, starts_at in in_batches(
+        payments.exclude(method=Payment.Method.EXCHANGE),
+        *("paid_at", "currency", "amount_minor", "method", "staff__username", "charge_ref"),
+        *(f"booking__{name}" for name in about),
+    ):
+        yield (
+            *("payment", number, _clock(at, scope), currency, to_major(amount, currency), method, "paid", ""),
+            *(staff, ref, *booking, _clock(starts_at, scope)),
+        )
+    refunds = Refund.objects.filter(scope.during("created_at"), scope.for_show("payment__booking__show"))
+    for number, at, currency, amount, *rest, starts_at in in_batches(
+        refunds.exclude(Q(payment__method=Payment.Method.EXCHANGE) | Q(status=Refund.Status.REPLACED)),
+        *("created_at", "payment__currency", "amount_minor", "payment__method", "status", "reason"),
+        *("staff__username", "provider_ref", *(f"payment__booking__{name}" for name in about)),
+    ):
+        when = _clock(at, scope)
+        yield ("refund", number, when, currency, to_major(-amount, currency), *rest, _clock(starts_at, scope))
+
+
+def breakdowns(scope: Scope) -> Sheet:
+    """All in one table, to be filtered by its first column. Each breakdown has the same total."""
+    header = ["Breakdown", "Item", "Currency", "Tickets", "Comps", "Extras", "Tax included", "Takings"]
+    rows: list[Sequence[Cell]] = [
+        (
+            f"Day ({scope.timezone})" if name == "day" else title,
+            *(row.label, each.currency, row.tickets, row.comps, row.extras),
+            *(to_major(row.tax_minor, each.currency), to_major(row.takings_minor, each.currency)),
+        )
+        for each in takings(scope)
+        for name, title in BREAKDOWNS.items()
+        for row in each.by[name]
+    ]
+    return Sheet("Takings", header, rows)
+
+
+def places(scope: Scope) -> Sheet:
+    shows = houses.shows_in(scope)
+    by_zone = houses.houses_by_zone([show.id for show in shows])
+    header = [
+        "Show",
+        f"Starts ({scope.timezone})",
+        "Venue",
+        "Zone",
+        *map(str.capitalize, houses.House._fields),
+    ]
+    rows: list[Sequence[Cell]] = [
+        (show.production.title, _clock(show.starts_at, scope), show.venue.name, zone, *house, house.free)
+        for show in shows
+        for zone, house in by_zone[show.id].items()
+    ]
+    return Sheet("Places", [*header, "Free"], rows)
+
+
+def tills(counted: list[Till]) -> Sheet:
+    header = ["Staff", "Method", "Currency", "Sales", "Taken", "Refunds", "Handed back", "Net"]
+    rows: list[Sequence[Cell]] = [
+        (
+            *(till.staff, till.label, till.currency, till.sales, to_major(till.taken_minor, till.currency)),
+            *(till.refunds, to_major(till.handed_back_minor, till.currency)),
+            to_major(till.net_minor, till.currency),
+        )
+        for till in counted
+    ]
+    return Sheet("Cash-up", header, rows)

@@ -1,0 +1,97 @@
+"""The one rule for takings: every sum in a report is a sum over these entries.
+
+Money entries make the totals. A payment counts when it was paid, and a refund from when it was first
+owed. An exchange is no new money: it is a pair of entries that cancel, and carry the money to the new show.
+
+Goods entries say what the money was for. A ticket or an extra adds its price when the booking is
+confirmed, and takes it off when it is refunded or exchanged. What they leave unexplained gets its own row.
+"""
+
+from typing import NamedTuple
+
+from django.db import connection
+
+from bookings.reports.scope import Scope
+
+PAYMENT, REFUND, EXCHANGE, TICKET, EXTRA = "payment", "refund", "exchange", "ticket", "extra"
+MONEY = (PAYMENT, REFUND, EXCHANGE)
+
+# A refund of money that came by exchange first returns it to the payment that brought it.
+_MONEY = """
+    SELECT booking_id, currency, paid_at AS at, method, applied, amount_minor AS amount,
+           CASE method WHEN 'exchange' THEN 'exchange' ELSE 'payment' END AS kind
+    FROM bookings_payment WHERE paid_at IS NOT NULL
+    UNION ALL
+    SELECT p.booking_id, p.currency, r.created_at, p.method, p.applied, -r.amount_minor,
+           CASE p.method WHEN 'exchange' THEN 'exchange' ELSE 'refund' END
+    FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id WHERE r.status <> 'replaced'
+    UNION ALL
+    SELECT b.replaces_id, p.currency, p.paid_at, p.method, true, -p.amount_minor, 'exchange'
+    FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id WHERE p.method = 'exchange'
+    UNION ALL
+    SELECT source.booking_id, p.currency, r.created_at, p.method, true, r.amount_minor, 'exchange'
+    FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
+    JOIN bookings_payment source ON source.id = p.source_id WHERE r.status <> 'replaced'
+"""
+_TICKETS = """
+    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp, b.confirmed_at AS at, 1 AS sign
+    FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
+    UNION ALL
+    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp, t.voided_at, -1
+    FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
+    JOIN bookings_booking b ON b.id = l.booking_id
+"""
+_EXTRAS = """
+    SELECT x.*, b.show_id, b.currency, b.channel, change.*
+    FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id,
+    LATERAL (VALUES (b.confirmed_at, 1), (x.refunded_at, -1)) change (at, sign)
+"""
+_ENTRIES = f"""
+    SELECT m.kind, m.currency, m.at, b.show_id, b.channel, m.method::text, m.applied,
+           NULL::text AS zone, NULL::text AS type, NULL::numeric AS rate,
+           0 AS units, 0 AS comps, m.amount, 0 AS tax
+    FROM ({_MONEY}) m JOIN bookings_booking b ON b.id = m.booking_id
+    UNION ALL
+    SELECT 'ticket', currency, at, show_id, channel, NULL, true, zone.name, type.name, tax_rate,
+           sign, sign * is_comp::int, sign * price_minor, sign * tax_minor
+    FROM ({_TICKETS}) l JOIN venues_zone zone ON zone.id = l.zone_id
+    JOIN venues_tickettype type ON type.id = l.ticket_type_id
+    UNION ALL
+    SELECT 'extra', x.currency, at, show_id, channel, NULL, true, extra.name,
+           concat_ws(', ', extra.name, nullif(variant.name, '')), x.tax_rate,
+           sign, 0, sign * x.price_minor, sign * tax_minor
+    FROM ({_EXTRAS}) x JOIN bookings_variant variant ON variant.id = x.variant_id
+    JOIN bookings_extra extra ON extra.id = variant.extra_id
+"""
+DIMENSIONS = ("day", "show_id", "channel", "method", "zone", "type", "rate")
+
+
+class Sum(NamedTuple):
+    """The entries of one kind that share a value of one dimension."""
+
+    currency: str
+    dimension: str
+    value: str
+    kind: str
+    # False for a payment that bought nothing, and for its refund.
+    applied: bool
+    units: int
+    comps: int
+    amount_minor: int
+    tax_minor: int
+
+
+def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Sum]:
+    """One statement, so that all breakdowns are of the same moment even while people buy."""
+    which = " ".join(f"WHEN GROUPING({name}) = 0 THEN '{name}'" for name in dimensions)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""SELECT currency, CASE {which} END, concat({", ".join(dimensions)}), kind, applied,
+                       sum(units), sum(comps), sum(amount)::bigint, sum(tax)::bigint
+                FROM (SELECT *, (at AT TIME ZONE %(zone)s)::date AS day FROM ({_ENTRIES}) entry
+                      WHERE at >= %(since)s AND at < %(until)s
+                      {"AND show_id = %(show)s" if scope.show_id else ""}) entry
+                GROUP BY currency, kind, applied, GROUPING SETS ({", ".join(dimensions)})""",
+            {"zone": scope.timezone, "since": scope.since, "until": scope.until, "show": scope.show_id},
+        )
+        return [Sum(*row) for row in cursor.fetchall()]

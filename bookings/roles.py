@@ -1,0 +1,58 @@
+"""The ready-made groups. Each migration adds what they lack, and takes nothing away."""
+
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.db import connections
+
+MAY_SELL = "bookings.add_booking"
+MAY_REPORT = "bookings.view_reports"
+_APPS = ("auth", "bookings", "venues")
+
+
+def _each(app: str, actions: str, models: str) -> set[str]:
+    return {f"{app}.{action}_{model}" for action in actions.split() for model in models.split()}
+
+
+DOOR = {"bookings.change_ticket"}
+BOX_OFFICE = {
+    *DOOR,
+    MAY_SELL,
+    "bookings.change_booking",
+    "bookings.change_place",
+    "bookings.add_refund",
+    "venues.view_show",
+    *_each("bookings", "view", "booking payment refund mail giftcard waitlistentry"),
+    "bookings.delete_waitlistentry",
+}
+MANAGER = {
+    *BOX_OFFICE,
+    MAY_REPORT,
+    "bookings.give_comp",
+    "bookings.add_mail",
+    *_each("bookings", "change", "payment refund mail"),
+    *_each("bookings", "add change", "giftcard"),
+    *_each("bookings", "view add change delete", "promotion code extra"),
+    *_each("venues", "view add change delete", "show production venue zone tickettype"),
+    # `bookings.admin.staff` keeps them from giving anyone more than they have themselves.
+    *_each("auth", "view add change", "user"),
+}
+ROLES = {"Manager": MANAGER, "Box office": BOX_OFFICE, "Door": DOOR}
+
+
+def install_roles(*, using: str, **signal: Any) -> None:
+    if Permission._meta.db_table not in connections[using].introspection.table_names():
+        return
+    # Django makes permissions app by app, and has not reached all of these yet.
+    for label in _APPS:
+        create_permissions(
+            apps.get_app_config(label), verbosity=0, using=using, apps=signal.get("apps", apps)
+        )
+    rows = Permission.objects.using(using).values_list("content_type__app_label", "codename", "id")
+    ids = {f"{app}.{codename}": id_ for app, codename, id_ in rows}
+    for name, permissions in ROLES.items():
+        group, _is_new = Group.objects.using(using).get_or_create(name=name)
+        # After a migration to an earlier state, some do not exist.
+        group.permissions.add(*(ids[each] for each in permissions & ids.keys()))

@@ -1,0 +1,124 @@
+"""Sales of every kind, made through the site's own functions."""
+
+import random
+import secrets
+from contextlib import suppress
+from decimal import Decimal
+
+from django.contrib.auth.models import User
+
+from bookings.checkout import amending, counter, refunding
+from bookings.checkout.choices import choose_standing
+from bookings.checkout.codes import add_codes
+from bookings.checkout.exchanging import Difference, Exchange, exchange
+from bookings.checkout.holding import hold
+from bookings.errors import Refused
+from bookings.inventory import gifts
+from bookings.inventory.catalog import get_catalog
+from bookings.models import Booking, Extra, Promotion, Variant
+from tests.factories import PriceFactory, TicketTypeFactory
+from tests.helpers import buy, come_back, fresh, hold_standing, make_show, press, start_paying
+
+
+def nonce():
+    return secrets.token_hex(16)
+
+
+def clerk(name="clerk"):
+    return User.objects.get_or_create(username=name, is_staff=True)[0]
+
+
+def standing_show(**fields):
+    return make_show(rows="", **{"standing": 200} | fields)
+
+
+def _floor(show, quantity, ticket_type=None):
+    catalog = get_catalog(show.slug).for_staff
+    return catalog, choose_standing(catalog, next(iter(catalog.zones)), {ticket_type: quantity})
+
+
+def counter_hold(show, quantity, staff=None, ticket_type=None):
+    catalog, choice = _floor(show, quantity, ticket_type)
+    buyer = counter.staff_buyer(staff_id=(staff or clerk()).id, nonce=nonce())
+    return hold(catalog=catalog, buyer=buyer, choice=choice)
+
+
+def sell(booking, method="cash", staff=None):
+    booking = fresh(booking)
+    counter.sell(booking=booking, revision=booking.revision, method=method, staff_id=(staff or clerk()).id)
+    return fresh(booking)
+
+
+def valid_ids(booking):
+    return [ticket.id for ticket in refunding.valid_tickets(booking)]
+
+
+def move(booking, ticket_ids, show, difference=Difference.CASH):
+    choice = _floor(show, len(ticket_ids))[1]
+    return exchange(Exchange(fresh(booking), ticket_ids, show.id, choice, difference, clerk().id, nonce()))
+
+
+def make_shirt(*shows):
+    extra = Extra.objects.create(name="Shirt", tax_rate=19)
+    extra.shows.set(shows)
+    return Variant.objects.create(extra=extra, name="M", price_minor=1999)
+
+
+def mix_of_everything(seed, sales=24):
+    """Returns the shows. The last is sold in yen."""
+    chance = random.Random(seed)
+    euros = [
+        standing_show(price=price, tax_rate=Decimal(rate))
+        for price, rate in ((2500, "7"), (3333, "8.1"), (900, "0"))
+    ]
+    shows = [*euros, standing_show(price=4000, currency="JPY")]
+    child = TicketTypeFactory(name="Child", position=1)
+    for show in shows:
+        PriceFactory(show=show, zone=show.venue.zones.get(), ticket_type=child, amount_minor=777)
+    shirt = make_shirt(*euros)
+    add_codes(promotion=Promotion.objects.create(name="Off", percent_off=15), texts=["OFF"], uses=None)
+
+    for number in range(sales):
+        show, quantity = shows[number % len(shows)], chance.randint(1, 4)
+        way = ("web", "cash", "terminal", "comp", "changed")[number % 5]
+        online = way in ("web", "changed")
+        booking = (
+            hold_standing(show, quantity)
+            if online
+            else counter_hold(show, quantity, None, chance.choice([None, child.id]))
+        )
+        stale = start_paying(booking) if way == "changed" else None
+        if stale or chance.random() < 0.3:
+            amending.use_code(booking=fresh(booking), typed="OFF")
+        if show in euros and chance.random() < 0.5:
+            amending.set_extras(booking=fresh(booking), quantities={shirt.id: 2})
+        if chance.random() < 0.4:
+            card = gifts.issue(amount_minor=500, currency=show.currency, nonce=nonce())
+            amending.use_gift_card(booking=fresh(booking), card=card)
+        if stale:
+            press(stale)
+            come_back(stale)
+        buy(fresh(booking)) if online else sell(booking, way)
+
+    for number in range(2 * sales):
+        confirmed = list(Booking.objects.filter(status="confirmed").order_by("id"))
+        # Often the newest, so that tickets are exchanged again and refunded after an exchange.
+        booking = chance.choice([confirmed[-1], chance.choice(confirmed)])
+        with suppress(Refused):
+            _afterwards(booking, number % 6, chance, euros)
+    return shows
+
+
+def _afterwards(booking, step, chance, shows):
+    by = {"booking": booking, "staff_id": chance.choice([clerk(), clerk("other")]).id}
+    if step == 0:
+        refunding.refund_amount(amount_minor=chance.randint(1, 900), nonce=nonce(), **by)
+    elif step == 1:
+        refunding.refund_extras(extra_ids=booking.extra_lines.values_list("id", flat=True)[:1], **by)
+    elif step == 5:
+        refunding.refund_tickets(ticket_ids=valid_ids(booking)[:1], **by)
+    else:
+        difference = chance.choice(list(Difference))
+        moved = move(booking, valid_ids(booking)[:2], chance.choice(shows), difference)
+        if fresh(moved).status == "held":
+            buy(fresh(moved))

@@ -1,0 +1,43 @@
+"""The sample codes, extras and gift card. The shows' texts name them."""
+
+from decimal import Decimal
+
+from bookings.checkout.codes import add_codes
+from bookings.inventory import gifts
+from bookings.inventory.counters import make_counters
+from bookings.models import Code, Extra, GiftCard, Promotion, Variant
+from bookings.models.base import plain_code
+from venues.models import Show
+
+DISCOUNT_CODE, PRESALE_CODE, GIFT_CODE = "STORM10", "FRIENDS", "TAKE-THEM-SEAT-CARD"
+GIFT_MINOR = 50_00
+
+_PROMOTIONS = {
+    DISCOUNT_CODE: {"name": "Ten per cent off", "percent_off": Decimal(10)},
+    PRESALE_CODE: {"name": "Friends' presale", "opens_early": True},
+}
+_USES = 200
+# Each extra's description and tax rate, and its variants' names, prices and stock.
+_EXTRAS = {
+    "Programme": ("Forty pages, with rehearsal photographs.", 7, [("", 5_00, None)]),
+    "Tempest shirt": ("Collect it in the foyer.", 19, [("S", 22_00, 3), ("M", 22_00, 40), ("L", 22_00, 40)]),
+}
+
+
+def add_codes_and_gift_card() -> None:
+    for text, details in _PROMOTIONS.items():
+        if not Code.objects.filter(text=text).exists():
+            add_codes(promotion=Promotion.objects.create(**details), texts=[text], uses=_USES)
+    card, is_new = GiftCard.objects.get_or_create(code=plain_code(GIFT_CODE), defaults={"note": "Sample"})
+    if is_new:
+        gifts.post(card, GIFT_MINOR, gifts.Kind.ISSUED)
+
+
+def offer_extras(show: Show) -> None:
+    for name, (description, tax_rate, variants) in _EXTRAS.items():
+        if not (extra := Extra.objects.filter(name=name).first()):
+            extra = Extra.objects.create(name=name, description=description, tax_rate=tax_rate)
+            for size, price_minor, stock in variants:
+                counter = make_counters(stock)[0] if stock else None
+                Variant.objects.create(extra=extra, name=size, price_minor=price_minor, counter=counter)
+        extra.shows.add(show)
