@@ -15,7 +15,7 @@ from bookings import leases, nudges, tasks
 from bookings.audit import run_audit
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking
-from bookings.models import Booking, BookingEvent, Mail, Payment, Refund, SandboxRefund, Ticket
+from bookings.models import Booking, BookingEvent, Mail, Payment, Refund, SandboxRefund, Ticket, WaitlistEntry
 from bookings.payments.provider import ProviderUnavailable
 from bookings.payments.refunds import record_refunds
 from bookings.payments.sandbox import Sandbox
@@ -53,9 +53,14 @@ def refund_owed(show, seat):
     cancel_booking(booking=buy(hold_seats(show, seat)))
 
 
+def waiting_party(show, seat):
+    WaitlistEntry.objects.create(show=show, size=1, email=f"{seat}@example.com", email_key=seat)
+
+
 # Per sweep: what gives it work, and each booking's end as (status, valid tickets, refunds made, mails).
 WORK = {
     "expire_holds": (overdue_hold, ("expired", 0, 0, 0)),
+    "make_offers": (waiting_party, ("held", 0, 0, 1)),
     "send_sandbox_news": (unheard_payment, ("confirmed", 1, 0, 1)),
     "reconcile_payments": (late_payment, ("confirmed", 1, 0, 1)),
     "wind_up_shows": (bought, ("cancelled", 0, 1, 2)),

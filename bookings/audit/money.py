@@ -2,6 +2,10 @@
 
 from bookings.audit.check import Check
 
+# A counter sale may be given its address long after its news.
+_HAD_ADDRESS = """b.email <> '' AND NOT EXISTS (
+    SELECT FROM bookings_bookingevent e WHERE e.booking_id = b.id AND e.kind = 'address_corrected')"""
+
 CHECKS = [
     Check(
         2,
@@ -90,8 +94,8 @@ CHECKS = [
         2,
         "not_told_of_tickets",
         "Booking {} was confirmed, but no mail says so.",
-        """SELECT b.reference FROM bookings_booking b
-           WHERE b.status IN ('confirmed', 'cancelled') AND b.email <> ''
+        f"""SELECT b.reference FROM bookings_booking b
+           WHERE b.status IN ('confirmed', 'cancelled') AND {_HAD_ADDRESS}
              AND NOT EXISTS (SELECT FROM bookings_mail m
                              WHERE m.booking_id = b.id AND m.kind = 'confirmed')""",
     ),
@@ -109,8 +113,8 @@ CHECKS = [
         "not_told_of_refund",
         "Booking {} had tickets or money refunded, but no mail says so.",
         # Money that moved on by exchange is refunded, and told of, with the booking that it moved to.
-        """SELECT b.reference FROM bookings_booking b
-           WHERE b.email <> ''
+        f"""SELECT b.reference FROM bookings_booking b
+           WHERE {_HAD_ADDRESS}
              AND b.id IN (SELECT booking_id FROM bookings_ticket WHERE status = 'refunded'
                           UNION SELECT booking_id FROM bookings_payment WHERE applied AND refunded_minor > 0)
              AND NOT EXISTS (

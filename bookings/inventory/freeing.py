@@ -62,7 +62,7 @@ def expire_all_of(show_id: int) -> None:
     if with_addons := [booking for booking in bookings if booking.has_addons]:
         # Other shows share these, so they are locked in order once and not booking by booking.
         locks.lock_buckets(Q(id__in=Taking.objects.filter(booking__in=with_addons).values("bucket")))
-        locks.lock_gift_cards(GiftUse.objects.filter(booking__in=with_addons).values_list("card", flat=True))
+        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
     for booking in bookings:
         end_hold(booking, Booking.Status.EXPIRED)
 

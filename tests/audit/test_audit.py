@@ -9,6 +9,7 @@ from django.utils import timezone
 from bookings import audit
 from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
 from bookings.checkout.cancelling import cancel_show
+from bookings.checkout.correcting import correct_details
 from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.checkout.waitlist import make_offers
 from bookings.inventory.freeing import release
@@ -16,7 +17,17 @@ from bookings.models import Place
 from bookings.onsale.ordered import serve_requests
 from tests.audit.corruptions import CORRUPTIONS
 from tests.audit.test_door import DOOR_CORRUPTIONS
-from tests.checkout.steps import add, make_card, make_code, make_extra, move, wait_for
+from tests.checkout.steps import (
+    add,
+    clerk,
+    hold_at_counter,
+    make_card,
+    make_code,
+    make_extra,
+    move,
+    sell,
+    wait_for,
+)
 from tests.helpers import (
     buy,
     come_back,
@@ -103,6 +114,13 @@ def test_unswept_work_is_no_breach(sale):
     assert run_audit() == Report([], valid_tickets=3)
     run_sweeps()
     assert run_audit() == Report([], valid_tickets=0)
+
+
+def test_an_address_given_after_a_counter_sale_and_its_refund_is_no_breach(db):
+    booking = sell(hold_at_counter(make_show(), "A1"))
+    cancel_booking(booking=booking, staff_id=clerk())
+    correct_details(booking=booking, name="", email="ann@example.com", was=("", ""), staff_id=clerk())
+    assert run_audit().breaches == []
 
 
 def test_every_check_has_a_corruption_of_its_own():
