@@ -26,7 +26,9 @@ class Searchable(Func):
 def find_bookings(term: str) -> QuerySet[Booking]:
     """By reference, ticket code, seat or provider's reference, or by part of a name or e-mail address."""
     term = term[:MAX_LENGTH].replace("\0", " ").strip()
-    if not (words := term.replace(",", " ").split()[:MAX_WORDS]):
+    # A lone apostrophe or accent folds to nothing, which every name contains.
+    words = [word for word in term.replace(",", " ").split() if any(map(str.isalnum, word))][:MAX_WORDS]
+    if not words:
         return Booking.objects.none()
     person = Q(*(Q(words__contains=Searchable(Value(word))) for word in words))
     buyers = Booking.objects.alias(words=Searchable("name", "email")).exclude(name="", email="")

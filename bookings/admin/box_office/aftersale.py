@@ -1,5 +1,7 @@
 """What the counter does with a booking that exists: find it, print it, correct it, mail it again."""
 
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -67,7 +69,7 @@ def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:
 def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     """After the till: the tickets, ready to print, or the reservation with its pay link."""
     booking = booking_or_404(booking_id)
-    context = {"booking": booking, "show": booking.show}
+    context: dict[str, Any] = {"booking": booking, "show": booking.show}
     if common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE:
         return screen(
             request, "reserved.html", link=settings.SITE_URL + booking.get_absolute_url(), **context

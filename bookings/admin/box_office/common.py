@@ -105,4 +105,4 @@ def seat_names(catalog: Catalog, place_ids: list[int]) -> str:
 
 def log(request: HttpRequest, shows: list[Show], what: str, action: int = CHANGE) -> None:
     """Into the shows' history, for what belongs to no booking."""
-    LogEntry.objects.log_actions(staff_id(request), shows, action, what)  # type: ignore[call-overload]
+    LogEntry.objects.log_actions(staff_id(request), shows, action, what)

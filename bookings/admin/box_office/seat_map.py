@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_safe
 
@@ -94,10 +95,10 @@ def states(request: HttpRequest, show_id: int) -> HttpResponse:
 @require_safe
 def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
     """A piece of the map's page: who has the seat, or why it is blocked."""
-    places = Place.objects.annotate(now=Now()).select_related("booking", "seat__section", "show__venue")
+    places = Place.objects.select_related("booking", "seat__section", "show__venue")
     place = get_object_or_404(places, show_id=show_id, id=place_id)
     ticket = place.tickets.filter(status=Ticket.Status.VALID).select_related("line__ticket_type").first()
     booking = place.booking
-    if booking and not ticket and booking.expires_at <= place.now:
+    if booking and not ticket and booking.expires_at <= timezone.now():
         booking = None
     return screen(request, "occupant.html", place=place, booking=booking, ticket=ticket, show=place.show)

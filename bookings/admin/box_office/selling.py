@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
+from bookings import history
 from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import go, screen, staff_catalog
 from bookings.admin.guarded import as_id
@@ -16,9 +17,9 @@ from bookings.inventory import blocking, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
-from bookings.models import Booking
+from bookings.models import Booking, Place
 from bookings.views import charts, quantities
-from venues.plans.changes import counted
+from venues.plans.changes import counted, name_some
 from venues.times import to_wall_clock
 
 SHOWS_PER_PAGE = 30
@@ -89,7 +90,14 @@ def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
     buyer = counter.staff_buyer(staff_id=common.staff_id(request), nonce=common.nonce_in(request.POST))
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
-        return seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
+        chosen = catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED)
+        blocked = [f"{place} ({place.get_block_display().lower()})" for place in chosen]
+        booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
+        if blocked:
+            history.record(booking.id, "blocked_seats_taken", "; ".join(blocked), staff_id=buyer.staff_id)
+            fate = "If this sale is given up, block again what should stay off sale."
+            messages.warning(request, f"No longer blocked: {name_some(blocked)}. {fate}")
+        return booking
     asked = quantities.read(request.POST, catalog)
     if not asked.is_standing:
         return seats.hold_best_seats(catalog=catalog, buyer=buyer, asked=asked)
