@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from bookings import rows
 from bookings.models import Booking, BookingEvent
 
 
 def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
-    BookingEvent.objects.create(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)
+    rows.insert([BookingEvent(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)])
 
 
 def change(booking: Booking, **values: Any) -> None:
     """Update a locked booking, naming the state that it was read in."""
-    rows = Booking.objects.filter(id=booking.id, status=booking.status, revision=booking.revision)
-    expect_rows(rows.update(**values), 1)
+    row = Booking.objects.filter(id=booking.id, status=booking.status, revision=booking.revision)
+    expect_rows(row.update(**values), 1)
     for name, value in values.items():
         setattr(booking, name, value)
 

@@ -1,10 +1,9 @@
 """Holds places for a buyer, in place of what they held before."""
 
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils import timezone
 
-from bookings import history, locks
+from bookings import history, locks, rows
 from bookings.checkout import admission, limits, pricing, reserving, waitlist
 from bookings.checkout.choices import Choice
 from bookings.checkout.opening import Buyer, count_tickets, deadline, open_bookings
@@ -14,7 +13,7 @@ from bookings.inventory.availability import looks_short
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.freeing import close_open_payments, expire
 from bookings.locks import LockedShow, Person
-from bookings.models import Booking, Line
+from bookings.models import Booking, Code, Line
 
 # More tabs than anyone opens. The oldest is forgotten first.
 MAX_NONCES = 20
@@ -49,9 +48,14 @@ def hold(*, catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
 
 def earlier_answer(catalog: Catalog, buyer: Buyer, digest: str) -> Booking | None:
     """The booking that this request has already made, if that choice still stands."""
-    stands = Q(status=Booking.Status.HELD, expires_at__gt=Now()) | _bought_by(buyer)
-    answers = Booking.objects.filter(stands, _owned_by(buyer, catalog), choice=digest)
-    return answers.order_by("id").first()
+    answers = rows.select(
+        Booking,
+        """show_id = %s AND buyer = %s AND channel = %s AND choice = %s
+           AND (status = 'held' AND expires_at > statement_timestamp()
+                OR status = 'confirmed' AND %s = ANY(nonces))""",
+        *(catalog.show.id, buyer.id, buyer.channel, digest, buyer.nonce),
+    )
+    return next(iter(answers), None)
 
 
 def _owned_by(buyer: Buyer, catalog: Catalog) -> Q:
@@ -114,7 +118,8 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
         return current
     if current and current.expires_at <= show.now:
         raise _OwnHoldOverdue(current.id)
-    if current and current.choice == choice.digest:
+    new_code = buyer.code if current and not current.code_id else None
+    if current and current.choice == choice.digest and not new_code:
         if buyer.nonce not in current.nonces:
             history.change(current, nonces=[*current.nonces, buyer.nonce][-MAX_NONCES:])
         return current
@@ -134,7 +139,9 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
         raise _WaitlistFirst
 
     if booking := current:
-        replace_lines(booking, old_lines, lines, choice=choice.digest, nonces=[buyer.nonce])
+        replace_lines(
+            booking, old_lines, lines, new_code=new_code, choice=choice.digest, nonces=[buyer.nonce]
+        )
     else:
         (booking,) = open_bookings(
             catalog, show, [(buyer, choice, lines)], code=buyer.code, is_presale=is_presale
@@ -156,10 +163,14 @@ def _lock_current(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | N
     return min(bookings, key=lambda booking: booking.status == Booking.Status.HELD, default=None)
 
 
-def replace_lines(booking: Booking, old: list[Line], new: list[Line], **values: object) -> None:
+def replace_lines(
+    booking: Booking, old: list[Line], new: list[Line], *, new_code: Code | None = None, **values: object
+) -> None:
     dropped = [line.id for line in old if line not in new]
     added = [line for line in new if line.pk is None]
-    if not dropped and not added:
+    if new_code:
+        history.change(booking, code=new_code, has_addons=True)
+    elif not dropped and not added:
         history.change(booking, **values)
         return
     Line.objects.filter(id__in=dropped).delete()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from bookings import rows
 from bookings.checkout import pricing
 from bookings.checkout.choices import Choice
 from bookings.inventory import claiming
@@ -42,7 +43,7 @@ def count_tickets(lines: Sequence[Line]) -> str:
 def open_bookings(
     catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
 ) -> list[Booking]:
-    """Store a held booking for each order, in three statements. The caller gives them their places."""
+    """Store a held booking for each order, in two round trips. The caller gives them their places."""
     fields.setdefault("expires_at", deadline(show))
     bookings = [
         Booking(
@@ -60,7 +61,7 @@ def open_bookings(
         )
         for buyer, choice, lines in orders
     ]
-    Booking.objects.bulk_create(bookings)
+    rows.insert(bookings)
     events = []
     for booking, (buyer, _choice, lines) in zip(bookings, orders, strict=True):
         detail = count_tickets(lines)
@@ -69,8 +70,7 @@ def open_bookings(
         )
         for line in lines:
             line.booking = booking
-    Line.objects.bulk_create(line for _buyer, _choice, lines in orders for line in lines)
-    BookingEvent.objects.bulk_create(events)
+    rows.insert([line for _buyer, _choice, lines in orders for line in lines], events)
     return bookings
 
 

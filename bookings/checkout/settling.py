@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from bookings import history, locks
+from bookings import history, locks, rows
 from bookings.checkout import codes, handover, limits, reserving
 from bookings.checkout.owing import owe_refund
 from bookings.errors import Refused, Unavailable
@@ -67,7 +67,7 @@ def _settle(
         stale.booking = booking
         raise locks.StartAgain
     # The booking's lock guards its payments, so the return page and the webhook take turns here.
-    payments = list(Payment.objects.filter(booking=booking))
+    payments = rows.select(Payment, "booking_id = %s", booking.id)
     payment = next(each for each in payments if each.id == stale.id)
     if payment.status not in _FOLLOWS[report.status]:
         return
@@ -82,7 +82,7 @@ def _settle(
 def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_id: int) -> None:
     """For a locked, live hold. The money is in the hand, so whatever would be refunded is refused instead."""
     if not booking.due_minor:
-        confirm_unpaid(show, booking)
+        confirm_unpaid(show, booking, staff_id=staff_id)
         return
     money = {"currency": booking.currency, "asked_minor": booking.due_minor}
     payment = Payment.objects.create(
@@ -104,7 +104,7 @@ def _take_money(
     last_try: bool,
 ) -> str:
     """Returns why the money is refunded, or nothing if it bought the tickets."""
-    lines = list(booking.lines.all())
+    lines = rows.select(Line, "booking_id = %s", booking.id)
     reason = _reason_to_refuse(show, booking, payment, report) or _reason_to_end(
         show, booking, payment, report, lines
     )
@@ -122,27 +122,29 @@ def _take_money(
     detail = f"{payment}: {format_money(report.amount_minor, report.currency)}"
     history.record(booking.id, "paid", detail, staff_id=payment.staff_id)
     if not reason:
-        _confirm(booking, show, lines, places)
+        _confirm(booking, show, lines, places, payment.staff_id)
     elif report.amount_minor:
         refund = owe_refund(payment, report.amount_minor, reason)
         queue_mail(Mail.Kind.PAYMENT_RETURNED, booking, occasion=payment.id, to=payment.email, refund=refund)
     return reason
 
 
-def confirm_unpaid(show: LockedShow, booking: Booking) -> None:
+def confirm_unpaid(show: LockedShow, booking: Booking, *, staff_id: int | None = None) -> None:
     """For a locked, live hold with nothing due."""
     lines = list(booking.lines.all())
-    _confirm(booking, show, lines, _secure_places(booking, lines, wait=True))
+    _confirm(booking, show, lines, _secure_places(booking, lines, wait=True), staff_id)
 
 
-def _confirm(booking: Booking, show: LockedShow, lines: list[Line], places: list[LockedPlace]) -> None:
+def _confirm(
+    booking: Booking, show: LockedShow, lines: list[Line], places: list[LockedPlace], staff_id: int | None
+) -> None:
     late = "" if booking.status == Booking.Status.HELD else "Paid late; the places were still free"
     history.move(booking, Booking.Status.CONFIRMED, late, confirmed_at=show.now)
     issue_tickets(booking, lines, places)
     reserving.record_gift_payments(booking)
     queue_mail(Mail.Kind.CONFIRMED, booking)
     if booking.replaces_id:
-        handover.complete(booking, lines)
+        handover.complete(booking, lines, at_counter=staff_id)
 
 
 def require_within_limits(show: LockedShow, booking: Booking, person: Person, *, before_paying: bool) -> None:

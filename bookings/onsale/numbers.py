@@ -5,7 +5,7 @@ While only some processes reach Redis, the rest of one block can overtake the ot
 """
 
 import hashlib
-import threading
+import time
 from contextlib import suppress
 from functools import lru_cache
 
@@ -17,8 +17,9 @@ from bookings.redis_store import NoRedis
 # Blocks grow while they run out within a second, up to this. It bounds the gap.
 LARGEST_BLOCK = 128
 SHUFFLE_ROUNDS = 96
-
-_fetching = threading.Lock()
+# One caller fetches each block, since two at once would leave a gap. If it dies, another does after this.
+FETCH_MS = 500
+FETCH_WAIT_SECONDS = 0.003
 
 # A block belongs to one run of one server. A copy restored from disk, or a replica, would repeat numbers.
 _BLOCK = """
@@ -28,16 +29,18 @@ local block = redis.call('HMGET', KEYS[1], 'server', 'given', 'last', 'size', 'a
 local given, last = tonumber(block[2]), tonumber(block[3])
 local open = block[1] == server and given < last
 """
-# Answers with a number; with 0 if the block is due for a check against PostgreSQL; or, negated, with the
-# size of the block to fetch.
+# Answers with a number; with 0 if the block is due for a check against PostgreSQL; with nothing while
+# someone else fetches a block; or, negated, with the size of the block to fetch.
 _NEXT = f"""{_BLOCK}
 if open and now - tonumber(block[6]) > 1 then return 0 end
 if open then return redis.call('HINCRBY', KEYS[1], 'given', 1) end
+if not redis.call('SET', KEYS[2], 1, 'NX', 'PX', {FETCH_MS}) then return false end
 local busy = block[5] and now - tonumber(block[5]) <= 1
 return -(busy and math.min(2 * tonumber(block[4]), {LARGEST_BLOCK}) or 1)
 """
 # Starts a new block whose first number is taken, unless a later block is already there.
 _STORE = f"""{_BLOCK}
+redis.call('DEL', KEYS[2])
 if last and last > tonumber(ARGV[2]) then return end
 redis.call('HSET', KEYS[1], 'server', server, 'given', ARGV[1], 'last', ARGV[2], 'size', ARGV[3], 'at', now)
 redis.call('HSET', KEYS[1], 'checked', now)
@@ -55,30 +58,26 @@ return given
 
 
 def _keys(show_id: int) -> list[str]:
-    return [f"numbers:{show_id}"]
+    return [f"numbers:{show_id}", f"numbers:{show_id}:fetching"]
 
 
 def next_number(show_id: int) -> int:
     with suppress(NoRedis):
-        if (number := redis_store.run(_NEXT, _keys(show_id))) > 0:
-            return number
-        return _from_new_block(show_id)
+        while (answer := redis_store.run(_NEXT, _keys(show_id))) in (None, 0):
+            if answer is None:
+                time.sleep(FETCH_WAIT_SECONDS)
+            else:
+                last_given(show_id)
+        return answer if answer > 0 else _from_new_block(show_id, size=-answer)
     return _reserve(show_id, 1)
 
 
-def _from_new_block(show_id: int) -> int:
-    """One thread of each process fetches at a time. Two processes at once waste part of a block."""
-    with _fetching:
-        while not (answer := redis_store.run(_NEXT, _keys(show_id))):
-            last_given(show_id)
-        if answer > 0:
-            return answer
-        size = -answer
-        last = _reserve(show_id, size)
-        first = last - size + 1
-        with suppress(NoRedis):
-            redis_store.run(_STORE, _keys(show_id), first, last, size)
-        return first
+def _from_new_block(show_id: int, *, size: int) -> int:
+    last = _reserve(show_id, size)
+    first = last - size + 1
+    with suppress(NoRedis):
+        redis_store.run(_STORE, _keys(show_id), first, last, size)
+    return first
 
 
 def _reserve(show_id: int, count: int) -> int:

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings import history, locks
+from bookings import history, locks, rows
 from bookings.checkout import limits
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.settling import confirm_unpaid, require_within_limits
@@ -108,7 +108,9 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Pay
     booking.show = stale.show
     if revision not in (None, booking.revision):
         raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
-    payments = list(Payment.objects.filter(booking=booking, status__in=Payment.UNDECIDED))
+    payments = rows.select(
+        Payment, "booking_id = %s AND status = ANY(%s)", booking.id, list(Payment.UNDECIDED)
+    )
     if any(is_confirming(booking, payment) for payment in payments):
         return None
     require_within_limits(show, booking, person, before_paying=True)
@@ -179,7 +181,7 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
         "started_at": show.now.isoformat(),
         "hold_ends_at": booking.expires_at.isoformat(),
     }
-    payment.save()
+    rows.insert([payment])
     history.record(
         booking.id, "payment_open", f"{payment}: {format_money(payment.asked_minor, payment.currency)}"
     )

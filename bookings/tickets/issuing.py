@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bookings import history
+from bookings import history, rows
 from bookings.locks import LockedPlace
 from bookings.models import Booking, Line, Place, Ticket
 from bookings.models.base import new_token
@@ -35,4 +35,5 @@ def issue_tickets(
     for ticket, earlier in zip(tickets, succeeding, strict=False):
         ticket.holder_name, ticket.holder_email = earlier.holder_name, earlier.holder_email
         ticket.holder_token, ticket.admitted_at = earlier.holder_token and new_token(), earlier.admitted_at
-    return Ticket.objects.bulk_create(tickets)
+    rows.insert(tickets)
+    return tickets

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from bookings import rows
 from bookings.checkout.amending import catalog_for, variants_for
 from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline
 from bookings.errors import Invalid, Refused
@@ -29,10 +29,9 @@ REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
 
 def booking_or_404(token: str) -> Booking:
     """With its show, and `now` from the database's clock."""
-    try:
-        found = Booking.objects.annotate(now=Now()).get(token=token)
-    except Booking.DoesNotExist:
-        raise Http404 from None
+    if not (matches := rows.select(Booking, "token = %s", token, also="statement_timestamp() AS now")):
+        raise Http404
+    (found,) = matches
     found.show = catalog_by_id(found.show_id).show
     return found
 
@@ -86,7 +85,9 @@ def booking_page(
 
 def _read(token: str) -> tuple[Booking, list[Payment], Progress]:
     found = booking_or_404(token)
-    payments = list(found.payments.all())
+    payments = rows.select(Payment, "booking_id = %s", found.id)
+    for payment in payments:
+        payment.booking = found
     return found, payments, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
 
 

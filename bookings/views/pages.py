@@ -1,38 +1,64 @@
 """How buyers' pages and redirects are made."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.middleware.csrf import get_token
 from django.template.loader import get_template
 from django.utils.translation import get_language
 
 from bookings.errors import Refused
+from bookings.views.csrf import csrf_token
+from bookings.views.shells import Shell, blank
+
+NO_STORE = {"Cache-Control": "no-store"}
 
 
 class SeeOther(HttpResponseRedirect):
     status_code = 303
 
 
-def page(template: str, context: dict[str, Any], *, status: int = 200) -> HttpResponse:
-    """Rendered without the request, so no context processor runs and none can touch the database."""
+def _render(template: str, context: dict[str, Any]) -> str:
+    """Without the request, so no context processor runs and none can touch the database."""
     site = {
         "site_name": settings.SITE_NAME,
         "sandbox": settings.PAYMENT_PROVIDER == "sandbox",
         "language": get_language(),
     }
-    response = HttpResponse(get_template(template).render(site | context), status=status)
-    response["Cache-Control"] = "no-store"
-    return response
+    return get_template(template).render(site | context)
+
+
+def page(template: str, context: dict[str, Any], *, status: int = 200) -> HttpResponse:
+    return HttpResponse(_render(template, context), status=status, headers=NO_STORE)
 
 
 def form_page(
     request: HttpRequest, template: str, context: dict[str, Any], *, refusal: Refused | None = None
 ) -> HttpResponse:
     """A page with forms. After a refusal it has that status, and says why."""
-    context = {"csrf_token": get_token(request), "problem": str(refusal or "")} | context
-    response = page(template, context, status=refusal.http_status if refusal else 200)
+    context = {"csrf_token": csrf_token(request), "problem": str(refusal or "")} | context
+    return _answer(_render(template, context), refusal)
+
+
+def make_shell(template: str, context: dict[str, Any], blanks: Iterable[str]) -> Shell:
+    """For a page with forms that many see alike, but for the `blanks`."""
+    return Shell(_render(template, context | {name: blank(name) for name in ("csrf_token", *blanks)}))
+
+
+def shell_page(
+    request: HttpRequest, shell: Shell, values: dict[str, Any], *, refusal: Refused | None = None
+) -> HttpResponse:
+    values = {"csrf_token": csrf_token(request)} | values
+    if not (shell.is_large and "gzip" in request.META.get("HTTP_ACCEPT_ENCODING", "")):
+        return _answer(shell.filled(values), refusal)
+    response = _answer(shell.gzipped(values), refusal)
+    response["Content-Encoding"], response["Vary"] = "gzip", "Accept-Encoding"
+    return response
+
+
+def _answer(content: str | bytes, refusal: Refused | None) -> HttpResponse:
+    response = HttpResponse(content, status=refusal.http_status if refusal else 200, headers=NO_STORE)
     if refusal and refusal.retry_after_seconds:
         response["Retry-After"] = refusal.retry_after_seconds
     return response

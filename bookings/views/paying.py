@@ -1,16 +1,20 @@
 """Where the provider sends buyers back to."""
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from bookings.models import Payment
+from bookings import rows
+from bookings.models import Booking, Payment
 from bookings.payments.reconciling import buyer_returned
 from bookings.views.pages import SeeOther
 
 
 def _payment(key: str) -> Payment:
-    return get_object_or_404(Payment.objects.select_related("booking"), key=key)
+    if not (matches := rows.select(Payment, "key = %s", key)):
+        raise Http404
+    (payment,) = matches
+    (payment.booking,) = rows.select(Booking, "id = %s", payment.booking_id)
+    return payment
 
 
 @require_safe

@@ -34,7 +34,11 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def overloaded() -> HttpResponse:
     advice = _("We are letting those who are paying finish first. This page tries again in a few seconds.")
-    return problem(503, _("We are very busy"), advice)
+    return page(
+        "problem.html",
+        {"title": _("We are very busy"), "advice": advice, "link": "?", "link_text": _("Try again")},
+        status=503,
+    )
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -4,23 +4,29 @@ import json
 import logging
 import math
 import random
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from bookings.checkout import waitlist
 from bookings.errors import Busy, Refused
 from bookings.inventory.catalog import Catalog
 from bookings.onsale import entering, numbers, proof, rates, room
 from bookings.onsale.entering import NumberSpent, Standing
 from bookings.onsale.room import Phase, QueueStatus
+from bookings.templatetags.shop import grouped, minutes_and_seconds
 from bookings.views import buyers, passes, problems
 from bookings.views.addresses import address_of
-from bookings.views.pages import SeeOther, form_page
+from bookings.views.pages import SeeOther, form_page, make_shell, shell_page
 from bookings.views.passes import Pass
+from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
 from venues.models import Show
 
@@ -87,11 +93,15 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         if show.queue_proof_of_work:
             proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
         held = Pass(numbers.next_number(show.id))
-        standing = (
-            entering.visit(catalog, buyer=buyer, number=held.number)
-            if known
-            else entering.look(catalog, held.number)
-        )
+        try:
+            standing = (
+                entering.visit(catalog, buyer=buyer, number=held.number)
+                if known
+                else entering.look(catalog, held.number)
+            )
+        except NumberSpent:
+            # The queue was started afresh at this very moment.
+            raise Busy from None
 
     held = Pass(held.number, standing.inside, max(held.first_position, standing.position))
     if standing.inside:
@@ -112,27 +122,57 @@ def _waiting_page(
 ) -> HttpResponse:
     show, status = catalog.show, standing.status
     wait = standing.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
-    context: dict[str, Any] = {
-        "status": status,
-        "standing": standing,
+    refresh = _pause(standing, show) * random.uniform(1 - JITTER, 1 + JITTER)
+    opens_in = 0
+    if status.phase == Phase.EARLY and show.sale_opens_at:
+        opens_in = max(0, math.ceil((show.sale_opens_at - timezone.now()).total_seconds()))
+        refresh = min(refresh, opens_in + random.uniform(0, NEAR))
+    values = {
+        "position": standing.position,
+        "figure": minutes_and_seconds(opens_in)
+        if status.phase == Phase.EARLY
+        else grouped(standing.position),
+        "turn": standing.turn,
         "first_position": first_position,
         "passed": first_position - standing.position,
-        "minutes": wait and math.ceil(wait / 60),
-        "rejoined": rejoined,
+        "minutes": math.ceil(wait / 60) if wait else "",
+        "opens_in": opens_in,
+        "refresh": math.ceil(refresh),
     }
-    refresh = _pause(standing, show) * random.uniform(1 - JITTER, 1 + JITTER)
-    if status.phase == Phase.EARLY and show.sale_opens_at:
-        context["opens_in"] = max(0, math.ceil((show.sale_opens_at - timezone.now()).total_seconds()))
-        refresh = min(refresh, context["opens_in"] + random.uniform(0, NEAR))
-    context["refresh"] = math.ceil(refresh)
-    return _page(request, show, context)
+    look = _Look(
+        status.phase, bool(standing.position), bool(wait), standing.position > status.places_left, rejoined
+    )
+    return shell_page(request, _shell(catalog, get_language(), look, tuple(values)), values)
+
+
+class _Look(NamedTuple):
+    """All that sets one waiting page apart from another, but for its numbers."""
+
+    phase: str
+    has_position: bool
+    has_estimate: bool
+    is_unlikely: bool
+    rejoined: bool
+
+
+@lru_cache(maxsize=32)
+def _shell(catalog: Catalog, _language: str, look: _Look, blanks: tuple[str, ...]) -> Shell:
+    context = look._asdict() | {"has_waitlist": waitlist.takes_entries(catalog)}
+    return make_shell("queue.html", _frame(catalog.show) | context, blanks)
+
+
+def _frame(show: Show) -> dict[str, Any]:
+    return {
+        "show": show,
+        "path": reverse("queue", args=[show.slug]),
+        "pace": {"jitter": JITTER, "near": NEAR},
+    }
 
 
 def _page(
     request: HttpRequest, show: Show, context: dict[str, Any], *, refusal: Refused | None = None
 ) -> HttpResponse:
-    frame = {"show": show, "path": request.path, "pace": {"jitter": JITTER, "near": NEAR}}
-    return form_page(request, "queue.html", frame | context, refusal=refusal)
+    return form_page(request, "queue.html", _frame(show) | context, refusal=refusal)
 
 
 def pauses(status: QueueStatus, show: Show) -> list[tuple[int, int]]:

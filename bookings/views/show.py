@@ -8,6 +8,7 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotModified
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import get_language
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
@@ -22,9 +23,14 @@ from bookings.onsale import asking, rates, room
 from bookings.views import buyers, charts, passes, presale, quantities, seatmap
 from bookings.views.addresses import address_of
 from bookings.views.charts import Chart
-from bookings.views.pages import SeeOther, form_page
+from bookings.views.pages import SeeOther, make_shell, shell_page
 from bookings.views.programme import FEW_LEFT, FOR_EVER
+from bookings.views.shells import Shell
 from venues.models import Show
+
+OWN_TO_EACH_FORM = {"csrfmiddlewaretoken", "nonce"}
+# Per snapshot. A page with a seat map is a few hundred kilobytes.
+MAX_SHELLS = 32
 
 
 def catalog_or_404(slug: str) -> Catalog:
@@ -91,33 +97,46 @@ def show_page(
     buyer = buyers.buyer_id(request)
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
     held = own_hold(catalog.show.id, buyer) if may_hold else None
-    left = snapshot.left_in(catalog.zones)
+    own = held.place_ids if held else frozenset()
+    fields = {name: value for name, value in (sent or request.POST).items() if name not in OWN_TO_EACH_FORM}
     context = {
+        "problem": str(refusal or ""),
+        "held_at": held and reverse("booking", args=[held.token]),
+        "too_few": isinstance(refusal, SoldOut),
+        **extra,
+    }
+
+    def draw() -> Shell:
+        full = _about_the_show(catalog, state, snapshot) | context
+        if state == sale.Sale.OPEN:
+            full |= _quantity_form(fields, catalog, snapshot)
+            full |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
+        return make_shell("show.html", full, ["nonce"])
+
+    # A crowd asks the same and hears the same, so each answer is drawn once per snapshot.
+    shells = snapshot.derived.setdefault("shells", {})
+    key = (catalog, state, get_language(), repr((request.GET.get("section"), fields, ticked, gone, context)))
+    if not (shell := shells.get(key)):
+        shell = draw()
+        if not held and len(shells) < MAX_SHELLS:
+            shells[key] = shell
+    response = shell_page(request, shell, {"nonce": buyers.new_random()}, refusal=refusal)
+    buyers.recognise(request, response)
+    return response
+
+
+def _about_the_show(catalog: Catalog, state: sale.Sale, snapshot: Availability) -> dict[str, Any]:
+    return {
         "show": catalog.show,
         "path": catalog.show.get_absolute_url(),
         "closed": sale.explain(state, catalog.show),
         "zones": [(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
         "few": FEW_LEFT,
-        "sold_out": not left,
+        "sold_out": not snapshot.left_in(catalog.zones),
         "not_yet": state == sale.Sale.NOT_YET,
-        "has_waitlist": waitlist.takes_entries(catalog) and (not left or isinstance(refusal, SoldOut)),
+        "has_waitlist": waitlist.takes_entries(catalog),
         "may_come_back": snapshot.held > 0,
-        "held_at": held and reverse("booking", args=[held.token]),
-        "nonce": buyers.new_random(),
     }
-    if state == sale.Sale.OPEN:
-        own = held.place_ids if held else frozenset()
-        context |= _quantity_form(sent or request.POST, catalog, snapshot)
-        context |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
-    response = form_page(request, "show.html", context | extra, refusal=refusal)
-    buyers.recognise(request, response)
-    return _compressed(request, response) if catalog.hall.seats else response
-
-
-@gzip_page
-def _compressed(request: HttpRequest, response: HttpResponse) -> HttpResponse:
-    """A seat map shrinks to a tenth. A page without one is not worth the time."""
-    return response
 
 
 def _quantity_form(sent: Mapping[str, Any], catalog: Catalog, snapshot: Availability) -> dict[str, Any]:

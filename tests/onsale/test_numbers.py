@@ -178,3 +178,11 @@ def test_the_shuffle_is_uniform():
     # In a crowd of a million, the first 2,000 to come land evenly over its twentieths.
     landed = Counter(numbers.shuffled(n, 1_000_000, "draw") // 50_000 for n in range(2000))
     assert chi_squared(landed, range(20)) < 43.8
+
+
+def test_a_rush_from_several_processes_leaves_no_gaps(transactional_db, redis_server):
+    show = make_show(rows="", standing=1)
+    taken = race_processes(lambda _index: numbers.next_number(show.id), 600)
+    # Only a fetch that stalls for half a second can waste a block.
+    assert len(set(taken)) == 600
+    assert max(taken) <= 600 + numbers.LARGEST_BLOCK

@@ -14,7 +14,9 @@ from tests.visitor import Visitor
 
 
 def make_code(text, uses=None, **promotion):
-    return add_codes(promotion=Promotion.objects.create(name="Offer", **promotion), texts=[text], uses=uses)[0]
+    return add_codes(promotion=Promotion.objects.create(name="Offer", **promotion), texts=[text], uses=uses)[
+        0
+    ]
 
 
 @pytest.fixture
@@ -32,7 +34,10 @@ def test_a_code_is_typed_in_any_case_and_can_be_removed(ann, held):
 
 def test_guessing_codes_is_rate_limited_on_both_pages(ann, bob, show, held):
     bob.open(show)
-    for guess in (lambda: ann.submit(held, "code", code="X"), lambda: bob.get(f"{show.get_absolute_url()}?code=X")):
+    for guess in (
+        lambda: ann.submit(held, "code", code="X"),
+        lambda: bob.get(f"{show.get_absolute_url()}?code=X"),
+    ):
         answers = [guess() for _ in range(14)]
         assert (answers[0].status, answers[-1].status) == (400, 429)
         assert answers[-1].response["Retry-After"] == "15"
@@ -68,7 +73,8 @@ def test_a_code_unlocks_a_ticket_type_that_no_one_else_sees(ann, show, held):
 def test_extras_are_added_to_the_total_while_their_stock_lasts(ann, show):
     shirt = Extra.objects.create(name="Shirt")
     shirt.shows.add(show)
-    field = f"extra_{Variant.objects.create(extra=shirt, name='M', price_minor=1500, counter=make_counters(2)[0]).id}"
+    medium = Variant.objects.create(extra=shirt, name="M", price_minor=1500, counter=make_counters(2)[0])
+    field = f"extra_{medium.id}"
     held = ann.choose(ann.open(show), "A1")
     assert "Shirt, M: only 2 left." in ann.submit(held, "extras", **{field: "3"}).text
     assert ann.submit(held, "extras", **{field: "-1"}).status == 400
@@ -76,7 +82,9 @@ def test_extras_are_added_to_the_total_while_their_stock_lasts(ann, show):
     assert (page.text.count("Shirt, M"), Payment.objects.get().amount_minor) == (2, 5500)
 
 
-@pytest.mark.parametrize(("balance", "button", "left"), [(2000, "Pay €30.00", 0), (8000, "Get the tickets", 3000)])
+@pytest.mark.parametrize(
+    ("balance", "button", "left"), [(2000, "Pay €30.00", 0), (8000, "Get the tickets", 3000)]
+)
 def test_a_gift_card_pays_part_or_all_and_a_refund_goes_back_to_it(ann, held, balance, button, left):
     card = gifts.issue(amount_minor=balance, currency="EUR", nonce="n")
     page = ann.submit(held, "code", code=card.printed_code.lower())

@@ -11,9 +11,6 @@ from datetime import date, time, timedelta
 from itertools import islice
 from typing import Any
 
-from openpyxl import load_workbook
-from openpyxl.utils import range_boundaries
-
 from venues.plans.columns import column_named
 from venues.plans.plan import PlanError
 from venues.plans.text import tidy
@@ -140,6 +137,9 @@ def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Shee
         raise PlanError(f"Unpacked, the workbook is larger than {MAX_FILE_BYTES >> 20} MB. Save it as CSV.")
     if any(b"<!ENTITY" in archive.read(member).replace(b"\0", b"") for member in archive.infolist()):
         raise PlanError("The workbook defines XML entities, which no spreadsheet does. Save it as CSV.")
+    # Imported on use: every process would otherwise carry it for the sake of a rare upload.
+    from openpyxl import load_workbook
+
     book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     if len(book.worksheets) > MAX_SHEETS:
         raise PlanError(f"The workbook has more than {MAX_SHEETS} sheets. Keep only the one with the seats.")
@@ -179,6 +179,8 @@ def _xlsx_cell(value: Any) -> Cell:
 
 def _fill_merged_cells(sheet: Sheet, xml: bytes) -> None:
     """A cell merged down a column is stored once. openpyxl's quick reader does not say where."""
+    from openpyxl.utils import range_boundaries
+
     lines = dict(sheet.lines)
     budget = MAX_LINES
     for area in re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]{1,7}:[A-Z]{1,3}[0-9]{1,7})"', xml):
