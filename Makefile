@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 INSTALL = $(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=...)) -m scripts.install
 
-.PHONY: demo test install lint
+.PHONY: demo test install lint bench
 
 demo: install
 	@exec .venv/bin/ticketing demo $(ARGS)
@@ -11,6 +11,10 @@ demo: install
 test:
 	@$(INSTALL) postgresql chromium redis
 	.venv/bin/pytest $(ARGS)
+
+bench:
+	@$(INSTALL) postgresql redis
+	.venv/bin/python -m tests.bench $(ARGS)
 
 install:
 	@$(INSTALL) postgresql

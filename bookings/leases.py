@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 
+from django.conf import settings
 from django.db.models import Case, DateTimeField, F, Q, QuerySet, Value, When
 from django.db.models.functions import Now
 
@@ -20,8 +21,6 @@ logger = logging.getLogger(__name__)
 
 M = TypeVar("M", bound=Leased)
 
-# Several times the longest outside call, yet short enough that a killed worker is soon replaced.
-LEASE = timedelta(seconds=45)
 # A sweep stops well inside the task timeout. The next one carries on.
 SWEEP_SECONDS = 50
 BATCH = 100
@@ -71,10 +70,10 @@ def _due() -> Q:
 
 def take(subject: M) -> Lease[M] | None:
     """Lease the row, if it is due and no one has leased it since `subject` was read."""
-    token = subject.lease_token
+    token, lasts = subject.lease_token, timedelta(seconds=settings.LEASE_SECONDS)
     row = type(subject)._default_manager.filter(_due(), pk=subject.pk, lease_token=token)
     return (
-        Lease(subject, token + 1) if row.update(lease_token=token + 1, leased_until=Now() + LEASE) else None
+        Lease(subject, token + 1) if row.update(lease_token=token + 1, leased_until=Now() + lasts) else None
     )
 
 

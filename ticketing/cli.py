@@ -19,8 +19,10 @@ from ticketing.home import default_home, find_home, prepare_home
 
 # Commands that work on the source, and need neither home nor database.
 ON_THE_SOURCE = {"check", "compilemessages", "diffsettings", "findstatic", "makemessages", "makemigrations"}
+# Commands that make a site of their own, and must leave the real one alone.
+ON_A_SCRATCH_SITE = {"rehearse"}
 # Commands that open a database themselves, or need none.
-WITHOUT_DATABASE = {"collectstatic", "demo", "sendtestemail", "serve"}
+WITHOUT_DATABASE = {"collectstatic", "demo", "sendtestemail", "serve"} | ON_A_SCRATCH_SITE
 # Commands that take the tables as they find them.
 ON_ANY_TABLES = {"dbshell", "migrate", "showmigrations", "sqlmigrate"}
 HELP_FLAGS = {"-h", "--help"}
@@ -78,7 +80,7 @@ def _run(name: str, arguments: list[str]) -> None:
     if name == "demo":
         os.environ["TICKETING_HOME"] = environment.text("TICKETING_HOME", str(default_home("ticketing-demo")))
         os.environ["PAYMENT_PROVIDER"] = "sandbox"
-    if name not in ON_THE_SOURCE and HELP_FLAGS.isdisjoint(arguments):
+    if name not in ON_THE_SOURCE | ON_A_SCRATCH_SITE and HELP_FLAGS.isdisjoint(arguments):
         prepare_home(find_home())  # before the settings, which read the secret key
     django.setup()
     command = _load(name)

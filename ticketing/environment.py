@@ -91,9 +91,11 @@ def redis_url() -> str:
     return url
 
 
-def factor(name: str) -> float:
+def positive_number(name: str, default: float) -> float:
+    if not text(name):
+        return default
     try:
-        if 0 < (value := float(text(name, "1"))) < math.inf:
+        if 0 < (value := float(text(name))) < math.inf:
             return value
     except ValueError:
         pass

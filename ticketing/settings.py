@@ -83,7 +83,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = environment.redis_url()
 
 TRUSTED_PROXIES = environment.trusted_proxies()
-ADDRESS_LIMIT_FACTOR = environment.factor("ADDRESS_LIMIT_FACTOR")
+ADDRESS_LIMIT_FACTOR = environment.positive_number("ADDRESS_LIMIT_FACTOR", 1)
 # The show form has two fields for each zone and ticket type.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
@@ -108,6 +108,11 @@ STRIPE_WEBHOOK_SECRET = environment.text("STRIPE_WEBHOOK_SECRET")
 STRIPE_API_BASE = environment.stripe_api_base()
 STRIPE_PAYMENT_METHODS = environment.stripe_payment_methods()
 
+# The share of the sandbox's calls that act and then fail.
+SANDBOX_FAILURE_RATE = environment.positive_number("SANDBOX_FAILURE_RATE", 0)
+
+# Several times the longest outside call, yet short enough that a killed worker is soon replaced.
+LEASE_SECONDS = environment.positive_number("LEASE_SECONDS", 45)
 # How long a transaction waits for one lock before it starts again.
 LOCK_TIMEOUT_MS = 2000
 # How old the prices and counts on a page may be. Claims never rely on them.

@@ -5,9 +5,12 @@ news apart from the buyer's return.
 """
 
 import hashlib
+import logging
+import random
 from collections.abc import Iterator
 from datetime import datetime
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Sum
 from django.db.models.functions import Greatest, Now
@@ -16,7 +19,15 @@ from django.urls import reverse
 from bookings.checkout.settling import PaymentReport
 from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
 from bookings.nudges import nudge
-from bookings.payments.provider import DisputeReport, PayPage, ProviderRefused, RefundReport
+from bookings.payments.provider import (
+    DisputeReport,
+    PayPage,
+    ProviderRefused,
+    ProviderUnavailable,
+    RefundReport,
+)
+
+logger = logging.getLogger(__name__)
 
 OUTCOMES = ("paid", "declined", "abandoned", "late")
 
@@ -48,6 +59,7 @@ class Sandbox:
         )
         SandboxSession.objects.bulk_create([session], ignore_conflicts=True)
         session_id = SandboxSession.objects.values_list("id", flat=True).get(key=payment.key)
+        _perhaps_lose_answer("a start")
         return PayPage(session_id, reverse("sandbox", args=[session_id]))
 
     def look_up(self, payment: Payment) -> PaymentReport:
@@ -55,6 +67,7 @@ class Sandbox:
 
     def close(self, payment: Payment) -> PaymentReport:
         _still_open(payment.session_ref).update(status=SandboxSession.Status.CLOSED)
+        _perhaps_lose_answer("a close")
         return self.look_up(payment)
 
     def refund(self, refund: Refund) -> RefundReport:
@@ -69,6 +82,7 @@ class Sandbox:
             )
             if session.refunds.aggregate(total=Sum("amount_minor"))["total"] > session.amount_minor:
                 raise ProviderRefused("That is more than is left of the payment.")
+        _perhaps_lose_answer("a refund")
         return _refund_report(made)
 
     def refunds_of(self, payment: Payment) -> list[RefundReport]:
@@ -114,6 +128,12 @@ def report(session: SandboxSession) -> PaymentReport:
     if status != Payment.Status.PAID:
         return PaymentReport(status, session.id)
     return PaymentReport(status, session.id, session.id, session.amount_minor, session.currency, session.card)
+
+
+def _perhaps_lose_answer(call: str) -> None:
+    if random.random() < settings.SANDBOX_FAILURE_RATE:
+        logger.warning("The sandbox acted, and lost its answer to %s.", call)
+        raise ProviderUnavailable("The sandbox did not answer.")
 
 
 def _still_open(session_id: str) -> QuerySet[SandboxSession]:

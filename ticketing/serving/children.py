@@ -48,7 +48,7 @@ def web_server(*, address: Address, workers: int) -> Child:
         "blocking-threads": WEB_THREADS + WAITING_THREADS,
         "backlog": 4096,
         # granian counts connections here, idle ones too, and accepts no more above it.
-        "backpressure": max(_raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS + WAITING_THREADS),
+        "backpressure": max(raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS + WAITING_THREADS),
         "respawn-interval": 0.5,
         "workers-kill-timeout": 5,
         "log-level": "error",
@@ -69,11 +69,13 @@ def _child(name: str, command: list[str], *, role: str) -> Child:
         "TICKETING_HOME": str(settings.HOME),
         "TICKETING_PROCESS": role,
         "SITE_URL": settings.SITE_URL,
+        # glibc would give each thread a heap of its own, though only one runs Python at a time.
+        "MALLOC_ARENA_MAX": "2",
     }
     return Child(name=name, command=command, env=env, cwd=settings.BASE_DIR)
 
 
-def _raise_open_file_limit() -> int:
+def raise_open_file_limit() -> int:
     """Returns the limit that children will inherit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, WANTED_OPEN_FILES)

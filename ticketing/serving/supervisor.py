@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class Child:
     command: list[str]
     env: dict[str, str]
     cwd: Path
+    # A file for all that it prints, in place of our standard error.
+    output: Path | None = None
     started_at: float = field(default=0, init=False)
     process: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _guard: subprocess.Popen[bytes] | None = field(default=None, init=False)
@@ -43,14 +45,16 @@ class Child:
     def start(self) -> None:
         self.started_at = time.monotonic()
         self._guard = subprocess.Popen(GUARD, stdin=subprocess.PIPE, process_group=0)
-        self.process = subprocess.Popen(
-            self.command,
-            env=self.env,
-            cwd=self.cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,
-            process_group=self._guard.pid,
-        )
+        with self.output.open("a") if self.output else nullcontext(sys.stderr) as output:
+            self.process = subprocess.Popen(
+                self.command,
+                env=self.env,
+                cwd=self.cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                process_group=self._guard.pid,
+            )
 
     def is_running(self) -> bool:
         return self.process is not None and self.process.poll() is None

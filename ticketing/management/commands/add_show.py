@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -12,6 +11,7 @@ from django.utils import timezone
 
 from bookings.errors import Refused
 from bookings.inventory.quick_show import add_show
+from ticketing.management.arguments import between
 from venues.models.halls import MAX_PLACES
 from venues.models.programme import MAX_HOLD_SECONDS
 
@@ -28,11 +28,11 @@ class Command(BaseCommand):
         add("--starts", required=True, type=_time, help='On the venue\'s clock, such as "2027-05-01 19:30".')
         add("--price", required=True, type=_amount, help="Such as 25.00, tax and fees included.")
         add("--timezone", default="UTC", metavar="TZ", help="Of a new venue. The default is UTC.")
-        add("--minutes", type=_between(1, MAX_MINUTES), default=120, help="How long it runs (120).")
+        add("--minutes", type=between(1, MAX_MINUTES), default=120, help="How long it runs (120).")
         add("--currency", type=str.upper, default="EUR", help="The default is EUR.")
-        add("--standing", type=_between(0, MAX_PLACES), default=0, metavar="N", help="Add N standing places.")
-        add("--hold-seconds", type=_between(1, MAX_HOLD_SECONDS), default=600, metavar="N", help="(600)")
-        add("--queue-capacity", type=_between(1, MAX_PLACES), metavar="N", help="Let N buyers shop at once.")
+        add("--standing", type=between(0, MAX_PLACES), default=0, metavar="N", help="Add N standing places.")
+        add("--hold-seconds", type=between(1, MAX_HOLD_SECONDS), default=600, metavar="N", help="(600)")
+        add("--queue-capacity", type=between(1, MAX_PLACES), metavar="N", help="Let N buyers shop at once.")
         add("--json", action="store_true", help="Print the result as JSON.")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -95,12 +95,3 @@ def _amount(value: str) -> Decimal:
         return Decimal(value)
     except InvalidOperation:
         raise ArgumentTypeError(f"{value!r} is not an amount such as 25.00") from None
-
-
-def _between(lowest: int, highest: int) -> Callable[[str], int]:
-    def parse(value: str) -> int:
-        if not value.isdecimal() or not lowest <= int(value[:20]) <= highest:
-            raise ArgumentTypeError(f"{value!r} is not a whole number from {lowest} to {highest:,}")
-        return int(value)
-
-    return parse

@@ -1,0 +1,102 @@
+"""The crowd: sends the buyers in, and at the end tries to buy whatever they left."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ticketing.rehearsal.browser import Browser, NoAnswer, loopback_address
+from ticketing.rehearsal.buyers import Buyer, Sale
+from ticketing.rehearsal.measures import Measures
+from ticketing.rehearsal.scratch import ScratchSite
+from venues.models.programme import MAX_TICKETS_PER_BOOKING
+
+CONNECTIONS = 32
+# More than this many beyond the number of places cannot hope for a ticket. They join, and are not followed.
+SPARE_BUYERS = 2000
+POLL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Joining:
+    visitors: int
+    seconds: float
+    polls_per_second: float
+
+
+class Crowd:
+    def __init__(self, site: ScratchSite, sale: Sale, measures: Measures, seed: int) -> None:
+        self.site, self.sale, self.measures, self.seed = site, sale, measures, seed
+        self.buyers: list[Buyer] = []
+        self.joined = 0
+
+    def _browser(self, number: int) -> Browser:
+        browser = Browser(self.site.port, forwarded_for=loopback_address(number))
+        browser.on_answer = self.measures.note_answer
+        return browser
+
+    async def join(self, visitors: int, places: int) -> Joining:
+        """Everyone takes a number while the queue is paused."""
+        numbers, began = iter(range(visitors)), time.monotonic()
+        await asyncio.gather(
+            *(self._join_each(numbers, places + SPARE_BUYERS) for _each in range(CONNECTIONS))
+        )
+        seconds = time.monotonic() - began
+        return Joining(self.joined, seconds, await self._poll() if visitors > len(self.buyers) else 0)
+
+    async def _join_each(self, numbers: Iterator[int], followed: int) -> None:
+        shared = self._browser(0)
+        for number in numbers:
+            shared.cookies, shared.forwarded_for = {}, loopback_address(number)
+            while not await self._joins(shared):
+                await asyncio.sleep(0.5)
+            self.joined += 1
+            if number < followed:
+                own = self._browser(number)
+                own.cookies = shared.cookies
+                self.buyers.append(Buyer(self.sale, own, number, self.seed))
+        shared.close()
+
+    async def _joins(self, browser: Browser) -> bool:
+        with suppress(NoAnswer):
+            return b"data-position" in (await browser.request(f"{self.sale.path}queue/")).body
+        return False
+
+    async def _poll(self) -> float:
+        async def keep_polling(until: float) -> int:
+            browser, answered = Browser(self.site.port), 0
+            while time.monotonic() < until:
+                answered += (await browser.request(f"{self.sale.path}queue/status/")).status == 200
+            browser.close()
+            return answered
+
+        until = time.monotonic() + POLL_SECONDS
+        return (
+            sum(await asyncio.gather(*(keep_polling(until) for _each in range(CONNECTIONS)))) / POLL_SECONDS
+        )
+
+    async def shop(self, spread: Callable[[int], float]) -> None:
+        async def after(seconds: float, buyer: Buyer) -> None:
+            await asyncio.sleep(seconds)
+            await buyer.run()
+
+        await asyncio.gather(*(after(spread(index), buyer) for index, buyer in enumerate(self.buyers)))
+
+    async def phase(self) -> str:
+        browser = Browser(self.site.port)
+        page = await browser.request(f"{self.sale.path}queue/status/")
+        browser.close()
+        return json.loads(page.body)["phase"] if page.status == 200 else ""
+
+    async def hold_the_rest(self, place_ids: list[int]) -> list[int]:
+        """Returns the places that could not be held. The show must have no queue by now."""
+        refused: list[int] = []
+        for start in range(0, len(place_ids), MAX_TICKETS_PER_BOOKING):
+            seats, browser = place_ids[start : start + MAX_TICKETS_PER_BOOKING], self._browser(start)
+            form = (await browser.open(self.sale.path)).form("quantity")
+            answer = form and await browser.request(f"{self.sale.path}seats/", form.fields | {"seat": seats})
+            refused += [] if answer and answer.status == 303 else seats
+            browser.close()
+        return refused

@@ -1,0 +1,111 @@
+"""A rehearsal's findings, as lines of text and as one page of HTML that needs nothing else."""
+
+import os
+from dataclasses import dataclass
+from statistics import median
+
+from django.template.loader import render_to_string
+
+from ticketing.rehearsal.measures import SAFE_LOAD, SHOPPING_MINUTES, percentile
+from ticketing.rehearsal.run import Outcome
+
+WIDTH, HEIGHT = 600, 160
+
+Series = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    top: float
+    seconds: int
+    # Each line's name and points.
+    lines: list[tuple[str, str]]
+
+
+def facts(outcome: Outcome) -> list[tuple[str, str]]:
+    measures, holds = outcome.measures, outcome.sale.hold_seconds_taken
+    answers = [each for second in measures.latencies.values() for each in second]
+    memory = [moment.memory_mb for moment in measures.moments] or [0]
+    rows = [
+        ("Sold", f"{outcome.sold:,} of {outcome.places:,} places in {outcome.sale_seconds:.0f} s"),
+        ("The shared status then said", outcome.final_phase.replace("_", " ")),
+        ("Most shoppers at once", f"{outcome.most_shoppers}, with a limit of {outcome.shoppers}"),
+        (
+            "Requests",
+            f"{measures.statuses.total():,}, of which {outcome.sale.history.unknown:,} had an unknown result",
+        ),
+        (
+            "Answer time",
+            f"{percentile(answers, 0.5) * 1000:.0f} ms median, {percentile(answers, 0.99) * 1000:.0f} ms p99",
+        ),
+        ("Work left finished after", f"{outcome.settle_seconds:.0f} s"),
+        (
+            "Memory",
+            f"{memory[0]:.0f} MB at the start, {max(memory):.0f} at the most, {memory[-1]:.0f} at the end",
+        ),
+    ]
+    if joining := outcome.joining:
+        polls = f"; then {joining.polls_per_second:,.0f} polls a second" if joining.polls_per_second else ""
+        rate = joining.visitors / joining.seconds
+        rows.insert(
+            0, ("Joined", f"{joining.visitors:,} in {joining.seconds:.0f} s ({rate:,.0f} a second){polls}")
+        )
+    if tenth := len(holds) // 10:
+        first, last = (median(part) * 1000 for part in (holds[:tenth], holds[-tenth:]))
+        rows.append(("Median hold", f"{first:.0f} ms in the first tenth, {last:.0f} ms in the last"))
+    return rows
+
+
+def as_text(outcome: Outcome) -> str:
+    lines = [f"{name}: {value}" for name, value in facts(outcome)]
+    lines.append(
+        "Buyers: " + ", ".join(f"{count:,} {what}" for what, count in outcome.sale.outcomes.most_common())
+    )
+    if outcome.faults:
+        lines.append("Faults: " + ", ".join(f"{name} ×{count}" for name, count in outcome.faults.items()))
+    if advice := outcome.advice:
+        lines.append(f"Set at most: {advice.shoppers:,} shopping at once, {advice.per_minute:,} a minute.")
+    return "\n".join(
+        [*lines, *(f"BREACH: {breach}" for breach in outcome.breaches)]
+        if outcome.breaches
+        else [*lines, "No breach."]
+    )
+
+
+def as_html(outcome: Outcome) -> str:
+    moments, latencies = outcome.measures.moments, sorted(outcome.measures.latencies.items())
+
+    def over_time(name: str) -> Series:
+        return [(moment.second, getattr(moment, name)) for moment in moments]
+
+    def milliseconds(share: float) -> Series:
+        return [(second, percentile(values, share) * 1000) for second, values in latencies]
+
+    charts = [
+        _chart("Places", {"sold": over_time("sold"), "held": over_time("held")}),
+        _chart("Queue", {"waiting": over_time("waiting"), "shopping": over_time("shopping")}),
+        _chart("Answer time (ms)", {"slowest 1%": milliseconds(0.99), "median": milliseconds(0.5)}),
+        _chart("Memory (MB)", {"whole site": over_time("memory_mb")}),
+    ]
+    context = {
+        "outcome": outcome,
+        "facts": facts(outcome),
+        "buyers": outcome.sale.outcomes.most_common(),
+        "faults": outcome.faults.items(),
+        "charts": charts,
+        "cores": os.cpu_count(),
+        "load": round(SAFE_LOAD * 100),
+        "minutes": SHOPPING_MINUTES,
+    }
+    return render_to_string("rehearsal/report.html", context)
+
+
+def _chart(title: str, series: dict[str, Series]) -> Chart:
+    points = [point for line in series.values() for point in line]
+    right, top = (max([1, *(point[axis] for point in points)]) for axis in (0, 1))
+    lines = [
+        (name, " ".join(f"{x / right * WIDTH:.1f},{HEIGHT - y / top * HEIGHT:.1f}" for x, y in line))
+        for name, line in series.items()
+    ]
+    return Chart(title, top, round(right), lines)
