@@ -5,7 +5,7 @@ import pytest
 from bookings.checkout.cancelling import cancel_show, wind_up_shows
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.checkout.rescheduling import announce_move
-from bookings.models import Mail, Refund
+from bookings.models import Announcement, Mail, Refund
 from bookings.tickets.outbox import queue_mail
 from bookings.tickets.passing import pass_on
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
@@ -150,9 +150,10 @@ def test_news_of_a_move_is_dropped_once_the_show_is_cancelled(post, shared):
 
 
 @pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - {"found", "payment_returned"}))
-def test_no_letter_to_a_holder_has_anything_that_is_the_buyers(post, shared, kind):
+def test_no_letter_to_a_holder_has_anything_that_is_the_buyers(post, shared, kind, admin_user):
     own, given = valid(shared)
-    queue_mail(kind, shared, occasion="again", to=given.holder_email, ticket=given)
+    news = Announcement.objects.create(show=shared.show, subject="Doors", text="At 7.", staff=admin_user)
+    queue_mail(kind, shared, occasion="again", to=given.holder_email, ticket=given, announcement=news)
     (message,) = post.deliver()
     files = files_of(message)
     everything = text_of(message) + html_of(message) + files.get("calendar.ics", b"").decode()
