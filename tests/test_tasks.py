@@ -111,8 +111,9 @@ def test_a_nudge_is_queued_after_the_commit_and_runs_its_sweep(
     monkeypatch, django_capture_on_commit_callbacks
 ):
     monkeypatch.setattr(nudges, "_quiet_until", {})
+    show = make_show(price=0)
     with django_capture_on_commit_callbacks(execute=True):
-        buy(hold_seats(make_show(price=0), "A1"))
+        buy(hold_seats(show, "A1"))
         assert not OrmQ.objects.exists()
     queued = OrmQ.objects.get()
     import_string(queued.func())(*queued.args())
