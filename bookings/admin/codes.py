@@ -17,7 +17,7 @@ from django.utils.text import slugify
 from bookings.admin.addon_forms import OnceForm, act_on_form, count_field, posted
 from bookings.admin.downloads import download
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
-from bookings.admin.pages import link, staff_path, url_of
+from bookings.admin.pages import View, link, staff_path, url_of
 from bookings.checkout.code_making import add_named_code, add_unique_codes
 from bookings.checkout.codes import MAX_CODES_AT_ONCE
 from bookings.inventory import counters
@@ -33,7 +33,7 @@ MAX_LINKS = 20
 
 
 def urls() -> list[URLPattern]:
-    routes = [
+    routes: list[tuple[str, View, str, str]] = [
         ("add-code/", add_code, "add_code", "add"),
         ("make-codes/", make_codes, "make_codes", "add"),
         ("codes.<slug:kind>", export_codes, "export_codes", "view"),
@@ -80,7 +80,7 @@ class NamedCodeForm(forms.Form):
 class UniqueCodesForm(OnceForm):
     count = forms.IntegerField(label="How many codes", min_value=1, max_value=MAX_CODES_AT_ONCE)
     uses = count_field("Tickets for each code", least=1, initial=1)
-    prefix = forms.CharField(label="Start each with", max_length=20, required=False, help_text="Optional.")
+    start = forms.CharField(label="Start each with", max_length=20, required=False, help_text="Optional.")
 
 
 def _done(request: HttpRequest, promotion: Promotion, what: str) -> HttpResponse:

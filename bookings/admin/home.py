@@ -33,10 +33,10 @@ class Entrance(NamedTuple):
 
 
 ENTRANCES = [
-    Entrance("Box office", "Sell, reserve, move", "admin:box_office_shows", [MAY_SELL]),
+    Entrance("Box office", "Sell and reserve", "admin:box_office_shows", [MAY_SELL]),
     Entrance("Door", "Scan tickets", "admin:door", [MAY_ADMIT]),
-    Entrance("Reports", "Takings, attendance", "admin:reports", [MAY_REPORT]),
-    Entrance("Cash-up", "Taken and handed back", "admin:cash_up", [MAY_REPORT, MAY_SELL]),
+    Entrance("Reports", "See the takings", "admin:reports", [MAY_REPORT]),
+    Entrance("Cash-up", "Count the till", "admin:cash_up", [MAY_REPORT, MAY_SELL]),
 ]
 
 

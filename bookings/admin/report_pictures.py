@@ -35,8 +35,11 @@ def day_chart(takings: Takings, first: date | None = None, last: date | None = N
     columns = [
         Column(
             f"{name}: {format_money(amount, takings.currency)}",
-            *(f"{(n + 0.15) * step:.3f}", f"{(top - max(amount, 0)) * scale:.2f}"),
-            *(f"{0.7 * step:.3f}", f"{max(abs(amount) * scale, 0.8):.2f}", amount < 0),
+            x=f"{(n + 0.15) * step:.3f}",
+            y=f"{(top - max(amount, 0)) * scale:.2f}",
+            width=f"{0.7 * step:.3f}",
+            height=f"{max(abs(amount) * scale, 0.8):.2f}",
+            is_negative=amount < 0,
         )
         for n, (name, amount) in enumerate(totals.items())
         if amount

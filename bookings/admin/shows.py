@@ -157,7 +157,7 @@ class ShowAdmin(GuardedAdmin):
     ) -> HttpResponse:
         if obj:
             # A form that failed has left what was typed on `obj`.
-            show = self.get_queryset(request).get(id=obj.id)
+            obj = show = self.get_queryset(request).get(id=obj.id)
             state = _sale_state(show)
             context |= {
                 "title": show.production.title,

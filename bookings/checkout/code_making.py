@@ -1,6 +1,7 @@
 """Staff make codes, by name or in bulk. Sending either form twice makes them once."""
 
 from django.db import IntegrityError
+from django.db.models import Q
 from django.utils.crypto import salted_hmac
 
 from bookings import locks
@@ -16,13 +17,13 @@ RANDOM_LENGTH = 12
 def add_named_code(*, promotion: Promotion, text: str, uses: int | None) -> None:
     with locks.all_or_busy():
         locks.lock_form(f"code:{plain_code(text)}")
-        if not promotion.codes.filter(text=plain_code(text), counter__total=uses).exists():
+        if not promotion.codes.filter(Q(counter__total=uses), text=plain_code(text)).exists():
             _add(promotion, [text], uses)
 
 
-def add_unique_codes(*, promotion: Promotion, count: int, prefix: str, uses: int, nonce: str) -> None:
+def add_unique_codes(*, promotion: Promotion, count: int, start: str, uses: int, nonce: str) -> None:
     """The codes follow from the nonce and the secret key, so a repeat finds them already there."""
-    texts = [plain_code(prefix) + _drawn(f"{promotion.id}:{nonce}:{uses}:{count}:{n}") for n in range(count)]
+    texts = [plain_code(start) + _drawn(f"{promotion.id}:{nonce}:{uses}:{count}:{n}") for n in range(count)]
     with locks.all_or_busy():
         locks.lock_form(nonce)
         if not promotion.codes.filter(text__in=texts).exists():

@@ -92,7 +92,7 @@ def test_forms_sent_four_times_at_once_act_once(admin_client, admin_user, promot
         form = open_form(admin_client, address) | typed
         assert {answer.status_code for answer in post_at_once(admin_user, [(address, form)] * 4)} == {302}
 
-    send(beside(promotion, "make-codes/"), count=30, prefix="vip")
+    send(beside(promotion, "make-codes/"), count=30, start="vip")
     send(NEW_CARD, amount="20")
     send(beside(GiftCard.objects.get(), "adjust/"), amount="-7.50")
     assert (Code.objects.filter(text__startswith="VIP").count(), GiftCard.objects.get().balance_minor) == (

@@ -91,7 +91,8 @@ def test_a_range_that_makes_no_sense_is_explained(admin_client, query, problem):
 
 def test_box_office_staff_see_only_their_own_cash_up(staff_client, admin_client):
     client, show = staff_client("add_booking"), standing_show()
-    sell(counter_hold(show, 1), staff=User.objects.latest("id"))
+    seller = User.objects.latest("id")
+    sell(counter_hold(show, 1), staff=seller)
     sell(counter_hold(show, 3))
     for address in ("/admin/reports/cash-up/", "/admin/reports/cash-up.csv"):
         own, everyones = (each.get(address).getvalue().decode() for each in (client, admin_client))

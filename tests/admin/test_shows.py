@@ -239,3 +239,7 @@ def test_moving_a_show_mails_each_buyer_and_holder_once_per_move(admin_client):
     }
     submit(admin_client, show, ends_at="2037-05-01T22:00")
     assert (moved.count(), fresh(show).schedule_version) == (4, 2)
+
+
+def test_a_failed_save_with_the_address_cleared_comes_back_as_a_form(admin_client):
+    assert "This field is required" in text(submit(admin_client, make_show(), slug="", starts_at=""))

@@ -4,9 +4,11 @@ import pytest
 from django.db.models import F
 
 from bookings.audit import run_audit
+from bookings.checkout import amending
 from bookings.models import Booking, Mail, Place, Ticket
+from tests.helpers import fresh, hold_seats
 from tests.visitor import Visitor
-from ticketing.demo import populate
+from ticketing.demo import offers, populate
 from ticketing.demo.theatre import theatre_plan
 from venues.models import Production, Show
 from venues.plans.advice import advice
@@ -58,3 +60,25 @@ def test_new_dates_follow_once_the_old_ones_have_passed(settings):
     Show.objects.update(starts_at=F("starts_at") - year, ends_at=F("ends_at") - year)
     populate()
     assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (24, 6, 0)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_codes_that_the_samples_name_work(monkeypatch):
+    monkeypatch.setattr("ticketing.demo.season.sell_nearly_out", lambda show: None)
+    populate()
+    populate()
+    tempest = Show.objects.filter(production__title="The Tempest").first()
+    booking = hold_seats(tempest, "C5")
+    full_price = booking.total_minor
+    programme = amending.variants_for(booking)[0]
+    amending.set_extras(booking=booking, quantities={programme.id: 1})
+    for typed in (offers.DISCOUNT_CODE, offers.GIFT_CODE):
+        assert typed in tempest.production.text
+        amending.redeem(booking=fresh(booking), typed=typed)
+    total = full_price * 9 // 10 + programme.price_minor
+    assert (fresh(booking).total_minor, fresh(booking).gift_minor) == (total, min(total, offers.GIFT_MINOR))
+
+    later, visitor = Show.objects.get(sale_opens_at__isnull=False), Visitor()
+    assert offers.PRESALE_CODE in later.production.text
+    assert "seats" not in visitor.open(later).forms
+    assert "seats" in visitor.get(f"{later.get_absolute_url()}?code={offers.PRESALE_CODE}").forms

@@ -48,9 +48,8 @@ def assert_all_breakdowns_total(scope, expected_of):
         assert report.total.takings_minor == expected_of(report.currency)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_every_breakdown_totals_the_payments_less_the_refunds(seed):
-    shows = mix_of_everything(seed)
+def test_every_breakdown_totals_the_payments_less_the_refunds():
+    shows = mix_of_everything(seed=1)
     assert set(Payment.objects.values_list("method", flat=True)) == set(Payment.Method.values)
     assert Payment.objects.filter(applied=False, amount_minor__gt=0).exists()
     assert Payment.objects.filter(

@@ -18,7 +18,7 @@ _PROMOTIONS = {
 }
 _USES = 200
 # Each extra's description and tax rate, and its variants' names, prices and stock.
-_EXTRAS = {
+_EXTRAS: dict[str, tuple[str, int, list[tuple[str, int, int | None]]]] = {
     "Programme": ("Forty pages, with rehearsal photographs.", 7, [("", 5_00, None)]),
     "Tempest shirt": ("Collect it in the foyer.", 19, [("S", 22_00, 3), ("M", 22_00, 40), ("L", 22_00, 40)]),
 }

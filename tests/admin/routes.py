@@ -1,0 +1,73 @@
+"""Who gets into each staff route. A route that is not listed here fails `test_routes`.
+
+M is the Manager group, B Box office, D Door, V someone with every "view" permission, N staff with none.
+A pair is for GET and POST.
+"""
+
+STAFF = "MBDVN"
+
+
+def model(path, *, view, add="", change="", delete=""):
+    """The routes that Django gives every model."""
+    return {
+        f"{path}/": view,
+        f"{path}/add/": add,
+        f"{path}/<>/": STAFF,  # Only a redirect to the next.
+        f"{path}/<>/change/": (view, change),
+        f"{path}/<>/history/": view,
+        f"{path}/<>/delete/": delete,
+    }
+
+
+def under(prefix, who, *tails):
+    return {prefix + tail: who for tail in tails}
+
+
+MANAGED = {"add": "M", "change": "M", "delete": "M"}
+
+WHO = {
+    **under("", STAFF, "", "login/", "logout/", "password_change/", "password_change/done/", "jsi18n/", "<>"),
+    # No form uses it, and asked for nothing it refuses everyone. It takes no POST.
+    "autocomplete/": ("", STAFF),
+    # A section's menu, which is empty and so "not found" for those who have nothing in it.
+    "<>/": STAFF,
+    "attention/": "MBV",
+    **under("attention/", "M", "retry-mail/", "retry-mail/<>/", "give-up-mail/<>/", "retry-refund/<>/"),
+    **under("attention/", "M", "paid-by-hand/<>/", "send-refund/<>/", "reviewed/<>/", "ask-provider/<>/"),
+    "attention/dismiss-refusals/<>/": "M",
+    **under("door/", "MBD", "", "<>/", "<>/scan/", "<>/undo/", "<>/search/", "<>/count/", "<>/list/"),
+    **under("box-office/", "MBV", "", "search/", "shows/<>/", "shows/<>/states/", "shows/<>/seats/<>/"),
+    **under("box-office/shows/<>/", "MB", "hold/", "block/"),
+    **under("box-office/shows/<>/", "M", "copy/", "mail/"),
+    **under("box-office/bookings/<>/", "MB", "till/", "done/", "print/", "resend/", "correct/"),
+    **under("box-office/bookings/<>/", "MB", "buyers-page/", "move/", "move/review/", "refund-extras/"),
+    **under("reports/", "MV", "", "<>.<>", "show/<>/", "show/<>/<>.<>"),
+    **under("reports/", "MBV", "cash-up/", "cash-up.<>"),
+    **model("bookings/booking", view="MBV"),
+    **under("bookings/booking/<>/", "MB", "refund-tickets/", "refund-amount/", "cancel/"),
+    **model("bookings/payment", view="MBV"),
+    **model("bookings/refund", view="MBV"),
+    **model("bookings/mail", view="MBV"),
+    **model("bookings/waitlistentry", view="MBV"),
+    **model("bookings/giftcard", view="MBV", add="M"),
+    **under("bookings/giftcard/<>/", "M", "adjust/", "print/"),
+    **model("bookings/promotion", view="MV", **MANAGED),
+    **under("bookings/promotion/<>/", "M", "add-code/", "make-codes/"),
+    "bookings/promotion/<>/codes.<>": "MV",
+    **model("bookings/code", view="MV", change="M", delete="M"),
+    **model("bookings/extra", view="MV", **MANAGED),
+    **model("venues/production", view="MV", **MANAGED),
+    **model("venues/tickettype", view="MV", **MANAGED),
+    # The show is published, so no one may delete it.
+    **model("venues/show", view="MBV", add="M", change="M"),
+    "venues/show/<>/cancel/": "M",
+    "venues/show/<>/cancellation/": "MBV",
+    "venues/show/<>/on-sale/": ("MBV", "M"),
+    **under("venues/show/<>/oversell/", "MB", "", "ask/", "remedy/"),
+    **model("venues/venue", view="MV", **MANAGED),
+    **under("venues/venue/<>/plan/", "M", "", "builder/", "<>/", "<>/again/"),
+    **under("venues/venue/<>/plan/", "MV", "drawing/", "export.<>"),
+    **model("auth/user", view="MV", add="M", change="M"),
+    "auth/user/<>/password/": "M",
+    **model("auth/group", view="V"),
+}

@@ -1,0 +1,93 @@
+"""Every staff route, found from the URL configuration, as each role and as a stranger."""
+
+import re
+from uuid import uuid4
+
+import pytest
+from django.contrib.auth.models import Group, Permission, User
+from django.urls import URLResolver, get_resolver
+
+from bookings.checkout.codes import add_codes
+from bookings.checkout.refunding import refund_amount
+from bookings.inventory import gifts
+from bookings.models import Promotion, Refund, WaitlistEntry
+from tests.admin.routes import WHO
+from tests.helpers import buy, hold_seats, make_show
+from tests.reports.steps import make_shirt
+
+pytestmark = pytest.mark.django_db
+
+PARAMETER = re.compile(r"\(\?P<(\w+)>.*?\)|<(?:\w+:)?(\w+)>")
+GROUPS = {"M": "Manager", "B": "Box office", "D": "Door"}
+
+
+def all_routes(patterns, prefix=""):
+    for entry in patterns:
+        route = prefix + str(entry.pattern).strip("^$")
+        yield from all_routes(entry.url_patterns, route) if isinstance(entry, URLResolver) else [route]
+
+
+def staff_routes():
+    """Each route, by its name in the table."""
+    routes = [
+        each.removeprefix("admin/")
+        for each in all_routes(get_resolver().url_patterns)
+        if each.startswith("admin/")
+    ]
+    return {PARAMETER.sub("<>", route): route for route in routes}
+
+
+@pytest.fixture
+def addresses():
+    show = make_show()
+    booking = buy(hold_seats(show, "A1"))
+    refund_amount(booking=booking, amount_minor=1, nonce="n")
+    promotion, card = (
+        Promotion.objects.create(name="Off"),
+        gifts.issue(amount_minor=1, currency="EUR", nonce="n"),
+    )
+    rows = [
+        *(show, show.venue, show.production, show.prices.get().ticket_type, show.places.first()),
+        *(booking, booking.payments.get(), Refund.objects.get(), booking.mails.first(), card, promotion),
+        *(add_codes(promotion=promotion, texts=["A"], uses=1)[0], make_shirt(show).extra),
+        WaitlistEntry.objects.create(show=show, size=99, email="a@example.com"),
+        *(User.objects.create_user("someone"), Group.objects.first()),
+    ]
+    values = {f"{row._meta.model_name}_id": row.pk for row in rows}
+    values |= {"card_id": card.id, "row_id": 0, "proposal_id": uuid4(), "table": "tickets", "kind": "csv"}
+    values |= {"app_label": "bookings", "url": "nowhere"}
+
+    def fill(route):
+        def value(found):
+            name = found[1] or found[2]
+            return str(values[f"{route.split('/')[1]}_id" if name in ("object_id", "id") else name])
+
+        return "/admin/" + PARAMETER.sub(value, route)
+
+    return {name: fill(route) for name, route in staff_routes().items()}
+
+
+def test_the_table_has_every_route_and_no_other():
+    assert staff_routes().keys() == WHO.keys()
+
+
+@pytest.mark.parametrize("role", "MBDVN")
+def test_each_role_gets_exactly_where_the_table_says(role, addresses, role_client, staff_client):
+    looking = Permission.objects.filter(codename__startswith="view_").values_list("codename", flat=True)
+    client = role_client(GROUPS[role]) if role in GROUPS else staff_client(*(looking if role == "V" else ()))
+    wrong = []
+    for name in sorted(addresses, key=lambda name: name == "logout/"):
+        pair = WHO[name] if isinstance(WHO[name], tuple) else (WHO[name],) * 2
+        for send, who in zip((client.get, client.post), pair, strict=True):
+            response = send(addresses[name])
+            signed_out = response.get("Location", "").startswith("/admin/login/")
+            if signed_out or (response.status_code != 403) != (role in who):
+                wrong.append((send.__name__, name, response.status_code))
+    assert wrong == []
+
+
+def test_a_stranger_is_sent_to_sign_in_from_everywhere(client, addresses):
+    for name, address in addresses.items():
+        for response in (client.get(address), client.post(address)):
+            expected = {"login/": (200, ""), "logout/": (302, "/admin/")}.get(name, (302, "/admin/login/"))
+            assert (response.status_code, response.get("Location", "").split("?")[0]) == expected, name
