@@ -9,6 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotModif
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
@@ -20,7 +21,7 @@ from bookings.inventory.availability import Availability, own_hold
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
-from bookings.views import buyers, charts, passes, presale, quantities, seatmap
+from bookings.views import buyers, charts, passes, presale, problems, quantities, seatmap
 from bookings.views.addresses import address_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, shell_page
@@ -63,6 +64,8 @@ def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
         rates.spend(rates.CODE, buyer=buyers.buyer_id(request), address=address_of(request))
         code = find_code(request.GET.get("code", ""), catalog.show)
     except Refused as refusal:
+        if room.has_queue(catalog, timezone.now()):
+            return problems.problem(refusal.http_status, _("That code did not work"), str(refusal))
         return show_page(request, catalog, refusal=refusal)
     response = SeeOther(request.path)
     buyers.set_cookie(response, presale.COOKIE, presale.signed(code), path=request.path)

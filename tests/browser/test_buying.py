@@ -5,10 +5,11 @@ from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from bookings.models import Booking, Ticket
+from bookings import locks
+from bookings.models import Booking, Extra, Ticket, Variant
 from tests.browser.conftest import PHONE
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import grid_plan, hold_seats, make_show, pass_deadline, place
+from tests.helpers import grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place
 
 
 def seat(page, label):
@@ -105,4 +106,35 @@ def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options):
     pass_deadline(Booking.objects.get(email="ann@example.com"))
     page.reload()
     expect_status(page, "confirmed")
+    assert_accessible(page)
+
+
+def test_axe_finds_nothing_on_extras_the_presale_the_waitlist_and_a_stored_request(open_page, monkeypatch):
+    page, show = open_page(**PHONE), make_show(rows="", standing=1)
+    parking = Extra.objects.create(name="Parking", description="Behind the hall.")
+    parking.shows.add(show)
+    Variant.objects.create(extra=parking, price_minor=500)
+    page.goto(hold_standing(show, 1).get_absolute_url())
+    page.get_by_text("Code or gift card").first.click()
+    assert_accessible(page)
+
+    page.goto(show.get_absolute_url())
+    page.get_by_role("link", name="Join the waitlist").click()
+    assert_accessible(page)
+    page.get_by_label("E-mail").fill("ann@example.com")
+    page.get_by_role("button", name="Join the waitlist").click()
+    expect(page.get_by_text("You are first in line.")).to_be_visible()
+    assert_accessible(page)
+
+    page.goto(make_show(sale_opens_at=timezone.now() + timedelta(days=1)).get_absolute_url())
+    expect(page.get_by_text("Have a presale code?")).to_be_visible()
+    assert_accessible(page)
+
+    monkeypatch.setattr(locks, "become_writer", lambda show_id: False)
+    page.goto(make_show(ordered_allocation=True).get_absolute_url())
+    assert_accessible(page)
+    # Its own refreshes would pull the page from under axe.
+    page.route("**/requests/**", lambda route: route.fulfill(status=204))
+    page.get_by_role("button", name="Hold the best seats").click()
+    expect_status(page, "requested")
     assert_accessible(page)

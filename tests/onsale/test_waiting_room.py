@@ -200,3 +200,8 @@ def test_a_client_that_keeps_no_cookies_takes_no_slot(client):
         path = answer["Location"]
         client.cookies.clear()
     assert (answer.status_code, Admission.objects.count()) == (400, 0)
+
+
+def test_a_wrong_code_in_the_link_is_no_way_past_the_queue():
+    page = Visitor().get(f"{room_for(1).get_absolute_url()}?code=wrong")
+    assert (page.status, page.forms) == (400, {})

@@ -31,8 +31,8 @@ def test_serve_prints_its_address_and_how_to_make_a_staff_login(server):
 
 def test_static_files_are_compressed_and_cached_for_good(server):
     stylesheet = re.search(r"/static/admin/css/base\.\w+\.css", server.get("/admin/login/").body.decode())[0]
-    response = server.get(stylesheet, headers={"Accept-Encoding": "br"})
-    assert response.headers["Content-Encoding"] == "br"
+    response = server.get(stylesheet, headers={"Accept-Encoding": "gzip"})
+    assert response.headers["Content-Encoding"] == "gzip"
     assert "immutable" in response.headers["Cache-Control"]
 
 
