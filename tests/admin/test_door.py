@@ -158,7 +158,7 @@ def test_door_staff_see_names_and_seats_and_nothing_private(show, send, django_a
         printed = send.client.get(f"/admin/door/{show.id}/list/")
     assert text(printed).rindex("Émile") < text(printed).index("Zoe <b>")
     home = send.client.get("/admin/")
-    assert "Open the door page" in text(home)
+    assert "Scan tickets" in text(home)
     seen = "".join(r.text for r in (home, printed, send("search", q="zoe"), send("scan", code=ticket.code)))
     for private in (ticket.booking.token, ticket.code, "example.com", "25.00", "2500"):
         assert private not in seen
