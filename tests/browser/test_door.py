@@ -52,7 +52,7 @@ def phone(open_page, booking):
     page = open_page(**PHONE, permissions=["camera"])
     page.goto("/admin/")
     sign_in(page)
-    page.get_by_role("link", name="Open the door page").click()
+    page.get_by_role("link", name="Scan tickets").click()
     page.get_by_label("Which door").fill("North")
     page.get_by_role("button", name="Open the door").click()
     page.wait_for_url("**/door/*/?door=North")
