@@ -47,7 +47,10 @@ CHECKS = [
         3,
         "place_blocked_without_reason",
         "Place {} is {} with the block '{}'.",
-        "SELECT id, status, block FROM bookings_place WHERE (status = 'blocked') <> (block <> '')",
+        # A held seat remembers the block that it returns to.
+        """SELECT id, status, block FROM bookings_place
+           WHERE CASE status WHEN 'held' THEN block = 'withdrawn'
+                             ELSE (status = 'blocked') <> (block <> '') END""",
     ),
     Check(
         3,

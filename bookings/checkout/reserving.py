@@ -81,12 +81,16 @@ def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:
         full = _full_price(line)
         off = codes.discount_minor(line.code.promotion, full) if line.code else 0
         set_price(line, 0 if booking.is_comp else full - off)
-    Line.objects.bulk_update(lines, ["code", "price_minor", "discount_minor", "fee_minor", "tax_minor"])
+    Line.objects.bulk_update(
+        lines, ["code", "price_minor", "discount_minor", "fee_minor", "waived_fee_minor", "tax_minor"]
+    )
 
 
 def set_price(line: Line, price_minor: int) -> None:
     line.price_minor, line.discount_minor = price_minor, max(0, _full_price(line) - price_minor)
-    line.fee_minor = min(line.fee_minor, price_minor)
+    full_fee = line.fee_minor + line.waived_fee_minor
+    line.fee_minor = min(full_fee, price_minor)
+    line.waived_fee_minor = full_fee - line.fee_minor
     line.tax_minor = included_tax_minor(price_minor, line.tax_rate)
 
 

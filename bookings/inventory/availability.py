@@ -22,6 +22,7 @@ _AVAILABLE = """
     SELECT p.id, p.show_id, p.zone_id, p.seat_id
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at <= statement_timestamp()
+      AND p.block = ''
 """
 # A row per zone, and one for the live holds.
 _SNAPSHOT = f"""
@@ -34,6 +35,7 @@ _SNAPSHOT = f"""
             WHERE show_id = ANY(%(shows)s) AND status = 'waiting')
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at > statement_timestamp()
+      AND p.block = ''
 """
 
 

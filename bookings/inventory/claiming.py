@@ -104,7 +104,7 @@ def take(claim: Claim, booking: Booking) -> None:
     """Hold the claimed places for the booking, and free what it no longer wants."""
     if new_ids := [place.id for place in claim.places if place.booking_id is None]:
         unowned = Place.objects.filter(id__in=new_ids, booking=None)
-        history.expect_rows(unowned.update(status=Place.Status.HELD, booking=booking, block=""), len(new_ids))
+        history.expect_rows(unowned.update(status=Place.Status.HELD, booking=booking), len(new_ids))
     free_places(booking, [place.id for place in claim.surplus])
 
 

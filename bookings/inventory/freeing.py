@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Collection
 
-from django.db.models import Q
+from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Now
 
 from bookings import history, locks
@@ -19,11 +19,16 @@ logger = logging.getLogger(__name__)
 
 
 def free_places(booking: Booking, place_ids: Collection[int], *, block: str = "") -> None:
-    """Take locked places from their booking: back on sale or, with `block`, off it."""
+    """Take locked places from their booking: back on sale or, with `block`, off it.
+
+    One that was blocked when staff held it, and was never sold, is blocked again.
+    """
     if place_ids:
-        status = Place.Status.BLOCKED if block else Place.Status.FREE
+        as_before = Case(When(block="", then=Value(Place.Status.FREE)), default=Value(Place.Status.BLOCKED))
+        status = Place.Status.BLOCKED if block else as_before
         owned = Place.objects.filter(id__in=place_ids, booking=booking)
-        history.expect_rows(owned.update(status=status, booking=None, block=block), len(place_ids))
+        changed = owned.update(status=status, booking=None, block=block or F("block"))
+        history.expect_rows(changed, len(place_ids))
         note_more_places(booking.show_id)
 
 

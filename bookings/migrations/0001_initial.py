@@ -237,6 +237,7 @@ class Migration(migrations.Migration):
                 ('tax_rate', models.DecimalField(decimal_places=2, max_digits=5)),
                 ('tax_minor', models.PositiveBigIntegerField()),
                 ('discount_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
+                ('waived_fee_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
                 ('compensation_minor', models.PositiveBigIntegerField(db_default=0, default=0)),
                 ('booking', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.booking')),
                 ('code', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='lines', to='bookings.code')),
@@ -680,7 +681,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='place',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('block', ''), ('booking__isnull', True), ('status', 'free')), models.Q(('block', ''), ('booking__isnull', False), ('status__in', ['held', 'sold'])), models.Q(('booking__isnull', True), ('status', 'blocked'), models.Q(('block', ''), _negated=True)), _connector='OR'), name='place_status_matches_owner'),
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('block', ''), ('booking__isnull', True), ('status', 'free')), models.Q(('booking__isnull', False), ('status', 'held'), models.Q(('block', 'withdrawn'), _negated=True)), models.Q(('block', ''), ('booking__isnull', False), ('status', 'sold')), models.Q(('booking__isnull', True), ('status', 'blocked'), models.Q(('block', ''), _negated=True)), _connector='OR'), name='place_status_matches_owner'),
         ),
         migrations.AddIndex(
             model_name='placerequest',

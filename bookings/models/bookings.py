@@ -124,6 +124,8 @@ class Line(models.Model):
     # What was taken off to make `price_minor`, and the code if this ticket counts as a use of one.
     discount_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     code = models.ForeignKey("Code", models.PROTECT, null=True, related_name="lines", db_index=False)
+    # The part of the fee that the discount left no room for. It returns if the discount goes.
+    waived_fee_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # In an oversold zone, the credit that was promised should there be no room.
     compensation_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # In an exchange, the ticket that is given up for this one.

@@ -28,6 +28,7 @@ class Place(models.Model):
     seat = models.ForeignKey(Seat, models.PROTECT, null=True, related_name="+", db_index=False)
     status = models.CharField(max_length=8, choices=Status, default=Status.FREE)
     booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="places", db_index=False)
+    # A seat that staff hold keeps its block until it is sold, and returns to it if the hold ends.
     block = models.CharField(max_length=12, choices=Block, blank=True)
 
     class Meta:
@@ -35,7 +36,8 @@ class Place(models.Model):
             models.UniqueConstraint(fields=["show", "seat"], name="one_place_per_show_and_seat"),
             models.CheckConstraint(
                 condition=Q(status="free", booking__isnull=True, block="")
-                | Q(status__in=["held", "sold"], booking__isnull=False, block="")
+                | (Q(status="held", booking__isnull=False) & ~Q(block="withdrawn"))
+                | Q(status="sold", booking__isnull=False, block="")
                 | (Q(status="blocked", booking__isnull=True) & ~Q(block="")),
                 name="place_status_matches_owner",
             ),

@@ -20,13 +20,13 @@ MINUTES = 30
 # A larger hall is drawn from a sample, so that a stadium's picture costs what a theatre's does.
 MOST_DOTS = 3000
 
-# A row per zone and state. An overdue hold is free, as it is for buyers.
+# A row per zone and state. An overdue hold has ended, as it has for buyers.
 _PLACES = """
     SELECT zone_id,
            CASE WHEN status = 'held' AND booking_id IN (
                     SELECT id FROM bookings_booking
                     WHERE show_id = %(show)s AND status = 'held' AND expires_at <= statement_timestamp())
-                THEN 'free' ELSE status END,
+                THEN CASE block WHEN '' THEN 'free' ELSE 'blocked' END ELSE status END,
            count(*), array_agg(id) FILTER (WHERE id = ANY(%(sample)s::bigint[]))
     FROM bookings_place WHERE show_id = %(show)s GROUP BY 1, 2
 """

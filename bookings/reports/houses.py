@@ -9,6 +9,7 @@ from django.db.models import Count, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from bookings.inventory.blocking import is_blocked
 from bookings.models import Place, Ticket
 from bookings.reports.scope import Scope, today_in
 from venues.models import Show
@@ -42,7 +43,7 @@ def houses_by_zone(show_ids: Collection[int]) -> dict[int, dict[str, House]]:
         places=Count("id"),
         sold=Count("id", filter=Q(status=Place.Status.SOLD)),
         held=Count("id", filter=Q(status=Place.Status.HELD, booking__expires_at__gt=Now())),
-        blocked=Count("id", filter=Q(status=Place.Status.BLOCKED)),
+        blocked=Count("id", filter=is_blocked()),
     )
     # Someone who came in and was refunded afterwards still came. A replaced ticket has a successor.
     came = Q(admitted_at__isnull=False, status__in=[Ticket.Status.VALID, Ticket.Status.REFUNDED])

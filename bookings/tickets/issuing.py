@@ -22,7 +22,7 @@ def issue_tickets(
     held = Place.objects.filter(
         id__in=[place.id for place in places], booking=booking, status=Place.Status.HELD
     )
-    history.expect_rows(held.update(status=Place.Status.SOLD), len(lines))
+    history.expect_rows(held.update(status=Place.Status.SOLD, block=""), len(lines))
 
     by_seat = {place.seat_id: place for place in places}
     standing: dict[int, list[LockedPlace]] = {}

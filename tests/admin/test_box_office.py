@@ -197,7 +197,7 @@ def test_seats_are_blocked_and_released_and_the_map_says_who_has_each(admin_clie
 
 def test_a_blocked_seat_can_be_sold_with_a_warning(admin_client, show):
     admin_client.post(address("block", show.id), {"seat": ids(show, "A1"), "reason": "house"})
-    assert "No longer blocked: Stalls, Row A, Seat 1 (house)" in text(ask(admin_client, show, "A1", "A2"))
+    assert "Taken from a block: Stalls, Row A, Seat 1 (house)" in text(ask(admin_client, show, "A1", "A2"))
     assert Booking.objects.get().events.filter(kind="blocked_seats_taken").count() == 1
 
 

@@ -189,3 +189,15 @@ def test_codes_that_repeat_are_refused_together():
         with pytest.raises(Refused):
             add_codes(promotion=code.promotion, texts=texts, uses=1)
     assert code.promotion.codes.count() == 1
+
+
+def test_the_fee_returns_when_a_code_that_left_no_room_for_it_is_removed():
+    show = floor()
+    show.prices.update(fee_minor=150)
+    type(show).objects.filter(id=show.id).update(version=99)
+    booking = hold_standing(show, 1)
+    for terms, price, fee in (({"percent_off": 100}, 0, 0), ({"amount_off_minor": 2400}, 100, 100)):
+        add(booking, code=make_code(**terms))
+        assert booking.lines.values_list("price_minor", "fee_minor").get() == (price, fee)
+    use_code(booking=booking, typed="")
+    assert booking.lines.values_list("price_minor", "fee_minor").get() == (2500, 150)

@@ -3,11 +3,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from bookings.admin.box_office.common import address
 from bookings.checkout import counter
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused, SeatsTaken
+from bookings.inventory.availability import get_availability
 from bookings.inventory.blocking import set_block
+from bookings.inventory.freeing import expire_overdue, release
 from bookings.models import Refund
 from tests.checkout.steps import (
     add,
@@ -93,3 +96,28 @@ def test_a_block_keeps_out_the_public_but_not_the_counter_and_spares_owned_seats
     sell(hold_at_counter(show, "A2"))
     assert set_block(show_id=show.id, place_ids=ids, reason="") == 1
     assert hold_seats(show, "A3").status == "held"
+
+
+@pytest.mark.parametrize("ending", ["release", "sweep", "rival"])
+def test_a_blocked_seat_that_is_held_and_not_sold_returns_to_its_block(show, admin_client, ending):
+    broken, plain = place(show, "A1"), place(show, "A2")
+    set_block(show_id=show.id, place_ids=[broken.id], reason="broken")
+    booking = hold_at_counter(show, "A1", "A2")
+    if ending == "release":
+        release(booking=booking)
+    else:
+        pass_deadline(booking)
+    if ending == "sweep":
+        expire_overdue()
+    assert get_availability(show.id, fresh=True).free_seats & {broken.id, plain.id} == {plain.id}
+    seen = admin_client.get(address("states", show.id)).json()
+    assert (seen["seats"], seen["figures"]["blocked"]) == ({str(broken.id): "blocked"}, 1)
+    with pytest.raises(SeatsTaken):
+        hold_seats(show, "A1")
+    assert (fresh(broken).status, fresh(broken).block, fresh(plain).status) == ("blocked", "broken", "free")
+
+
+def test_selling_a_blocked_seat_ends_its_block(show):
+    set_block(show_id=show.id, place_ids=[place(show, "A1").id], reason="house")
+    cancel_booking(booking=sell(hold_at_counter(show, "A1")))
+    assert (place(show, "A1").status, place(show, "A1").block) == ("free", "")

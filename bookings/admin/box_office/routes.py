@@ -24,6 +24,7 @@ def urls() -> list[URLPattern]:
         _path(f"{SHOW}seats/<int:place_id>/", seat_map.occupant, "occupant"),
         _path(f"{SHOW}hold/", selling.hold, "hold", MAY_SELL),
         _path(f"{SHOW}block/", selling.block, "block", MAY_BLOCK),
+        _path(f"{SHOW}put-back/", selling.put_back, "put_back", MAY_BLOCK),
         _path(f"{SHOW}copy/", whole_show.copy, "copy", MAY_COPY, sees=Show),
         _path(f"{SHOW}mail/", whole_show.mail_everyone, "mail", MAY_MAIL, sees=Show),
         _path(f"{BOOKING}till/", till.till, "till", MAY_SELL),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
 from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
@@ -14,6 +14,7 @@ from django.views.decorators.http import require_safe
 
 from bookings.admin.box_office.common import screen, staff_catalog
 from bookings.inventory.availability import get_availability
+from bookings.inventory.blocking import is_blocked
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
 from bookings.models import Place, Ticket
@@ -26,10 +27,11 @@ OWNED = (Place.Status.HELD, Place.Status.SOLD)
 
 
 def states_of(chart: Chart, show_id: int) -> dict[int, str]:
-    """The seats that are not free. An overdue hold is free."""
+    """The seats that are not free. An overdue hold has ended."""
     places = Place.objects.filter(show_id=show_id, id__in=list(chart.positions))
     free = Q(status=Place.Status.FREE) | Q(status=Place.Status.HELD, booking__expires_at__lte=Now())
-    return dict(places.exclude(free).values_list("id", "status"))
+    state = Case(When(is_blocked(), then=Value(Place.Status.BLOCKED)), default="status")
+    return dict(places.exclude(free, block="").values_list("id", state))
 
 
 def map_context(
@@ -81,7 +83,7 @@ def _chart_or_404(catalog: Catalog, index: str) -> Chart:
 
 
 def figures(show_id: int) -> dict[str, int]:
-    blocked = Place.objects.filter(show_id=show_id, status=Place.Status.BLOCKED)
+    blocked = Place.objects.filter(is_blocked(), show_id=show_id)
     counts = count_places([show_id])[show_id]._asdict()
     return counts | {"blocked": blocked.exclude(block=Place.Block.WITHDRAWN).count()}
 

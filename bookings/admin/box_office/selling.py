@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Count
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -19,6 +20,7 @@ from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
 from bookings.models import Booking, Place
 from bookings.views import charts, quantities
+from bookings.views.buyers import whole_number
 from venues.plans.changes import counted, name_some
 from venues.times import to_wall_clock
 
@@ -49,6 +51,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or own
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
     default = quantities.default_area(areas, snapshot)
+    kept_off = blocking.standing_kept_off(show_id).values("zone_id", "zone__name")
     return screen(
         request,
         "hall.html",
@@ -66,6 +69,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         ],
         has_wheelchair_spaces=any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
         reasons=blocking.REASONS,
+        kept_off=kept_off.annotate(count=Count("id")).order_by("zone__name"),
         holds=live.exclude(staff=None).order_by("-id")[:OPEN_HOLDS_SHOWN],
         **seat_map.map_context(request, catalog, ticked=ticked, own=own),
     )
@@ -95,8 +99,8 @@ def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
         if blocked:
             history.record(booking.id, "blocked_seats_taken", "; ".join(blocked), staff_id=buyer.staff_id)
-            fate = "If this sale is given up, block again what should stay off sale."
-            messages.warning(request, f"No longer blocked: {name_some(blocked)}. {fate}")
+            fate = "The block comes back if this sale is given up."
+            messages.warning(request, f"Taken from a block: {name_some(blocked)}. {fate}")
         return booking
     asked = quantities.read(request.POST, catalog)
     if not asked.is_standing:
@@ -126,3 +130,22 @@ def block(request: HttpRequest, show_id: int) -> HttpResponse:
             done += f" {counted(left, 'seat')} left alone: sold, held or already {already}."
         messages.success(request, done)
     return go("hall", show_id, section=request.POST.get("section"))
+
+
+@require_POST
+def put_back(request: HttpRequest, show_id: int) -> HttpResponse:
+    """Standing places that were refunded and kept off sale. They are on no map, so they go by number."""
+    catalog = staff_catalog(show_id)
+    try:
+        zone_id, count, seen = (
+            whole_number(request.POST.get(name, ""), common.DAMAGED) for name in ("zone", "count", "seen")
+        )
+        blocking.put_back_standing(show_id=show_id, zone_id=zone_id, count=count, seen=seen)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+    else:
+        zone = catalog.show.venue.zones.get(id=zone_id)
+        done = f"{zone.name}: {counted(count, 'standing place')} put back on sale."
+        common.log(request, [catalog.show], done)
+        messages.success(request, done)
+    return go("hall", show_id)
