@@ -23,6 +23,8 @@ BOX_OFFICE = {
     "bookings.change_booking",
     "bookings.change_place",
     "bookings.add_refund",
+    # Buyers are told to collect waiting cash there, so they must be able to record paying it.
+    "bookings.change_refund",
     "venues.view_show",
     *_each("bookings", "view", "booking payment refund mail giftcard waitlistentry"),
     "bookings.delete_waitlistentry",
@@ -32,7 +34,7 @@ MANAGER = {
     MAY_REPORT,
     "bookings.give_comp",
     "bookings.add_mail",
-    *_each("bookings", "change", "payment refund mail"),
+    *_each("bookings", "change", "payment mail"),
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra"),
     *_each("venues", "view add change delete", "show production venue zone tickettype"),

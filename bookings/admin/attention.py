@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.models import CHANGE, LogEntry
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -37,8 +38,7 @@ def _group(request: HttpRequest, trouble: Trouble, total: int) -> dict[str, Any]
     return {
         "trouble": trouble,
         "total": total,
-        "rows": [_describe(row) for row in rows],
-        "remedies": remedies,
+        "rows": [_describe(row) | {"remedies": [r for r in remedies if r.suits(row)]} for row in rows],
         "retry_all": RETRY_MAIL in remedies and total > 1,
     }
 
@@ -74,7 +74,11 @@ def _apply(remedy: Remedy, request: HttpRequest, row_id: int) -> HttpResponse:
 
 @require_POST
 def retry_all_mail(request: HttpRequest) -> HttpResponse:
-    messages.success(request, f"Trying {counted(retry_mail(troubled_mail()), 'mail')} again.")
+    assert request.user.pk
+    mails = list(troubled_mail())
+    count = retry_mail(Mail.objects.filter(id__in=[mail.id for mail in mails]))
+    LogEntry.objects.log_actions(request.user.pk, mails, CHANGE, "Try all again.")
+    messages.success(request, f"Trying {counted(count, 'mail')} again.")
     return redirect("admin:attention")
 
 

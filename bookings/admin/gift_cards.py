@@ -98,6 +98,7 @@ def adjust(request: HttpRequest, card_id: int) -> HttpResponse:
 
 def printable(request: HttpRequest, card_id: int) -> HttpResponse:
     card = get_object_or_404(GiftCard, id=card_id)
+    admin.site.get_model_admin(GiftCard).log_change(request, card, "Opened the card to print, with its code.")
     return page(request, "gift_card.html", "Gift card", card, address=settings.SITE_URL.partition("://")[2])
 
 

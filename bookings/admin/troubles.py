@@ -21,6 +21,8 @@ class Remedy:
     # Takes the row, the staff id and what the page showed of the row.
     apply: Callable[[Any, int, str], object]
     done: str
+    # Whether the row gets the button.
+    suits: Callable[[Any], bool] = lambda _row: True
 
     @property
     def permission(self) -> str:
@@ -47,6 +49,7 @@ RETRY_REFUND = Remedy(
     Refund,
     lambda refund, staff_id, _seen: refunds.retry_refund(refund=refund, staff_id=staff_id),
     "The refund is being sent again.",
+    suits=lambda refund: bool(refund.payment.provider),
 )
 PAID_BY_HAND = Remedy(
     "paid-by-hand",
@@ -96,7 +99,8 @@ TROUBLES = [
     Trouble(
         "Refunds that failed",
         "The provider could not pay these back, and the buyer is still owed. Remove the cause, such "
-        "as a low balance, and try again. Or pay the buyer another way, and say so here.",
+        "as a low balance, and try again. Or pay the buyer another way, and say so here. "
+        "What was paid at the counter can only be paid back by hand.",
         Refund,
         attention.failed_refunds,
         (RETRY_REFUND, PAID_BY_HAND),

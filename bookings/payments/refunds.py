@@ -145,6 +145,8 @@ def _note_dispute(payment: Payment, dispute: DisputeReport) -> None:
 def retry_refund(*, refund: Refund, staff_id: int) -> None:
     """Owe a failed refund afresh, under a new key."""
     refund = _lock_failed(refund)
+    if not refund.payment.provider:
+        raise Refused("It was paid at the counter, so the site cannot send it. Pay it back by hand.")
     withdraw_refund(refund)
     owe_refund(refund.payment, refund.amount_minor, refund.reason, staff_id=staff_id)
 

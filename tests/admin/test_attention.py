@@ -1,16 +1,19 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
 from bookings import leases
 from bookings.admin.attention import MAX_SHOWN
+from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import refund_amount
 from bookings.errors import Busy
 from bookings.models import Booking, Mail, Payment, Refund
 from bookings.payments.provider import ProviderRefused
 from bookings.payments.sandbox import Sandbox
 from tests.admin.forms import open_form, text
+from tests.checkout.steps import hold_at_counter, sell
 from tests.helpers import buy, fresh, hold_seats, make_show, press, run_sweeps, start_paying
 
 pytestmark = pytest.mark.django_db
@@ -135,3 +138,32 @@ def test_the_page_is_bounded_and_all_mail_is_retried_at_once(
     assert (page.count("a@example.com"), "oldest 20 of 90" in page) == (MAX_SHOWN, True)
     assert "Trying 90 mails again" in text(admin_client.post(f"{PAGE}retry-mail/", follow=True))
     assert Mail.objects.filter(status="waiting").count() == 90
+
+
+@pytest.fixture
+def waiting_cash():
+    show = make_show()
+    sell(hold_at_counter(show, "A1"))
+    cancel_show(show_id=show.id)
+    run_sweeps()
+    return Refund.objects.get(status="failed")
+
+
+def test_cash_that_waits_to_be_collected_cannot_be_tried_again(admin_client, waiting_cash):
+    url = f"{PAGE}retry-refund/{waiting_cash.id}/"
+    assert url not in admin_client.get(PAGE).text
+    assert "the site cannot send it" in text(admin_client.post(url, follow=True))
+    assert Refund.objects.values_list("status", "handed_back_at").get() == ("failed", None)
+
+
+def test_the_box_office_records_paying_out_cash_that_waited(role_client, waiting_cash):
+    click(role_client("Box office"), "paid-by-hand", waiting_cash)
+    paid = fresh(waiting_cash)
+    assert (paid.status, paid.staff.groups.get().name) == ("by_hand", "Box office")
+
+
+def test_trying_all_mail_again_records_who_did_it(admin_client, admin_user, booking):
+    Mail.objects.update(status="undeliverable")
+    admin_client.post(f"{PAGE}retry-mail/")
+    entry, mail = LogEntry.objects.get(), Mail.objects.get()
+    assert (entry.user, entry.get_edited_object(), mail.status) == (admin_user, mail, "waiting")
