@@ -12,6 +12,7 @@ from django.urls import URLPattern
 from bookings.admin.pages import MAY_REFUND, page, staff_path, url_of
 from bookings.admin.price_grid import MoneyField
 from bookings.checkout import refunding
+from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Refused
 from bookings.models import Booking, Ticket
 from venues.money import format_money, to_minor
@@ -68,7 +69,7 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
         if "confirmed" not in request.POST:
             fate = "stay off" if keep else "go back on"
             effect = f"These tickets stop being valid, and their places {fate} sale."
-            return _confirm(request, booking, "Refund tickets", _worth(booking, chosen), effect, chosen, form)
+            return _confirm_tickets(request, booking, "Refund tickets", effect, chosen, form)
         try:
             amount = refunding.refund_tickets(
                 booking=booking,
@@ -84,7 +85,7 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
     if not form.valid:
         messages.info(request, "This booking has no valid tickets left to refund.")
         return redirect(url_of(booking))
-    intro = "Each ticket is refunded at the price that was paid for it."
+    intro = "Each ticket is refunded at the price that was paid for it. Any extras go with the last ticket."
     return page(request, "refund_form.html", "Refund tickets", booking, form=form, intro=intro)
 
 
@@ -126,21 +127,34 @@ def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
         return redirect(url_of(booking))
     tickets = refunding.valid_tickets(booking)
     effect = "All its tickets stop being valid, and their places go back on sale."
-    return _confirm(request, booking, "Cancel the booking", _worth(booking, tickets), effect, tickets, None)
+    return _confirm_tickets(request, booking, "Cancel the booking", effect, tickets, None)
 
 
 def _describe(ticket: Ticket, booking: Booking) -> str:
     price = format_money(ticket.line.price_minor, booking.currency)
     passed_on = " · passed on to someone else" if ticket.holder_token else ""
-    return f"{ticket} · {ticket.line.ticket_type} · {price} · {ticket.printed_code}{passed_on}"
+    used = " · already used at the door" if ticket.admitted_at else ""
+    return f"{ticket} · {ticket.line.ticket_type} · {price} · {ticket.printed_code}{passed_on}{used}"
 
 
 def _left(booking: Booking) -> int:
     return refunding.refundable_minor(list(booking.payments.all()))
 
 
-def _worth(booking: Booking, tickets: list[Ticket]) -> int:
-    return min(sum(ticket.line.price_minor for ticket in tickets), _left(booking))
+def _confirm_tickets(
+    request: HttpRequest,
+    booking: Booking,
+    title: str,
+    effect: str,
+    tickets: list[Ticket],
+    form: forms.Form | None,
+) -> HttpResponse:
+    back = refunding.reckon(booking, tickets)
+    items = [_describe(ticket, booking) for ticket in tickets]
+    items += [f"{extra} · {format_money(extra.price_minor, booking.currency)}" for extra in back.extras]
+    if back.extras:
+        effect += " No ticket is left, so the extras are refunded too."
+    return _confirm(request, booking, title, back.amount_minor, effect, items, form)
 
 
 def _confirm(
@@ -149,7 +163,7 @@ def _confirm(
     title: str,
     amount_minor: int,
     effect: str,
-    tickets: list[Ticket],
+    items: list[str],
     form: forms.Form | None,
 ) -> HttpResponse:
     return page(
@@ -160,8 +174,8 @@ def _confirm(
         form=form,
         amount=format_money(amount_minor, booking.currency),
         effect=effect,
-        tickets=[_describe(ticket, booking) for ticket in tickets],
-        at_counter=booking.payments.filter(applied=True, provider="").exists(),
+        items=items,
+        at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
     )
 
 

@@ -1,6 +1,6 @@
 """Records money that is owed back. Sending it is `bookings.payments.refunds`."""
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.db.models.functions import Now
 
 from bookings import history
@@ -11,6 +11,10 @@ from venues.money import format_money
 
 # Refunds that the provider has not carried out.
 UNSENT = [Refund.Status.OWED, Refund.Status.FAILED, Refund.Status.BY_HAND]
+
+_COUNTER = [Payment.Method.CASH, Payment.Method.TERMINAL]
+# Payments whose money staff must hand back themselves, even if it has since moved by exchange.
+PAID_AT_COUNTER = Q(method__in=_COUNTER) | Q(source__method__in=_COUNTER)
 
 
 def owe_refund(

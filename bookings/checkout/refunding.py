@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -110,6 +111,25 @@ def refundable_minor(payments: Collection[Payment]) -> int:
     return sum(payment.kept_minor for payment in payments if payment.applied)
 
 
+class Reckoning(NamedTuple):
+    amount_minor: int
+    # No ticket is left, so these extras go too.
+    is_over: bool
+    extras: list[ExtraLine]
+
+
+def reckon(booking: Booking, going: Collection[Ticket], *, plus_minor: int = 0) -> Reckoning:
+    """What goes back with these tickets. With the last ticket the extras go too.
+
+    Earlier refunds by amount may leave less; never more than was paid goes back.
+    """
+    staying = booking.tickets.filter(status=Ticket.Status.VALID).exclude(id__in=[each.id for each in going])
+    is_over = not staying.exists()
+    extras = list(booking.extra_lines.filter(refunded=False)) if is_over and booking.has_addons else []
+    worth = sum(ticket.line.price_minor for ticket in going) + sum(extra.price_minor for extra in extras)
+    return Reckoning(min(worth + plus_minor, refundable_minor(applied_payments(booking))), is_over, extras)
+
+
 def take_back(
     booking: Booking, tickets: list[Ticket], reason: str, *, block: str = "", staff_id: int | None = None
 ) -> int:
@@ -136,17 +156,12 @@ def void_tickets(
 
 
 def wind_down(booking: Booking, amount_minor: int, reason: str, *, staff_id: int | None = None) -> int:
-    """After tickets or extras have gone, owe that amount. With the last ticket the extras go too.
-
-    Earlier refunds by amount may leave less; never more than was paid goes back. Returns what does.
-    """
-    is_over = not booking.tickets.filter(status=Ticket.Status.VALID).exists()
-    if is_over and booking.has_addons:
-        amount_minor += _void_extras(list(booking.extra_lines.filter(refunded=False)))
+    """After tickets or extras have gone, owe that amount as `reckon` has it. Returns what goes back."""
+    amount_minor, is_over, extras = reckon(booking, [], plus_minor=amount_minor)
+    if extras:
+        _void_extras(extras)
     reserving.give_back_unused(booking)
-    payments = applied_payments(booking)
-    amount_minor = min(amount_minor, refundable_minor(payments))
-    _pay_back(payments, amount_minor, reason, staff_id)
+    _pay_back(applied_payments(booking), amount_minor, reason, staff_id)
     if is_over:
         history.move(booking, Booking.Status.CANCELLED, reason.replace("_", " "), staff_id=staff_id)
     return amount_minor

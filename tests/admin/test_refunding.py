@@ -1,9 +1,11 @@
 import pytest
+from django.utils import timezone
 
 from bookings.admin.pages import url_of
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.models import Mail, Refund, SandboxRefund, Ticket
 from tests.admin.forms import open_form, post_at_once, submit, text
+from tests.checkout.steps import add, hold_at_counter, make_extra, paid_back, sell
 from tests.helpers import buy, fresh, hold_seats, make_show, run_sweeps
 
 pytestmark = pytest.mark.django_db
@@ -106,3 +108,32 @@ def test_cancelling_a_show_costs_what_the_preview_said_and_shows_its_progress(ad
     Mail.objects.filter(to="bo@example.com").update(status="undeliverable")
     page = text(admin_client.get(route(show, "cancellation")))
     assert ("2 of 3, 1 failed" in page, "Finished" in page) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "shown", "amount"),
+    [
+        ("refund-tickets", 1, "€25.00", 2500),
+        ("refund-tickets", 2, "€65.00", 6500),
+        ("cancel", 2, "€65.00", 6500),
+    ],
+)
+def test_the_sum_to_hand_back_has_the_extras_that_go_with_the_last_ticket(
+    admin_client, name, count, shown, amount
+):
+    show = make_show()
+    booking = sell(add(hold_at_counter(show, "A1", "A2"), extras={make_extra(show): 1}))
+    choice = {"tickets": [ticket.id for ticket in booking.tickets.all()[:count]], "places": "sell"}
+    page = text(admin_client.post(route(booking, name), choice))
+    assert f"Goes back to the buyer{shown}" in page
+    assert ("Shirt" in page, "Hand it back yourself" in page) == (count == 2, True)
+    admin_client.post(route(booking, name), choice | {"confirmed": "yes"})
+    assert paid_back() == {"cash": amount}
+
+
+def test_the_refund_form_marks_a_ticket_that_was_used(admin_client, booking):
+    used = booking.tickets.first()
+    Ticket.objects.filter(id=used.id).update(admitted_at=timezone.now())
+    page = text(admin_client.get(route(booking, "refund-tickets")))
+    assert f"{used.printed_code} · already used at the door" in page
+    assert page.count("already used") == 1
