@@ -145,6 +145,8 @@ def _rebook(
     tickets = [line.replaces for line in lines if line.replaces]
     if any(ticket.admitted_at for ticket in tickets):
         raise Refused("A ticket that has been used at the door can only be moved at the same price.")
+    if handover.strands_extras(old, tickets):
+        raise Refused(handover.EXTRAS_IN_THE_WAY)
     being_exchanged = Q(
         replaces__in=tickets, booking__status=Booking.Status.HELD, booking__expires_at__gt=show.now
     )

@@ -5,8 +5,14 @@ from django.db.models import F
 from bookings import history
 from bookings.checkout import refunding
 from bookings.checkout.reserving import record_payment
+from bookings.inventory import counters
 from bookings.models import Booking, Line, Mail, Payment, Refund, Ticket
 from bookings.tickets.outbox import queue_mail
+
+EXTRAS_IN_THE_WAY = (
+    "That would leave the booking with extras and no ticket. Refund the extras first, "
+    "or move at the same price within the show."
+)
 
 
 def tickets_given_up(lines: list[Line]) -> list[Ticket]:
@@ -19,12 +25,18 @@ def credit_for(old: Booking, tickets: list[Ticket]) -> int:
     return min(sum(ticket.line.price_minor for ticket in tickets), kept)
 
 
+def strands_extras(old: Booking, tickets: list[Ticket]) -> bool:
+    """Extras do not follow an exchange, and a booking with no ticket cannot keep them."""
+    return old.has_addons and bool(refunding.reckon(old, tickets).extras)
+
+
 def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
     """The old tickets stay usable until the difference is paid, so much can have happened to them."""
     assert booking.replaces
     tickets = tickets_given_up(lines)
     unused = all(ticket.status == Ticket.Status.VALID and not ticket.admitted_at for ticket in tickets)
-    return unused and credit_for(booking.replaces, tickets) >= booking.credit_minor
+    covered = credit_for(booking.replaces, tickets) >= booking.credit_minor
+    return unused and covered and not strands_extras(booking.replaces, tickets)
 
 
 def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = None) -> None:
@@ -33,6 +45,7 @@ def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = No
     change = credit_for(old, tickets) - booking.credit_minor
     refunding.void_tickets(old, tickets, Ticket.Status.EXCHANGED, staff_id=booking.staff_id)
     history.record(old.id, "exchanged", f"For booking {booking.reference}", staff_id=booking.staff_id)
+    _carry_code(old, booking, lines, tickets)
 
     to_move = booking.credit_minor
     for payment in refunding.applied_payments(old):
@@ -42,3 +55,14 @@ def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = No
             to_move -= part
     if back := refunding.wind_down(old, change, Refund.Reason.EXCHANGE, staff_id=at_counter):
         queue_mail(Mail.Kind.REFUNDED, old, occasion=f"exchange-{booking.id}", amount_minor=back)
+
+
+def _carry_code(old: Booking, new: Booking, lines: list[Line], tickets: list[Ticket]) -> None:
+    """A ticket's use of a code follows it, and comes back only if the new ticket is refunded."""
+    coded = {ticket.id for ticket in tickets if ticket.line.code_id}
+    if not coded or not old.code:
+        return
+    Line.objects.filter(id__in=[line.id for line in lines if line.replaces_id in coded]).update(code=old.code)
+    history.change(new, code=old.code, has_addons=True)
+    if old.code.counter_id:
+        counters.hand_over(old, new, counter_id=old.code.counter_id, count=len(coded))

@@ -99,6 +99,19 @@ def keep_at_most(booking: Booking, needs: Mapping[int, Need]) -> None:
     set_takings(booking, {key: Need(count, count) for key, count in kept.items()})
 
 
+def hand_over(old: Booking, new: Booking, *, counter_id: int, count: int) -> None:
+    """Pass takings between locked bookings. They never return to a bucket, so no rival can get them."""
+    for taking in Taking.objects.filter(booking=old, bucket__counter=counter_id):
+        if part := min(count, taking.amount):
+            row = Taking.objects.filter(id=taking.id)
+            if part == taking.amount:
+                row.update(booking=new)
+            else:
+                row.update(amount=F("amount") - part)
+                Taking.objects.create(booking=new, bucket_id=taking.bucket_id, amount=part)
+            count -= part
+
+
 def _share_out(
     buckets: list[Bucket], own: Mapping[int, int], wanted: Mapping[int, int]
 ) -> tuple[dict[int, int], dict[int, int]]:

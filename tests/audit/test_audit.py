@@ -10,7 +10,7 @@ from bookings import audit
 from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.correcting import correct_details
-from bookings.checkout.refunding import cancel_booking, refund_tickets
+from bookings.checkout.refunding import cancel_booking, refund_extras, refund_tickets
 from bookings.checkout.waitlist import make_offers
 from bookings.inventory.freeing import release
 from bookings.models import Place
@@ -63,7 +63,8 @@ def run_a_box_office():
         add(hold_seats(show, seat), code=code, extras={shirt: 1}, card=make_card(2000))
         for seat in ("A1", "A2")
     )
-    second = move(buy(first), dearer, "A1")
+    refund_extras(booking=buy(first), extra_ids=[first.extra_lines.get().id])
+    second = move(first, dearer, "A1")
     cancel_booking(booking=move(second, show, "A3"))
 
     full = make_show(rows="", standing=2)

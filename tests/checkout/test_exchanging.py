@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.exchanging import exchange
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
+from bookings.checkout.refunding import cancel_booking, refund_amount, refund_extras, refund_tickets
 from bookings.checkout.winding_up import outlook
 from bookings.errors import Refused, SeatsTaken
 from bookings.inventory.freeing import expire_overdue
@@ -14,7 +14,9 @@ from tests.checkout.steps import (
     add,
     balance,
     hold_at_counter,
+    left,
     make_card,
+    make_code,
     make_extra,
     move,
     order_to_move,
@@ -123,15 +125,41 @@ def test_moved_money_that_was_refunded_at_the_provider_is_not_refunded_again():
     assert paid_back() == {"online": 5000}
 
 
-def test_cash_is_not_called_handed_back_when_the_exchange_is_paid_from_home():
-    show = show_at(2500)
+@pytest.mark.parametrize("difference", ["cash", "pay_link", "keep_price"])
+def test_the_last_ticket_is_not_exchanged_until_its_extras_are_refunded(difference):
+    show, other = show_at(2500), show_at(4000)
     old = sell(add(hold_at_counter(show, "A1"), extras={make_extra(show): 1}))
-    buy(move(old, show_at(4000), "A1", difference="pay_link"))
-    assert Refund.objects.values_list("amount_minor", "status", "handed_back_at").get() == (
-        1500,
-        "failed",
-        None,
-    )
+    with pytest.raises(Refused, match="Refund the extras first"):
+        move(old, other, "A1", difference=difference)
+    assert move(old, show, "A2") == old
+    assert (paid_back(), old.extra_lines.get().refunded, place(other, "A1").status) == ({}, False, "free")
+    refund_extras(booking=old, extra_ids=[old.extra_lines.get().id])
+    assert move(old, other, "A1", difference=difference).replaces == old
+
+
+def test_a_difference_is_returned_if_its_ticket_has_become_the_last_beside_extras():
+    show = show_at(2500)
+    old = sell(add(hold_at_counter(show, "A1", "A2"), extras={make_extra(show): 1}))
+    new = move(old, show_at(4000), "A1", difference="pay_link")
+    press(payment := start_paying(new))
+    refund_tickets(booking=old, ticket_ids=[old.tickets.order_by("id").last().id])
+    come_back(payment)
+    assert payment.refunds.values_list("reason", "amount_minor").get() == ("not_exchanged", 1500)
+    assert (fresh(old).status, old.extra_lines.get().refunded) == ("confirmed", False)
+
+
+@pytest.mark.parametrize("difference", ["keep_price", "pay_link"])
+def test_a_use_of_a_code_follows_its_ticket_until_that_is_refunded(difference):
+    code = make_code(uses=2, amount_off_minor=500)
+    old = buy(add(hold_seats(show_at(2500), "A1", "A2"), code=code))
+    new = move(old, show_at(4000), "A1", difference=difference)
+    if difference == "pay_link":
+        buy(new)
+    last = move(new, show_at(4000), "A1", difference="keep_price")
+    assert (left(code), last.lines.get().code) == (0, code)
+    for booking, uses in ((last, 1), (old, 2)):
+        cancel_booking(booking=booking)
+        assert left(code) == uses
 
 
 def test_cash_is_handed_back_when_the_exchange_is_made_at_the_counter():

@@ -121,7 +121,6 @@ class Evening(RuleBasedStateMachine):
             self.expect_offers(show)
         assert bool(booking) == (set(seats) <= set(on_offer(show)))
         if booking:
-            self.blocked -= {(show, seat) for seat in seats}
             self.orders.append(order := Order(booking, show, dict.fromkeys(seats, PRICES[show])))
             for what, stock in zip(("code", "shirt", "card"), self.left(), strict=True):
                 if what in then:
@@ -171,6 +170,8 @@ class Evening(RuleBasedStateMachine):
             order.state, order.gift, order.seats = "sold", 0, dict.fromkeys(order.seats, 0)
         else:
             order.state, order.money = "sold", order.total - order.gift
+        if order.state == "sold":
+            self.blocked -= {(order.show, seat) for seat in order.seats}
         self.seen.add(how)
 
     @precondition(lambda self: self.having("late"))
@@ -226,7 +227,9 @@ class Evening(RuleBasedStateMachine):
         is_move = show == old.show and price == old.seats[seat]
         credit = min(old.seats[seat], old.gift + old.money)
         how = {"difference": difference, "tickets": [ticket]}
-        if not seats or (difference == "keep_price" and credit < price and not is_move):
+        is_short = difference == "keep_price" and credit < price
+        strands_shirt = old.shirts and len(old.seats) == 1
+        if not seats or ((is_short or strands_shirt) and not is_move):
             with pytest.raises(Refused):
                 steps.move(old.booking, self.shows[show], target, **how)
             return
@@ -245,9 +248,12 @@ class Evening(RuleBasedStateMachine):
         moved = min(credit, price)
         gift = max(0, moved - old.money)
         old.gift, old.money = old.gift - gift, old.money - (moved - gift)
+        coded = {target} if seat in old.coded else set()
         old.coded.discard(seat)
         self.pay_back(old, credit - moved)
-        self.orders.append(Order(booking, show, {target: price}, "sold", gift=gift, money=price - gift))
+        self.orders.append(
+            Order(booking, show, {target: price}, "sold", coded, gift=gift, money=price - gift)
+        )
         self.seen.add(f"exchange by {difference}")
 
     @rule(show=any_show, seat=st.sampled_from(SEATS))

@@ -15,6 +15,7 @@ from bookings.admin.pages import MAY_REFUND, url_of
 from bookings.checkout import choices, exchanging, handover, pricing
 from bookings.checkout.choices import Choice
 from bookings.checkout.exchanging import Difference
+from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
@@ -119,6 +120,13 @@ def _review(
 ) -> HttpResponse:
     if not (quote := _quote(booking, catalog, ticket_ids, choice)):
         raise Outdated("One of those tickets has just been refunded or replaced. Choose again.")
+    ways = _ways(request, booking, quote.difference_minor)
+    # Said before any money is asked for. Only a move that stays in the booking keeps its extras.
+    has_extras = handover.strands_extras(booking, [line.replaces for line in quote.lines if line.replaces])
+    if has_extras and catalog.show.id != booking.show_id:
+        raise Refused(handover.EXTRAS_IN_THE_WAY)
+    if only_at_old_price := has_extras and quote.difference_minor != 0:
+        ways = {Difference.KEEP_PRICE: ways[Difference.KEEP_PRICE]}
     return screen(
         request,
         "move_review.html",
@@ -126,8 +134,9 @@ def _review(
         show=catalog.show,
         quote=quote,
         amount_minor=abs(quote.difference_minor),
-        ways=_ways(request, booking, quote.difference_minor).items(),
-        at_counter=booking.payments.filter(applied=True, provider="", gift_card=None).exists(),
+        ways=ways.items(),
+        only_at_old_price=only_at_old_price,
+        at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
         nonce=common.new_nonce(),
     )
