@@ -6,6 +6,7 @@ from django.db.models import BigIntegerField, Count, F, OuterRef, Q, QuerySet, S
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Least, Now
 
+from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.models import Booking, BookingEvent, ExtraLine, Mail, Payment, Refund, Ticket
 
 
@@ -48,7 +49,7 @@ def outlook(show_id: int) -> Outlook:
     bookings = Booking.objects.filter(show_id=show_id)
     valid = Ticket.objects.filter(status=Ticket.Status.VALID)
     unspent = Payment.objects.filter(applied=True, refunded_minor__lt=F("amount_minor") - F("moved_minor"))
-    # As in `take_back`: the price of tickets and extras, but never more than is left of what was paid.
+    # As in `refunding.reckon`: the price of tickets and extras, but never more than is left of what was paid.
     due = Least(
         _sum_per_booking(valid, F("line__price_minor"))
         + _sum_per_booking(ExtraLine.objects.filter(refunded=False), F("price_minor")),
@@ -65,9 +66,7 @@ def outlook(show_id: int) -> Outlook:
         holds=bookings.filter(status=Booking.Status.HELD, expires_at__gt=Now()).count(),
         refunds=sum(1 for amount in rows if amount),
         refund_minor=int(sum(rows)),
-        paid_at_counter=confirmed.filter(
-            id__in=unspent.filter(method__in=[Payment.Method.CASH, Payment.Method.TERMINAL]).values("booking")
-        ).count(),
+        paid_at_counter=confirmed.filter(id__in=unspent.filter(PAID_AT_COUNTER).values("booking")).count(),
         mails=len(rows) - without_address + tickets.exclude(holder_email="").count(),
         without_address=without_address,
     )

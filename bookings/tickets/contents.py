@@ -13,6 +13,7 @@ from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
 from bookings.tickets.finding import look_up
 from bookings.tickets.promises import asked_to_volunteer, credit_given, due_minor
+from bookings.tickets.refund_trail import carrier_of
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
 from bookings.tickets.wording import long_date
 from venues.models import Show
@@ -109,9 +110,8 @@ def _money_back(amount_minor: int, currency: str, refunds: list[Refund]) -> str:
 
 def _booking_money_back(mail: Mail, booking: Booking) -> str:
     refunds = Refund.objects.filter(payment__booking=booking, payment__applied=True)
-    return _money_back(
-        mail.amount_minor, booking.currency, list(refunds.exclude(status=Refund.Status.REPLACED))
-    )
+    standing = refunds.exclude(status=Refund.Status.REPLACED).select_related("payment")
+    return _money_back(mail.amount_minor, booking.currency, [carrier_of(refund) for refund in standing])
 
 
 def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
@@ -192,6 +192,11 @@ def _taken_back(mail: Mail, wallet: Wallet) -> Letter | None:
         return None
     if mail.ticket.status == Ticket.Status.REFUNDED:
         why = _("The ticket that was passed on to you (%s) has been refunded to the person who bought it.")
+    elif mail.ticket.status == Ticket.Status.EXCHANGED:
+        why = _(
+            "The ticket that was passed on to you (%s) has been exchanged at the box office. "
+            "The person who bought it has the new one, and can pass it on to you."
+        )
     else:
         why = _("The ticket that was passed on to you (%s) has been taken back by the person who bought it.")
     letter = _letter(

@@ -16,6 +16,7 @@ from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket, V
 from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
 from bookings.payments.starting import start_payment
+from bookings.tickets.refund_trail import carrier_of
 from bookings.views.addresses import address_of
 from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
@@ -114,9 +115,10 @@ def _variants(found: Booking, extras: list[ExtraLine]) -> list[tuple[Variant, in
     return [(each, counts[each.id], getattr(each, "left")) for each in variants_for(found)]  # noqa: B009
 
 
-def _refunds(found: Booking) -> list[Refund]:
+def _refunds(found: Booking) -> list[tuple[Refund, Refund]]:
+    """Each with the refund that carries its money."""
     refunds = Refund.objects.filter(payment__booking=found).exclude(status=Refund.Status.REPLACED)
-    return list(refunds.select_related("payment"))
+    return [(refund, carrier_of(refund)) for refund in refunds.select_related("payment")]
 
 
 @require_POST
