@@ -1,6 +1,7 @@
 import pytest
 
 from bookings.inventory.recent import forget_all
+from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

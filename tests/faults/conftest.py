@@ -3,7 +3,6 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
-from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 from tests.site.harness import free_port
 from tests.stripe_standin.fixtures import remote, stripe  # noqa: F401
 

@@ -110,7 +110,7 @@ _DATE = re.compile(rf"[0-9]{{1,2}}(?:-|\. ?){_MONTH}|{_MONTH}[- ][0-9]{{2}}", re
 _ERROR = re.compile(r"#(?:N/A|NV|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|BEZUG|WERT)!|NAME\?)")
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?: seats)?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 _SPECIAL = "|".join(pattern.pattern for pattern in (_WHOLE_NUMBER, _DATE, _ERROR, _TOTAL))
-_NEEDS_MARK = re.compile(rf"'*(?:[=+\-@].*|{_SPECIAL})|'+[0-9].*", re.IGNORECASE)
+_NEEDS_MARK = re.compile(rf"'*(?:[=+\-@].*|{_SPECIAL})|'+[0-9].*", re.IGNORECASE | re.DOTALL)
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
