@@ -5,6 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 from django.conf import settings
 
@@ -26,5 +27,9 @@ def postgres_url():
         yield url
         return
     with scratch_folder() as folder, environment.private_cluster(folder) as cluster:
+        # Emptying the tables after each test is mostly disk flushes. Scratch sites keep theirs.
+        with psycopg.connect(cluster.url, autocommit=True) as connection:
+            connection.execute("ALTER SYSTEM SET fsync = off")
+            connection.execute("SELECT pg_reload_conf()")
         settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
         yield cluster.url

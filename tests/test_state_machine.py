@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import pytest
 from django.db import transaction
 from django.db.models import Sum
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -13,7 +12,6 @@ from hypothesis.stateful import (
     invariant,
     precondition,
     rule,
-    run_state_machine_as_test,
 )
 
 from bookings.audit import run_audit
@@ -36,6 +34,7 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
+from tests.machines import explore
 
 SEATS, STANDING, FLOOR = ["A1", "A2", "A3"], 3, "floor"
 ADULT, CHILD = 2500, 1000
@@ -292,16 +291,4 @@ def test_any_mix_of_holds_payments_and_refunds_matches_the_model_and_passes_the_
         PriceFactory(show=show, zone=zone, ticket_type=child, amount_minor=CHILD)
     types = {ADULT: TicketTypeFactory().id, CHILD: child.id}
     seen = set()
-    run_state_machine_as_test(
-        lambda: BoxOffice(show, types, seen),
-        settings=settings(
-            max_examples=6,
-            stateful_step_count=35,
-            derandomize=True,
-            database=None,
-            deadline=None,
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
-    # A run that met few of the fourteen kinds of outcome would prove little.
-    assert len(seen) >= 8
+    explore(lambda: BoxOffice(show, types, seen), seen, kinds=8)

@@ -14,7 +14,8 @@ def free_slug(show: Show) -> str:
     title = slugify(show.production.title)[:90].strip("-") or "show"
     base = f"{title}-{to_wall_clock(show.starts_at, show.venue.timezone).date()}"
     taken = set(Show.objects.filter(slug__startswith=base).values_list("slug", flat=True))
-    return next(slug for number in count(1) if (slug := f"{base}-{number}" if number > 1 else base) not in taken)
+    slugs = (f"{base}-{number}" if number > 1 else base for number in count(1))
+    return next(slug for slug in slugs if slug not in taken)
 
 
 def refuse_overlap(show: Show) -> None:

@@ -4,6 +4,7 @@ from django.utils import timezone
 from bookings.admin.pages import url_of
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.models import Mail, Refund, SandboxRefund, Ticket
+from bookings.tickets.passing import pass_on
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.checkout.steps import add, hold_at_counter, make_extra, paid_back, sell
 from tests.helpers import buy, fresh, hold_seats, make_show, run_sweeps
@@ -85,7 +86,7 @@ def test_cancelling_a_show_costs_what_the_preview_said_and_shows_its_progress(ad
     refund_amount(booking=booking, amount_minor=1000, nonce="n")
     second = buy(hold_seats(show, "A3", "A4", "A5"))
     refund_tickets(booking=second, ticket_ids=[second.tickets.first().id])
-    Ticket.objects.filter(id=second.tickets.last().id).update(holder_email="bo@example.com")
+    pass_on(booking=second, ticket_id=second.tickets.last().id, name="Bo", email="bo@example.com")
     cancel_booking(booking=buy(hold_seats(show, "A6")))
     hold_seats(show, "B1")
     run_sweeps()

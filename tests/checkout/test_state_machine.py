@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import pytest
 from django.db import transaction
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -16,7 +15,6 @@ from hypothesis.stateful import (
     invariant,
     precondition,
     rule,
-    run_state_machine_as_test,
 )
 
 from bookings.audit import run_audit
@@ -28,6 +26,7 @@ from bookings.inventory.freeing import expire_overdue
 from bookings.models import Booking, Payment, Place
 from tests.checkout import steps
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, place, press, start_paying
+from tests.machines import explore
 
 SEATS, PRICES = ["A1", "A2", "A3", "A4"], [2500, 4000]
 USES, OFF, SHIRTS, SHIRT, CARD = 3, 500, 3, 1500, 7000
@@ -318,16 +317,4 @@ def test_any_evening_at_the_box_office_matches_the_model_and_passes_the_audit(db
     shows = [make_show(rows="A", per_row=len(SEATS), price=price) for price in PRICES]
     code = steps.make_code(uses=USES, amount_off_minor=OFF)
     shirt, card, seen = steps.make_extra(*shows, stock=SHIRTS, price=SHIRT), steps.make_card(CARD), set()
-    run_state_machine_as_test(
-        lambda: Evening(shows, code, shirt, card, seen),
-        settings=settings(
-            max_examples=4,
-            stateful_step_count=35,
-            derandomize=True,
-            database=None,
-            deadline=None,
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
-    # A run that met few of the sixteen kinds of outcome would prove little.
-    assert len(seen) >= 11
+    explore(lambda: Evening(shows, code, shirt, card, seen), seen, kinds=11)

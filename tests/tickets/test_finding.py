@@ -38,7 +38,9 @@ def test_a_known_and_an_unknown_address_get_the_same_answer_for_the_same_work(po
     for email in ("ann@example.com", "nobody@example.com", "unpaid@example.com"):
         with CaptureQueriesContext(connection) as queries:
             page = ask(email)
-        assert all("bookings_mail" in query["sql"] for query in queries)
+        rate_limit, *work = (query["sql"] for query in queries)
+        assert "bookings_ratebucket" in rate_limit
+        assert {"bookings_mail" in statement for statement in work} == {True}
         answers.add((page.status, page.text))
     assert len(answers) == 1
     assert [message.recipients for message in post.deliver()] == [["ann@example.com"]]

@@ -149,7 +149,10 @@ def test_news_of_a_move_is_dropped_once_the_show_is_cancelled(post, shared):
     assert set(Mail.objects.filter(kind="show_moved").values_list("status", flat=True)) == {"not_needed"}
 
 
-@pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - {"found", "payment_returned"}))
+NEVER_TO_A_HOLDER = {"found", "payment_returned", "offered", "reserved", "volunteers"}
+
+
+@pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - NEVER_TO_A_HOLDER))
 def test_no_letter_to_a_holder_has_anything_that_is_the_buyers(post, shared, kind, admin_user):
     own, given = valid(shared)
     news = Announcement.objects.create(show=shared.show, subject="Doors", text="At 7.", staff=admin_user)

@@ -22,7 +22,6 @@ from bookings.views.pages import SeeOther
 from venues.models import Show
 from venues.plans.changes import name_some
 
-MAY_SELL = "bookings.add_booking"
 MAY_COMP = "bookings.give_comp"
 MAY_BLOCK = "bookings.change_place"
 MAY_COPY = "venues.add_show"
