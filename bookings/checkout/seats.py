@@ -13,7 +13,7 @@ from bookings.checkout.holding import earlier_answer, hold
 from bookings.checkout.opening import Buyer
 from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
 from bookings.inventory import sale, seating
-from bookings.inventory.availability import Availability, get_availability, own_hold
+from bookings.inventory.availability import Availability, get_availability, own_hold, owned_among
 from bookings.inventory.catalog import Catalog, ShowSeat
 from bookings.inventory.seating import Block, Party
 from bookings.models import Booking
@@ -21,6 +21,7 @@ from bookings.models import Booking
 # Each loss widens the draw, so that buyers on other machines stop meeting on the same block.
 SPREAD_PER_LOSS, WIDEST_SPREAD = 4, 256
 MAX_LOSSES = 40
+CHECKED_BLOCKS = 64
 
 _choosing = threading.Lock()
 
@@ -118,8 +119,11 @@ def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
 
 
 def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_groups: int) -> Block:
-    spread = min(SPREAD_PER_LOSS**losses, WIDEST_SPREAD)
-    snapshot = get_availability(catalog.show.id, fresh=losses > 1)
+    snapshot = get_availability(catalog.show.id)
+    if losses:
+        _catch_up(catalog, party, snapshot)
+    # Once there is a rival process, going for the very best block first would only meet it there.
+    spread = min(SPREAD_PER_LOSS ** (losses + 2 * ("contested" in snapshot.derived)), WIDEST_SPREAD)
     if block := _draw(catalog, party, snapshot, own, spread):
         return block
     # "No" is said only from a new picture, in which what this process handed out counts for nothing.
@@ -127,14 +131,30 @@ def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_
     return _choose_from(catalog, party, free, spread=spread, max_groups=max_groups)
 
 
+def _unpromised(snapshot: Availability) -> set[int]:
+    if "unpromised" not in snapshot.derived:
+        snapshot.derived["unpromised"] = set(snapshot.free_seats)
+    return snapshot.derived["unpromised"]
+
+
+def _catch_up(catalog: Catalog, party: Party, snapshot: Availability) -> None:
+    """After a loss, strike out the good seats that others have taken. A new snapshot would cost more."""
+    with _choosing:
+        snapshot.derived["contested"] = True
+        blocks = seating.good_blocks(
+            catalog.hall, party, _unpromised(snapshot), count=CHECKED_BLOCKS, tidy=False
+        )
+    taken = owned_among(entry.place_id for block in blocks for entry in block)
+    with _choosing:
+        _unpromised(snapshot).difference_update(taken)
+
+
 def _draw(
     catalog: Catalog, party: Party, snapshot: Availability, own: frozenset[int], spread: int
 ) -> Block | None:
     """Take a block out of this process's copy of the snapshot, so that its next buyer gets another."""
     with _choosing:
-        if "unpromised" not in snapshot.derived:
-            snapshot.derived["unpromised"] = set(snapshot.free_seats)
-        unpromised = snapshot.derived["unpromised"]
+        unpromised = _unpromised(snapshot)
         free = unpromised | own if own else unpromised
         blocks = seating.good_blocks(
             catalog.hall, party, free, count=spread, tidy=catalog.show.avoid_single_seats

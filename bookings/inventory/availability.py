@@ -92,6 +92,12 @@ def own_hold(show_id: int, buyer: str) -> OwnHold | None:
     return OwnHold(row[0], frozenset(row[1])) if row else None
 
 
+def owned_among(place_ids: Iterable[int]) -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT id, booking_id FROM bookings_place WHERE id = ANY(%s)", [list(place_ids)])
+        return [place_id for place_id, booking_id in cursor.fetchall() if booking_id]
+
+
 def count_available(show_ids: Sequence[int]) -> dict[int, int]:
     """Places left in the priced zones of each show."""
     with connection.cursor() as cursor:

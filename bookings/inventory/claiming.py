@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from django.db import connection
-from django.db.models import Case, Q, When
+from django.db.models import Case, F, Q, When
+from django.db.models.lookups import Exact
 
 from bookings import history, locks
 from bookings.errors import Busy, SeatsTaken, SoldOut
@@ -67,8 +68,7 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
     # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
     waited_for = Q(booking=owner) if owner else Q()
     if demand.seats:
-        open_to_it = Q(_UNOWNED, show_id=demand.show_id) if demand.blocked_too else free
-        waited_for |= open_to_it & Q(id__in=demand.seats)
+        waited_for |= _named(demand)
     if demand.alongside:
         waited_for |= Q(id__in=demand.alongside)
     if wait:
@@ -90,6 +90,15 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
             raise Short(demand)
         places += found
     return Claim(places, [place for place in locked if place.booking_id and place not in places])
+
+
+def _named(demand: Demand) -> Q:
+    """Said so that only the primary key can serve it. No owner and no block is "free", by a CHECK.
+
+    A new show has no statistics yet, so the planner would read all its free places for each claim.
+    """
+    in_show = Exact(F("show_id") + 0, demand.show_id)
+    return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""), id__in=demand.seats)
 
 
 def _in_zone(zone_id: int) -> Q:
@@ -114,7 +123,7 @@ def take_for_each(owners: Mapping[int, Booking]) -> None:
     for place_id, booking in owners.items():
         places.setdefault(booking.id, []).append(place_id)
     owner = Case(*(When(id__in=place_ids, then=booking_id) for booking_id, place_ids in places.items()))
-    still_free = Place.objects.filter(id__in=owners, status=Place.Status.FREE)
+    still_free = Place.objects.filter(id__in=owners, booking=None, block="")
     history.expect_rows(still_free.update(status=Place.Status.HELD, booking=owner), len(owners))
 
 

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.db.models import Count
 from django.utils import translation
 
-from bookings import locks
+from bookings import locks, rows
 from bookings.checkout import admission, holding, limits, pricing, seats, waitlist
 from bookings.checkout.choices import Asked, Choice, choose_standing
 from bookings.checkout.opening import Buyer, deadline, hold_together
@@ -30,9 +30,12 @@ from bookings.nudges import nudge
 # A batch has the show to itself, so payments wait for it. This many take a few hundredths of a second.
 BATCH = 50
 
+# A page that refreshes takes a second, which is worth this much waiting to avoid.
+PATIENCE_SECONDS, LOOK_AGAIN_SECONDS = 0.5, 0.01
+
 Status = PlaceRequest.Status
 
-_writers: dict[int, threading.Lock] = {}
+_writers: dict[int, threading.RLock] = {}
 
 
 def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
@@ -74,9 +77,20 @@ def serve_requests() -> int:
     return served
 
 
+def serve_up_to(show_id: int, request_id: int) -> None:
+    """For a buyer who is waiting: be the writer, or wait a moment for the one that there is."""
+    give_up_at = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < give_up_at:
+        with _writers.setdefault(show_id, threading.RLock()):
+            if not rows.select(PlaceRequest, "id = %s AND status = 'waiting'", request_id):
+                return
+            if not serve_batch(show_id):
+                time.sleep(LOOK_AGAIN_SECONDS)
+
+
 def serve_batch(show_id: int) -> int:
     """Serve the oldest requests, unless another writer is at it. Returns how many."""
-    with _writers.setdefault(show_id, threading.Lock()):
+    with _writers.setdefault(show_id, threading.RLock()):
         last_id = _last_whole_request(show_id)
         return _serve(show_id, last_id) if last_id else 0
 

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
+from bookings import rows
 from bookings.checkout.admission import NotAdmitted
 from bookings.checkout.choices import Asked
 from bookings.checkout.opening import Buyer
@@ -80,14 +80,16 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
 def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResponse:
     """Under ordered allocation, the page that waits for the writer. If there is none, it is the writer."""
     catalog = catalog_or_404(slug)
-    theirs = PlaceRequest.objects.filter(show=catalog.show, buyer=buyers.buyer_id(request)).select_related(
-        "booking"
-    )
-    stored = get_object_or_404(theirs, id=request_id)
-    if stored.status == PlaceRequest.Status.WAITING:
+    theirs = "id = %s AND show_id = %s AND buyer = %s"
+    if not (
+        found := rows.select(PlaceRequest, theirs, request_id, catalog.show.id, buyers.buyer_id(request))
+    ):
+        raise Http404
+    if found[0].status == PlaceRequest.Status.WAITING:
         with suppress(Busy):
-            ordered.serve_batch(catalog.show.id)
-        stored = theirs.get(id=request_id)
+            ordered.serve_up_to(catalog.show.id, request_id)
+        found = rows.select(PlaceRequest, "id = %s", request_id)
+    (stored,) = found
     if stored.booking:
         return SeeOther(stored.booking.get_absolute_url())
     if stored.status == PlaceRequest.Status.REFUSED:
