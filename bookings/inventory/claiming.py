@@ -97,7 +97,7 @@ def _named(demand: Demand) -> Q:
 
     A new show has no statistics yet, so the planner would read all its free places for each claim.
     """
-    in_show = Exact(F("show_id") + 0, demand.show_id)
+    in_show: Exact[int] = Exact(F("show_id") + 0, demand.show_id)
     return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""), id__in=demand.seats)
 
 
