@@ -104,7 +104,12 @@ class Faults:
         return _kill(self._group("qcluster"))
 
     async def _kill_postgresql(self) -> bool:
-        return _kill(family(self.site.cluster.pid))
+        killed = _kill(family(self.site.cluster.pid))
+        if len(self.site.nodes) > 1:
+            # A node restarts only a database of its own. This one stands for a server with a service manager.
+            await asyncio.sleep(BETWEEN_SECONDS[0])
+            await asyncio.to_thread(self.site.cluster.ensure_running)
+        return killed
 
     async def _flush_redis(self) -> bool:
         with suppress(OSError):
