@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connections
 from django_q.models import Schedule
 
+from bookings import heartbeat
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.checkout.waitlist import make_offers
 from bookings.inventory.freeing import expire_overdue
@@ -35,16 +36,18 @@ SWEEPS: dict[str, Callable[[], int]] = {
 
 
 def run(sweep: str) -> int:
-    return SWEEPS[sweep]()
+    done = SWEEPS[sweep]()
+    heartbeat.record_finished(sweep)
+    return done
 
 
 def run_nudged(sweep: str, window_ends_at: float) -> None:
     """Run now, and again once the nudging process is ready to nudge again."""
     remaining = min(window_ends_at - time.time(), WINDOW_SECONDS)
     if remaining > 0:
-        run(sweep)
+        SWEEPS[sweep]()
         time.sleep(max(0, min(window_ends_at - time.time(), remaining)))
-    run(sweep)
+    SWEEPS[sweep]()
 
 
 def install_schedules(*, using: str, **_signal: Any) -> None:

@@ -18,11 +18,13 @@ from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.places import Place, Ticket
 from bookings.models.sandbox import SandboxRefund, SandboxSession
+from bookings.models.upkeep import AuditRun, Heartbeat
 from bookings.models.waitlist import WaitlistEntry
 
 __all__ = [
     "Admission",
     "Announcement",
+    "AuditRun",
     "Booking",
     "BookingEvent",
     "Bucket",
@@ -33,6 +35,7 @@ __all__ = [
     "GiftCard",
     "GiftEntry",
     "GiftUse",
+    "Heartbeat",
     "Line",
     "Mail",
     "Payment",
