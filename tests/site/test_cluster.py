@@ -11,6 +11,7 @@ from tests.postgres import scratch_folder
 from tests.site.harness import wait_for
 from ticketing.errors import SiteError
 from ticketing.postgres.cluster import Cluster
+from ticketing.postgres.keeper import stop_when_abandoned
 
 USE_UNTIL_KILLED = """
 import pathlib, sys
@@ -58,6 +59,15 @@ def test_it_stops_when_its_last_user_is_killed(folder):
         assert Cluster(folder).pid
         user.kill()
     wait_for(lambda: not (folder / "data/postmaster.pid").exists(), "a clean shutdown")
+
+
+@pytest.mark.parametrize("left", [[], ["users.lock"], ["control.lock"]])
+def test_the_keeper_puts_nothing_back_in_a_folder_that_is_being_deleted(tmp_path, left):
+    for name in left:
+        (tmp_path / name).touch()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as server:
+        stop_when_abandoned(Cluster(tmp_path), server)
+    assert [path.name for path in tmp_path.iterdir()] == left
 
 
 def test_it_starts_straight_after_a_kill_9_with_its_data(folder):

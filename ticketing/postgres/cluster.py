@@ -1,7 +1,8 @@
 """A private PostgreSQL cluster that runs for as long as some process uses it.
 
 Each user holds `users.lock` shared. Joining, starting and stopping happen under `control.lock`,
-so nobody joins between the last user's look at `users.lock` and the stop.
+so nobody joins between the last user's look at `users.lock` and the stop. Only joining makes these
+files: the keeper outlives the last user by a moment, when the folder may be being deleted.
 """
 
 import fcntl
@@ -73,7 +74,7 @@ class Cluster:
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self._control():
+        with self._control(create=True):
             self._membership = self.users_lock.open("a")
             fcntl.flock(self._membership, fcntl.LOCK_SH)
         try:
@@ -125,8 +126,8 @@ class Cluster:
         flags = [f"--{name}={value}" for name, value in options.items()]
         return [str(self.program("postgres")), "-D", str(self.data), *flags]
 
-    def _control(self) -> AbstractContextManager[None]:
-        return filelocks.exclusive(self.folder / "control.lock")
+    def _control(self, *, create: bool = False) -> AbstractContextManager[None]:
+        return filelocks.exclusive(self.folder / "control.lock", create=create)
 
     def _status(self) -> list[str]:
         """The lines of the server's pid file. That outlives a killed server, so ask the socket first."""

@@ -14,12 +14,14 @@ from ticketing.postgres.cluster import Cluster
 def stop_when_abandoned(cluster: Cluster, server: subprocess.Popen[bytes]) -> None:
     try:
         while True:
-            with filelocks.exclusive(cluster.users_lock):
+            with filelocks.exclusive(cluster.users_lock, create=False):
                 pass  # Granted once every user has left or died.
             if cluster.stop_if_unused():
                 break
+    except FileNotFoundError:
+        pass  # The folder has been deleted.
     finally:
-        # The server may still be starting, or its folder may have been deleted.
+        # The server may still be starting, or be beyond the reach of `stop_if_unused`.
         server.send_signal(signal.SIGINT)
 
 
