@@ -9,6 +9,9 @@ from ticketing import environment, logs
 from ticketing.home import find_home, read_secret_key
 
 BASE_DIR = Path(__file__).resolve().parent.parent
+# A wheel has `templates` and `static` inside the package. A checkout has them at its top.
+_BUNDLED = BASE_DIR / "ticketing" / "bundled"
+ASSETS_DIR = _BUNDLED if _BUNDLED.is_dir() else BASE_DIR
 HOME = find_home()
 
 DEBUG = False
@@ -25,6 +28,12 @@ if SITE_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = True
     CSRF_COOKIE_SECURE = True
     CSRF_TRUSTED_ORIGINS = [SITE_URL]
+    SILENCED_SYSTEM_CHECKS = [
+        "security.W002",  # X-Frame-Options: the content security policy forbids framing.
+        "security.W005",  # HSTS for subdomains: they are the venue's, and may have no TLS.
+        "security.W008",  # Redirecting to HTTPS: the proxy does it, and /healthz is asked in plain HTTP.
+        "security.W021",  # HSTS preloading: it binds the venue's whole domain, and takes months to undo.
+    ]
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
@@ -43,6 +52,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.postgres",
     "django.contrib.sessions",
+    "django.contrib.sitemaps",
     "django.contrib.staticfiles",
     "django_q",
 ]
@@ -50,6 +60,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "ticketing.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "ticketing.languages.choose_language",
     "ticketing.middleware.StaffSessions",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -61,7 +72,7 @@ CSRF_FAILURE_VIEW = "bookings.views.problems.csrf_failure"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [BASE_DIR / "templates"],
+        "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -87,13 +98,16 @@ ADDRESS_LIMIT_FACTOR = environment.positive_number("ADDRESS_LIMIT_FACTOR", 1)
 # The show form has two fields for each zone and ticket type.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
+# The language of staff pages, commands and the history. Buyers get one of SITE_LANGUAGES.
 LANGUAGE_CODE = "en"
+SITE_LANGUAGES = environment.site_languages()
+LANGUAGE_COOKIE_NAME = "language"
 TIME_ZONE = "UTC"
 USE_TZ = True
 
 STATIC_URL = "/static/"
 STATIC_ROOT = HOME / "static"
-STATICFILES_DIRS = [BASE_DIR / "static"]
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},

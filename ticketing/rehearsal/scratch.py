@@ -24,7 +24,8 @@ from ticketing.rehearsal.browser import HOST
 from ticketing.serving.supervisor import STOP_SECONDS, Child
 
 INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH")
-TICKETING = [sys.executable, "-m", "ticketing"]
+# -P, or a package named `ticketing` in the current folder would be run instead.
+TICKETING = [sys.executable, "-P", "-m", "ticketing"]
 START_SECONDS = 180
 
 
