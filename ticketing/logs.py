@@ -24,7 +24,7 @@ class RedactingFormatter(logging.Formatter):
 
 def is_unexpected(record: logging.LogRecord) -> bool:
     """A deliberate "busy" is an answer like any other, and comes by the thousand in a rush."""
-    return bool(record.exc_info) or getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE
+    return getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE
 
 
 def point_to_site_url(record: logging.LogRecord) -> bool:

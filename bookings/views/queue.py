@@ -1,7 +1,6 @@
 """The waiting room's page, and the status that its script polls."""
 
 import json
-import logging
 import math
 import random
 from functools import lru_cache
@@ -21,6 +20,7 @@ from bookings.inventory.catalog import Catalog
 from bookings.onsale import entering, numbers, proof, rates, room
 from bookings.onsale.entering import NumberSpent, Standing
 from bookings.onsale.room import Phase, QueueStatus
+from bookings.outages import log_database_away
 from bookings.templatetags.shop import grouped, minutes_and_seconds
 from bookings.views import buyers, passes, problems
 from bookings.views.addresses import address_of
@@ -29,8 +29,6 @@ from bookings.views.passes import Pass
 from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
 from venues.models import Show
-
-logger = logging.getLogger(__name__)
 
 # Seconds between looks: at the front, when the wait is not known, and at the most.
 SOONEST, USUAL, LATEST = 3, 20, 60
@@ -48,7 +46,7 @@ def queue(request: HttpRequest, slug: str) -> HttpResponse:
         return _answer(request, catalog_or_404(slug))
     except OperationalError as error:
         # The usual error page would be the end of the wait for a browser without JavaScript.
-        logger.warning("The waiting room cannot reach the database: %s", error)
+        log_database_away(error)
         advice = _("If you have a place in the queue, it is safe. This page tries again by itself.")
         response = problems.problem(Busy.http_status, _("Back in a moment"), advice)
         response["Refresh"] = response["Retry-After"] = NEAR

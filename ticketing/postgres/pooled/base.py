@@ -6,17 +6,36 @@ Django's health check would cost each request a round trip, and sleeps between d
 import select
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base
+
+from ticketing.postgres.pooled.breaker import Breaker
+
+_breaker = Breaker()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         while True:
-            connection = super().get_new_connection(conn_params)
+            if _breaker.in_doubt and not self.pool.get_stats()["pool_available"]:  # type: ignore[attr-defined]
+                _breaker.require_database(conn_params)
+            try:
+                connection = super().get_new_connection(conn_params)
+            except psycopg.OperationalError:
+                _breaker.in_doubt = True
+                raise
             if not _was_hung_up_on(connection):
+                if _breaker.in_doubt:
+                    _breaker.trust()
                 return connection
+            _breaker.in_doubt = True
             connection.close()
             self.pool.putconn(connection)  # type: ignore[attr-defined]
+
+    def _close(self) -> None:
+        if self.errors_occurred and self.connection is not None and self.connection.closed:
+            _breaker.in_doubt = True
+        super()._close()  # type: ignore[misc]
 
 
 def _was_hung_up_on(connection: Any) -> bool:
