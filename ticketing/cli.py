@@ -86,7 +86,11 @@ def _run(name: str, arguments: list[str]) -> None:
     command = _load(name)
     options = _parse(command, name, arguments)
     with ExitStack() as stack:
-        if name in ON_THE_SOURCE:
+        if name == "check" and options["deploy"]:
+            # One check reads the tables. It reports an unreachable DATABASE_URL itself, among the others.
+            if database.exists() and not environment.text("DATABASE_URL"):
+                stack.enter_context(database.running_database())
+        elif name in ON_THE_SOURCE:
             warnings.filterwarnings("ignore", "Got an error checking a consistent migration history")
         elif name not in WITHOUT_DATABASE:
             stack.enter_context(database.running_database())

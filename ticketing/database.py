@@ -18,6 +18,11 @@ from ticketing.postgres.cluster import Cluster
 MIGRATION_LOCK = 0x6D696772617465
 
 
+def exists() -> bool:
+    """False before the first command has made the private cluster."""
+    return bool(environment.text("DATABASE_URL")) or environment.private_cluster(settings.HOME).data.exists()
+
+
 @contextmanager
 def running_database() -> Iterator[Cluster | None]:
     """Yields the private cluster, or None where DATABASE_URL replaces it."""

@@ -15,6 +15,7 @@ from bookings.admin.pages import MAY_ADMIT, link, may_view, url_of
 from bookings.admin.report_pictures import day_chart
 from bookings.admin.troubles import visible_troubles
 from bookings.inventory.counting import count_places
+from bookings.outages import minutes_without_tasks
 from bookings.reports.houses import todays_shows, with_houses
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.takings import Row, takings
@@ -103,6 +104,11 @@ def suggest_next_step(request: HttpRequest) -> None:
         messages.info(request, format_html("Next step: {}. {}", link(step.url, step.title), step.hint))
 
 
+def _tasks_stopped(request: HttpRequest) -> Panel | None:
+    minutes = minutes_without_tasks()
+    return Panel("admin/staff/tasks_stopped.html", minutes) if minutes else None
+
+
 def _no_provider(request: HttpRequest) -> Panel | None:
     return None if settings.PAYMENT_PROVIDER else Panel("admin/staff/no_provider.html")
 
@@ -159,6 +165,7 @@ def _coming_up(request: HttpRequest) -> Panel | None:
 
 
 PANELS: list[Callable[[HttpRequest], Panel | None]] = [
+    _tasks_stopped,
     _no_provider,
     _getting_started,
     _entrances,

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connections
 
-from ticketing import database, environment
+from ticketing import checks, database, environment
 from ticketing.serving import children
 from ticketing.serving.address import Address
 from ticketing.serving.static import collect_static_if_changed
@@ -34,7 +34,7 @@ class Command(BaseCommand):
         with suppress(KeyboardInterrupt), database.running_database() as cluster:
             database.migrate()
             collect_static_if_changed()
-            notes = self.prepare()
+            notes = self.prepare() + checks.warnings_at_start(runs_tasks=not no_tasks)
             if address.ip.is_unspecified and not environment.text("SITE_URL"):
                 notes.append("Set SITE_URL to the address that buyers use: other host names are refused.")
             processes = [children.web_server(address=address, workers=children.choose_workers(asked=workers))]
