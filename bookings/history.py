@@ -1,13 +1,29 @@
 """State changes of a booking, each with its history row."""
 
+from collections.abc import Iterable
 from typing import Any
+
+from django.conf import settings
+from django.utils import translation
 
 from bookings import rows
 from bookings.models import Booking, BookingEvent
+from venues.money import format_money
 
 
 def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
     rows.insert([BookingEvent(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)])
+
+
+def amount(amount_minor: int, currency: str) -> str:
+    """For a `detail`. Staff read it, whatever the language of the buyer who caused it."""
+    return format_money(amount_minor, currency, language=settings.LANGUAGE_CODE)
+
+
+def names(tickets: Iterable[object]) -> str:
+    """For a `detail`, likewise."""
+    with translation.override(settings.LANGUAGE_CODE):
+        return "; ".join(map(str, tickets))
 
 
 def change(booking: Booking, **values: Any) -> None:

@@ -11,10 +11,13 @@ DATABASES["default"]["CONN_MAX_AGE"] = 0
 SECRET_KEY = "only-for-tests"
 SITE_URL = "http://testserver"
 PAYMENT_PROVIDER = "sandbox"
+SITE_LANGUAGES = ("en", "de", "es", "fr")
 # A developer's own services stay out of the tests.
 REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""
 LOCK_TIMEOUT_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
+# Never read again by the clock, so that query counts do not depend on it. A save still shows at once.
+ORGANISER_SECONDS = 1e9
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 # Static files come straight from the source. tests/site covers the collected ones.

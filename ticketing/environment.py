@@ -77,6 +77,16 @@ def stripe_payment_methods() -> list[str]:
     return names
 
 
+def site_languages() -> tuple[str, ...]:
+    """The languages offered to buyers, the default first."""
+    folders = sorted(Path(__file__).parent.glob("locale/*/LC_MESSAGES"))
+    shipped = ("en", *(folder.parent.name.lower().replace("_", "-") for folder in folders))
+    codes = tuple(dict.fromkeys(text("SITE_LANGUAGES").lower().replace(",", " ").split())) or shipped
+    if unknown := [code for code in codes if code not in shipped]:
+        raise ImproperlyConfigured(f"SITE_LANGUAGES can list {', '.join(shipped)}, but not {unknown[0]!r}.")
+    return codes
+
+
 def trusted_proxies() -> list[IPv4Network | IPv6Network]:
     try:
         return [ip_network(each, strict=False) for each in text("TRUSTED_PROXIES").replace(",", " ").split()]

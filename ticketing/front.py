@@ -12,12 +12,15 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.utils import translation
 
+from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
+from venues.organiser import Organiser, last_known_organiser
 
 Environ = dict[str, Any]
 StartResponse = Callable[..., Any]
@@ -118,7 +121,7 @@ class Front:
             # This request fetches a new one. The others have the old one meanwhile.
             kept.fresh_until = now + settings.SNAPSHOT_SECONDS / 2
         if not self._turnstile.enter(rank_of(environ)):
-            return _shed(start_response)
+            return _shed(environ, start_response)
         try:
             if is_get and _STATUS.fullmatch(path):
                 return self._fetch_status(environ, start_response)
@@ -142,7 +145,7 @@ class Front:
         return [body]
 
 
-def _shed(start_response: StartResponse) -> list[bytes]:
+def _shed(environ: Environ, start_response: StartResponse) -> list[bytes]:
     headers = {
         "Content-Type": "text/html; charset=utf-8",
         "Content-Security-Policy": CONTENT_SECURITY_POLICY,
@@ -151,11 +154,12 @@ def _shed(start_response: StartResponse) -> list[bytes]:
         "Refresh": str(RETRY_SECONDS),
     }
     start_response("503 Service Unavailable", list(headers.items()))
-    return [_busy_page()]
+    return [_busy_page(language_of(environ), last_known_organiser())]
 
 
-@cache
-def _busy_page() -> bytes:
+@lru_cache(maxsize=16)
+def _busy_page(language: str, _organiser: Organiser) -> bytes:
     from bookings.views.problems import overloaded
 
-    return overloaded().content
+    with translation.override(language):
+        return overloaded().content

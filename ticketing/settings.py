@@ -131,6 +131,8 @@ LEASE_SECONDS = environment.positive_number("LEASE_SECONDS", 45)
 LOCK_TIMEOUT_MS = 2000
 # How old the prices and counts on a page may be. Claims never rely on them.
 SNAPSHOT_SECONDS = 1.0
+# How long a change to the organiser's settings takes to reach every process.
+ORGANISER_SECONDS = 3.0
 
 Q_CLUSTER = {
     "name": "ticketing",

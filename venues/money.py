@@ -34,13 +34,18 @@ def to_major(amount_minor: int, currency: str) -> Decimal:
     return Decimal(amount_minor).scaleb(-decimal_places(currency))
 
 
-def format_money(amount_minor: int, currency: str) -> str:
-    return _format(amount_minor, currency, get_language() or "en")
+def format_money(amount_minor: int, currency: str, *, language: str = "") -> str:
+    """In the active language, unless one is given."""
+    return _format(amount_minor, currency, language or get_language() or "en")
 
 
 @lru_cache(maxsize=4096)
 def _format(amount_minor: int, currency: str, language: str) -> str:
     return numbers.format_currency(to_major(amount_minor, currency), currency, locale=to_locale(language))
+
+
+def format_rate(percent: Decimal) -> str:
+    return numbers.format_decimal(percent, locale=to_locale(get_language() or "en"))
 
 
 def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:

@@ -4,9 +4,16 @@ from datetime import UTC, datetime
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from babel import Locale
 from babel.dates import format_datetime
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language, to_locale
+
+# The ways that buyers see a time. These are the English patterns; other languages have their own.
+WHEN = "EEE d MMM y, HH:mm"
+WHEN_IN_FULL = "EEEE d MMMM y, HH:mm"
+DAY = "d MMM y"
+CLOCK = "HH:mm"
 
 
 @cache
@@ -36,11 +43,25 @@ def to_wall_clock(instant: datetime, timezone: str) -> datetime:
     return instant.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
 
 
-def format_local(instant: datetime, timezone: str, pattern: str = "EEE d MMM y, HH:mm") -> str:
+def format_local(instant: datetime, timezone: str, pattern: str = WHEN) -> str:
     """Format with a CLDR pattern, in the active language."""
     return _format(instant, timezone, pattern, get_language() or "en")
 
 
 @lru_cache(maxsize=4096)
 def _format(instant: datetime, timezone: str, pattern: str, language: str) -> str:
-    return format_datetime(instant, pattern, tzinfo=ZoneInfo(timezone), locale=to_locale(language))
+    locale = Locale.parse(to_locale(language))
+    if language != "en":
+        pattern = _patterns_of(locale).get(pattern, pattern)
+    return format_datetime(instant, pattern, tzinfo=ZoneInfo(timezone), locale=locale)
+
+
+def _patterns_of(locale: Locale) -> dict[str, str]:
+    usual = locale.datetime_skeletons
+    clock = usual["Hm"].pattern
+    return {
+        WHEN: f"{usual['yMMMEd'].pattern}, {clock}",
+        WHEN_IN_FULL: f"{locale.date_formats['full'].pattern}, {clock}",
+        DAY: usual["yMMMd"].pattern,
+        CLOCK: clock,
+    }

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.conf import settings
+
 from bookings import history, locks
 from bookings.checkout import limits, reserving, settling
 from bookings.checkout.holding import lock_live_hold
@@ -18,7 +20,7 @@ METHODS = (Payment.Method.CASH, Payment.Method.TERMINAL, COMP)
 
 def staff_buyer(*, staff_id: int, nonce: str) -> Buyer:
     """For `hold` with `catalog.for_staff`. Each sale has its own nonce, so none replaces another."""
-    return Buyer(nonce, nonce, channel=Booking.Channel.COUNTER, staff_id=staff_id)
+    return Buyer(nonce, nonce, settings.SITE_LANGUAGES[0], channel=Booking.Channel.COUNTER, staff_id=staff_id)
 
 
 def sell(

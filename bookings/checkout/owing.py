@@ -7,7 +7,6 @@ from bookings import history
 from bookings.inventory import gifts
 from bookings.models import GiftEntry, Payment, Refund
 from bookings.nudges import nudge
-from venues.money import format_money
 
 # Refunds that the provider has not carried out.
 UNSENT = [Refund.Status.OWED, Refund.Status.FAILED, Refund.Status.BY_HAND]
@@ -49,7 +48,7 @@ def owe_refund(
             "It was paid at the counter: pay it back by hand.",
         )
     refund.save()
-    detail = f"{format_money(amount_minor, payment.currency)} ({reason.replace('_', ' ')})"
+    detail = f"{history.amount(amount_minor, payment.currency)} ({reason.replace('_', ' ')})"
     kind = "refund_owed" if refund.status == Refund.Status.FAILED else f"refund_{refund.status}"
     history.record(payment.booking_id, kind, detail, staff_id=staff_id)
     return refund

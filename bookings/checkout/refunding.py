@@ -146,7 +146,7 @@ def void_tickets(
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(still_valid.update(status=status, voided_at=Now()), len(tickets))
     free_places(booking, [ticket.place_id for ticket in tickets], block=block)
-    history.record(booking.id, f"tickets_{status}", "; ".join(map(str, tickets)), staff_id=staff_id)
+    history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
         if ticket.holder_email and booking.show.status != Show.Status.CANCELLED:

@@ -27,7 +27,7 @@ def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard
     candidates, least = _lines_for_code(booking, lines, must_use_code)
     counter_id = booking.code and booking.code.counter_id
     if counter_id:
-        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: %d."))
+        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
     got = counters.set_takings(booking, needs)
     _discount(booking, lines, candidates[: got.get(counter_id, 0)] if counter_id else candidates)
 
@@ -40,7 +40,7 @@ def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard
 def _stock_for(extras: Iterable[ExtraLine]) -> dict[int, Need]:
     counts = Counter(extra.variant for extra in extras)
     return {
-        variant.counter_id: Need(count, count, f"{variant}: {_('only %d left.')}")
+        variant.counter_id: Need(count, count, _("%s: only {left} left.") % variant)
         for variant, count in counts.items()
         if variant.counter_id
     }

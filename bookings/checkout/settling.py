@@ -20,7 +20,6 @@ from bookings.models import Booking, Line, Mail, Payment, Place, Refund
 from bookings.tickets.issuing import issue_tickets
 from bookings.tickets.outbox import queue_mail
 from venues.models import Show
-from venues.money import format_money
 
 Status = Payment.Status
 
@@ -119,7 +118,7 @@ def _take_money(
 
     money = {"amount_minor": report.amount_minor, "currency": report.currency, "applied": not reason}
     _update(payment, report, lease, paid_at=Now(), due_at=None, card=report.card_fingerprint, **money)
-    detail = f"{payment}: {format_money(report.amount_minor, report.currency)}"
+    detail = f"{payment}: {history.amount(report.amount_minor, report.currency)}"
     history.record(booking.id, "paid", detail, staff_id=payment.staff_id)
     if not reason:
         _confirm(booking, show, lines, places, payment.staff_id)

@@ -19,7 +19,7 @@ MAX_EXPIRED = 8
 
 
 class Need(NamedTuple):
-    """Take `most` if they are there, and refuse below `least`. The refusal may have a %d for what is left."""
+    """Take `most` if they are there, and refuse below `least`. The refusal may have a {left} in it."""
 
     least: int
     most: int
@@ -131,7 +131,7 @@ def _refuse_if_short(booking: Booking, needs: Mapping[int, Need], got: Mapping[i
         if count < need.most:
             overdue = overdue_holds(Q(takings__bucket__counter=counter_id), booking)
             if overdue or count < need.least:
-                raise Lacking(Unavailable(need.refusal.replace("%d", str(count))), overdue)
+                raise Lacking(Unavailable(need.refusal.replace("{left}", str(count))), overdue)
 
 
 def _store(booking: Booking, own: Mapping[int, int], shares: Mapping[int, int]) -> None:

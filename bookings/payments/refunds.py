@@ -15,7 +15,6 @@ from bookings.models import Mail, Payment, Refund
 from bookings.payments.provider import DisputeReport, ProviderFailed, ProviderRefused, RefundReport
 from bookings.payments.providers import get_provider
 from bookings.tickets.outbox import queue_mail
-from venues.money import format_money
 
 Status = Refund.Status
 
@@ -126,7 +125,7 @@ def _adopt(payment: Payment, report: RefundReport) -> None:
         provider_ref=report.ref,
         due_at=timezone.now() + SHORTEST_WAIT if report.status == Status.SENT else None,
     )
-    amount = format_money(report.amount_minor, payment.currency)
+    amount = history.amount(report.amount_minor, payment.currency)
     history.record(payment.booking_id, f"refund_{report.status}", f"{refund}: {amount}, made at the provider")
     if rest := min(was_owed, payment.refundable_minor):
         owe_refund(payment, rest, displaced[0].reason)

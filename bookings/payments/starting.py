@@ -30,16 +30,18 @@ FIRST_CHECK = timedelta(seconds=60)
 REPEAT_START = timedelta(seconds=20)
 
 
-def start_payment(*, booking: Booking, name: str, email: str, revision: int | None = None) -> str:
+def start_payment(
+    *, booking: Booking, name: str, email: str, revision: int | None = None, language: str = ""
+) -> str:
     """Return where to send the buyer: the provider's page or, with nothing to pay, the booking.
 
-    `revision` is the one whose total the buyer saw.
+    `revision` is the one whose total the buyer saw. The booking keeps the `language` that it is paid in.
     """
     if settings.PAYMENT_PROVIDER:
         # The first use loads the provider's library, which must not happen under the booking's lock.
         get_provider(settings.PAYMENT_PROVIDER)
     try:
-        payment = _prepare(booking, name, email, revision)
+        payment = _prepare(booking, name, email, revision, language or booking.language)
     except HoldEnded:
         # Pressing Pay again after it has worked leads to the tickets.
         if Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED).exists():
@@ -99,7 +101,7 @@ def is_confirming(booking: Booking, payment: Payment) -> bool:
 
 
 @locks.whole_transaction
-def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Payment | None:
+def _prepare(stale: Booking, name: str, email: str, revision: int | None, language: str) -> Payment | None:
     person = Person(stale.buyer, limits.email_key(email))
     show, booking = lock_live_hold(stale, person)
     if booking.code_id != stale.code_id:
@@ -114,7 +116,7 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None) -> Pay
     if any(is_confirming(booking, payment) for payment in payments):
         return None
     require_within_limits(show, booking, person, before_paying=True)
-    details = {"name": name, "email": email, "email_key": person.email_key}
+    details = {"name": name, "email": email, "email_key": person.email_key, "language": language}
     if booking.due_minor == 0:
         history.change(booking, **details)
         confirm_unpaid(show, booking)
@@ -174,6 +176,8 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
     payment.request = {
         "description": f"{booking.show} ({tickets})",
         "reference": booking.reference,
+        "language": booking.language,
+        "label": _("Booking %s") % booking.reference,
         "site": settings.SITE_URL,
         "return_url": settings.SITE_URL + reverse("payment-return", args=[payment.key]),
         "cancel_url": settings.SITE_URL + reverse("payment-cancel", args=[payment.key]),
@@ -183,6 +187,6 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
     }
     rows.insert([payment])
     history.record(
-        booking.id, "payment_open", f"{payment}: {format_money(payment.asked_minor, payment.currency)}"
+        booking.id, "payment_open", f"{payment}: {history.amount(payment.asked_minor, payment.currency)}"
     )
     return payment

@@ -1,10 +1,13 @@
 """Money, times and seats, as buyers read them."""
 
 from datetime import datetime
+from functools import cache
 
 from babel.numbers import format_decimal
 from django import template
-from django.utils.translation import get_language, ngettext, to_locale
+from django.conf import settings
+from django.utils.text import capfirst
+from django.utils.translation import get_language, get_language_info, ngettext, to_locale
 from django.utils.translation import gettext as _
 
 from bookings.inventory.catalog import ShowSeat
@@ -12,7 +15,7 @@ from bookings.tickets.wording import seat_notes
 from bookings.views.seatmap import SectionLeft
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money
-from venues.times import format_local
+from venues.times import CLOCK, format_local
 
 register = template.Library()
 register.filter("money", format_money)
@@ -24,9 +27,19 @@ def local(instant: datetime, venue: Venue) -> str:
     return format_local(instant, venue.timezone)
 
 
+@register.filter
+def clock(instant: datetime, venue: Venue) -> str:
+    return format_local(instant, venue.timezone, CLOCK)
+
+
 @register.simple_tag
-def local_part(instant: datetime, venue: Venue, pattern: str) -> str:
-    return format_local(instant, venue.timezone, pattern)
+def offered_languages() -> list[tuple[str, str]]:
+    return _named(settings.SITE_LANGUAGES)
+
+
+@cache
+def _named(codes: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(code, capfirst(get_language_info(code)["name_local"]) or code) for code in codes]
 
 
 @register.filter

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -18,6 +17,7 @@ from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holder
 from bookings.tickets.wording import long_date
 from venues.models import Show
 from venues.money import format_money
+from venues.organiser import current_organiser
 from venues.times import format_local
 
 
@@ -54,7 +54,7 @@ def letter_for(mail: Mail) -> Letter | None:
 
 def _letter(wallet: Wallet, heading: str, *paragraphs: str, **options: Any) -> Letter:
     button = _("See your ticket") if wallet.line_id else _("See your booking")
-    subject = f"{heading}: {wallet.booking.show}"
+    subject = _("%(heading)s: %(show)s") % {"heading": heading, "show": wallet.booking.show}
     return Letter(subject, heading, list(filter(None, paragraphs)), wallet, button, **options)
 
 
@@ -289,7 +289,7 @@ def _found(mail: Mail) -> Letter | None:
     text = _(
         "Here are the links that you asked for. If you did not ask, ignore this mail: no one else has them."
     )
-    subject = _("Your tickets from %s") % settings.SITE_NAME
+    subject = _("Your tickets from %s") % current_organiser().name
     return Letter(subject, _("Your tickets"), [text], links=links, to=found.address)
 
 

@@ -9,11 +9,13 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 from django.utils import translation
+from django.utils.translation import gettext as _
 
 from bookings.models import Mail
 from bookings.tickets.contents import Letter, letter_for
 from bookings.tickets.wallets import calendar_file, tickets_pdf
 from bookings.tickets.wording import long_date, ticket_kind, where
+from venues.organiser import Organiser, current_organiser
 
 
 def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
@@ -21,14 +23,16 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
     with translation.override(mail.language):
         if not (letter := letter_for(mail)):
             return None
-        context = _context(letter)
+        organiser = current_organiser()
+        context = _context(letter, organiser)
         name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
         unique = hashlib.sha256(f"{mail.key}:{mail.created_at}".encode()).hexdigest()[:32]
         message = EmailMultiAlternatives(
             subject=_header_text(letter.subject),
             body=render_to_string("mail/letter.txt", context),
-            from_email=formataddr((_header_text(name or settings.SITE_NAME), address)),
+            from_email=formataddr((_header_text(name or organiser.name), address)),
             to=[letter.to or mail.to],
+            reply_to=[organiser.email] if organiser.email else [],
             headers={
                 "Message-ID": f"<{unique}@{urlsplit(settings.SITE_URL).hostname}>",
                 "Date": formatdate(usegmt=True),
@@ -39,16 +43,18 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
         )
         message.attach_alternative(render_to_string("mail/letter.html", context), "text/html")
         if letter.wallet and letter.attach_tickets:
-            message.attach("tickets.pdf", tickets_pdf(letter.wallet), "application/pdf")
+            message.attach(_("tickets.pdf"), tickets_pdf(letter.wallet), "application/pdf")
         if letter.wallet and letter.attach_calendar:
-            message.attach("calendar.ics", calendar_file(letter.wallet), "text/calendar")
+            message.attach(_("calendar.ics"), calendar_file(letter.wallet), "text/calendar")
         return message
 
 
-def _context(letter: Letter) -> dict[str, Any]:
+def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:
     context: dict[str, Any] = {
         "letter": letter,
-        "site_name": settings.SITE_NAME,
+        "organiser": organiser,
+        "site_name": organiser.name,
+        "accent": organiser.accent.on_light,
         "site_url": settings.SITE_URL,
         "language": translation.get_language(),
     }

@@ -65,7 +65,7 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
     history.expect_rows(still_valid.update(status=Ticket.Status.REPLACED), 1)
     holder = {"holder_name": name, "holder_email": email, "holder_token": new_token()} if email else {}
     new = Ticket.objects.create(booking=booking, line_id=current.line_id, place_id=current.place_id, **holder)
-    history.record(booking.id, "ticket_passed_on" if email else "ticket_taken_back", str(current))
+    history.record(booking.id, "ticket_passed_on" if email else "ticket_taken_back", history.names([current]))
     if current.holder_email:
         queue_mail(
             Mail.Kind.TAKEN_BACK, booking, occasion=current.id, to=current.holder_email, ticket=current

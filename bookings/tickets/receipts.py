@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket
 from bookings.tickets.wording import short_date, ticket_kind
-from venues.money import format_money
+from venues.money import format_money, format_rate
 
 
 class Row(NamedTuple):
@@ -53,7 +53,7 @@ def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> l
         taxed = [line for line in everything if line.tax_rate == rate]
         tax = sum(line.tax_minor for line in taxed)
         net = format_money(sum(line.price_minor for line in taxed) - tax, booking.currency)
-        text = _("Tax at %s%%") % f"{rate.normalize():f}"
+        text = _("Tax at %s%%") % format_rate(rate)
         rows.append(Row(text, format_money(tax, booking.currency), _("On %s before tax") % net))
     return rows
 

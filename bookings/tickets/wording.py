@@ -6,15 +6,15 @@ from django.utils.translation import gettext as _
 
 from bookings.models import Line
 from venues.models import Seat, Show
-from venues.times import format_local
+from venues.times import DAY, WHEN_IN_FULL, format_local
 
 
 def long_date(show: Show) -> str:
-    return format_local(show.starts_at, show.venue.timezone, "EEEE d MMMM y, HH:mm")
+    return format_local(show.starts_at, show.venue.timezone, WHEN_IN_FULL)
 
 
 def short_date(instant: datetime, show: Show) -> str:
-    return format_local(instant, show.venue.timezone, "d MMM y")
+    return format_local(instant, show.venue.timezone, DAY)
 
 
 def where(show: Show) -> str:

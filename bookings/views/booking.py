@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
@@ -131,7 +132,8 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
         rates.spend(rates.PAY, buyer=found.reference, address=address_of(request))
         revision = revision_in(request) if "revision" in request.POST else None
-        return SeeOther(start_payment(booking=found, revision=revision, **form.cleaned_data))
+        details = form.cleaned_data | {"language": get_language()}
+        return SeeOther(start_payment(booking=found, revision=revision, **details))
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal, details=request.POST, errors=form.errors)
 

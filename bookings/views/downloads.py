@@ -26,7 +26,7 @@ def tickets(request: HttpRequest, token: str, holder: bool = False) -> HttpRespo
     show = wallet.booking.show
     if not wallet.tickets or show.status == Show.Status.CANCELLED:
         return problem(410, _("No tickets to download"), _("They were refunded, cancelled or passed on."))
-    return _file(wallets.tickets_pdf(wallet), "application/pdf", f"tickets-{show.slug}.pdf")
+    return _file(wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % show.slug)
 
 
 @require_safe
@@ -39,7 +39,7 @@ def calendar(request: HttpRequest, token: str, holder: bool = False) -> HttpResp
 @require_safe
 def receipt(request: HttpRequest, token: str) -> HttpResponse:
     booking = bought_or_404(token)
-    return _file(wallets.receipt_pdf(booking), "application/pdf", f"receipt-{booking.reference}.pdf")
+    return _file(wallets.receipt_pdf(booking), "application/pdf", _("receipt-%s.pdf") % booking.reference)
 
 
 def _wallet(token: str, holder: bool) -> Wallet:

@@ -5,12 +5,13 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.template.loader import get_template
+from django.template import Context, Engine
 from django.utils.translation import get_language
 
 from bookings.errors import Refused
 from bookings.views.csrf import csrf_token
 from bookings.views.shells import Shell, blank
+from venues.organiser import current_organiser
 
 NO_STORE = {"Cache-Control": "no-store"}
 
@@ -21,12 +22,15 @@ class SeeOther(HttpResponseRedirect):
 
 def _render(template: str, context: dict[str, Any]) -> str:
     """Without the request, so no context processor runs and none can touch the database."""
+    organiser = context.get("organiser") or current_organiser()
     site = {
-        "site_name": settings.SITE_NAME,
+        "organiser": organiser,
+        "site_name": organiser.name,
         "sandbox": settings.PAYMENT_PROVIDER == "sandbox",
         "language": get_language(),
     }
-    return get_template(template).render(site | context)
+    # A decimal comma must never get into a form value or a coordinate. Text is formatted by filters.
+    return Engine.get_default().get_template(template).render(Context(site | context, use_l10n=False))
 
 
 def page(template: str, context: dict[str, Any], *, status: int = 200) -> HttpResponse:

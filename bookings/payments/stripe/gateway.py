@@ -1,5 +1,6 @@
 """Stripe Checkout as a `Provider`."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -32,6 +33,10 @@ PAGE_SIZE = 100
 MAX_NAME_LENGTH = 250
 # Between tries at one page of a long listing, which would otherwise have to start again.
 HISTORY_PAUSES_SECONDS = (0.5, 2.0, 8.0)
+# Stripe refuses a language that its page lacks. Without one, it follows the browser.
+PAGE_LANGUAGES = re.compile(
+    "bg|cs|da|de|el|en|es|et|fi|fil|fr|hr|hu|id|it|ja|ko|lt|lv|ms|mt|nb|nl|pl|pt|ro|ru|sk|sl|sv|th|tr|vi"
+)
 # The intent tells whether a slow payment has failed, and its charge names the card.
 _EXPAND = ["payment_intent.latest_charge"]
 
@@ -126,8 +131,10 @@ def _session_params(payment: Payment) -> "SessionCreateParams":
             }
         ],
         "metadata": metadata,
-        "payment_intent_data": {"description": f"Booking {request['reference']}", "metadata": metadata},
+        "payment_intent_data": {"description": request["label"], "metadata": metadata},
     }
+    if PAGE_LANGUAGES.fullmatch(request["language"]):
+        params["locale"] = request["language"]
     if payment.email:
         params["customer_email"] = payment.email
     if request["methods"]:

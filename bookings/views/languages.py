@@ -1,0 +1,43 @@
+"""The footer's language switcher."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import Resolver404, resolve, reverse
+from django.views.decorators.http import require_safe
+
+from bookings.views import buyers
+from bookings.views.pages import SeeOther
+
+# A refused form is shown at the address that it was sent to, which cannot be loaded again. Under a show or
+# a booking, only these can.
+_PAGES = {"show", "queue", "waitlist", "request", "booking", "pass-on"}
+
+
+@require_safe
+def switch(request: HttpRequest, code: str) -> HttpResponse:
+    """Pages are drawn once for many addresses, so the link cannot say where it is. The Referer does."""
+    if code not in settings.SITE_LANGUAGES:
+        raise Http404
+    response = SeeOther(_page_at(request.GET.get("next") or request.headers.get("Referer", "")))
+    response["Cache-Control"] = "no-store"
+    buyers.set_cookie(response, settings.LANGUAGE_COOKIE_NAME, code)
+    return response
+
+
+def _page_at(address: str) -> str:
+    """Always one of this site's own routes, whatever host the address names."""
+    try:
+        parts = urlsplit(address)
+        route = resolve(parts.path)
+    except (ValueError, Resolver404):
+        return reverse("programme")
+    if route.url_name == "language":
+        return reverse("programme")
+    if route.url_name not in _PAGES:
+        if "slug" in route.kwargs:
+            return reverse("show", args=[route.kwargs["slug"]])
+        if route.route.startswith("^bookings/"):
+            return reverse("booking", args=[route.kwargs["token"]])
+    return f"{parts.path}?{parts.query}" if parts.query else parts.path
