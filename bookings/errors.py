@@ -1,6 +1,6 @@
 """The expected ways for a request to fail. Each message is written for the person who asked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -11,8 +11,6 @@ class Refused(Exception):
 
     http_status = 409
     retry_after_seconds = 0
-    # Set when the gate said it, without asking the database.
-    turned_away = False
 
 
 class Invalid(Refused):
@@ -30,8 +28,10 @@ class Unavailable(Refused):
 
 
 class SeatsTaken(Unavailable):
-    def __init__(self, place_ids: Iterable[int]) -> None:
+    def __init__(self, place_ids: Iterable[int], owners: Mapping[int, str] | None = None) -> None:
         self.place_ids = frozenset(place_ids)
+        # The buyer who has each seat, for those that are not about to come back.
+        self.owners = owners or {}
         super().__init__(_("Someone else has just taken a seat that you chose."))
 
 

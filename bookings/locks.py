@@ -25,6 +25,7 @@ from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import Q
 from psycopg import errors
 
+from bookings import rows, tallies
 from bookings.errors import Busy
 from bookings.models import Booking, Bucket, GiftCard, Place, Queue
 from venues.models import Venue
@@ -62,12 +63,14 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 if not _lost_to_a_lock(error):
                     raise
                 logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
+                tallies.lock_retry(deadlock=isinstance(error.__cause__, errors.DeadlockDetected))
             except StartAgain:
                 continue
             except IntegrityError as error:
                 # Two random codes were the same. The next attempt draws new ones.
                 if not constraint_name(error).endswith("_is_random"):
                     raise
+        tallies.lock_give_up()
         raise Busy
 
     return run
@@ -81,6 +84,7 @@ def all_or_busy() -> Iterator[None]:
             yield
     except OperationalError as error:
         if _lost_to_a_lock(error):
+            tallies.lock_give_up()
             raise Busy from error
         raise
 
@@ -117,6 +121,12 @@ class Person(NamedTuple):
     card: str = ""
 
 
+_BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)"
+_HOLDS_AT_ADDRESS = """(SELECT count(*) FROM bookings_booking
+    WHERE show_id = %(show)s AND address = %(address)s
+      AND status = 'held' AND expires_at > statement_timestamp())"""
+
+
 def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address: str = "") -> LockedShow:
     """The first statement of every transaction that changes stock or money. One round trip."""
     _require_transaction()
@@ -132,28 +142,17 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
         statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if address:
         statements.append(f"SELECT pg_advisory_xact_lock({ADDRESS}, hashtext(%(address)s))")
+    # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
     statements.append(
-        """SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
-                  hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
-                  %(buyer)s <> '' AND EXISTS (
-                      SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s),
-                  (SELECT count(*) FROM bookings_booking
-                   WHERE %(address)s <> '' AND show_id = %(show)s AND address = %(address)s
-                     AND status = 'held' AND expires_at > statement_timestamp()),
-                  EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
-           FROM venues_show WHERE id = %(show)s"""
+        f"""SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
+                   hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
+                   {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_ADDRESS if address else 0},
+                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
+            FROM venues_show WHERE id = %(show)s"""
     )
-    with connection.cursor() as cursor:
-        values: dict[str, int | str] = {
-            "timeout": settings.LOCK_TIMEOUT_MS,
-            "show": show_id,
-            "buyer": buyer,
-            "address": address,
-        }
-        cursor.execute("; ".join(statements), values)
-        while cursor.nextset():
-            pass
-        return LockedShow(*cursor.fetchone())
+    values = {"timeout": settings.LOCK_TIMEOUT_MS, "show": show_id, "buyer": buyer, "address": address}
+    *_locks, (show,) = rows.run("; ".join(statements), values)
+    return LockedShow(*show)
 
 
 def lock_venue(venue_id: int) -> Venue:
@@ -245,14 +244,19 @@ class LockedPlace(NamedTuple):
     booking_id: int | None
 
 
+_PLACES = Place.objects.values_list(*LockedPlace._fields)
+_PLACES_BY_ID = _PLACES.select_for_update(no_key=True, of=("self",)).order_by("id")
+# Locks that are never waited for may come in any order, so they come in that of the free places' index.
+_UNLOCKED_PLACES = _PLACES.select_for_update(no_key=True, of=("self",), skip_locked=True).order_by(
+    "zone_id", "id"
+)
+
+
 def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[LockedPlace]:
     """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
     _require_transaction()
-    places = Place.objects.select_for_update(no_key=True, of=("self",), skip_locked=bool(first_unlocked))
-    # Locks that are never waited for may come in any order, so they come in that of the free places' index.
-    order = ("zone_id", "id") if first_unlocked else ("id",)
-    rows = places.filter(condition).order_by(*order).values_list(*LockedPlace._fields)
-    return [LockedPlace(*row) for row in rows[:first_unlocked]]
+    places = (_UNLOCKED_PLACES if first_unlocked else _PLACES_BY_ID).filter(condition)
+    return [LockedPlace(*row) for row in (places[:first_unlocked] if first_unlocked else places)]
 
 
 def _require_transaction() -> None:

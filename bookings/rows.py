@@ -3,12 +3,14 @@
 The columns come from the models, so these cannot drift from them. Locks and state changes stay with the ORM.
 """
 
+import json
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.expressions import DatabaseDefault
+from django.db.models.functions import Now
 from psycopg.types.json import Jsonb
 
 M = TypeVar("M", bound=models.Model)
@@ -24,39 +26,97 @@ def _columns(model: type[models.Model]) -> str:
     return ", ".join(f'"{field.column}"' for field in _fields(model))
 
 
+@cache
+def _json_positions(model: type[models.Model]) -> list[int]:
+    return [index for index, field in enumerate(_fields(model)) if isinstance(field, models.JSONField)]
+
+
+def run(statement: str, values: Any = None) -> list[list[tuple[Any, ...]]]:
+    """One round trip. Returns the rows of each statement in it that has a result."""
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(statement, values)
+        return [each.fetchall() for each in cursor.results() if each.rownumber is not None]
+
+
 def insert(*batches: Sequence[models.Model]) -> None:
-    """Store new rows, a batch per table, in one round trip. Each gets its id, and no other value back."""
+    """Store new rows, a batch per table, in one round trip. Each gets its id, and no other value back.
+
+    If the first batch is a single row, later rows may point at it.
+    """
     batches = tuple(batch for batch in batches if batch)
-    statements: list[str] = []
+    parent = batches[0][0] if len(batches[0]) == 1 else None
     values: list[Any] = []
-    for batch in batches:
-        model = type(batch[0])
-        tuples = ", ".join(
-            f"({', '.join(_slot(row, field, values) for field in _fields(model))})" for row in batch
-        )
-        statements.append(
-            f'INSERT INTO "{model._meta.db_table}" ({_columns(model)}) VALUES {tuples} RETURNING id'
-        )
-    with connection.cursor() as cursor:
-        cursor.execute("; ".join(statements), values)
-        for batch in batches:
-            for row, (row_id,) in zip(batch, cursor.fetchall(), strict=True):
-                row.pk, row._state.adding, row._state.db = row_id, False, connection.alias
-            cursor.nextset()
+    statements = [f"{_insertion(batch, values, parent)} RETURNING id" for batch in batches]
+    children = [(row, field) for batch in batches[1:] for row in batch for field in _links(row, parent)]
+    for batch, ids in zip(batches, run("; ".join(statements), values), strict=True):
+        for row, (row_id,) in zip(batch, ids, strict=True):
+            row.pk, row._state.adding, row._state.db = row_id, False, DEFAULT_DB_ALIAS
+    for row, field in children:
+        setattr(row, field.name, parent)
 
 
-def _slot(row: models.Model, field: models.Field, values: list[Any]) -> str:
-    value = getattr(row, field.attname)
-    if isinstance(value, DatabaseDefault) or (value is None and field.primary_key):
-        return "DEFAULT"
+def insert_unless_there(row: models.Model) -> bool:
+    """False if a unique constraint finds the row there already. It does not get its id."""
+    values: list[Any] = []
+    (stored,) = run(f"{_insertion([row], values, None)} ON CONFLICT DO NOTHING RETURNING 1", values)
+    return bool(stored)
+
+
+def _links(row: models.Model, parent: models.Model | None) -> list[Any]:
+    cached = row._state.fields_cache if parent else {}
+    return [row._meta.get_field(name) for name, related in cached.items() if related is parent]
+
+
+def _insertion(batch: Sequence[models.Model], values: list[Any], parent: models.Model | None) -> str:
+    model = type(batch[0])
+    tuples = []
+    for row in batch:
+        links = _links(row, parent)
+        slots = [
+            _new_id(field) if links and field in links else _slot(getattr(row, field.attname), field, values)
+            for field in _fields(model)
+        ]
+        tuples.append(f"({', '.join(slots)})")
+    return f'INSERT INTO "{model._meta.db_table}" ({_columns(model)}) VALUES {", ".join(tuples)}'
+
+
+def _new_id(link: Any) -> str:
+    return f"currval(pg_get_serial_sequence('{link.related_model._meta.db_table}', 'id'))"
+
+
+def _slot(value: object, field: models.Field, values: list[Any]) -> str:
     if value is None:
-        return "NULL"
+        return "DEFAULT" if field.primary_key else "NULL"
+    if isinstance(value, DatabaseDefault):
+        return "DEFAULT"
+    if isinstance(value, Now):
+        return "statement_timestamp()"
     values.append(Jsonb(value) if isinstance(field, models.JSONField) else value)
     return "%s"
 
 
-def select(model: type[M], where: str, *values: object, also: str = "") -> list[M]:
-    """The rows that match, by id. `also` adds a column, such as "now() AS now", as an attribute."""
-    columns = f"{_columns(model)}, {also}" if also else _columns(model)
-    query = f'SELECT {columns} FROM "{model._meta.db_table}" WHERE {where} ORDER BY id'
-    return list(model._default_manager.raw(query, values))
+def select(model: type[M], where: str, *values: object, **also: str) -> list[M]:
+    """The rows that match, by id. `also` adds attributes, such as now="statement_timestamp()"."""
+    (found,) = run(_selection(model, where, *also.values()), values)
+    return [_instance(model, row, also) for row in found]
+
+
+def select_each(kinds: Sequence[type[models.Model]], where: str, *values: object) -> list[list[Any]]:
+    """`select` from several tables by the same condition, in one round trip."""
+    results = run("; ".join(_selection(model, where) for model in kinds), values * len(kinds))
+    return [[_instance(model, row, {}) for row in found] for model, found in zip(kinds, results, strict=True)]
+
+
+def _selection(model: type[models.Model], where: str, *also: str) -> str:
+    columns = ", ".join([_columns(model), *also])
+    return f'SELECT {columns} FROM "{model._meta.db_table}" WHERE {where} ORDER BY id'
+
+
+def _instance(model: type[M], row: tuple[Any, ...], also: dict[str, str]) -> M:
+    count = len(_fields(model))
+    values = list(row[:count])
+    for position in _json_positions(model):
+        values[position] = values[position] and json.loads(values[position])
+    instance = model.from_db(DEFAULT_DB_ALIAS, [], values)
+    instance.__dict__.update(zip(also, row[count:], strict=True))
+    return instance

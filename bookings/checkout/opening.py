@@ -43,7 +43,7 @@ def count_tickets(lines: Sequence[Line]) -> str:
 def open_bookings(
     catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
 ) -> list[Booking]:
-    """Store a held booking for each order, in two round trips. The caller gives them their places."""
+    """Store a held booking for each order, and its lines. The caller gives them their places."""
     fields.setdefault("expires_at", deadline(show))
     bookings = [
         Booking(
@@ -61,7 +61,10 @@ def open_bookings(
         )
         for buyer, choice, lines in orders
     ]
-    rows.insert(bookings)
+    # A single booking goes in the same round trip as the rows that point at it.
+    alone = bookings if len(bookings) == 1 else []
+    if not alone:
+        rows.insert(bookings)
     events = []
     for booking, (buyer, _choice, lines) in zip(bookings, orders, strict=True):
         detail = count_tickets(lines)
@@ -70,7 +73,7 @@ def open_bookings(
         )
         for line in lines:
             line.booking = booking
-    rows.insert([line for _buyer, _choice, lines in orders for line in lines], events)
+    rows.insert(alone, [line for _buyer, _choice, lines in orders for line in lines], events)
     return bookings
 
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from bookings import history, locks, rows
+from bookings import events, history, locks, rows
 from bookings.checkout import codes, handover, limits, reserving
 from bookings.checkout.owing import owe_refund
 from bookings.errors import Refused, Unavailable
@@ -66,14 +66,14 @@ def _settle(
         stale.booking = booking
         raise locks.StartAgain
     # The booking's lock guards its payments, so the return page and the webhook take turns here.
-    payments = rows.select(Payment, "booking_id = %s", booking.id)
+    payments, lines = rows.select_each((Payment, Line), "booking_id = %s", booking.id)
     payment = next(each for each in payments if each.id == stale.id)
     if payment.status not in _FOLLOWS[report.status]:
         return
     if report.status != Status.PAID:
         _record_unpaid(booking, payment, report, lease)
         return
-    _take_money(show, booking, payment, report, lease, wait=wait, last_try=last_try)
+    _take_money(show, booking, lines, payment, report, lease, wait=wait, last_try=last_try)
     if payment.applied and any(other.status == Status.OPEN for other in payments):
         close_open_payments(booking)
 
@@ -88,13 +88,15 @@ def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_
         booking=booking, revision=booking.revision, method=method, staff_id=staff_id, **money
     )
     report = PaymentReport(Status.PAID, amount_minor=booking.due_minor, currency=booking.currency)
-    if reason := _take_money(show, booking, payment, report, None, wait=True, last_try=True):
+    lines = list(booking.lines.all())
+    if reason := _take_money(show, booking, lines, payment, report, None, wait=True, last_try=True):
         raise Refused(f"Do not take the money. {Refund.Reason(reason).label}")
 
 
 def _take_money(
     show: LockedShow,
     booking: Booking,
+    lines: list[Line],
     payment: Payment,
     report: PaymentReport,
     lease: Lease[Payment] | None,
@@ -103,7 +105,6 @@ def _take_money(
     last_try: bool,
 ) -> str:
     """Returns why the money is refunded, or nothing if it bought the tickets."""
-    lines = rows.select(Line, "booking_id = %s", booking.id)
     reason = _reason_to_refuse(show, booking, payment, report) or _reason_to_end(
         show, booking, payment, report, lines
     )
@@ -120,6 +121,9 @@ def _take_money(
     _update(payment, report, lease, paid_at=Now(), due_at=None, card=report.card_fingerprint, **money)
     detail = f"{payment}: {history.amount(report.amount_minor, report.currency)}"
     history.record(booking.id, "paid", detail, staff_id=payment.staff_id)
+    if reason == Refund.Reason.TOO_LATE or (not reason and booking.status != Booking.Status.HELD):
+        outcome = "refund" if reason else "tickets"
+        events.log("late_payment", f"{detail}, late: {outcome}", booking_id=booking.id, outcome=outcome)
     if not reason:
         _confirm(booking, show, lines, places, payment.staff_id)
     elif report.amount_minor:
@@ -198,7 +202,8 @@ def _secure_places(booking: Booking, lines: list[Line], *, wait: bool) -> list[L
         else frozenset()
     )
     if booking.status == Booking.Status.HELD:
-        locked = locks.lock_places(Q(booking=booking) | Q(id__in=given_up))
+        own = Q(booking_id=booking.id)
+        locked = locks.lock_places(own | Q(id__in=given_up) if given_up else own)
         return [place for place in locked if place.id not in given_up]
     seats = Place.objects.filter(
         show_id=booking.show_id, seat__in=[line.seat_id for line in lines if line.seat_id]

@@ -55,6 +55,8 @@ class Availability:
     derived: dict[Any, Any] = field(default_factory=dict)
     # When the database last agreed that something is gone. See `bookings.onsale.gate`.
     refused: dict[object, float] = field(default_factory=dict)
+    # And who had each such seat then.
+    owners: dict[int, str] = field(default_factory=dict)
 
     def left_in(self, zone_ids: Iterable[int]) -> int:
         return sum(self.by_zone.get(zone_id, 0) for zone_id in zone_ids)
@@ -98,16 +100,19 @@ def owned_among(place_ids: Iterable[int]) -> list[int]:
         return [place_id for place_id, booking_id in cursor.fetchall() if booking_id]
 
 
-def count_available(show_ids: Sequence[int]) -> dict[int, int]:
-    """Places left in the priced zones of each show."""
+def count_by_zone(show_ids: Sequence[int]) -> dict[int, dict[int, int]]:
+    """Places left in each priced zone of each show."""
+    left: dict[int, dict[int, int]] = {show_id: {} for show_id in show_ids}
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""SELECT show_id, count(*) FROM ({_AVAILABLE}) available
+            f"""SELECT show_id, zone_id, count(*) FROM ({_AVAILABLE}) available
                 WHERE (show_id, zone_id) IN (SELECT show_id, zone_id FROM venues_price)
-                GROUP BY show_id""",
+                GROUP BY show_id, zone_id""",
             {"shows": list(show_ids)},
         )
-        return dict.fromkeys(show_ids, 0) | dict(cursor.fetchall())
+        for show_id, zone_id, count in cursor.fetchall():
+            left[show_id][zone_id] = count
+    return left
 
 
 def gate_key(show_id: int) -> str:

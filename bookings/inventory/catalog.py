@@ -2,14 +2,14 @@
 
 from collections.abc import Container
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bookings.inventory.recent import Recent
 from bookings.inventory.standing import oversold_rooms
 from bookings.locks import LockedShow
 from bookings.models import Place
-from venues.models import Price, Show, Venue
+from venues.models import Price, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.plan import Plan, PlanSeat
 from venues.plans.store import load_plan
@@ -89,6 +89,9 @@ class Catalog:
     all_zones: list[ZoneOnSale]
     hall: Hall
     has_extras: bool = False
+    # The rows behind the zones and offers, by id.
+    zone_rows: dict[int, Zone] = field(default_factory=dict)
+    type_rows: dict[int, TicketType] = field(default_factory=dict)
     unlocked: Container[int] = frozenset()
     is_presale: bool = False
     is_staff: bool = False
@@ -169,8 +172,9 @@ def _load_catalog(**lookup: object) -> Catalog:
     show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(**lookup)
     zones: dict[int, ZoneOnSale] = {}
     promised = dict(oversold_rooms(show.id).values_list("zone_id", "compensation_minor"))
-    prices = Price.objects.filter(show=show).select_related("zone", "ticket_type")
-    for price in prices.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"):
+    priced = Price.objects.filter(show=show).select_related("zone", "ticket_type")
+    prices = list(priced.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"))
+    for price in prices:
         zone = price.zone
         empty = ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}, promised.get(zone.id, 0))
         on_sale = zones.setdefault(zone.id, empty)
@@ -183,7 +187,9 @@ def _load_catalog(**lookup: object) -> Catalog:
         )
     dearest_first = sorted(zones.values(), key=lambda zone: (-zone.default_offer.amount_minor, zone.id))
     hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
-    return Catalog(show, dearest_first, hall, show.extras.exists())
+    zone_rows = {price.zone_id: price.zone for price in prices}
+    type_rows = {price.ticket_type_id: price.ticket_type for price in prices}
+    return Catalog(show, dearest_first, hall, show.extras.exists(), zone_rows, type_rows)
 
 
 def _load_hall(show: Show) -> Hall:

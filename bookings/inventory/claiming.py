@@ -106,7 +106,7 @@ def _in_zone(zone_id: int) -> Q:
 
     With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
     """
-    return Q(zone_id__gte=zone_id, zone_id__lte=zone_id)
+    return Q(zone__id__range=(zone_id, zone_id))
 
 
 def take(claim: Claim, booking: Booking) -> None:
@@ -148,7 +148,8 @@ _OWN = """b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counte
           AND b.status = 'held' AND b.expires_at > statement_timestamp()"""
 _OVERDUE = "b.status = 'held' AND b.expires_at <= statement_timestamp()"
 _SEATS_IN_THE_WAY = f"""
-    SELECT p.id, CASE WHEN {_OVERDUE} THEN b.id END
+    SELECT p.id, CASE WHEN {_OVERDUE} THEN b.id END, coalesce(b.buyer, ''),
+           (b.status = 'held' AND b.expires_at < statement_timestamp() + interval '1 second') IS NOT TRUE
     FROM bookings_place p LEFT JOIN bookings_booking b ON b.id = p.booking_id
     WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
       AND NOT (%(blocked_too)s AND p.status = 'blocked' AND p.block <> 'withdrawn')
@@ -183,9 +184,10 @@ def clear_the_way(demand: Demand, *, buyer: str = "") -> bool:
                 {"seats": list(demand.seats), "buyer": buyer, "blocked_too": demand.blocked_too},
             )
             obstacles = cursor.fetchall()
-            if taken := [place_id for place_id, overdue_id in obstacles if overdue_id is None]:
-                raise SeatsTaken(taken)
-            overdue.update(overdue_id for _place, overdue_id in obstacles)
+            if taken := [place_id for place_id, overdue_id, *_owner in obstacles if overdue_id is None]:
+                owners = {place_id: owner for place_id, _overdue, owner, lasts in obstacles if lasts}
+                raise SeatsTaken(taken, owners)
+            overdue.update(overdue_id for _place, overdue_id, *_owner in obstacles)
         for zone_id, quantity in demand.standing.items():
             most = max(quantity, MIN_EXPIRED_PER_ROUND)
             cursor.execute(

@@ -21,7 +21,7 @@ SHARDS, SHARD_FROM = 8, 1000
 # A buyer who was let through is let through again for this long: a double click must not lose to itself.
 IN_FLIGHT_SECONDS = 15
 # How long a process repeats the database's no before it asks again.
-REPEAT_SECONDS = 0.25
+REPEAT_SECONDS = 0.05
 
 TAKEN, UNCOUNTED, UNKNOWN = -1, -2, -3
 
@@ -89,7 +89,7 @@ class _Pool:
 
 @contextmanager
 def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: int) -> Iterator[None]:
-    """Around a claim for so many places of those zones. Raises SoldOut with `turned_away` set."""
+    """Around a claim for so many places of those zones. Raises SoldOut, naming no zone."""
     pool, key = _Pool(show_id, zone_ids, buyer), frozenset(zone_ids)
     try:
         answer = pool.take(quantity)
@@ -99,9 +99,7 @@ def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: 
         left = snapshot.left_in(zone_ids)
         answer = left if left < quantity and _just_refused(snapshot, key) else UNCOUNTED
     if answer >= 0 and buyer not in snapshot.holders:
-        refusal = SoldOut(zone_id=None, remaining=answer)
-        refusal.turned_away = True
-        raise refusal
+        raise SoldOut(zone_id=None, remaining=answer)
     try:
         yield
     except SoldOut as refusal:
@@ -118,17 +116,16 @@ def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: 
 
 @contextmanager
 def for_seats(show_id: int, buyer: str, place_ids: Collection[int]) -> Iterator[None]:
-    """Around a claim for named seats. Raises SeatsTaken with `turned_away` set."""
+    """Around a claim for named seats. Raises SeatsTaken."""
     snapshot = get_availability(show_id)
-    gone = [place_id for place_id in place_ids if place_id not in snapshot.free_seats]
-    if gone and buyer not in snapshot.holders and all(_just_refused(snapshot, place_id) for place_id in gone):
-        refusal = SeatsTaken(gone)
-        refusal.turned_away = True
-        raise refusal
+    gone = [each for each in place_ids if each in snapshot.owners or each not in snapshot.free_seats]
+    if gone and all(_just_refused(snapshot, each) and snapshot.owners[each] != buyer for each in gone):
+        raise SeatsTaken(gone)
     try:
         yield
     except SeatsTaken as loss:
-        snapshot.refused.update(dict.fromkeys(loss.place_ids, time.monotonic()))
+        snapshot.owners.update(loss.owners)
+        snapshot.refused.update(dict.fromkeys(loss.owners, time.monotonic()))
         raise
 
 

@@ -6,12 +6,16 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
+from bookings import rows
 from bookings.checkout.settling import PaymentReport, settle
 from bookings.errors import Busy
 from bookings.leases import BATCH
 from bookings.models import Payment, ProviderEvent, SandboxSession
 from bookings.nudges import nudge
 from bookings.payments import sandbox
+
+_NEWS_DUE = f"""id IN (SELECT id FROM bookings_sandboxsession
+    WHERE news_due_at <= statement_timestamp() ORDER BY news_due_at LIMIT {BATCH})"""
 
 
 @dataclass(frozen=True)
@@ -30,25 +34,24 @@ def receive(provider: str, news: News) -> None:
     event = ProviderEvent(
         provider=provider, event_id=news.event_id, kind=news.kind, charge_ref=news.charge_ref
     )
-    ProviderEvent.objects.bulk_create([event], ignore_conflicts=True)
+    rows.insert_unless_there(event)
     if news.charge_ref:
         nudge("reconcile_payments")
     if not news.report:
         return
     # Found by our key, which was committed before the provider heard of the payment.
-    payments = Payment.objects.filter(provider=provider, key=news.payment_key)
-    payment = payments.select_related("booking__show").first()
+    payment = next(iter(rows.select(Payment, "provider = %s AND key = %s", provider, news.payment_key)), None)
     if not payment or payment.session_ref not in ("", news.report.session_ref):
         return
     unnamed_card = news.report.status == Payment.Status.PAID and not news.report.card_fingerprint
-    if unnamed_card and payment.booking.show.max_per_person and payment.status != Payment.Status.PAID:
+    if unnamed_card and payment.status != Payment.Status.PAID and payment.booking.show.max_per_person:
         # The limit needs the card, and only a look-up names it.
-        wake(payments)
+        wake(Payment.objects.filter(id=payment.id))
         return
     try:
         settle(payment=payment, report=news.report)
     except Busy:
-        wake(payments)
+        wake(Payment.objects.filter(id=payment.id))
 
 
 def wake(payments: QuerySet[Payment]) -> None:
@@ -70,7 +73,7 @@ def wake_payments_with_news() -> None:
 def send_sandbox_news() -> int:
     """The sandbox's webhook. Like a real one, it is sent again until it has been taken."""
     sent = 0
-    while batch := list(sandbox.sessions().filter(news_due_at__lte=Now()).order_by("news_due_at")[:BATCH]):
+    while batch := sandbox.sessions(_NEWS_DUE):
         for session in batch:
             receive(
                 "sandbox",

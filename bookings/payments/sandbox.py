@@ -12,10 +12,10 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet, Sum
-from django.db.models.functions import Greatest, Now
+from django.db.models import Sum
 from django.urls import reverse
 
+from bookings import rows
 from bookings.checkout.settling import PaymentReport
 from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
 from bookings.nudges import nudge
@@ -57,16 +57,18 @@ class Sandbox:
             cancel_url=request["cancel_url"],
             hold_ends_at=datetime.fromisoformat(request["hold_ends_at"]),
         )
-        SandboxSession.objects.bulk_create([session], ignore_conflicts=True)
-        session_id = SandboxSession.objects.values_list("id", flat=True).get(key=payment.key)
+        if not rows.insert_unless_there(session):
+            (session,) = sessions("key = %s", payment.key)
         _perhaps_lose_answer("a start")
-        return PayPage(session_id, reverse("sandbox", args=[session_id]))
+        return PayPage(session.id, reverse("sandbox", args=[session.id]))
 
     def look_up(self, payment: Payment) -> PaymentReport:
-        return report(sessions().get(id=payment.session_ref))
+        (session,) = sessions("id = %s", payment.session_ref)
+        return report(session)
 
     def close(self, payment: Payment) -> PaymentReport:
-        _still_open(payment.session_ref).update(status=SandboxSession.Status.CLOSED)
+        still_open = SandboxSession.objects.filter(id=payment.session_ref, status=SandboxSession.Status.OPEN)
+        still_open.update(status=SandboxSession.Status.CLOSED)
         _perhaps_lose_answer("a close")
         return self.look_up(payment)
 
@@ -92,7 +94,7 @@ class Sandbox:
         return []
 
     def payments_since(self, since: datetime) -> Iterator[tuple[str, PaymentReport]]:
-        return ((session.key, report(session)) for session in sessions().filter(created_at__gte=since))
+        return ((session.key, report(session)) for session in sessions("created_at >= %s", since))
 
     def refunds_since(self, since: datetime) -> Iterator[RefundReport]:
         return map(_refund_report, SandboxRefund.objects.filter(created_at__gte=since))
@@ -107,22 +109,25 @@ def decide(session: SandboxSession, outcome: str, card: str = "") -> str:
         return session.cancel_url
     status = SandboxSession.Status.DECLINED if outcome == "declined" else SandboxSession.Status.PAID
     fingerprint = hashlib.sha256(card.encode()).hexdigest()[:24] if card else ""
-    told_at = Greatest(F("hold_ends_at"), Now()) if outcome == "late" else Now()
-    if _still_open(session.id).update(
-        status=status, card=fingerprint, silent_until=told_at, news_due_at=told_at
-    ):
+    now = "statement_timestamp()"
+    told_at = f"greatest(hold_ends_at, {now})" if outcome == "late" else now
+    (decided,) = rows.run(
+        f"""UPDATE bookings_sandboxsession
+            SET status = %s, card = %s, silent_until = {told_at}, news_due_at = {told_at}
+            WHERE id = %s AND status = 'open' RETURNING 1""",
+        [status, fingerprint, session.id],
+    )
+    if decided:
         nudge("send_sandbox_news")
     return session.return_url
 
 
-def sessions() -> QuerySet[SandboxSession]:
-    return SandboxSession.objects.annotate(
-        silent=ExpressionWrapper(Q(silent_until__gt=Now()), BooleanField())
-    )
+def sessions(where: str, *values: object) -> list[SandboxSession]:
+    return rows.select(SandboxSession, where, *values, silent="silent_until > statement_timestamp()")
 
 
 def report(session: SandboxSession) -> PaymentReport:
-    """What the sandbox admits of a session read through `sessions()`."""
+    """What the sandbox admits of a session read through `sessions`."""
     silent = getattr(session, "silent")  # noqa: B009
     status = Payment.Status.OPEN if silent else _STATUS[SandboxSession.Status(session.status)]
     if status != Payment.Status.PAID:
@@ -134,10 +139,6 @@ def _perhaps_lose_answer(call: str) -> None:
     if random.random() < settings.SANDBOX_FAILURE_RATE:
         logger.warning("The sandbox acted, and lost its answer to %s.", call)
         raise ProviderUnavailable("The sandbox did not answer.")
-
-
-def _still_open(session_id: str) -> QuerySet[SandboxSession]:
-    return SandboxSession.objects.filter(id=session_id, status=SandboxSession.Status.OPEN)
 
 
 def _refund_report(made: SandboxRefund) -> RefundReport:

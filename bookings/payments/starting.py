@@ -17,7 +17,7 @@ from bookings.inventory import sale
 from bookings.inventory.freeing import close_open_payments
 from bookings.leases import Lease
 from bookings.locks import LockedShow, Person
-from bookings.models import Booking, Payment
+from bookings.models import Booking, Line, Payment
 from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
 from venues.money import format_money
@@ -69,8 +69,12 @@ def start_payment(
 def open_pay_page(payment: Payment) -> str:
     page = get_provider(payment.provider).start(payment)
     # Whoever asks gets the same page, so this write needs no lease.
-    watched = Payment.objects.filter(id=payment.id).exclude(status=Payment.Status.FAILED, session_ref="")
-    if not watched.update(session_ref=page.session_ref, url=page.url):
+    (watched,) = rows.run(
+        """UPDATE bookings_payment SET session_ref = %s, url = %s
+           WHERE id = %s AND NOT (status = 'failed' AND session_ref = '') RETURNING 1""",
+        [page.session_ref, page.url, payment.id],
+    )
+    if not watched:
         # No one would ask about money paid on this page, so no one may see it.
         raise ProviderUnavailable("Another request gave this payment up.")
     payment.session_ref, payment.url = page.session_ref, page.url
@@ -110,9 +114,8 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None, langua
     booking.show = stale.show
     if revision not in (None, booking.revision):
         raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
-    payments = rows.select(
-        Payment, "booking_id = %s AND status = ANY(%s)", booking.id, list(Payment.UNDECIDED)
-    )
+    tried, lines = rows.select_each((Payment, Line), "booking_id = %s", booking.id)
+    payments = [payment for payment in tried if payment.status in Payment.UNDECIDED]
     if any(is_confirming(booking, payment) for payment in payments):
         return None
     require_within_limits(show, booking, person, before_paying=True)
@@ -131,7 +134,7 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None, langua
         return same
     if payments:
         close_open_payments(booking)
-    return _create(booking, show)
+    return _create(booking, show, len(lines))
 
 
 def _require_chargeable(booking: Booking) -> None:
@@ -161,7 +164,7 @@ def _can_reuse(payment: Payment, booking: Booking, show: LockedShow) -> bool:
     return same and bool(usable) and not payment.closing
 
 
-def _create(booking: Booking, show: LockedShow) -> Payment:
+def _create(booking: Booking, show: LockedShow, count: int) -> Payment:
     payment = Payment(
         booking=booking,
         revision=booking.revision,
@@ -171,7 +174,6 @@ def _create(booking: Booking, show: LockedShow) -> Payment:
         email=booking.email,
         due_at=min(show.now + FIRST_CHECK, booking.expires_at),
     )
-    count = booking.lines.count()
     tickets = ngettext("%d ticket", "%d tickets", count) % count
     payment.request = {
         "description": f"{booking.show} ({tickets})",

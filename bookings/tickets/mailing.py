@@ -9,11 +9,12 @@ from django.core.mail.backends.base import BaseEmailBackend
 from django.core.mail.message import sanitize_address
 from django.db.models.functions import Now
 
-from bookings import leases
+from bookings import leases, rows
 from bookings.leases import Lease, TryLater
-from bookings.models import Mail
+from bookings.models import Booking, Mail
 from bookings.tickets.letters import write_letter
 from bookings.tickets.mail_folder import MailFolder
+from venues.models import Show
 
 # With the leases' back-off this is about a day of trying.
 MAX_FAILURES = 32
@@ -22,13 +23,16 @@ CLOSING, LOG_IN_FIRST, TOO_LARGE = 421, 530, 552
 
 def send_mail() -> int:
     """A crash just after sending sends again, with the same Message-ID: SMTP cannot promise once."""
-    server = get_connection()
-    if isinstance(server, filebased.EmailBackend):
-        server = MailFolder()
+    server = mail_server()
     try:
         return leases.work_through(Mail.objects.all(), lambda lease: _send(lease, server))
     finally:
         _hang_up(server)
+
+
+def mail_server() -> BaseEmailBackend:
+    server = get_connection()
+    return MailFolder() if isinstance(server, filebased.EmailBackend) else server
 
 
 def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:
@@ -36,8 +40,11 @@ def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:
         _give_up(lease, lease.subject.last_error)
         return
     # The sweep read its batch a while ago, and the letter must speak of things as they are now.
-    about = ("booking__show__venue", "booking__show__production", "refund__payment", "ticket")
-    mail = Mail.objects.select_related(*about).get(id=lease.subject.id)
+    # One join of all this would take PostgreSQL longer to plan than the letter takes to write.
+    (mail,) = rows.select(Mail, "id = %s", lease.subject.id)
+    if mail.booking_id:
+        (mail.booking,) = rows.select(Booking, "id = %s", mail.booking_id)
+        mail.booking.show = Show.objects.select_related("venue", "production").get(id=mail.booking.show_id)
     if not (message := write_letter(mail)):
         # An address that was only typed into "Find my tickets" is not ours to keep.
         lease.finish(due_at=None, status=Mail.Status.NOT_NEEDED, to=mail.to if mail.booking else "")

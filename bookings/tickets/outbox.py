@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models.functions import Now
 
+from bookings import rows
 from bookings.models import Booking, Mail
 from bookings.nudges import nudge
 
@@ -18,5 +19,5 @@ def queue_mail(kind: str, booking: Booking, *, occasion: object = "", to: str = 
 
 def queue(mail: Mail) -> None:
     mail.due_at = Now()
-    Mail.objects.bulk_create([mail], ignore_conflicts=True)
+    rows.insert_unless_there(mail)
     nudge("send_mail")

@@ -1,5 +1,6 @@
 """The booking page, from hold to tickets, and its pay form."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -13,6 +14,7 @@ from bookings.checkout.amending import catalog_for, variants_for
 from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline
 from bookings.errors import Invalid, Refused
 from bookings.inventory.catalog import catalog_by_id
+from bookings.inventory.naming import name_lines
 from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket, Variant
 from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
@@ -31,7 +33,7 @@ REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
 
 def booking_or_404(token: str) -> Booking:
     """With its show, and `now` from the database's clock."""
-    if not (matches := rows.select(Booking, "token = %s", token, also="statement_timestamp() AS now")):
+    if not (matches := rows.select(Booking, "token = %s", token, now="statement_timestamp()")):
         raise Http404
     (found,) = matches
     found.show = catalog_by_id(found.show_id).show
@@ -46,11 +48,11 @@ def booking(request: HttpRequest, token: str) -> HttpResponse:
 def booking_page(
     request: HttpRequest, token: str, *, refusal: Refused | None = None, **extra: Any
 ) -> HttpResponse:
-    found, payments, progress = _read(token)
+    found, payments, lines, tickets, progress = _read(token)
     # Someone is waiting on the provider's word, so do not leave that to the next sweep.
     waiting = progress.status != "held" and progress.money_may_come
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
-        found, payments, progress = _read(token)
+        found, payments, lines, tickets, progress = _read(token)
     now = progress.now
     extras = list(found.extra_lines.select_related("variant__extra")) if found.has_addons else []
     context: dict[str, Any] = {
@@ -62,7 +64,7 @@ def booking_page(
         "refunds": _refunds(found) if any(payment.refunded_minor for payment in payments) else [],
     }
     if found.confirmed_at:
-        tickets = list(found.tickets.select_related("line__zone", "line__seat__section", "line__ticket_type"))
+        name_lines(lines, catalog_by_id(found.show_id))
         valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
         context["tickets"] = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
         context["has_own_tickets"] = any(not ticket.holder_token for ticket in valid)
@@ -70,7 +72,7 @@ def booking_page(
         if valid and buyer_may_cancel(found.show, valid, now):
             context["cancel_until"] = cancellation_deadline(found.show)
     else:
-        context |= lines_of(found, extras) | {
+        context |= lines_of(found, lines, extras) | {
             "seconds_left": max(0, int((found.expires_at - now).total_seconds()))
         }
         context["variants"] = _variants(found, extras) if progress.status == "held" else []
@@ -85,17 +87,22 @@ def booking_page(
     return response
 
 
-def _read(token: str) -> tuple[Booking, list[Payment], Progress]:
+def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], Progress]:
     found = booking_or_404(token)
-    payments = rows.select(Payment, "booking_id = %s", found.id)
+    # Lines come last, so that every ticket finds its own.
+    payments, tickets, lines = rows.select_each((Payment, Ticket, Line), "booking_id = %s", found.id)
     for payment in payments:
         payment.booking = found
-    return found, payments, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
+    lines_by_id = {line.id: line for line in lines}
+    for ticket in tickets:
+        ticket.booking, ticket.line = found, lines_by_id[ticket.line_id]
+    tickets.sort(key=lambda ticket: ticket.line_id)
+    return found, payments, lines, tickets, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
 
 
-def lines_of(found: Booking, extras: list[ExtraLine]) -> dict[str, Any]:
-    in_order = found.lines.order_by("seat__sequence", "id")
-    lines = list(in_order.select_related("zone", "seat__section", "ticket_type"))
+def lines_of(found: Booking, lines: list[Line], extras: list[ExtraLine]) -> dict[str, Any]:
+    name_lines(lines, catalog_by_id(found.show_id))
+    lines = sorted(lines, key=lambda line: line.seat.sequence if line.seat else math.inf)
     zones = {} if found.replaces_id else catalog_for(found).zones
     offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
     return {

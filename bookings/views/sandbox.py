@@ -2,12 +2,10 @@
 
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
 from bookings.errors import Invalid
-from bookings.models import SandboxSession
 from bookings.payments import sandbox
 from bookings.views.pages import SeeOther, form_page
 
@@ -15,9 +13,9 @@ from bookings.views.pages import SeeOther, form_page
 @require_http_methods(["GET", "HEAD", "POST"])
 def pay_page(request: HttpRequest, token: str) -> HttpResponse:
     # A page left over from trying things out must not buy real tickets.
-    if settings.PAYMENT_PROVIDER != "sandbox":
+    if settings.PAYMENT_PROVIDER != "sandbox" or not (found := sandbox.sessions("id = %s", token)):
         raise Http404
-    session = get_object_or_404(SandboxSession, id=token)
+    (session,) = found
     refusal = None
     if request.method == "POST":
         if (outcome := request.POST.get("outcome", "")) in sandbox.OUTCOMES:

@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -39,7 +40,7 @@ def outcome(show, quantity=1):
     try:
         ask(show, quantity)
     except SoldOut as refusal:
-        return "turned away" if refusal.turned_away else "sold out"
+        return "turned away" if refusal.zone_id is None else "sold out"
     return "held"
 
 
@@ -83,7 +84,6 @@ def test_a_request_for_a_seat_that_is_gone_runs_no_sql_until_it_comes_back(
     show, holder = make_show(), new_buyer()
     wanted = {"catalog": get_catalog(show.slug), "place_ids": [place(show, "A1").id], "returning": False}
     booking = asking.ask_for_seats(buyer=holder, **wanted)
-    get_availability(show.id, fresh=True)
     with pytest.raises(SeatsTaken):
         asking.ask_for_seats(buyer=new_buyer(), **wanted)
     with django_assert_num_queries(0), pytest.raises(SeatsTaken):
@@ -92,6 +92,17 @@ def test_a_request_for_a_seat_that_is_gone_runs_no_sql_until_it_comes_back(
     with django_capture_on_commit_callbacks(execute=True):
         release(booking=booking)
     assert asking.ask_for_seats(buyer=new_buyer(), **wanted) != booking
+
+
+def test_the_gate_does_not_repeat_a_no_for_a_seat_whose_hold_is_about_to_end(time_stands_still):
+    show = make_show()
+    wanted = {"catalog": get_catalog(show.slug), "place_ids": [place(show, "A1").id], "returning": False}
+    asking.ask_for_seats(buyer=new_buyer(), **wanted)
+    Booking.objects.update(expires_at=Now() + timedelta(seconds=0.9))
+    with suppress(SeatsTaken):
+        asking.ask_for_seats(buyer=(next_buyer := new_buyer()), **wanted)
+    wait_for(Booking.objects.filter(expires_at__lte=Now()).exists, "the deadline")
+    assert asking.ask_for_seats(buyer=next_buyer, **wanted).buyer == next_buyer.id
 
 
 def test_a_count_split_over_several_keys_sells_to_the_last_place(redis_server, time_stands_still):

@@ -297,9 +297,9 @@ def test_query_counts_of_the_hot_paths(ann, bob, show, settings, django_assert_n
     with django_assert_num_queries(0):
         page, rival = ann.open(show), bob.open(show)
     rate_limit, begin_and_commit = 1, 2
-    with django_assert_num_queries(rate_limit + 5 + begin_and_commit):
+    with django_assert_num_queries(rate_limit + 4 + begin_and_commit):
         assert ann.send(page, "quantity").status_code == 303
-    with django_assert_num_queries(rate_limit + 1 + 5 + begin_and_commit):
+    with django_assert_num_queries(rate_limit + 1 + 4 + begin_and_commit):
         assert bob.send(rival, "seats", seat=page.seat("A1")["value"]).status_code == 303
     with django_assert_num_queries(rate_limit + 3):
         assert Page(ann.send(page, "seats", seat=page.seat("A1")["value"])).status == 409

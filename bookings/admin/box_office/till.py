@@ -156,5 +156,5 @@ def _page(request: HttpRequest, booking: Booking, status: int = 200) -> HttpResp
         due_major=str(to_major(booking.due_minor, booking.currency)),
         prints="print" in request.POST if request.POST else request.session.get(PRINT_AT_ONCE, True),
         has_provider=bool(settings.PAYMENT_PROVIDER),
-        **lines_of(booking, extras),
+        **lines_of(booking, list(booking.lines.all()), extras),
     )
