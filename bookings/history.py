@@ -1,18 +1,22 @@
 """State changes of a booking, each with its history row."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
 from django.utils import translation
 
-from bookings import rows
+from bookings import events, rows
 from bookings.models import Booking, BookingEvent
 from venues.money import format_money
 
 
 def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
     rows.insert([BookingEvent(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)])
+    if kind.startswith(("refund_", "disputed")):
+        level = logging.WARNING if kind in ("refund_failed", "disputed") else logging.INFO
+        events.log(kind, f"Booking {booking_id}, {kind}: {detail}", level=level, booking_id=booking_id)
 
 
 def amount(amount_minor: int, currency: str) -> str:

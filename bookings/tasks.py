@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.db import connections
+from django.utils import timezone
 from django_q.models import Schedule
 
 from bookings import heartbeat
@@ -19,6 +21,7 @@ from bookings.payments.news import send_sandbox_news
 from bookings.payments.reconciling import reconcile_payments
 from bookings.payments.refunds import send_refunds
 from bookings.tickets.mailing import send_mail
+from bookings.upkeep import nightly, pruning
 
 # In the order in which one leads to the next. Each returns how much it did.
 SWEEPS: dict[str, Callable[[], int]] = {
@@ -33,10 +36,16 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "send_mail": send_mail,
     "forget_full_buckets": forget_full_buckets,
 }
+HOURLY_SWEEPS: dict[str, Callable[[], int]] = {
+    "audit_nightly": nightly.audit_nightly,
+    "prune": pruning.prune,
+}
+# For those that may outlast the cluster's own timeout.
+TIMEOUTS = {"audit_nightly": nightly.LONGEST}
 
 
 def run(sweep: str) -> int:
-    done = SWEEPS[sweep]()
+    done = (SWEEPS | HOURLY_SWEEPS)[sweep]()
     heartbeat.record_finished(sweep)
     return done
 
@@ -54,8 +63,15 @@ def install_schedules(*, using: str, **_signal: Any) -> None:
     """Runs after every migration, so there is nothing to set up and a deleted schedule comes back."""
     if Schedule._meta.db_table not in connections[using].introspection.table_names():
         return
-    for sweep in SWEEPS:
-        every_minute = {"schedule_type": Schedule.MINUTES, "minutes": 1, "repeats": -1}
-        Schedule.objects.using(using).update_or_create(
-            name=sweep, defaults={"func": "bookings.tasks.run", "args": repr(sweep), **every_minute}
+    schedules, runner = Schedule.objects.using(using), f"{__name__}.run"
+    # A sweep that a new version has dropped would fail every minute.
+    schedules.filter(func=runner).exclude(name__in=[*SWEEPS, *HOURLY_SWEEPS]).delete()
+    for sweep in SWEEPS | HOURLY_SWEEPS:
+        minutes = 1 if sweep in SWEEPS else 60
+        options = {"q_options": {"timeout": TIMEOUTS[sweep].seconds}} if sweep in TIMEOUTS else {}
+        values: dict[str, Any] = {"func": runner, "args": repr(sweep), "kwargs": repr(options), "repeats": -1}
+        values |= {"schedule_type": Schedule.MINUTES, "minutes": minutes}
+        first_run = timezone.now() + timedelta(minutes=minutes - 1)
+        schedules.update_or_create(
+            name=sweep, defaults=values, create_defaults=values | {"next_run": first_run}
         )

@@ -15,7 +15,17 @@ from bookings import leases, nudges, tasks
 from bookings.audit import run_audit
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking
-from bookings.models import Booking, BookingEvent, Mail, Payment, Refund, SandboxRefund, Ticket, WaitlistEntry
+from bookings.models import (
+    Booking,
+    BookingEvent,
+    Mail,
+    Payment,
+    ProviderEvent,
+    Refund,
+    SandboxRefund,
+    Ticket,
+    WaitlistEntry,
+)
 from bookings.payments.provider import ProviderUnavailable
 from bookings.payments.refunds import record_refunds
 from bookings.payments.sandbox import Sandbox
@@ -57,6 +67,12 @@ def waiting_party(show, seat):
     WaitlistEntry.objects.create(show=show, size=1, email=f"{seat}@example.com", email_key=seat)
 
 
+def old_news(show, seat):
+    bought(show, seat)
+    tasks.run("send_sandbox_news")
+    assert ProviderEvent.objects.update(received_at=timezone.now() - timedelta(days=91))
+
+
 # Per sweep: what gives it work, and each booking's end as (status, valid tickets, refunds made, mails).
 WORK = {
     "expire_holds": (overdue_hold, ("expired", 0, 0, 0)),
@@ -65,6 +81,7 @@ WORK = {
     "reconcile_payments": (late_payment, ("confirmed", 1, 0, 1)),
     "wind_up_shows": (bought, ("cancelled", 0, 1, 2)),
     "send_refunds": (refund_owed, ("cancelled", 0, 1, 2)),
+    "prune": (old_news, ("confirmed", 1, 0, 1)),
     "send_mail": (bought, ("confirmed", 1, 0, 1)),
 }
 
@@ -87,6 +104,7 @@ def assert_finished(sweep, bookings):
         == refunds * bookings
     )
     assert len({message.extra_headers["Message-ID"] for message in mail.outbox}) == mails * bookings
+    assert not ProviderEvent.objects.filter(received_at__lt=timezone.now() - timedelta(days=90)).exists()
     assert [model.objects.exclude(due_at=None).count() for model in (Payment, Refund, Mail)] == [0, 0, 0]
 
 
@@ -100,11 +118,16 @@ def let_leases_and_waits_run_out():
 def test_migrating_installs_each_sweep_once_and_brings_back_a_deleted_one():
     emit_post_migrate_signal(verbosity=0, interactive=False, db="default")
     Schedule.objects.get(name="send_mail").delete()
+    Schedule.objects.create(name="of_an_older_version", func="bookings.tasks.run")
     emit_post_migrate_signal(verbosity=0, interactive=False, db="default")
-    assert sorted(Schedule.objects.values_list("name", flat=True)) == sorted(tasks.SWEEPS)
+    assert sorted(Schedule.objects.values_list("name", flat=True)) == sorted(
+        tasks.SWEEPS | tasks.HOURLY_SWEEPS
+    )
     for schedule in Schedule.objects.all():
-        assert (schedule.schedule_type, schedule.minutes, schedule.repeats) == (Schedule.MINUTES, 1, -1)
-        assert import_string(schedule.func)(ast.literal_eval(schedule.args)) == 0
+        minutes = 60 if schedule.name in ("audit_nightly", "prune") else 1
+        assert (schedule.schedule_type, schedule.minutes, schedule.repeats) == (Schedule.MINUTES, minutes, -1)
+        done = import_string(schedule.func)(ast.literal_eval(schedule.args))
+        assert done == (schedule.name == "audit_nightly")
 
 
 def test_a_nudge_is_queued_after_the_commit_and_runs_its_sweep(
@@ -163,6 +186,7 @@ def test_a_sweep_killed_before_any_one_of_its_statements_is_finished_by_the_next
         killed = run_until_killed(sweep, statements)
         assert run_audit().breaches == []
         let_leases_and_waits_run_out()
+        tasks.run(sweep)
         run_sweeps()
         assert_finished(sweep, 1)
         histories.add(tuple(BookingEvent.objects.values_list("kind", flat=True)))

@@ -24,7 +24,7 @@ ON_A_SCRATCH_SITE = {"rehearse"}
 # Commands that open a database themselves, or need none.
 WITHOUT_DATABASE = {"collectstatic", "demo", "sendtestemail", "serve"} | ON_A_SCRATCH_SITE
 # Commands that take the tables as they find them.
-ON_ANY_TABLES = {"dbshell", "migrate", "showmigrations", "sqlmigrate"}
+ON_ANY_TABLES = {"backup", "dbshell", "migrate", "restore", "showmigrations", "sqlmigrate"}
 HELP_FLAGS = {"-h", "--help"}
 EXIT_USAGE = 2
 EXIT_INTERRUPTED = 130
@@ -80,8 +80,11 @@ def _run(name: str, arguments: list[str]) -> None:
     if name == "demo":
         os.environ["TICKETING_HOME"] = environment.text("TICKETING_HOME", str(default_home("ticketing-demo")))
         os.environ["PAYMENT_PROVIDER"] = "sandbox"
+    if name in ("demo", "serve") and not sys.stderr.isatty():
+        os.environ["LOG_FORMAT"] = environment.text("LOG_FORMAT", "json")
     if name not in ON_THE_SOURCE | ON_A_SCRATCH_SITE and HELP_FLAGS.isdisjoint(arguments):
-        prepare_home(find_home())  # before the settings, which read the secret key
+        # Before the settings, which read the secret key. A backup brings its own.
+        prepare_home(find_home(), make_key=name != "restore")
     django.setup()
     command = _load(name)
     options = _parse(command, name, arguments)

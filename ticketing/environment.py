@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from ticketing import logs
 from ticketing.postgres.cluster import Cluster
 
 PAYMENT_PROVIDERS = ("sandbox", "stripe")
@@ -101,6 +102,20 @@ def redis_url() -> str:
     return url
 
 
+def log_format() -> str:
+    name = text("LOG_FORMAT", "text").lower()
+    if name not in logs.FORMATTERS:
+        raise ImproperlyConfigured(f"LOG_FORMAT must be json, text or empty, not {name!r}.")
+    return name
+
+
+def metrics_token() -> str:
+    token = text("METRICS_TOKEN")
+    if token and not re.fullmatch(r"[!-~]{16,}", token):
+        raise ImproperlyConfigured("METRICS_TOKEN must be 16 or more ASCII characters, with no spaces.")
+    return token
+
+
 def positive_number(name: str, default: float) -> float:
     if not text(name):
         return default
@@ -116,7 +131,7 @@ def private_cluster(home: Path) -> Cluster:
     return Cluster(home / "postgres")
 
 
-def database(url: str, *, pooled: bool = False) -> dict[str, Any]:
+def database(url: str) -> dict[str, Any]:
     config = _parse_database_url(url)
     options = config.setdefault("OPTIONS", {})
     for name in ("host", "port"):
@@ -126,19 +141,19 @@ def database(url: str, *, pooled: bool = False) -> dict[str, Any]:
     # Neither prepared statements nor server-side cursors survive PgBouncer's transaction pooling.
     options["prepare_threshold"] = None
     config["DISABLE_SERVER_SIDE_CURSORS"] = True
-    if pooled:
-        config["ENGINE"] = "ticketing.postgres.pooled"
-        options["pool"] = {
-            "min_size": 2,
-            "max_size": WEB_THREADS,
-            "timeout": CONNECT_SECONDS,
-            # Else the pool's pauses between attempts grow to minutes while the database is away.
-            "reconnect_timeout": CONNECT_SECONDS,
-        }
-    else:
-        # The task cluster forks, and forked processes would share a pool's connections.
-        config.update(CONN_MAX_AGE=600, CONN_HEALTH_CHECKS=True)
-    return config
+    return config | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+
+
+def add_pool(config: dict[str, Any]) -> None:
+    """For web workers only. The task cluster forks, and forked processes would share a pool's connections."""
+    config.update(ENGINE="ticketing.postgres.pooled", CONN_MAX_AGE=0, CONN_HEALTH_CHECKS=False)
+    config["OPTIONS"]["pool"] = {
+        "min_size": 2,
+        "max_size": WEB_THREADS,
+        "timeout": CONNECT_SECONDS,
+        # Else the pool's pauses between attempts grow to minutes while the database is away.
+        "reconnect_timeout": CONNECT_SECONDS,
+    }
 
 
 def _parse_database_url(url: str) -> dict[str, Any]:

@@ -38,6 +38,7 @@ _PAYING = (
     "/webhooks/",
     "/tickets/",
     "/healthz",
+    "/metrics",
     "/static/",
     STAFF_PREFIX,
 )

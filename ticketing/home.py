@@ -28,7 +28,7 @@ def read_secret_key(home: Path) -> str:
         return ""
 
 
-def prepare_home(home: Path) -> None:
+def prepare_home(home: Path, *, make_key: bool = True) -> None:
     try:
         home.mkdir(parents=True, exist_ok=True)
         # A folder that already holds something keeps the permissions that its owner chose.
@@ -36,7 +36,7 @@ def prepare_home(home: Path) -> None:
             home.chmod(0o711 if os.geteuid() == 0 else 0o700)
         (home / "mail").mkdir(mode=0o700, exist_ok=True)
         with filelocks.exclusive(home / "home.lock"):
-            if not os.environ.get("SECRET_KEY"):
+            if make_key and not os.environ.get("SECRET_KEY"):
                 _make_secret_key_once(home / SECRET_KEY_FILE)
     except OSError as error:
         raise SiteError(
@@ -46,12 +46,15 @@ def prepare_home(home: Path) -> None:
 
 
 def _make_secret_key_once(path: Path) -> None:
-    if path.exists() and path.read_text().strip():
-        return
+    if not (path.exists() and path.read_text().strip()):
+        write_secret_key(path, secrets.token_urlsafe(48))
+
+
+def write_secret_key(path: Path, key: str) -> None:
     draft = path.with_suffix(".new")
     draft.touch(mode=0o600)
     with draft.open("w") as file:
-        file.write(secrets.token_urlsafe(48) + "\n")
+        file.write(key + "\n")
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

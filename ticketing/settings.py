@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "django_q",
 ]
 MIDDLEWARE = [
+    "ticketing.request_ids.identify_request",
     "django.middleware.security.SecurityMiddleware",
     "ticketing.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -85,10 +86,7 @@ TEMPLATES = [
 ]
 
 DATABASES = {
-    "default": environment.database(
-        environment.text("DATABASE_URL") or environment.private_cluster(HOME).url,
-        pooled=environment.text("TICKETING_PROCESS") == "web",  # set by `serve`
-    )
+    "default": environment.database(environment.text("DATABASE_URL") or environment.private_cluster(HOME).url)
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = environment.redis_url()
@@ -150,12 +148,12 @@ Q_CLUSTER = {
     "log_level": "WARNING",
 }
 
+METRICS_TOKEN = environment.metrics_token()
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "redacting": {"()": logs.RedactingFormatter, "fmt": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
-    },
+    "formatters": {"redacting": {"()": logs.FORMATTERS[environment.log_format()]}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.records import local_time
-from bookings.admin.troubles import REMEDIES, RETRY_MAIL, Remedy, Trouble, visible_troubles
+from bookings.admin.troubles import REMEDIES, RETRY_MAIL, Remedy, Trouble, visible_breaches, visible_troubles
 from bookings.errors import Refused
 from bookings.models import Mail, Payment, Refund
 from bookings.payments.attention import retry_mail, review_state, troubled_mail
@@ -28,7 +28,9 @@ def needs_attention(request: HttpRequest) -> HttpResponse:
     if not (troubles := visible_troubles(request)):
         raise PermissionDenied
     groups = [_group(request, trouble, total) for trouble in troubles if (total := trouble.find().count())]
-    return page(request, "attention.html", "Needs attention", None, groups=groups)
+    return page(
+        request, "attention.html", "Needs attention", None, groups=groups, breaches=visible_breaches(request)
+    )
 
 
 def _group(request: HttpRequest, trouble: Trouble, total: int) -> dict[str, Any]:

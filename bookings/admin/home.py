@@ -13,7 +13,7 @@ from django.utils.html import format_html
 
 from bookings.admin.pages import MAY_ADMIT, link, may_view, url_of
 from bookings.admin.report_pictures import day_chart
-from bookings.admin.troubles import visible_troubles
+from bookings.admin.troubles import visible_breaches, visible_troubles
 from bookings.inventory.counting import count_places
 from bookings.outages import minutes_without_tasks
 from bookings.reports.houses import todays_shows, with_houses
@@ -121,7 +121,8 @@ def _getting_started(request: HttpRequest) -> Panel | None:
 
 def _needs_attention(request: HttpRequest) -> Panel | None:
     counts = [trouble.find().count() for trouble in visible_troubles(request)]
-    return Panel("admin/staff/attention_count.html", sum(counts)) if counts else None
+    total = sum(counts) + len(visible_breaches(request))
+    return Panel("admin/staff/attention_count.html", total) if counts else None
 
 
 def _entrances(request: HttpRequest) -> Panel | None:

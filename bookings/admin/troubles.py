@@ -11,6 +11,8 @@ from bookings.admin.pages import may_view
 from bookings.errors import Refused
 from bookings.models import Mail, Payment, Refund
 from bookings.payments import attention, refunds
+from bookings.roles import MAY_REPORT
+from bookings.upkeep.nightly import last_breaches
 
 
 @dataclass(frozen=True)
@@ -159,3 +161,7 @@ REMEDIES = list({remedy.name: remedy for trouble in TROUBLES for remedy in troub
 
 def visible_troubles(request: HttpRequest) -> list[Trouble]:
     return [trouble for trouble in TROUBLES if may_view(request, trouble.model)]
+
+
+def visible_breaches(request: HttpRequest) -> list[str]:
+    return last_breaches() if request.user.has_perm(MAY_REPORT) else []

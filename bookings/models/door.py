@@ -49,6 +49,10 @@ class Scan(models.Model):
                 name="one_admission_per_line",
             ),
         ]
+        # Else each scan that is pruned would read the whole table, to check this foreign key.
+        indexes = [
+            models.Index(fields=["earlier"], condition=Q(earlier__isnull=False), name="scan_by_earlier")
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_outcome_display()}, {self.door}"

@@ -22,6 +22,7 @@ class AuditRun(Leased):
 
     night = models.DateField(unique=True)
     started_at = models.DateTimeField(db_default=Now())
+    tries = models.PositiveSmallIntegerField(default=1)
     finished_at = models.DateTimeField(null=True)
     # One sentence each.
     breaches = models.JSONField(default=list)

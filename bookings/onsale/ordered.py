@@ -7,12 +7,13 @@ looks at their page, or the sweep, becomes the writer.
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import Count
 from django.utils import translation
 
-from bookings import locks, rows
+from bookings import locks, rows, tallies
 from bookings.checkout import admission, holding, limits, pricing, seats, waitlist
 from bookings.checkout.choices import Asked, Choice, choose_standing
 from bookings.checkout.opening import Buyer, deadline, hold_together
@@ -124,7 +125,9 @@ def _serve(show_id: int, last_id: int) -> int:
         with translation.override(request.language):
             try:
                 batch.serve(request)
+                transaction.on_commit(tallies.hold_won)
             except Refused as refusal:
+                transaction.on_commit(partial(tallies.hold_lost, refusal))
                 request.status, request.answer = Status.REFUSED, str(refusal)
                 request.groups = len(refusal.sizes) if isinstance(refusal, seats.NotTogether) else 0
     batch.store()

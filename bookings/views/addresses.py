@@ -29,6 +29,11 @@ def address_of(request: HttpRequest) -> str:
     return hashlib.blake2s(client.packed[:8], key=key, digest_size=12).hexdigest()
 
 
+def comes_from_trusted_proxy(request: HttpRequest) -> bool:
+    peer = _parse(request.META.get("REMOTE_ADDR", ""))
+    return peer is not None and any(peer in network for network in settings.TRUSTED_PROXIES)
+
+
 @lru_cache(maxsize=1024)
 def _parse(text: str) -> IPv4Address | IPv6Address | None:
     text = text.strip()

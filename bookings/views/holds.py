@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
-from bookings import rows
+from bookings import rows, tallies
 from bookings.checkout.admission import NotAdmitted
 from bookings.checkout.choices import Asked
 from bookings.checkout.opening import Buyer
@@ -47,6 +47,7 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
         return _refused(request, catalog, refusal, ticked=place_ids, instead=_nearest(catalog, place_ids))
     except Refused as refusal:
         return _refused(request, catalog, refusal, ticked=place_ids)
+    tallies.hold_won()
     return _onward(catalog, booking.get_absolute_url())
 
 
@@ -70,10 +71,10 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
         return _refused(request, catalog, refusal, groups=len(refusal.sizes))
     except Refused as refusal:
         return _refused(request, catalog, refusal)
-    address = (
-        answer.get_absolute_url() if isinstance(answer, Booking) else reverse("request", args=[slug, answer])
-    )
-    return _onward(catalog, address)
+    if not isinstance(answer, Booking):
+        return _onward(catalog, reverse("request", args=[slug, answer]))
+    tallies.hold_won()
+    return _onward(catalog, answer.get_absolute_url())
 
 
 @require_safe
@@ -114,6 +115,7 @@ def _onward(catalog: Catalog, address: str) -> HttpResponse:
 
 
 def _refused(request: HttpRequest, catalog: Catalog, refusal: Refused, **context: Any) -> HttpResponse:
+    tallies.hold_lost(refusal)
     if not isinstance(refusal, NotAdmitted):
         return show_page(request, catalog, refusal=refusal, **context)
     way_on = {"link": reverse("queue", args=[catalog.show.slug]), "link_text": _("Go to the queue")}

@@ -1,18 +1,14 @@
 """Keeps the site's processes running, and leaves none behind however it ends."""
 
 import logging
-import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from ticketing.errors import SiteError
 from ticketing.postgres.cluster import Cluster
+from ticketing.serving.database_log import rotate_if_large
+from ticketing.serving.processes import STOP_SIGNALS, Child
 
 logger = logging.getLogger(__name__)
 
@@ -23,56 +19,6 @@ START_SECONDS = 120
 RESTART_SECONDS = 2
 DATABASE_CHECK_SECONDS = 1
 TICK_SECONDS = 0.1
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-# Waits for the supervisor's end of a pipe to close, as it does even on kill -9, then kills its own group.
-GUARD = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
-
-
-@dataclass
-class Child:
-    """A program and all that it forks, in a process group of their own."""
-
-    name: str
-    command: list[str]
-    env: dict[str, str]
-    cwd: Path
-    # A file for all that it prints, in place of our standard error.
-    output: Path | None = None
-    started_at: float = field(default=0, init=False)
-    process: subprocess.Popen[bytes] | None = field(default=None, init=False)
-    _guard: subprocess.Popen[bytes] | None = field(default=None, init=False)
-
-    def start(self) -> None:
-        self.started_at = time.monotonic()
-        self._guard = subprocess.Popen(GUARD, stdin=subprocess.PIPE, process_group=0)
-        with self.output.open("a") if self.output else nullcontext(sys.stderr) as output:
-            self.process = subprocess.Popen(
-                self.command,
-                env=self.env,
-                cwd=self.cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                process_group=self._guard.pid,
-            )
-
-    def is_running(self) -> bool:
-        return self.process is not None and self.process.poll() is None
-
-    def ask_to_stop(self) -> None:
-        # Only the parent: django-q2 hangs when its whole group gets the signal.
-        if self.process:
-            self.process.terminate()
-
-    def kill(self) -> None:
-        if self._guard:
-            # The guard has not been waited for, so the group's id cannot have been reused.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._guard.pid, signal.SIGKILL)
-            self._guard.communicate()
-        if self.process:
-            self.process.wait()
-        self._guard = self.process = None
 
 
 class Supervisor:
@@ -119,6 +65,7 @@ class Supervisor:
     def _revive_database(self) -> None:
         if self.cluster is None or time.monotonic() - self._database_checked_at < DATABASE_CHECK_SECONDS:
             return
+        rotate_if_large(self.cluster.log)
         if self.cluster.pid is None:
             logger.error("PostgreSQL stopped. Starting it again.")
             try:

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 from django.db import connections
 
+from bookings import tallies
 from ticketing import checks, database, environment
 from ticketing.serving import children
 from ticketing.serving.address import Address
@@ -40,8 +41,10 @@ class Command(BaseCommand):
             processes = [children.web_server(address=address, workers=children.choose_workers(asked=workers))]
             if not no_tasks:
                 processes.append(children.task_cluster())
+            children.load_shared_code()
             connections.close_all()
             address.require_free()  # again, as a first start takes a while
+            tallies.start(folder=settings.HOME / "metrics" / f"{address.ip}-{address.port}")
             Supervisor(children=processes, cluster=cluster).run(
                 is_ready=address.is_healthy, on_ready=lambda: self.announce(notes)
             )

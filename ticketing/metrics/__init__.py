@@ -1,0 +1,1 @@
+"""Prometheus metrics. Only `view` is imported while they are switched off."""
