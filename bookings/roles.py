@@ -9,6 +9,7 @@ from django.db import connections
 
 MAY_SELL = "bookings.add_booking"
 MAY_REPORT = "bookings.view_reports"
+MAY_ERASE = "bookings.handle_personal_data"
 _APPS = ("auth", "bookings", "venues")
 
 
@@ -32,6 +33,8 @@ BOX_OFFICE = {
 MANAGER = {
     *BOX_OFFICE,
     MAY_REPORT,
+    MAY_ERASE,
+    *_each("venues", "view change", "organisersettings"),
     "bookings.give_comp",
     "bookings.add_mail",
     *_each("bookings", "change", "payment mail"),

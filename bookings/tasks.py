@@ -20,6 +20,7 @@ from bookings.payments.catching_up import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
 from bookings.payments.reconciling import reconcile_payments
 from bookings.payments.refunds import send_refunds
+from bookings.privacy.retention import erase_people
 from bookings.tickets.mailing import send_mail
 from bookings.upkeep import nightly, pruning
 
@@ -34,6 +35,7 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "wind_up_shows": wind_up_shows,
     "send_refunds": send_refunds,
     "send_mail": send_mail,
+    "erase_people": erase_people,
     "forget_full_buckets": forget_full_buckets,
 }
 HOURLY_SWEEPS: dict[str, Callable[[], int]] = {

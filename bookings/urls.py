@@ -6,6 +6,7 @@ from bookings.views import (
     amending,
     booking,
     downloads,
+    feeds,
     finding,
     holds,
     languages,
@@ -25,6 +26,10 @@ TICKET = r"(?P<ticket_id>[0-9]{1,18})"
 
 urlpatterns = [
     path("", programme.programme, name="programme"),
+    path("shows.json", feeds.shows, name="shows-json"),
+    path("shows.ics", feeds.calendar, name="calendar-feed"),
+    path("sitemap.xml", feeds.sitemap, name="sitemap"),
+    path("robots.txt", feeds.robots),
     path("shows/<slug:slug>/", show.show, name="show"),
     path("shows/<slug:slug>/seats/", holds.hold_seats, name="hold-seats"),
     path("shows/<slug:slug>/quantity/", holds.hold_quantity, name="hold-quantity"),

@@ -2,11 +2,13 @@ import pytest
 
 from bookings.inventory.recent import forget_all
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401
+from venues.organiser import Organiser, remember
 
 
 @pytest.fixture(autouse=True)
 def _no_cached_shows():
     forget_all()
+    remember(Organiser())
 
 
 @pytest.hookimpl(trylast=True)

@@ -14,17 +14,22 @@ MAX_PIXELS = 60_000_000
 LONGEST_SIDE = 1400
 
 
-def prepare_picture(content: bytes) -> Picture:
-    """An unsaved picture, or ValidationError."""
+def read_image(content: bytes) -> Image.Image:
+    """The upload's pixels, the right way up; or ValidationError."""
     if len(content) > MAX_BYTES:
         raise ValidationError(f"The picture is larger than {MAX_BYTES // 2**20} MB.")
     try:
         with Image.open(BytesIO(content), formats=["JPEG", "PNG", "WEBP", "GIF"]) as source:
             if source.width * source.height > MAX_PIXELS:
                 raise ValidationError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")
-            image = ImageOps.exif_transpose(source).convert("RGBA" if source.has_transparency_data else "RGB")
+            return ImageOps.exif_transpose(source).convert("RGBA" if source.has_transparency_data else "RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValidationError("This is not a readable JPEG, PNG, WebP or GIF picture.") from error
+
+
+def prepare_picture(content: bytes) -> Picture:
+    """An unsaved picture, or ValidationError."""
+    image = read_image(content)
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     encoded = BytesIO()
     image.save(encoded, "WEBP", quality=80)

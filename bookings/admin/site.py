@@ -7,17 +7,19 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, path, reverse
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, reports, signing_in
+from bookings.admin import attention, door, home, privacy, reports, signing_in
 from bookings.admin.box_office import routes as box_office
+from venues.organiser import current_organiser
 
 MENU_ORDER = [
     "Show",
     "Production",
     "Venue",
     "TicketType",
+    "OrganiserSettings",
     "BoxOffice",
     "Booking",
     "Payment",
@@ -28,6 +30,7 @@ MENU_ORDER = [
     "Code",
     "Extra",
     "GiftCard",
+    "DataRequest",
     "User",
     "Group",
 ]
@@ -35,12 +38,17 @@ MENU_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Staff"}
 
 
 class StaffSite(admin.AdminSite):
-    site_header = site_title = settings.SITE_NAME
     index_title = "Home"
     index_template = "admin/staff/home.html"
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        return super().each_context(request) | {"payment_provider": settings.PAYMENT_PROVIDER}
+        organiser = current_organiser()
+        return super().each_context(request) | {
+            "organiser": organiser,
+            "site_header": organiser.name,
+            "site_title": organiser.name,
+            "payment_provider": settings.PAYMENT_PROVIDER,
+        }
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
         return super().index(request, {"panels": home.panels(request), **(extra_context or {})})
@@ -57,6 +65,7 @@ class StaffSite(admin.AdminSite):
 
         menu = super().get_app_list(request, app_label)
         box_office.add_to_menu(request, menu)
+        privacy.add_to_menu(request, menu, reverse("admin:people"))
         for app in menu:
             app["models"].sort(key=rank)
         return sorted(menu, key=lambda app: rank(app["models"][0]))
@@ -64,7 +73,8 @@ class StaffSite(admin.AdminSite):
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
-        return [*attention.urls(), *door.urls(), *box_office.urls(), *reports.urls(), *stock]
+        people = path("people/", self.admin_view(privacy.people), name="people")
+        return [people, *attention.urls(), *door.urls(), *box_office.urls(), *reports.urls(), *stock]
 
 
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.

@@ -32,6 +32,7 @@ class Migration(migrations.Migration):
                 ('last_error', models.CharField(blank=True, max_length=300)),
                 ('night', models.DateField(unique=True)),
                 ('started_at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('tries', models.PositiveSmallIntegerField(default=1)),
                 ('finished_at', models.DateTimeField(null=True)),
                 ('breaches', models.JSONField(default=list)),
             ],
@@ -52,6 +53,16 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('total', models.PositiveIntegerField()),
             ],
+        ),
+        migrations.CreateModel(
+            name='ErasedShow',
+            fields=[
+                ('show', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='erased', serialize=False, to='venues.show')),
+                ('look_again_at', models.DateTimeField()),
+            ],
+            options={
+                'default_permissions': (),
+            },
         ),
         migrations.CreateModel(
             name='Heartbeat',
@@ -198,6 +209,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='DataRequest',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('export', 'Exported'), ('erasure', 'Erased')], max_length=8)),
+                ('summary', models.CharField(max_length=200)),
+                ('at', models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
+                ('staff', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'ordering': ['-id'],
+                'permissions': [('handle_personal_data', "Can export and erase people's data")],
+                'default_permissions': (),
+            },
+        ),
+        migrations.CreateModel(
             name='Extra',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -317,6 +343,18 @@ class Migration(migrations.Migration):
             options={
                 'ordering': ['id'],
                 'permissions': [('view_reports', 'Can view reports')],
+            },
+        ),
+        migrations.CreateModel(
+            name='PendingErasure',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(max_length=20)),
+                ('row_id', models.BigIntegerField()),
+                ('request', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='pending', to='bookings.datarequest')),
+            ],
+            options={
+                'default_permissions': (),
             },
         ),
         migrations.CreateModel(
@@ -695,6 +733,10 @@ class Migration(migrations.Migration):
             model_name='payment',
             constraint=models.CheckConstraint(condition=models.Q(models.Q(('paid_at__isnull', False), ('status', 'paid')), models.Q(('amount_minor', 0), ('applied', False), ('status__in', ['open', 'processing', 'failed', 'lapsed'])), _connector='OR'), name='only_paid_payments_hold_money'),
         ),
+        migrations.AddConstraint(
+            model_name='pendingerasure',
+            constraint=models.UniqueConstraint(fields=('kind', 'row_id'), name='each_row_is_erased_once'),
+        ),
         migrations.AddIndex(
             model_name='place',
             index=models.Index(condition=models.Q(('status', 'free')), fields=['show', 'zone', 'id'], name='free_places'),
@@ -774,6 +816,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='ticket',
             constraint=models.CheckConstraint(condition=models.Q(('status__in', ['valid', 'refunded', 'replaced', 'exchanged'])), name='ticket_status_is_known'),
+        ),
+        migrations.AddIndex(
+            model_name='scan',
+            index=models.Index(condition=models.Q(('earlier__isnull', False)), fields=['earlier'], name='scan_by_earlier'),
         ),
         migrations.AddConstraint(
             model_name='scan',

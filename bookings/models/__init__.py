@@ -17,6 +17,7 @@ from bookings.models.mail import Announcement, Mail
 from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.places import Place, Ticket
+from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
 from bookings.models.sandbox import SandboxRefund, SandboxSession
 from bookings.models.upkeep import AuditRun, Heartbeat
 from bookings.models.waitlist import WaitlistEntry
@@ -30,6 +31,8 @@ __all__ = [
     "Bucket",
     "Code",
     "Counter",
+    "DataRequest",
+    "ErasedShow",
     "Extra",
     "ExtraLine",
     "GiftCard",
@@ -39,6 +42,7 @@ __all__ = [
     "Line",
     "Mail",
     "Payment",
+    "PendingErasure",
     "Place",
     "PlaceRequest",
     "Promotion",

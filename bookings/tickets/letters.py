@@ -26,7 +26,6 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
         organiser = current_organiser()
         context = _context(letter, organiser)
         name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
-        unique = hashlib.sha256(f"{mail.key}:{mail.created_at}".encode()).hexdigest()[:32]
         message = EmailMultiAlternatives(
             subject=_header_text(letter.subject),
             body=render_to_string("mail/letter.txt", context),
@@ -34,7 +33,7 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
             to=[letter.to or mail.to],
             reply_to=[organiser.email] if organiser.email else [],
             headers={
-                "Message-ID": f"<{unique}@{urlsplit(settings.SITE_URL).hostname}>",
+                "Message-ID": message_id(mail),
                 "Date": formatdate(usegmt=True),
                 "Content-Language": mail.language,
                 # Keeps out-of-office replies away.
@@ -47,6 +46,11 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
         if letter.wallet and letter.attach_calendar:
             message.attach(_("calendar.ics"), calendar_file(letter.wallet), "text/calendar")
         return message
+
+
+def message_id(mail: Mail) -> str:
+    unique = hashlib.sha256(f"{mail.key}:{mail.created_at}".encode()).hexdigest()[:32]
+    return f"<{unique}@{urlsplit(settings.SITE_URL).hostname}>"
 
 
 def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:

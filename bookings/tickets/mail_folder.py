@@ -1,6 +1,11 @@
 """Where mail goes when there is no mail server."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+from email.parser import BytesHeaderParser
+from email.utils import parseaddr
+from itertools import takewhile
 from pathlib import Path
 
 from django.conf import settings
@@ -21,3 +26,24 @@ class MailFolder(BaseEmailBackend):
             path = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{name}.eml"
             path.write_bytes(message.message().as_bytes(linesep="\r\n"))
         return len(email_messages)
+
+
+def remove_letters(
+    *, to: str = "", message_ids: Collection[str] = (), before: datetime | None = None
+) -> None:
+    """Delete the files that match any of these. They may be from before a mail server was set up."""
+    if not (to or message_ids or before):
+        return
+    for path in Path(getattr(settings, "EMAIL_FILE_PATH", settings.HOME / "mail")).glob("*.eml"):
+        # Another process may be at the same work.
+        with suppress(FileNotFoundError):
+            is_old = before and path.stat().st_mtime < before.timestamp()
+            if is_old or ((to or message_ids) and _is_among(path, to, message_ids)):
+                path.unlink()
+
+
+def _is_among(path: Path, to: str, message_ids: Collection[str]) -> bool:
+    with path.open("rb") as file:
+        headers = BytesHeaderParser().parsebytes(b"".join(takewhile(bytes.strip, file)))
+    is_theirs = bool(to) and parseaddr(str(headers["To"]))[1].lower() == to.lower()
+    return is_theirs or str(headers["Message-ID"]).strip() in message_ids

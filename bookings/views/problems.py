@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from bookings import outages
 from bookings.views import buyers
 from bookings.views.pages import page
+from venues.organiser import last_known_organiser
 
 # About as long as PostgreSQL takes to restart.
 OUTAGE_RETRY_SECONDS = 10
@@ -16,7 +17,8 @@ OUTAGE_RETRY_SECONDS = 10
 
 def problem(status: int, title: str, advice: str, **button: str) -> HttpResponse:
     """The button, a `link` and its `link_text`, leads to the programme unless given."""
-    return page("problem.html", {"title": title, "advice": advice, **button}, status=status)
+    context = {"title": title, "advice": advice, "organiser": last_known_organiser(), **button}
+    return page("problem.html", context, status=status)
 
 
 def _way_out(request: HttpRequest) -> dict[str, str]:
@@ -46,6 +48,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     advice = _(
         "The fault is ours. Please try again. If you have paid, you will get your tickets or a refund."
     )
+    if request_id := request.META.get("request_id"):
+        advice += " " + _("If you write to us, please quote %s.") % request_id
     return problem(500, _("Something went wrong"), advice, **_way_out(request))
 
 

@@ -22,13 +22,14 @@ from bookings.onsale.entering import NumberSpent, Standing
 from bookings.onsale.room import Phase, QueueStatus
 from bookings.outages import log_database_away
 from bookings.templatetags.shop import grouped, minutes_and_seconds
-from bookings.views import buyers, passes, problems
+from bookings.views import buyers, passes, previews, problems
 from bookings.views.addresses import address_of
 from bookings.views.pages import SeeOther, form_page, make_shell, shell_page
 from bookings.views.passes import Pass
 from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
 from venues.models import Show
+from venues.organiser import Organiser, current_organiser
 
 # Seconds between looks: at the front, when the wait is not known, and at the most.
 SOONEST, USUAL, LATEST = 3, 20, 60
@@ -55,7 +56,7 @@ def queue(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _answer(request: HttpRequest, catalog: Catalog) -> HttpResponse:
     show = catalog.show
-    if not room.has_queue(catalog, timezone.now()):
+    if not room.has_queue(catalog, timezone.now()) or previews.is_crawler(request):
         return SeeOther(show.get_absolute_url())
     known = bool(buyers.buyer_id(request))
     if not known and "cookies" in request.GET:
@@ -140,7 +141,9 @@ def _waiting_page(
     look = _Look(
         status.phase, bool(standing.position), bool(wait), standing.position > status.places_left, rejoined
     )
-    return shell_page(request, _shell(catalog, get_language(), look, tuple(values)), values)
+    return shell_page(
+        request, _shell(catalog, get_language(), current_organiser(), look, tuple(values)), values
+    )
 
 
 class _Look(NamedTuple):
@@ -154,7 +157,9 @@ class _Look(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def _shell(catalog: Catalog, _language: str, look: _Look, blanks: tuple[str, ...]) -> Shell:
+def _shell(
+    catalog: Catalog, _language: str, _organiser: Organiser, look: _Look, blanks: tuple[str, ...]
+) -> Shell:
     context = look._asdict() | {"has_waitlist": waitlist.takes_entries(catalog)}
     return make_shell("queue.html", _frame(catalog.show) | context, blanks)
 
@@ -162,6 +167,7 @@ def _shell(catalog: Catalog, _language: str, look: _Look, blanks: tuple[str, ...
 def _frame(show: Show) -> dict[str, Any]:
     return {
         "show": show,
+        "head": previews.link_preview(show),
         "path": reverse("queue", args=[show.slug]),
         "pace": {"jitter": JITTER, "near": NEAR},
     }

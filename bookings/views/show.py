@@ -21,13 +21,14 @@ from bookings.inventory.availability import Availability, own_hold
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
-from bookings.views import buyers, charts, passes, presale, problems, quantities, seatmap
+from bookings.views import buyers, charts, passes, presale, previews, problems, quantities, seatmap
 from bookings.views.addresses import address_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, shell_page
 from bookings.views.programme import FEW_LEFT, FOR_EVER
 from bookings.views.shells import Shell
 from venues.models import Show
+from venues.organiser import current_organiser
 
 OWN_TO_EACH_FORM = {"csrfmiddlewaretoken", "nonce"}
 # Per snapshot. A page with a seat map is a few hundred kilobytes.
@@ -53,6 +54,8 @@ def show(request: HttpRequest, slug: str) -> HttpResponse:
     if "code" in request.GET:
         return _remember_code(request, catalog)
     if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
+        if previews.is_crawler(request):
+            return previews.page_for_crawlers(request, catalog)
         response = SeeOther(f"{request.path}queue/")
         buyers.recognise(request, response)
         return response
@@ -111,6 +114,8 @@ def show_page(
 
     def draw() -> Shell:
         full = _about_the_show(catalog, state, snapshot) | context
+        if not refusal:
+            full["head"] = previews.head_of(catalog, snapshot)
         if state == sale.Sale.OPEN:
             full |= _quantity_form(fields, catalog, snapshot)
             full |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
@@ -118,7 +123,8 @@ def show_page(
 
     # A crowd asks the same and hears the same, so each answer is drawn once per snapshot.
     shells = snapshot.derived.setdefault("shells", {})
-    key = (catalog, state, get_language(), repr((request.GET.get("section"), fields, ticked, gone, context)))
+    asked = repr((request.GET.get("section"), fields, ticked, gone, context))
+    key = (catalog, state, get_language(), current_organiser(), asked)
     if not (shell := shells.get(key)):
         shell = draw()
         if not held and len(shells) < MAX_SHELLS:

@@ -31,6 +31,7 @@ WHO = {
     "autocomplete/": ("", STAFF),
     # A section's menu, which is empty and so "not found" for those who have nothing in it.
     "<>/": STAFF,
+    "people/": "M",
     "attention/": "MBV",
     **under("attention/", "M", "retry-mail/", "retry-mail/<>/", "give-up-mail/<>/"),
     **under("attention/", "MB", "retry-refund/<>/", "paid-by-hand/<>/", "send-refund/<>/"),
@@ -58,6 +59,7 @@ WHO = {
     **model("bookings/code", view="MV", change="M", delete="M"),
     **model("bookings/extra", view="MV", **MANAGED),
     **model("venues/production", view="MV", **MANAGED),
+    **model("venues/organisersettings", view="MV", change="M"),
     **model("venues/tickettype", view="MV", **MANAGED),
     # The show is published, so no one may delete it.
     **model("venues/show", view="MBV", add="M", change="M"),

@@ -14,6 +14,7 @@ from bookings.models import Promotion, Refund, WaitlistEntry
 from tests.admin.routes import WHO
 from tests.helpers import buy, hold_seats, make_show
 from tests.reports.steps import make_shirt
+from venues.models import OrganiserSettings
 
 pytestmark = pytest.mark.django_db
 
@@ -51,6 +52,7 @@ def addresses():
         *(booking, booking.payments.get(), Refund.objects.get(), booking.mails.first(), card, promotion),
         *(add_codes(promotion=promotion, texts=["A"], uses=1)[0], make_shirt(show).extra),
         WaitlistEntry.objects.create(show=show, size=99, email="a@example.com"),
+        OrganiserSettings(),
         *(User.objects.create_user("someone"), Group.objects.first()),
     ]
     values = {f"{row._meta.model_name}_id": row.pk for row in rows}

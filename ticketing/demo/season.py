@@ -11,6 +11,7 @@ from bookings import locks
 from bookings.inventory.publishing import publish_show
 from ticketing.demo import offers
 from ticketing.demo.audience import sell_nearly_out
+from ticketing.demo.organiser import add_organiser
 from ticketing.demo.posters import poster
 from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, Sample
 from ticketing.demo.theatre import theatre_plan
@@ -31,6 +32,7 @@ SHARES = {"Adult": 1.0, "Reduced": 0.7}
 def populate() -> None:
     """Add what is missing. A venue gets new dates only when it has no show left to come."""
     with transaction.atomic():
+        add_organiser()
         offers.add_codes_and_gift_card()
         popular = _schedule(_theatre(), AT_THE_THEATRE) + _schedule(_club(), AT_THE_CLUB)
     # Buying talks to the payment provider, which never happens inside a transaction.

@@ -43,6 +43,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='OrganiserSettings',
+            fields=[
+                ('id', models.PositiveSmallIntegerField(default=1, editable=False, primary_key=True, serialize=False)),
+                ('name', models.CharField(blank=True, max_length=80)),
+                ('logo', models.BinaryField(default=b'')),
+                ('accent', models.CharField(default='#a3203a', help_text='It is made darker on light pages, and lighter on dark ones, as far as reading needs.', max_length=7, validators=[django.core.validators.RegexValidator('\\A#[0-9a-fA-F]{6}\\Z', 'Write the colour like #1f6f8b.')], verbose_name='accent colour')),
+                ('email', models.EmailField(blank=True, help_text="Replies to the site's mail go here.", max_length=254, verbose_name='e-mail')),
+                ('phone', models.CharField(blank=True, max_length=40)),
+                ('address', models.CharField(blank=True, help_text='On one line. Add a tax number if receipts need one.', max_length=300)),
+                ('terms', models.TextField(blank=True, help_text='Plain text. An empty line starts a new paragraph, and a line that starts with # is a heading.', max_length=100000)),
+                ('privacy', models.TextField(blank=True, help_text='Plain text. An empty line starts a new paragraph, and a line that starts with # is a heading.', max_length=100000, verbose_name='privacy notice')),
+                ('retention_days', models.PositiveIntegerField(blank=True, help_text="Buyers' names and addresses are erased this long after their show ends. Past shows are erased as soon as you save, and it cannot be undone. Leave empty to keep them.", null=True, validators=[django.core.validators.MinValueValidator(7), django.core.validators.MaxValueValidator(36500)], verbose_name='erase after (days)')),
+                ('version', models.PositiveIntegerField(default=1, editable=False)),
+            ],
+            options={
+                'verbose_name': 'organiser',
+                'verbose_name_plural': 'settings',
+                'default_permissions': ('view', 'change'),
+                'constraints': [models.CheckConstraint(condition=models.Q(('id', 1)), name='one_organiser')],
+            },
+        ),
+        migrations.CreateModel(
             name='Production',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),

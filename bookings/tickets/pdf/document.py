@@ -8,19 +8,14 @@ import pydyf
 from django.utils.translation import get_language
 
 from bookings.tickets.pdf import fonts, shaping
+from venues.logos import Logo
 
 Align = Literal["left", "centre", "right"]
 
 # The site's colours.
-INK, MUTED, RULE, ACCENT, PAPER, WHITE, BLACK = (
-    "221a1c",
-    "665b5d",
-    "d5cabe",
-    "a3203a",
-    "faf6f0",
-    "ffffff",
-    "000000",
-)
+INK, MUTED, RULE, PAPER, WHITE, BLACK = "221a1c", "665b5d", "d5cabe", "faf6f0", "ffffff", "000000"
+POINTS_PER_PIXEL = 0.75
+LOGO_PADDING = 4
 LEADING = 1.25
 SHRINK = 0.92
 # Below this size it is better to break a word than to keep it whole.
@@ -69,6 +64,7 @@ class Document:
         self.title, self.width, self.height = title, width, height
         self._pages: list[list[str]] = []
         self._glyphs: dict[fonts.Font, dict[int, str]] = {}
+        self._logo: Logo | None = None
 
     def add_page(self) -> None:
         self._pages.append([])
@@ -77,6 +73,17 @@ class Document:
         """Filled as one shape, so that no seam shows where they touch."""
         outline = " ".join(f"{x:.2f} {self.height - y - h:.2f} {w:.2f} {h:.2f} re" for x, y, w, h in boxes)
         self._pages[-1].append(f"{_rgb(colour)} rg {outline} f")
+
+    def logo(self, logo: Logo, x: float, y: float) -> None:
+        """On a plate that reaches LOGO_PADDING beyond it. A document has one logo."""
+        self._logo = logo
+        width, height = logo_size(logo)
+        pad = LOGO_PADDING
+        self.boxes(
+            INK if logo.ink == "light" else WHITE, (x - pad, y - pad, width + 2 * pad, height + 2 * pad)
+        )
+        placed = f"{width:.2f} 0 0 {height:.2f} {x:.2f} {self.height - y - height:.2f} cm"
+        self._pages[-1].append(f"q {placed} /Logo Do Q")
 
     def rule(self, x: float, y: float, width: float, colour: str = RULE, *, dashed: bool = False) -> None:
         pen = f"{_rgb(colour)} RG 0.8 w [{'4 4' if dashed else ''}] 0 d"
@@ -119,6 +126,8 @@ class Document:
         pdf.catalog["Lang"] = pydyf.String(get_language() or "en")
         embedded = {font.name: fonts.embed(pdf, font, glyphs) for font, glyphs in self._glyphs.items()}
         resources = pydyf.Dictionary({"Font": pydyf.Dictionary(embedded)})
+        if self._logo:
+            resources["XObject"] = pydyf.Dictionary({"Logo": _embed(pdf, self._logo)})
         pdf.add_object(resources)
         for steps in self._pages:
             contents = pydyf.Stream(steps, compress=True)
@@ -136,5 +145,20 @@ class Document:
         return output.getvalue()
 
 
+def logo_size(logo: Logo) -> tuple[float, float]:
+    return logo.width * POINTS_PER_PIXEL, logo.height * POINTS_PER_PIXEL
+
+
+def _embed(pdf: pydyf.PDF, logo: Logo) -> bytes:
+    def add(pixels: bytes, **entries: object) -> bytes:
+        shape = {"Width": logo.image.width, "Height": logo.image.height, "BitsPerComponent": 8}
+        stream = pydyf.Stream([pixels], {"Subtype": "/Image", **shape, **entries}, compress=True)
+        pdf.add_object(stream)
+        return stream.reference
+
+    opacity = add(logo.image.getchannel("A").tobytes(), ColorSpace="/DeviceGray")
+    return add(logo.image.convert("RGB").tobytes(), ColorSpace="/DeviceRGB", SMask=opacity)
+
+
 def _rgb(colour: str) -> str:
-    return " ".join(f"{byte / 255:.3f}" for byte in bytes.fromhex(colour))
+    return " ".join(f"{byte / 255:.3f}" for byte in bytes.fromhex(colour.removeprefix("#")))

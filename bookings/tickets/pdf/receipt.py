@@ -1,13 +1,13 @@
 """Sets a receipt on A4 pages."""
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking
-from bookings.tickets.pdf.document import ACCENT, INK, MUTED, Document, Style, fit
+from bookings.tickets.pdf.document import INK, MUTED, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
 from bookings.tickets.receipts import Row, receipt_parts
 from bookings.tickets.wording import long_date, short_date
+from venues.organiser import current_organiser
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 56
 INNER, AMOUNT_WIDTH = WIDTH - 2 * MARGIN, 120
@@ -31,16 +31,21 @@ def draw_receipt(booking: Booking) -> bytes:
 def _heading(document: Document, booking: Booking) -> float:
     assert booking.confirmed_at
     show, half = booking.show, INNER / 2 - 10
-    document.boxes(ACCENT, (0, 0, WIDTH, 10))
+    organiser = current_organiser()
+    document.boxes(organiser.accent.on_light, (0, 0, WIDTH, 10))
+    if logo := organiser.logo:
+        document.logo(logo, WIDTH - MARGIN - logo_size(logo)[0], MARGIN + 6)
     top = document.write(fit(_("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
     issued = f"{_('Booking')} {booking.reference} · {short_date(booking.confirmed_at, show)}"
     top = document.write(fit(issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
-    seller = [settings.SITE_NAME, show.venue.name, show.venue.address]
+    venue = [show.venue.name, show.venue.address]
+    seller = [organiser.name, *([] if organiser.address else venue), *organiser.contact]
     y = max(
         _block(document, _("Seller"), seller, MARGIN, top, half),
         _block(document, _("Buyer"), [booking.name, booking.email], WIDTH - MARGIN - half, top, half),
     )
-    return _block(document, _("Show"), [show.production.title, long_date(show)], MARGIN, y + 16, INNER)
+    about = [show.production.title, long_date(show), show.venue.name if organiser.address else ""]
+    return _block(document, _("Show"), about, MARGIN, y + 16, INNER)
 
 
 def _block(document: Document, label: str, texts: list[str], x: float, y: float, width: float) -> float:

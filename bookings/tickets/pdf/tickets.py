@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, Line, Ticket
 from bookings.tickets import qr
-from bookings.tickets.pdf.document import ACCENT, BLACK, MUTED, PAPER, WHITE, Document, Style, fit
+from bookings.tickets.pdf.document import BLACK, MUTED, PAPER, WHITE, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
 from bookings.tickets.wording import long_date, ticket_kind
 from venues.models import Show
 from venues.money import format_money
+from venues.organiser import Organiser, current_organiser
 
 WIDTH, HEIGHT, MARGIN = 420, 595, 32
 INNER = WIDTH - 2 * MARGIN
@@ -22,22 +22,35 @@ LABEL = Style(8, BOLD, MUTED)
 
 def draw_tickets(booking: Booking, tickets: Sequence[Ticket]) -> bytes:
     document = Document(title=_("Tickets: %s") % booking.show, width=WIDTH, height=HEIGHT)
+    organiser = current_organiser()
     for number, ticket in enumerate(tickets, 1):
         document.add_page()
         count = _("Ticket %(number)d of %(count)d") % {"number": number, "count": len(tickets)}
-        _heading(document, booking.show, count if len(tickets) > 1 else _("Admits one"))
+        _heading(document, organiser, booking.show, count if len(tickets) > 1 else _("Admits one"))
         _place(document, ticket.line)
         _stub(document, booking, ticket)
     return document.finish()
 
 
-def _heading(document: Document, show: Show, count: str) -> None:
-    document.boxes(ACCENT, (0, 0, WIDTH, 60))
-    brand = fit(settings.SITE_NAME, Style(16, DISPLAY, WHITE), INNER - 100, 30)
-    document.write(brand, MARGIN, 32 - brand.height / 2)
+def _brand(document: Document, organiser: Organiser) -> None:
+    indent = 0.0
+    if logo := organiser.logo:
+        width, height = logo_size(logo)
+        document.logo(logo, MARGIN, 31 - height / 2)
+        if logo.is_wordmark:
+            return
+        indent = width + 14
+    name = fit(organiser.name, Style(16, DISPLAY, WHITE), INNER - 100 - indent, 30)
+    document.write(name, MARGIN + indent, 32 - name.height / 2)
+
+
+def _heading(document: Document, organiser: Organiser, show: Show, count: str) -> None:
+    accent = organiser.accent.on_light
+    document.boxes(accent, (0, 0, WIDTH, 60))
+    _brand(document, organiser)
     document.write(fit(count, Style(10, colour=WHITE), 96, 14), WIDTH - MARGIN - 96, 26, "right")
 
-    when = fit(long_date(show), Style(14, BOLD, ACCENT), INNER, 18)
+    when = fit(long_date(show), Style(14, BOLD, accent), INNER, 18)
     venue = fit(show.venue.name, Style(12, BOLD), INNER, 26)
     address = fit(show.venue.address, Style(10, colour=MUTED), INNER, 26)
     below = when.height + venue.height + (address.height if show.venue.address else 0) + 12

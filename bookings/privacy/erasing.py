@@ -1,0 +1,91 @@
+"""Erases one person. The rows are noted first, so the sweep finishes what must wait or was interrupted."""
+
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db.models.functions import Now
+
+from bookings import locks
+from bookings.errors import Busy
+from bookings.models import DataRequest, PendingErasure
+from bookings.privacy import kinds
+from bookings.privacy.kinds import KINDS, Wiping
+from bookings.privacy.traces import Traces
+from bookings.privacy.wiping import ask_to_erase, wipe_batches
+from bookings.tickets import mail_folder
+
+# How far back the sweep looks for money that came after its payer was erased. It runs every minute.
+LATE_PAYMENTS_WITHIN = timedelta(days=7)
+
+
+def erase_person(*, traces: Traces, staff_id: int | None = None) -> None:
+    if request := _note(traces, staff_id):
+        with suppress(Busy):
+            _carry_out(request)
+    mail_folder.remove_letters(to=traces.email)
+
+
+def what_waits(traces: Traces) -> list[str]:
+    """Sentences on what cannot be erased yet. Empty if everything can."""
+    sentences = []
+    for kind, ids in traces.ids.items():
+        waiting = kind.with_reason(kind.unwiped(id__in=ids)).exclude(waits_for="").order_by("id")
+        if kind is kinds.BOOKINGS:
+            sentences += [f"Booking {row.reference} stays until {row.waits_for}." for row in waiting]
+        else:
+            counts = Counter(row.waits_for for row in waiting)
+            sentences += [
+                f"A {kind.noun} stays until {why}."
+                if count == 1
+                else f"{count} {kind.noun}s stay, each until {why}."
+                for why, count in counts.items()
+            ]
+    return sentences
+
+
+def finish_erasures() -> int:
+    requests = DataRequest.objects.filter(id__in=PendingErasure.objects.values("request"))
+    # A late payment brings the card's fingerprint with it.
+    late = kinds.PAYMENTS.unwiped(
+        applied=False,
+        paid_at__gt=Now() - LATE_PAYMENTS_WITHIN,
+        booking__email="",
+        booking__events__kind=kinds.ERASED,
+    )
+    return sum(map(_carry_out, requests)) + sum(wipe_batches(kinds.PAYMENTS, late, Wiping()))
+
+
+@locks.whole_transaction
+def _note(traces: Traces, staff_id: int | None) -> DataRequest | None:
+    """None if it has all been asked for already."""
+    locks.lock_form("erasure")
+    new = {
+        kind: kind.unwiped(id__in=ids).exclude(
+            id__in=PendingErasure.objects.filter(kind=kind.name).values("row_id")
+        )
+        for kind, ids in traces.ids.items()
+    }
+    fresh = Traces(traces.email, {kind: [row.id for row in rows] for kind, rows in new.items()})
+    if not fresh:
+        return None
+    request = DataRequest.objects.create(
+        kind=DataRequest.Kind.ERASURE, staff_id=staff_id, summary=fresh.summary
+    )
+    for kind, ids in fresh.ids.items():
+        ask_to_erase(request, kind, ids)
+    return request
+
+
+def _carry_out(request: DataRequest) -> int:
+    wiping, done = Wiping(request.staff_id), 0
+    names = set(request.pending.values_list("kind", flat=True))
+    try:
+        for kind in (kind for kind in KINDS if kind.name in names):
+            pending = request.pending.filter(kind=kind.name)
+            left = kind.unwiped(id__in=pending.values("row_id"))
+            done += sum(wipe_batches(kind, left, wiping, request=request))
+            pending.exclude(row_id__in=left.values("id")).delete()
+    finally:
+        mail_folder.remove_letters(message_ids=wiping.message_ids)
+    return done

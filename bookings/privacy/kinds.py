@@ -1,0 +1,218 @@
+"""Each kind of row that holds personal data: when it must wait, and how it is wiped."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Case, CharField, Exists, F, Func, OuterRef, Q, QuerySet, Value, When
+from django.db.models.functions import Cast, Concat, Now
+
+from bookings.models import (
+    Admission,
+    Booking,
+    BookingEvent,
+    GiftCard,
+    Mail,
+    Payment,
+    PlaceRequest,
+    Refund,
+    SandboxSession,
+    Ticket,
+    WaitlistEntry,
+)
+from bookings.tickets.letters import message_id
+
+Rows = QuerySet[Any]
+ERASED = "erased"
+
+
+@dataclass
+class Wiping:
+    """Who asked, and the letters whose copies in the mail folder are to go as well."""
+
+    staff_id: int | None = None
+    message_ids: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    model: Any
+    noun: str
+    # The fields that are empty once it is wiped.
+    personal: tuple[str, ...]
+    wipe: Callable[[Rows, Wiping], object]
+    # The way to the show and to the booking whose locks guard the row.
+    show: str = ""
+    booking: str = ""
+    # Each reason to keep the row for now.
+    waits: dict[str, Q | Exists] = field(default_factory=dict)
+    # The rows that an exchange or a move has copied these details into.
+    heirs: Callable[[Rows], Collection[int]] = lambda rows: ()
+
+    @property
+    def name(self) -> str:
+        return self.model._meta.model_name
+
+    def unwiped(self, *conditions: Q, **values: Any) -> Rows:
+        rows = self.model.objects.filter(*conditions, **values)
+        if self.model is Admission:
+            return rows.exclude(buyer__startswith=f"{ERASED}:")
+        return rows.exclude(**dict.fromkeys(self.personal, ""))
+
+    def with_reason(self, rows: Rows) -> Rows:
+        """`waits_for` is empty where the row can be wiped now."""
+        whens = [When(condition, then=Value(reason)) for reason, condition in self.waits.items()]
+        return rows.annotate(waits_for=Case(*whens, default=Value(""), output_field=CharField()))
+
+
+def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
+    named = bookings.exclude(name="", email="").values_list("id", flat=True)
+    BookingEvent.objects.bulk_create(
+        BookingEvent(booking_id=booking_id, kind=ERASED, staff_id=wiping.staff_id) for booking_id in named
+    )
+    _wipe_payments(Payment.objects.filter(booking__in=bookings), wiping)
+    _wipe_mails(Mail.objects.filter(booking__in=bookings, ticket=None), wiping)
+    # Money for an older revision is refunded. So a late payment buys no tickets that could reach no one.
+    bookings.filter(confirmed_at=None).update(revision=F("revision") + 1)
+    bookings.update(**dict.fromkeys(BOOKINGS.personal, ""))
+
+
+def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
+    # A provider's errors can quote the address, and its pay page shows it.
+    payments.update(email="", card="", url="", last_error="")
+    Refund.objects.filter(payment__in=payments).exclude(status__in=_UNFINISHED).update(last_error="")
+    SandboxSession.objects.filter(key__in=payments.values("key")).update(card="")
+
+
+def _wipe_mails(mails: Rows, wiping: Wiping) -> None:
+    wiping.message_ids.update(map(message_id, mails.only("key", "created_at")))
+    # The key of "Find my tickets" is made from the address.
+    mails.filter(booking=None).delete()
+    unsent = When(status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE], then=Value("dropped"))
+    # Staff may just have pressed "Try again". The new token stops the worker that took it up.
+    mails.update(
+        to="",
+        last_error="",
+        status=Case(unsent, default=F("status")),
+        due_at=None,
+        lease_token=F("lease_token") + 1,
+    )
+
+
+def _wipe_holders(tickets: Rows, wiping: Wiping) -> None:
+    _wipe_mails(Mail.objects.filter(booking__in=tickets.values("booking"), ticket__in=tickets), wiping)
+    # The ticket stays passed on, so that the buyer never sees its code, but the holder's link ends.
+    unknown = Func(template="replace(gen_random_uuid()::text, '-', '')", output_field=CharField())
+    tickets.update(holder_name="", holder_email="", holder_token=unknown)
+
+
+def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
+    entries.filter(status=WaitlistEntry.Status.WAITING).update(status=WaitlistEntry.Status.LEFT)
+    entries.update(email="", email_key="", buyer="")
+
+
+def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:
+    # Not empty: they would all be one buyer, and the same as that of every erased booking.
+    admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())))
+
+
+def _exchanged_for(bookings: Rows) -> list[int]:
+    return list(Booking.objects.filter(replaces__in=bookings).values_list("id", flat=True))
+
+
+def _reissued(tickets: Rows) -> list[int]:
+    return [
+        later.id
+        for ticket in tickets
+        for later in Ticket.objects.filter(
+            Q(line=ticket.line_id) | Q(line__replaces=ticket),
+            holder_email=ticket.holder_email,
+            id__gt=ticket.id,
+        )
+    ]
+
+
+_UNFINISHED = (Refund.Status.OWED, Refund.Status.SENT, Refund.Status.FAILED)
+_LIVE_HOLD = Q(status=Booking.Status.HELD, expires_at__gt=Now())
+# A cancelled show's tickets stay valid until their refund has been arranged.
+_TO_COME = Q(status=Ticket.Status.VALID) & (
+    Q(booking__show__ends_at__gt=Now()) | Q(booking__show__status="cancelled")
+)
+_WAITING_MAIL = Mail.objects.filter(status=Mail.Status.WAITING)
+_PAYMENTS = Payment.objects.filter(booking=OuterRef("id"))
+# After an exchange, the money lies with the bookings that this one came from.
+_FAMILY = Func(OuterRef("lineage"), OuterRef("id"), template="ANY(%(expressions)s)", arg_joiner=" || ")
+
+BOOKINGS = Kind(
+    Booking,
+    "booking",
+    ("name", "email", "email_key", "buyer", "address"),
+    _wipe_bookings,
+    show="show",
+    booking="id",
+    waits={
+        "its show is over": Exists(Ticket.objects.filter(_TO_COME, booking=OuterRef("id"))),
+        "its hold has ended": _LIVE_HOLD,
+        "its payment is decided": Exists(_PAYMENTS.filter(status__in=Payment.UNDECIDED)),
+        "its refund is paid": Exists(Refund.objects.filter(payment__booking=_FAMILY, status__in=_UNFINISHED)),
+        "its payment has been reviewed": Exists(_PAYMENTS.exclude(review="")),
+        "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("id"))),
+    },
+    heirs=_exchanged_for,
+)
+HOLDERS = Kind(
+    Ticket,
+    "passed-on ticket",
+    ("holder_name", "holder_email"),
+    _wipe_holders,
+    show="booking__show",
+    booking="booking",
+    waits={
+        "its show is over": _TO_COME,
+        "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("booking"), ticket=OuterRef("id"))),
+    },
+    heirs=_reissued,
+)
+PAYMENTS = Kind(
+    Payment,
+    "payment",
+    ("email", "card"),
+    _wipe_payments,
+    show="booking__show",
+    booking="booking",
+    waits={"it is decided": Q(status__in=Payment.UNDECIDED)},
+)
+MAILS = Kind(
+    Mail,
+    "mail",
+    ("to",),
+    _wipe_mails,
+    show="booking__show",
+    booking="booking",
+    waits={"it is sent": Q(status=Mail.Status.WAITING)},
+)
+WAITLIST = Kind(WaitlistEntry, "waitlist place", ("email", "email_key", "buyer"), _wipe_waitlist, show="show")
+ADMISSIONS = Kind(
+    Admission,
+    "queue turn",
+    ("buyer",),
+    _wipe_admissions,
+    show="show",
+    waits={
+        "the turn is over": Q(ended_at=None, expires_at__gt=Now()),
+        "its hold has ended": Exists(
+            Booking.objects.filter(_LIVE_HOLD, show=OuterRef("show"), buyer=OuterRef("buyer"))
+        ),
+    },
+)
+REQUESTS = Kind(
+    PlaceRequest,
+    "seat request",
+    ("buyer", "address"),
+    lambda requests, wiping: requests.update(buyer="", address=""),
+    show="show",
+    waits={"it is answered": Q(status=PlaceRequest.Status.WAITING)},
+)
+NOTES = Kind(GiftCard, "gift card note", ("note",), lambda cards, wiping: cards.update(note=""))
+
+KINDS = (BOOKINGS, HOLDERS, PAYMENTS, MAILS, WAITLIST, ADMISSIONS, REQUESTS, NOTES)

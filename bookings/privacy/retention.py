@@ -1,0 +1,64 @@
+"""Erases everyone's data the set time after their show."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from bookings.leases import SWEEP_SECONDS
+from bookings.models import ErasedShow
+from bookings.privacy import kinds
+from bookings.privacy.erasing import finish_erasures
+from bookings.privacy.kinds import Kind, Rows, Wiping
+from bookings.privacy.wiping import wipe_batches
+from bookings.tickets import mail_folder
+from venues.models import OrganiserSettings, Show
+
+# A show is looked at again soon if something had to wait. Otherwise only for what staff type in later.
+LOOK_AGAIN_SOON, LOOK_AGAIN = timedelta(hours=1), timedelta(days=7)
+
+
+def erase_people() -> int:
+    """The sweep: what people have asked for, then what is past its time."""
+    stop_at = time.monotonic() + SWEEP_SECONDS
+    done = finish_erasures()
+    # Not the process's copy, which may be seconds behind a correction.
+    if not (days := OrganiserSettings.objects.values_list("retention_days", flat=True).first()):
+        return done
+    cutoff, wiping = timezone.now() - timedelta(days), Wiping()
+    try:
+        for count in _erase_before(cutoff, wiping):
+            done += count
+            if time.monotonic() > stop_at:
+                break
+    finally:
+        mail_folder.remove_letters(message_ids=wiping.message_ids, before=cutoff)
+    return done
+
+
+def _erase_before(cutoff: datetime, wiping: Wiping) -> Iterator[int]:
+    yield from wipe_batches(kinds.MAILS, kinds.MAILS.unwiped(booking=None, created_at__lt=cutoff), wiping)
+    spent = kinds.NOTES.unwiped(balance_minor=0).exclude(entries__at__gte=cutoff)
+    yield from wipe_batches(kinds.NOTES, spent, wiping)
+    due = Q(erased=None) | Q(erased__look_again_at__lte=timezone.now())
+    for show_id in (
+        Show.objects.filter(due, ends_at__lt=cutoff).order_by("ends_at").values_list("id", flat=True)
+    ):
+        rows = _rows_of(show_id)
+        for kind, unwiped in rows.items():
+            yield from wipe_batches(kind, unwiped, wiping)
+        wait = LOOK_AGAIN_SOON if any(unwiped.exists() for unwiped in rows.values()) else LOOK_AGAIN
+        ErasedShow.objects.update_or_create(
+            show_id=show_id, defaults={"look_again_at": timezone.now() + wait}
+        )
+        yield 0
+
+
+def _rows_of(show_id: int) -> dict[Kind, Rows]:
+    rows = {kind: kind.unwiped(**{kind.show: show_id}) for kind in kinds.KINDS if kind.show}
+    # A booking that has to wait keeps its payments and mail.
+    for kind in (kinds.PAYMENTS, kinds.MAILS):
+        rows[kind] = rows[kind].filter(booking__email="")
+    return rows

@@ -1,0 +1,55 @@
+"""Who runs the site. There is one row, made when staff first open it."""
+
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models import Q
+
+ONLY_ROW = 1
+DEFAULT_ACCENT = "#a3203a"
+# About thirty printed pages. Every process keeps these texts in memory.
+MAX_TEXT_CHARACTERS = 100_000
+# Erasing cannot be undone, and the first week is when a show's refunds and questions come.
+MIN_RETENTION_DAYS = 7
+MAX_RETENTION_DAYS = 100 * 365
+_PLAIN_TEXT = "Plain text. An empty line starts a new paragraph, and a line that starts with # is a heading."
+
+
+class OrganiserSettings(models.Model):
+    id = models.PositiveSmallIntegerField(primary_key=True, default=ONLY_ROW, editable=False)
+    name = models.CharField(max_length=80, blank=True)
+    # A PNG from `venues.logos`, or empty.
+    logo = models.BinaryField(default=b"")
+    accent = models.CharField(
+        "accent colour",
+        max_length=7,
+        default=DEFAULT_ACCENT,
+        validators=[RegexValidator(r"\A#[0-9a-fA-F]{6}\Z", "Write the colour like #1f6f8b.")],
+        help_text="It is made darker on light pages, and lighter on dark ones, as far as reading needs.",
+    )
+    email = models.EmailField("e-mail", blank=True, help_text="Replies to the site's mail go here.")
+    phone = models.CharField(max_length=40, blank=True)
+    address = models.CharField(
+        max_length=300, blank=True, help_text="On one line. Add a tax number if receipts need one."
+    )
+    terms = models.TextField(max_length=MAX_TEXT_CHARACTERS, blank=True, help_text=_PLAIN_TEXT)
+    privacy = models.TextField(
+        "privacy notice", max_length=MAX_TEXT_CHARACTERS, blank=True, help_text=_PLAIN_TEXT
+    )
+    retention_days = models.PositiveIntegerField(
+        "erase after (days)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(MIN_RETENTION_DAYS), MaxValueValidator(MAX_RETENTION_DAYS)],
+        help_text="Buyers' names and addresses are erased this long after their show ends. Past shows are "
+        "erased as soon as you save, and it cannot be undone. Leave empty to keep them.",
+    )
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        verbose_name = "organiser"
+        verbose_name_plural = "settings"
+        default_permissions = ("view", "change")
+        constraints = [models.CheckConstraint(condition=Q(id=ONLY_ROW), name="one_organiser")]
+
+    def __str__(self) -> str:
+        return self.name or "Settings"
