@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 import ticketing.settings
 
-VARIABLES = ("DATABASE_URL", "SITE_URL", "EMAIL_URL", "PAYMENT_PROVIDER", "TICKETING_PROCESS")
+VARIABLES = ("DATABASE_URL", "SITE_URL", "EMAIL_URL", "PAYMENT_PROVIDER")
 
 
 @pytest.fixture
@@ -32,11 +32,6 @@ def test_an_https_site_gets_secure_cookies_and_hsts(load):
     assert settings["SECURE_HSTS_SECONDS"] > 0
     assert settings["CSRF_TRUSTED_ORIGINS"] == ["https://tickets.example.org"]
     assert "tickets.example.org" in settings["ALLOWED_HOSTS"]
-
-
-def test_only_web_workers_pool_their_connections(load):
-    assert "pool" in load(TICKETING_PROCESS="web")["DATABASES"]["default"]["OPTIONS"]
-    assert "pool" not in load(TICKETING_PROCESS="tasks")["DATABASES"]["default"]["OPTIONS"]
 
 
 def test_a_mail_server_gets_its_usual_port_and_a_timeout(load):

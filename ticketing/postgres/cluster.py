@@ -86,6 +86,8 @@ class Cluster:
 
     def __exit__(self, *exception: object) -> None:
         if self._membership:
+            # Closing is not enough while a fork of this process has the file open.
+            fcntl.flock(self._membership, fcntl.LOCK_UN)
             self._membership.close()
             self._membership = None
         self.stop_if_unused()

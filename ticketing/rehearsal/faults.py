@@ -4,9 +4,9 @@ import asyncio
 import random
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 import psutil
-import psycopg
 
 from ticketing.rehearsal.browser import HOST
 from ticketing.rehearsal.scratch import ScratchSite, family
@@ -15,7 +15,8 @@ LEASE_SECONDS = 4
 ENVIRONMENT = {"SANDBOX_FAILURE_RATE": "0.06", "LEASE_SECONDS": str(LEASE_SECONDS)}
 # Long enough for what was killed to come back and sell a little.
 BETWEEN_SECONDS = (1.5, 3.5)
-MAX_PAUSES = 200
+# For the first mail, and then for the sweep that takes it over. That may be a scheduled one.
+PAUSE_PATIENCE_SECONDS = 100
 
 # The sandbox keeps its news in a table, so a trigger can play a bad network. Its own books stay true.
 _BAD_NETWORK = """
@@ -46,7 +47,21 @@ _REORDERED = """
         FROM bookings_providerevent e JOIN bookings_sandboxsession s ON s.key = e.event_id) news
     WHERE overtaken
 """
-_LEASED = "SELECT id, lease_token FROM bookings_mail WHERE leased_until > clock_timestamp()"
+# While the rehearsal holds this lock, a worker that leases a mail waits, and can be caught in the act.
+_TRAP = """
+    CREATE FUNCTION rehearsal_trap() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN
+        PERFORM pg_advisory_xact_lock_shared(0);
+        RETURN NEW;
+    END $$;
+    CREATE TRIGGER trap BEFORE UPDATE OF lease_token ON bookings_mail
+        FOR EACH ROW EXECUTE FUNCTION rehearsal_trap();
+"""
+_TRAPPED = """
+    SELECT split_part(application_name, ' ', 3)::integer FROM pg_stat_activity JOIN pg_locks USING (pid)
+    WHERE locktype = 'advisory' AND (classid, objid) = (0, 0) AND NOT granted
+"""
+_TAKEN_OVER = "SELECT id FROM bookings_mail WHERE lease_token > 1"
 
 
 class Faults:
@@ -60,22 +75,19 @@ class Faults:
         if site.redis:
             self.actions |= {"Redis flushed": self._flush_redis, "Redis killed": self._kill_redis}
         self.seen = Counter(dict.fromkeys([*self.actions, "worker paused past its lease"], 0))
-        site.sql(_BAD_NETWORK)
+        site.sql(_BAD_NETWORK + _TRAP)
 
     async def unleash(self) -> None:
-        """Each kind once, in an order of the seed's choosing."""
+        """Each kind once. The pause is first, as a worker that is killed while paused shows nothing."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PAUSE_PATIENCE_SECONDS):
+                await self._pause_past_lease()
+                self.seen["worker paused past its lease"] += 1
         for name in self.random.sample(list(self.actions), len(self.actions)):
             await asyncio.sleep(self.random.uniform(*BETWEEN_SECONDS))
             while not await self.actions[name]():
                 await asyncio.sleep(0.2)
             self.seen[name] += 1
-        # Last, since a worker that is killed while paused shows nothing.
-        for _try in range(MAX_PAUSES):
-            with suppress(psutil.Error, psycopg.OperationalError):
-                if await self._pause_past_lease():
-                    self.seen["worker paused past its lease"] += 1
-                    return
-            await asyncio.sleep(0.2)
 
     def tally(self) -> dict[str, int]:
         news = dict(self.site.sql("SELECT fault, count(*) FROM rehearsal_news GROUP BY fault"))
@@ -86,10 +98,10 @@ class Faults:
 
     def _group(self, word: str) -> list[psutil.Process]:
         """The processes of a living node whose command has the word, the parent first."""
-        pid = next(node.process.pid for node in self.site.nodes if node.process)
+        pid = next(node.pid for node in self.site.nodes if node.pid)
         for child in family(pid)[1:]:
             with suppress(psutil.Error):
-                if word in child.cmdline():
+                if " ".join(child.cmdline()).startswith(word):
                     return family(child.pid)
         return []
 
@@ -127,32 +139,22 @@ class Faults:
         self.site.redis.start()
         return True
 
-    async def _leased(self) -> set[tuple[int, int]]:
-        return set(await asyncio.to_thread(self.site.sql, _LEASED))
-
-    async def _pause_past_lease(self) -> bool:
-        """Stop a task worker in the middle of a mail, and let it go on only once another has taken over."""
-        workers = [
-            process for process in self._group("qcluster")[2:] if process.status() == psutil.STATUS_RUNNING
-        ]
-        if not workers:
-            return False
-        worker = self.random.choice(workers)
-        worker.suspend()
+    async def _pause_past_lease(self) -> None:
+        """Stop a task worker that has just leased a mail. It goes on only once another has taken over."""
+        with self.site.connect() as trap:
+            trap.execute("SELECT pg_advisory_lock(0)")
+            worker = psutil.Process(await self._first(_TRAPPED))
+            worker.suspend()
         try:
-            before = await self._leased()
-            await asyncio.sleep(0.5 * bool(before))
-            if not (stuck := before & await self._leased()):
-                return False
-            mail_id, token = min(stuck)
-            moved_on = "SELECT id FROM bookings_mail WHERE id = %s AND lease_token > %s"
-            for _look in range(200):
-                await asyncio.sleep(0.5)
-                if await asyncio.to_thread(self.site.sql, moved_on, mail_id, token):
-                    return True
-            return False
+            await self._first(_TAKEN_OVER)
         finally:
-            worker.resume()
+            with suppress(psutil.Error):
+                worker.resume()
+
+    async def _first(self, query: str) -> Any:
+        while not (rows := await asyncio.to_thread(self.site.sql, query)):
+            await asyncio.sleep(0.2)
+        return rows[0][0]
 
 
 def _kill(processes: list[psutil.Process]) -> bool:

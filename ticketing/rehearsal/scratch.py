@@ -21,7 +21,8 @@ import psycopg
 from ticketing.environment import private_cluster
 from ticketing.errors import SiteError
 from ticketing.rehearsal.browser import HOST
-from ticketing.serving.supervisor import STOP_SECONDS, Child
+from ticketing.serving.processes import Child, Program
+from ticketing.serving.supervisor import STOP_SECONDS
 
 INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH")
 # -P, or a package named `ticketing` in the current folder would be run instead.
@@ -95,7 +96,7 @@ class ScratchSite:
 
     def launch(self, name: str, command: list[str], **variables: str) -> Child:
         """Start a program that ends with the site, however that ends."""
-        child = Child(name, command, self.environment | variables, self.folder, output=self.log)
+        child = Program(name, command, env=self.environment | variables, output=self.log)
         child.start()
         self._stack.callback(_stop, child)
         return child
@@ -123,7 +124,7 @@ class ScratchSite:
             raise SiteError(f"The scratch site could not start: {self.log.read_text()[-500:]}")
 
     def processes(self) -> list[psutil.Process]:
-        pids = [child.process.pid for child in [*self.nodes, *self.helpers] if child.process]
+        pids = [child.pid for child in [*self.nodes, *self.helpers]]
         return [process for pid in [*pids, self.cluster.pid] for process in family(pid)]
 
 
@@ -137,9 +138,7 @@ def family(pid: int | None) -> list[psutil.Process]:
 
 def _stop(child: Child) -> None:
     child.ask_to_stop()
-    if child.process:
-        with suppress(subprocess.TimeoutExpired):
-            child.process.wait(STOP_SECONDS + 2)
+    child.wait(STOP_SECONDS + 2)
     child.kill()
 
 

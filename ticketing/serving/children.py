@@ -1,16 +1,26 @@
 """How the web server and the task cluster are run."""
 
+import ctypes
+import gc
 import logging
 import os
 import resource
-import sys
+from contextlib import suppress
+from copy import deepcopy
+from importlib import import_module
 
 from django.conf import settings
-from django.db import connection
+from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.urls import get_resolver
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
 
-from ticketing.environment import WAITING_THREADS, WEB_THREADS
+from bookings.payments.providers import get_provider
+from ticketing.environment import WAITING_THREADS, WEB_THREADS, add_pool
 from ticketing.serving.address import Address
-from ticketing.serving.supervisor import Child
+from ticketing.serving.processes import Child, Fork
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +33,8 @@ WANTED_OPEN_FILES = 65_536
 SPARE_OPEN_FILES = 128
 # In a rush, selling comes before sending mail.
 TASK_NICENESS = 10
+SHARED_MODULES = ["bookings.tasks", "bookings.tickets.pdf.tickets", "django_q.cluster", "psycopg_pool"]
+M_ARENA_MAX = -8
 
 
 def choose_workers(*, asked: int | None) -> int:
@@ -38,41 +50,62 @@ def choose_workers(*, asked: int | None) -> int:
     return asked
 
 
+def load_shared_code() -> None:
+    """Call it before the children start, so that they share one copy."""
+    get_resolver().url_patterns  # noqa: B018
+    for module in SHARED_MODULES + (["redis"] if settings.REDIS_URL else []):
+        import_module(module)
+    if settings.PAYMENT_PROVIDER:
+        get_provider(settings.PAYMENT_PROVIDER)
+    gc.collect()
+    # The collector writes to all that it looks at, which would copy those pages into each child.
+    gc.freeze()
+    with suppress(AttributeError):  # not glibc
+        allocator = ctypes.CDLL(None)
+        allocator.malloc_trim(0)
+        # Else each thread gets a heap of its own, though only one runs Python at a time.
+        allocator.mallopt(M_ARENA_MAX, 2)
+
+
 def web_server(*, address: Address, workers: int) -> Child:
-    options = {
-        "interface": "wsgi",
-        "host": address.ip,
-        "port": address.port,
-        "http": 1,
-        "workers": workers,
-        "blocking-threads": WEB_THREADS + WAITING_THREADS,
-        "backlog": 4096,
-        # granian counts connections here, idle ones too, and accepts no more above it.
-        "backpressure": max(raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS + WAITING_THREADS),
-        "respawn-interval": 0.5,
-        "workers-kill-timeout": 5,
-        "log-level": "error",
-    }
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    command = [sys.executable, "-m", "granian", *flags, "--no-ws", "--respawn-failed-workers"]
-    return _child("web server", [*command, "ticketing.wsgi:application"], role="web")
+    def serve() -> None:
+        add_pool(connections.settings[DEFAULT_DB_ALIAS])
+        del connections[DEFAULT_DB_ALIAS]
+        threads = WEB_THREADS + WAITING_THREADS
+        Granian(
+            "ticketing.wsgi:application",
+            interface=Interfaces.WSGI,
+            address=str(address.ip),
+            port=address.port,
+            http=HTTPModes.http1,
+            websockets=False,
+            workers=workers,
+            blocking_threads=threads,
+            backlog=4096,
+            # granian counts connections here, idle ones too, and accepts no more above it.
+            backpressure=max(raise_open_file_limit() - SPARE_OPEN_FILES, threads),
+            respawn_failed_workers=True,
+            respawn_interval=0.5,
+            workers_kill_timeout=5,
+            log_level=LogLevels.error,
+            log_dictconfig=deepcopy(settings.LOGGING),
+        ).serve()
+
+    return Fork("web server", serve)
 
 
 def task_cluster() -> Child:
-    command = ["nice", "-n", str(TASK_NICENESS), sys.executable, "-m", "django", "qcluster", "--skip-checks"]
-    return _child("task cluster", command, role="tasks")
+    def work() -> None:
+        os.nice(TASK_NICENESS)
+        os.register_at_fork(after_in_child=_name_connections)
+        call_command("qcluster", skip_checks=True)
+
+    return Fork("task cluster", work)
 
 
-def _child(name: str, command: list[str], *, role: str) -> Child:
-    env = {
-        **os.environ,
-        "TICKETING_HOME": str(settings.HOME),
-        "TICKETING_PROCESS": role,
-        "SITE_URL": settings.SITE_URL,
-        # glibc would give each thread a heap of its own, though only one runs Python at a time.
-        "MALLOC_ARENA_MAX": "2",
-    }
-    return Child(name=name, command=command, env=env, cwd=settings.BASE_DIR)
+def _name_connections() -> None:
+    """So that PostgreSQL's list of sessions says which task worker each belongs to."""
+    os.environ["PGAPPNAME"] = f"ticketing tasks {os.getpid()}"
 
 
 def raise_open_file_limit() -> int:
