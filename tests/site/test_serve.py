@@ -29,6 +29,10 @@ def test_serve_prints_its_address_and_how_to_make_a_staff_login(server):
     assert "ticketing createsuperuser" in server.output
 
 
+def test_serve_warns_that_mail_reaches_no_one(server):
+    assert f"Warning:  Mail reaches no one: it is written to {server.site.home}/mail." in server.output
+
+
 def test_static_files_are_compressed_and_cached_for_good(server):
     stylesheet = re.search(r"/static/admin/css/base\.\w+\.css", server.get("/admin/login/").body.decode())[0]
     response = server.get(stylesheet, headers={"Accept-Encoding": "gzip"})
