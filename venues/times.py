@@ -43,6 +43,11 @@ def to_wall_clock(instant: datetime, timezone: str) -> datetime:
     return instant.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
 
 
+def format_iso(instant: datetime, timezone: str) -> str:
+    """For programs: the venue's time, with its offset."""
+    return instant.astimezone(ZoneInfo(timezone)).isoformat(timespec="seconds")
+
+
 def format_local(instant: datetime, timezone: str, pattern: str = WHEN) -> str:
     """Format with a CLDR pattern, in the active language."""
     return _format(instant, timezone, pattern, get_language() or "en")

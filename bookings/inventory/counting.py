@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Count, Q
 from django.db.models.functions import Now
 
-from bookings.inventory.availability import count_available
+from bookings.inventory.availability import count_by_zone
 from bookings.models import Place
 
 
@@ -27,5 +27,5 @@ def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
         )
     )
     taken = {show_id: (held, sold) for show_id, held, sold in rows}
-    free = count_available(show_ids)
+    free = {show_id: sum(zones.values()) for show_id, zones in count_by_zone(show_ids).items()}
     return {show_id: Counts(free[show_id], *taken.get(show_id, (0, 0))) for show_id in show_ids}

@@ -27,10 +27,12 @@ class _Entry(Generic[V]):
 class Recent(Generic[V]):
     """Keeps up to `size` values, each rebuilt by one thread at a time.
 
-    A value lasts SNAPSHOT_SECONDS; or for good if `versioned`, when its key changes with its content.
+    A value lasts SNAPSHOT_SECONDS, times `lifetimes`; or for good if `versioned`, when its key changes with
+    its content.
     """
 
-    def __init__(self, *, size: int, versioned: bool = False) -> None:
+    def __init__(self, *, size: int, versioned: bool = False, lifetimes: int = 1) -> None:
+        self._lifetimes = lifetimes
         self._size = size
         self._versioned = versioned
         self._entries: OrderedDict[Hashable, _Entry[V]] = OrderedDict()
@@ -40,7 +42,8 @@ class Recent(Generic[V]):
     def get(self, key: Hashable, build: Callable[[], V], *, fresh: bool = False) -> V:
         """With `fresh`, the value is one that was read after this call began."""
         asked_at = time.monotonic()
-        lifetime = 0.0 if fresh else float("inf") if self._versioned else settings.SNAPSHOT_SECONDS
+        usual = float("inf") if self._versioned else settings.SNAPSHOT_SECONDS * self._lifetimes
+        lifetime = 0.0 if fresh else usual
         entry = self._entries.get(key) or self._add(key)
         if entry.value is not None and asked_at - entry.read_at < lifetime:
             return entry.value

@@ -1,20 +1,15 @@
 """The programme, and its pictures."""
 
-from dataclasses import dataclass
-from typing import Any
-
-from django.db.models import Max, Min
-from django.db.models.functions import Now
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
-from bookings.inventory.availability import count_available
+from bookings.inventory.listings import Listing, announced_shows, read_listings
 from bookings.inventory.recent import Recent
-from bookings.inventory.sale import Sale, sale_state
+from bookings.inventory.sale import Sale
 from bookings.views.pages import page
 from venues.models import Picture, Production, Show
 from venues.money import format_money
@@ -24,31 +19,23 @@ FEW_LEFT = 20
 FOR_EVER = "public, max-age=31536000, immutable"
 
 
-@dataclass(frozen=True)
-class Listing:
-    show: Show
-    lowest_minor: int
-    highest_minor: int
-    left: int
+def price_range(listing: Listing) -> str:
+    if not listing.highest_minor:
+        return _("Free") if listing.prices else ""
+    lowest = format_money(listing.lowest_minor, listing.show.currency)
+    return lowest if listing.lowest_minor == listing.highest_minor else _("from %s") % lowest
 
-    @property
-    def price(self) -> str:
-        if not self.highest_minor:
-            return _("Free")
-        lowest = format_money(self.lowest_minor, self.show.currency)
-        return lowest if self.lowest_minor == self.highest_minor else _("from %s") % lowest
 
-    @property
-    def note(self) -> str:
-        state = sale_state(self.show, timezone.now(), costs_money=bool(self.highest_minor))
-        if state == Sale.OPEN and self.left <= FEW_LEFT:
-            return ngettext("%d left", "%d left", self.left) % self.left if self.left else _("Sold out")
-        notes = {
-            Sale.NOT_YET: _("On sale soon"),
-            Sale.CLOSED: _("Sale closed"),
-            Sale.OFFLINE: _("Box office only"),
-        }
-        return notes.get(state, "")
+def _note(listing: Listing) -> str:
+    state, left = listing.state, listing.left
+    if state == Sale.OPEN and left <= FEW_LEFT:
+        return ngettext("%d left", "%d left", left) % left if left else _("Sold out")
+    notes = {
+        Sale.NOT_YET: _("On sale soon"),
+        Sale.CLOSED: _("Sale closed"),
+        Sale.OFFLINE: _("Box office only"),
+    }
+    return notes.get(state, "")
 
 
 _pages: Recent[list[Listing]] = Recent(size=16)
@@ -59,22 +46,18 @@ def programme(request: HttpRequest) -> HttpResponse:
     asked = request.GET.get("page", "")
     number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 4 else 1
     listings = _pages.get(number, lambda: upcoming((number - 1) * SHOWS_PER_PAGE, SHOWS_PER_PAGE + 1))
-    productions: dict[Production, list[Listing]] = {}
+    productions: dict[Production, list[tuple[Show, str, str]]] = {}
     for listing in listings[:SHOWS_PER_PAGE]:
-        productions.setdefault(listing.show.production, []).append(listing)
+        date = (listing.show, price_range(listing), _note(listing))
+        productions.setdefault(listing.show.production, []).append(date)
     more = len(listings) > SHOWS_PER_PAGE
     context = {"productions": productions.items(), "earlier": number - 1, "later": more and number + 1}
-    return page("programme.html", context)
+    address = settings.SITE_URL + request.path + (f"?page={number}" if number > 1 else "")
+    return page("programme.html", context | {"address": address})
 
 
 def upcoming(skip: int, count: int) -> list[Listing]:
-    coming = Show.objects.filter(status=Show.Status.PUBLISHED, ends_at__gt=Now()).select_related(
-        "production", "venue"
-    )
-    priced = coming.annotate(lowest=Min("prices__amount_minor"), highest=Max("prices__amount_minor"))
-    shows: list[Any] = list(priced.order_by("starts_at", "id")[skip : skip + count])
-    left = count_available([show.id for show in shows])
-    return [Listing(show, show.lowest or 0, show.highest or 0, left[show.id]) for show in shows]
+    return read_listings(announced_shows().filter(status=Show.Status.PUBLISHED)[skip : skip + count])
 
 
 @require_safe
