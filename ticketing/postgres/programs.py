@@ -22,7 +22,7 @@ USUAL_FOLDERS = (
 
 def find_programs(*, major: int | None = None) -> Path:
     """The folder of the given major version's programs, else of the newest."""
-    installed = {_major_version(folder): folder for folder in _server_folders()}
+    installed = {major_version(folder / "postgres"): folder for folder in _server_folders()}
     if major is not None:
         if major not in installed:
             raise SiteError(f"The database was made by PostgreSQL {major}. Install that version to open it.")
@@ -41,7 +41,7 @@ def _server_folders() -> Iterator[Path]:
     return (folder for folder in folders if (folder / "postgres").exists() and (folder / "initdb").exists())
 
 
-def _major_version(folder: Path) -> int:
-    answer = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True, cwd="/")
+def major_version(program: Path) -> int:
+    answer = subprocess.run([program, "--version"], capture_output=True, text=True, cwd="/")
     number = re.search(r"\d+", answer.stdout)
     return int(number[0]) if number else 0

@@ -1,0 +1,1 @@
+"""`ticketing backup` and `ticketing restore`."""
