@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 INSTALL = $(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=...)) -m scripts.install
 
-.PHONY: demo test install lint bench
+.PHONY: demo test install lint bench messages
 
 demo: install
 	@exec .venv/bin/ticketing demo $(ARGS)
@@ -18,6 +18,10 @@ bench:
 
 install:
 	@$(INSTALL) postgresql
+
+messages:
+	@$(INSTALL)
+	.venv/bin/python -m scripts.messages $(ARGS)
 
 lint:
 	@$(INSTALL)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from django.db.models import Sum
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from bookings import history, locks
 from bookings.checkout import codes, pricing, reserving
@@ -135,7 +136,12 @@ def use_gift_card(*, booking: Booking, card: GiftCard) -> None:
 
     def add(booking: Booking) -> None:
         if booking.gift_uses.exclude(card=card).count() >= MAX_GIFT_CARDS:
-            raise Refused(_("One booking can use at most %d gift cards.") % MAX_GIFT_CARDS)
+            problem = ngettext(
+                "One booking can use at most %d gift card.",
+                "One booking can use at most %d gift cards.",
+                MAX_GIFT_CARDS,
+            )
+            raise Refused(problem % MAX_GIFT_CARDS)
         # The total can move too: the code may have uses left again, or other terms.
         before = (booking.gift_minor, booking.total_minor)
         reserving.reprice(booking, new_card=card)

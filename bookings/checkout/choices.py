@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from bookings.errors import Invalid
 from bookings.inventory.catalog import Catalog, ZoneOnSale
@@ -125,4 +126,9 @@ def check_type(zone: ZoneOnSale, ticket_type_id: int | None) -> None:
 
 def check_size(catalog: Catalog, tickets: int) -> None:
     if tickets > catalog.show.max_tickets:
-        raise Invalid(_("One booking can have at most %d tickets.") % catalog.show.max_tickets)
+        problem = ngettext(
+            "One booking can have at most %d ticket.",
+            "One booking can have at most %d tickets.",
+            catalog.show.max_tickets,
+        )
+        raise Invalid(problem % catalog.show.max_tickets)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from bookings import history, locks
 from bookings.errors import Invalid, Outdated, Refused
@@ -59,7 +60,12 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
     if reason := why_not_now(show, show.now):
         raise Refused(reason)
     if email and passes_left(current) <= 0:
-        raise Refused(_("A ticket can be passed on %d times at most.") % MAX_PASSES)
+        problem = ngettext(
+            "A ticket can be passed on %d time at most.",
+            "A ticket can be passed on %d times at most.",
+            MAX_PASSES,
+        )
+        raise Refused(problem % MAX_PASSES)
 
     still_valid = Ticket.objects.filter(id=current.id, status=Ticket.Status.VALID)
     history.expect_rows(still_valid.update(status=Ticket.Status.REPLACED), 1)

@@ -45,6 +45,15 @@ def test_a_session_has_our_key_one_line_and_only_instant_methods(stripe):
     assert payment.booking.token not in request.body
 
 
+def test_stripes_page_is_in_the_buyers_language(stripe):
+    booking, visitor = hold_seats(make_show(), "A1", "A2"), Visitor(HTTP_ACCEPT_LANGUAGE="fr")
+    visitor.send(visitor.get(booking.get_absolute_url()), "pay", name="Ann", email="ann@example.com")
+    sent = decode(stripe.asked("start")[0].body)
+    assert sent["locale"] == "fr"
+    assert sent["line_items"][0]["price_data"]["product_data"]["name"].endswith("(2 billets)")
+    assert sent["payment_intent_data"]["description"] == f"Réservation {booking.reference}"
+
+
 def test_a_repeat_is_the_same_bytes_even_if_the_settings_and_the_show_have_changed(stripe, settings):
     payment = start_paying(hold_seats(make_show(), "A1"))
     settings.SITE_URL, settings.STRIPE_PAYMENT_METHODS = "https://moved.example", []

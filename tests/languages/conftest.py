@@ -1,0 +1,1 @@
+from tests.tickets.conftest import post  # noqa: F401
