@@ -11,6 +11,7 @@ from bookings.locks import LockedShow
 from bookings.models import Place
 from venues.models import Price, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
+from venues.plans.arrange import seat_pitch
 from venues.plans.plan import Plan, PlanSeat
 from venues.plans.store import load_plan
 
@@ -65,6 +66,19 @@ class Hall:
     @cached_property
     def _positions(self) -> dict[int, int]:
         return {place_id: position for position, place_id in enumerate(self.seats)}
+
+    @cached_property
+    def pitch(self) -> float:
+        return seat_pitch(self.plan.seats)
+
+    @cached_property
+    def left_to_right(self) -> list[ShowSeat]:
+        return sorted(self.in_order, key=lambda entry: entry.seat.x)
+
+    def block_from(self, place_id: int, size: int) -> list[ShowSeat]:
+        """That many seats in reading order, whatever lies between them."""
+        position = self._positions[place_id]
+        return self.in_order[position : position + size]
 
     def neighbours(self, place_id: int) -> list[ShowSeat]:
         """The seats to either side, unless an aisle or the row's end comes first."""

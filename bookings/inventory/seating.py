@@ -1,10 +1,12 @@
 """Which seats to suggest. Pure functions over a hall and the set of place ids that are free."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from operator import attrgetter
 
 from bookings.inventory.catalog import Hall, ShowSeat
 from venues.models import Seat
@@ -13,6 +15,8 @@ Block = list[ShowSeat]
 
 # In seat widths: further than any hall is deep, so a restricted view is given out last.
 RESTRICTED_VIEW_PENALTY = 10_000
+# In seat widths. The search for other seats widens in these steps, so a stadium costs no more than a hall.
+NEARBY = (3, 12, 50, math.inf)
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Party:
 
 
 @lru_cache(maxsize=128)
-def ranked_starts(hall: Hall, party: Party) -> list[int]:
-    """Where each block that suits the party begins in `hall.in_order`, the best first."""
+def _ranked_starts(hall: Hall, party: Party) -> list[int]:
+    """The first place of each block that suits the party, the best first."""
     seats, size = hall.in_order, party.size
     cost = [
         0.0,
@@ -40,7 +44,8 @@ def ranked_starts(hall: Hall, party: Party) -> list[int]:
         and barred[start + size] == barred[start]
         and spaces[start + size] - spaces[start] == party.wheelchairs
     ]
-    return sorted(starts, key=lambda start: round(cost[start + size] - cost[start], 4))
+    starts.sort(key=lambda start: round(cost[start + size] - cost[start], 4))
+    return [seats[start].place_id for start in starts]
 
 
 def _suits(entry: ShowSeat, party: Party) -> bool:
@@ -49,12 +54,11 @@ def _suits(entry: ShowSeat, party: Party) -> bool:
 
 def free_blocks(hall: Hall, party: Party, free: Container[int]) -> Iterator[Block]:
     """Every free block, side by side with no aisle between, the best first."""
-    seats = hall.in_order
-    for start in ranked_starts(hall, party):
-        if seats[start].place_id in free:
-            block = seats[start : start + party.size]
-            if all(entry.place_id in free for entry in block):
-                yield block
+    # Late in a stadium's sale most starts are taken, and `filter` passes them far faster than a loop.
+    for start in filter(free.__contains__, _ranked_starts(hall, party)):
+        block = hall.block_from(start, party.size)
+        if block[-1].place_id in free and all(entry.place_id in free for entry in block):
+            yield block
 
 
 def good_blocks(hall: Hall, party: Party, free: Container[int], *, count: int, tidy: bool) -> list[Block]:
@@ -114,26 +118,44 @@ def nearest_equal(hall: Hall, chosen: Block, free: Container[int], *, tidy: bool
         ids = place_ids(block)
         return (
             all(place_id in free for place_id in ids)
+            and _fits(block, party)
             and sorted(entry.zone_id for entry in block) == zones
             and (restricted or not any(entry.seat.restricted_view for entry in block))
             and not (tidy and stranded(hall, ids, free))
         )
 
-    seats = hall.in_order
-    blocks = (seats[start : start + party.size] for start in _nearest_starts(hall, party, _middle(chosen)))
-    return next((block for block in blocks if block[0].place_id in free and is_equal(block)), None)
+    x, y = _middle(chosen)
+
+    def distance(block: Block) -> float:
+        one, other = block[0].seat, block[-1].seat
+        return math.hypot((one.x + other.x) / 2 - x, (one.y + other.y) / 2 - y)
+
+    for widths in NEARBY:
+        # A block's first seat is further off than its middle.
+        starts = filter(free.__contains__, _places_within(hall, x, y, (widths + party.size) * hall.pitch))
+        blocks = sorted((hall.block_from(start, party.size) for start in starts), key=distance)
+        if (nearest := next(filter(is_equal, blocks), None)) and distance(nearest) <= widths * hall.pitch:
+            return nearest
+    return None
+
+
+def _fits(block: Block, party: Party) -> bool:
+    return (
+        len(block) == party.size
+        and block[0].seat.run == block[-1].seat.run
+        and all(_suits(entry, party) for entry in block)
+        and sum(entry.seat.access == Seat.Access.WHEELCHAIR for entry in block) == party.wheelchairs
+    )
 
 
 # Everyone who lost the same seats asks the same question.
 @lru_cache(maxsize=32)
-def _nearest_starts(hall: Hall, party: Party, target: tuple[float, float]) -> list[int]:
-    seats, last = hall.in_order, party.size - 1
-
-    def distance(start: int) -> float:
-        one, other = seats[start].seat, seats[start + last].seat
-        return math.hypot((one.x + other.x) / 2 - target[0], (one.y + other.y) / 2 - target[1])
-
-    return sorted(ranked_starts(hall, party), key=distance)
+def _places_within(hall: Hall, x: float, y: float, reach: float) -> list[int]:
+    """Those in a square around the point, with the seats nearest the stage first."""
+    seats, x_of = hall.left_to_right, attrgetter("seat.x")
+    strip = seats[bisect_left(seats, x - reach, key=x_of) : bisect_right(seats, x + reach, key=x_of)]
+    square = (entry for entry in strip if abs(entry.seat.y - y) <= reach)
+    return place_ids(sorted(square, key=attrgetter("seat.distance", "place_id")))
 
 
 def place_ids(block: Block) -> list[int]:

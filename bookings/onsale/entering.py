@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from django.db.models import Count, Q
 from django.db.models.functions import Now
 
-from bookings import locks
+from bookings import locks, rows
 from bookings.inventory.availability import Availability, get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.locks import LockedShow
@@ -17,6 +16,8 @@ from bookings.onsale.room import Phase, QueueStatus
 
 # Time to choose is the show's hold time, within these bounds. A hold then has its own deadline.
 SHORTEST_CHOOSING_SECONDS, LONGEST_CHOOSING_SECONDS = 20, 300
+
+_AT_THE_DOOR = "ended_at IS NULL AND entered_at IS NULL AND expires_at > statement_timestamp()"
 
 
 class NumberSpent(Exception):
@@ -59,10 +60,29 @@ def visit(catalog: Catalog, *, buyer: str, number: int) -> Standing:
     if not is_due(standing):
         return standing
     show_id = catalog.show.id
+    if waiting := _still_at_the_door(show_id, standing.status, buyer):
+        return waiting
     last_number = max(number, numbers.last_given(show_id))
     standing = _knock(catalog, buyer, number, last_number, get_availability(show_id))
     room.remember(show_id, standing.status)
     return standing
+
+
+def _still_at_the_door(show_id: int, status: QueueStatus, buyer: str) -> Standing | None:
+    """Most looks from the door only keep a place there, and need not wait in line for the queue's lock."""
+    if not status.at_door:
+        return None
+    (found,) = rows.run(
+        f"""UPDATE bookings_admission a SET expires_at = statement_timestamp() + %(grace)s
+            WHERE show_id = %(show)s AND buyer = %(buyer)s AND {_AT_THE_DOOR} AND turn > %(void)s
+            RETURNING turn, {_ahead_of("a.turn")}""",
+        {"show": show_id, "buyer": buyer, "void": status.void, "lapsed": status.lapsed}
+        | {"grace": timedelta(seconds=GRACE_SECONDS)},
+    )
+    for turn, ahead in found:
+        if ahead >= status.room:
+            return Standing(status, turn=turn, position=ahead + 1)
+    return None
 
 
 @locks.whole_transaction
@@ -84,14 +104,17 @@ def _at_the_door(show: LockedShow, queue: Queue, status: QueueStatus, buyer: str
     admission = _admission(show, status, buyer, turn)
     if admission.entered_at:
         return Standing(status, inside=True)
-    ahead = _count_ahead(show, status, admission.turn)
+    values = {"show": show.id, "turn": admission.turn, "lapsed": status.lapsed}
+    [[(ahead,)]] = rows.run(f"SELECT {_ahead_of('%(turn)s')}", values)
     inside = ahead < status.room
     seconds = choosing_seconds(show.hold_seconds) if inside else GRACE_SECONDS
-    admission.entered_at, admission.expires_at = (
-        show.now if inside else None,
-        show.now + timedelta(seconds=seconds),
-    )
-    admission.save()
+    # Not `show.now`, which was read before the wait for the queue's lock, when the slot may have been in use.
+    admission.entered_at = Now() if inside else None
+    admission.expires_at = show.now + timedelta(seconds=seconds)
+    if admission.id:
+        admission.save(update_fields=["entered_at", "expires_at"])
+    else:
+        rows.insert([admission])
     if not inside:
         return Standing(status, turn=admission.turn, position=ahead + 1)
     queue.allowance = max(0, queue.allowance - 1)
@@ -100,7 +123,8 @@ def _at_the_door(show: LockedShow, queue: Queue, status: QueueStatus, buyer: str
 
 def _admission(show: LockedShow, status: QueueStatus, buyer: str, turn: int) -> Admission:
     """The buyer's open admission, or else a new one for this turn."""
-    known = list(Admission.objects.filter(Q(turn=turn) | Q(buyer=buyer, ended_at=None), show_id=show.id))
+    either = "(show_id, turn) = (%s, %s) OR (show_id, buyer) = (%s, %s) AND ended_at IS NULL"
+    known = rows.select(Admission, either, show.id, turn, show.id, buyer)
     for admission in known:
         if admission.buyer != buyer or admission.ended_at:
             continue
@@ -115,15 +139,15 @@ def _admission(show: LockedShow, status: QueueStatus, buyer: str, turn: int) -> 
     return Admission(show_id=show.id, turn=turn, buyer=buyer)
 
 
-def _count_ahead(show: LockedShow, status: QueueStatus, turn: int) -> int:
-    """Earlier turns that are at the door, or whose call has not lapsed yet. No one overtakes those."""
-    earlier = Admission.objects.filter(show_id=show.id, turn__lt=turn)
-    at_door = Q(entered_at=None, ended_at=None, expires_at__gt=Now())
-    answered = Q(turn__gt=status.lapsed)
-    counts = earlier.filter(at_door | answered).aggregate(
-        at_door=Count("id", filter=at_door), answered=Count("id", filter=answered)
-    )
-    return counts["at_door"] + max(0, turn - 1 - status.lapsed) - counts["answered"]
+def _ahead_of(turn: str) -> str:
+    """SQL for the earlier turns that are at the door, or whose call has not lapsed. No one overtakes those.
+
+    Adding 0 keeps the planner off the index of turns, where it would pass everyone who was ever let in.
+    """
+    admissions = "SELECT count(*) FROM bookings_admission WHERE show_id = %(show)s"
+    at_door = f"({admissions} AND {_AT_THE_DOOR} AND turn + 0 < {turn})"
+    answered = f"({admissions} AND turn > %(lapsed)s AND turn < {turn})"
+    return f"{at_door} + greatest(0, {turn} - 1 - %(lapsed)s) - {answered}"
 
 
 def leave(*, show_id: int, buyer: str) -> None:

@@ -1,7 +1,9 @@
 """Best available, held to a brute-force answer on small halls."""
 
+import math
 from itertools import combinations, pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -91,3 +93,20 @@ def test_a_split_party_gets_the_fewest_groups(hall_and_free, size):
         assert seated == {way[0].place_id for way in every_way(hall, Party(1, party.zone_ids), free)}
     assert seated <= free
     assert all(groups_in(group) == 1 for group in groups)
+
+
+@quick
+@given(halls(), st.integers(1, 18))
+def test_the_seat_offered_for_a_lost_one_is_the_nearest_that_is_as_good(hall_and_free, lost_id):
+    hall, free = hall_and_free
+    lost = hall.seats[min(lost_id, len(hall.seats))]
+    free -= {lost.place_id}
+    party = Party(1, frozenset({lost.zone_id}), int(lost.seat.access == "wheelchair"))
+    ways = [e for (e,) in every_way(hall, party, free) if lost.seat.restricted_view >= e.seat.restricted_view]
+
+    def away(entry):
+        return math.hypot(entry.seat.x - lost.seat.x, entry.seat.y - lost.seat.y)
+
+    found = seating.nearest_equal(hall, [lost], free, tidy=False) or []
+    assert [entry in ways for entry in found] == [True] * bool(ways)
+    assert [away(entry) for entry in found] == pytest.approx(sorted(map(away, ways))[:1])

@@ -2,13 +2,14 @@
 
 from itertools import accumulate
 
+from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.freeing import release
 from bookings.models import Admission
 from bookings.onsale import entering, pacing
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import forking, race_processes
-from tests.onsale.steps import ask, join
+from tests.onsale.steps import ask, join, let_in
 from tests.site.harness import wait_for
 
 
@@ -66,3 +67,13 @@ def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(
     assert sorted(turns) == list(range(1, 33))
     # Someone may walk in before an earlier turn only while a slot is being kept for that turn.
     assert all(turn - position <= 3 for position, turn in enumerate(turns))
+
+
+def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):
+    show = make_show(rows="", standing=100, queue_capacity=1)
+    first, number = let_in(show), join(show)
+    assert not entering.visit(get_catalog(show.slug), buyer="next", number=number).inside
+    entering.leave(show_id=show.id, buyer=first.id)
+    # The look that finds the slot free is the one that takes it.
+    assert entering._knock(get_catalog(show.slug), "next", number, number, get_availability(show.id)).inside
+    assert most_inside_at_once() == 1
