@@ -21,6 +21,7 @@ from functools import wraps
 from typing import NamedTuple, ParamSpec, TypeVar
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import IntegrityError, OperationalError, connection, transaction
 from django.db.models import Q
 from psycopg import errors
@@ -206,6 +207,12 @@ def lock_form(nonce: str) -> None:
     _require_transaction()
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+
+
+def lock_staff(user_id: int) -> None:
+    """Makes one person's second-factor codes and changes take turns. No other lock is taken with it."""
+    _require_transaction()
+    list(User.objects.select_for_update(no_key=True).filter(id=user_id).values("id"))
 
 
 def lock_door(show_id: int) -> None:

@@ -116,6 +116,14 @@ def metrics_token() -> str:
     return token
 
 
+def switch(name: str) -> bool:
+    """A misspelt value must not pass for "off"."""
+    value = text(name).lower()
+    if value not in ("", "0", "no", "off", "false", "1", "yes", "on", "true"):
+        raise ImproperlyConfigured(f"{name} must be yes or no, not {text(name)!r}.")
+    return value in ("1", "yes", "on", "true")
+
+
 def positive_number(name: str, default: float) -> float:
     if not text(name):
         return default

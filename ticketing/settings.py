@@ -35,6 +35,8 @@ if SITE_URL.startswith("https://"):
         "security.W021",  # HSTS preloading: it binds the venue's whole domain, and takes months to undo.
     ]
 
+AUTHENTICATION_BACKENDS = ["bookings.second_factor.StaffBackend"]
+REQUIRE_SECOND_FACTOR = environment.switch("REQUIRE_SECOND_FACTOR")
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
@@ -54,6 +56,9 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.sitemaps",
     "django.contrib.staticfiles",
+    "django_otp",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "django_q",
 ]
 MIDDLEWARE = [

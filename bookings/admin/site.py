@@ -1,5 +1,6 @@
 """The admin as a whole: its name, its menu, its home page and the pages that belong to no one model."""
 
+from functools import wraps
 from typing import Any
 
 from django.apps import apps
@@ -8,9 +9,11 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path, reverse
+from django_otp.plugins.otp_static import admin as recovery_admin
+from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, privacy, reports, signing_in
+from bookings.admin import attention, door, home, privacy, reports, second_factor, signing_in
 from bookings.admin.box_office import routes as box_office
 from venues.organiser import current_organiser
 
@@ -50,6 +53,15 @@ class StaffSite(admin.AdminSite):
             "payment_provider": settings.PAYMENT_PROVIDER,
         }
 
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Every staff route passes through here, so none can forget the second factor."""
+
+        @wraps(view)
+        def after_second_factor(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            return second_factor.detour(request) or view(request, *args, **kwargs)
+
+        return super().admin_view(after_second_factor, cacheable)
+
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
         return super().index(request, {"panels": home.panels(request), **(extra_context or {})})
 
@@ -74,7 +86,8 @@ class StaffSite(admin.AdminSite):
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         people = path("people/", self.admin_view(privacy.people), name="people")
-        return [people, *attention.urls(), *door.urls(), *box_office.urls(), *reports.urls(), *stock]
+        own = (attention, door, box_office, reports, second_factor)
+        return [people, *(url for pages in own for url in pages.urls()), *stock]
 
 
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.
@@ -84,6 +97,9 @@ for label, heading in MENU_HEADINGS.items():
     apps.get_app_config(label).verbose_name = heading
 
 # Schedules install themselves, and their form would let staff run any Python function.
-for model in (task_admin.Schedule, task_admin.Success, task_admin.Failure, task_admin.OrmQ):
+_TASKS = (task_admin.Schedule, task_admin.Success, task_admin.Failure, task_admin.OrmQ)
+# These pages would show everyone's keys and recovery codes.
+_SECRETS = (app_admin.TOTPDevice, recovery_admin.StaticDevice)
+for model in (*_TASKS, *_SECRETS):
     if admin.site.is_registered(model):
         admin.site.unregister(model)

@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission, User
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
-from django.forms import CheckboxSelectMultiple
-from django.http import HttpRequest
+from django.forms import CheckboxSelectMultiple, Form
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern
+
+from bookings import second_factor
+from bookings.admin.pages import page, staff_path, url_of
 
 
 def _beyond(user: Any) -> QuerySet[Permission]:
@@ -20,13 +26,14 @@ admin.site.unregister(User)
 
 @admin.register(User)
 class StaffAdmin(auth_admin.UserAdmin):
-    list_display = ["username", "first_name", "last_name", "roles", "is_active"]
+    list_display = ["username", "first_name", "last_name", "roles", "has_second_factor", "is_active"]
+    change_form_template = "admin/staff/user_form.html"
     list_filter = ["groups", "is_active"]
     filter_horizontal = ["user_permissions"]
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        users = super().get_queryset(request).prefetch_related("groups")
+        users = second_factor.with_factor(super().get_queryset(request)).prefetch_related("groups")
         if request.user.is_superuser:
             return users
         # Whoever can set an account's password has all that the account has.
@@ -55,6 +62,33 @@ class StaffAdmin(auth_admin.UserAdmin):
         # Buyers have no accounts, so a new one is always for staff.
         obj.is_staff = obj.is_staff or not change
         super().save_model(request, obj, form, change)
+
+    def get_urls(self) -> list[URLPattern]:
+        route, needs = "<int:user_id>/reset-second-factor/", ["auth.change_user"]
+        return [
+            staff_path(route, self.reset_factor, name="reset_factor", needs=needs, sees=User),
+            *super().get_urls(),
+        ]
+
+    def reset_factor(self, request: HttpRequest, user_id: int) -> HttpResponse:
+        user = get_object_or_404(self.get_queryset(request), id=user_id)
+        # One's own is changed on the page that asks for the password.
+        if user == request.user:
+            raise PermissionDenied
+        if request.method != "POST":
+            intro = (
+                f"This removes the app and recovery codes of {user}, and logs them out everywhere. "
+                "Their password alone then lets them in, so make sure that it is they who ask."
+            )
+            return page(request, "one_form.html", "Reset second factor", user, form=Form(), intro=intro)
+        if second_factor.remove(user=user):
+            self.log_change(request, user, "Reset the second factor.")
+        messages.success(request, f"{user} has no second factor now, and can set up a new one.")
+        return HttpResponseRedirect(url_of(user))
+
+    @admin.display(boolean=True, description="Second factor", ordering="factor_id")
+    def has_second_factor(self, user: Any) -> bool:
+        return bool(user.factor_id)
 
     def roles(self, user: User) -> str:
         return (

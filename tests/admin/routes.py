@@ -31,6 +31,7 @@ WHO = {
     "autocomplete/": ("", STAFF),
     # A section's menu, which is empty and so "not found" for those who have nothing in it.
     "<>/": STAFF,
+    **under("second-factor/", STAFF, "", "code/", "set-up/"),
     "people/": "M",
     "attention/": "MBV",
     **under("attention/", "M", "retry-mail/", "retry-mail/<>/", "give-up-mail/<>/"),
@@ -71,6 +72,6 @@ WHO = {
     **under("venues/venue/<>/plan/", "M", "", "builder/", "<>/", "<>/again/"),
     **under("venues/venue/<>/plan/", "MV", "drawing/", "export.<>"),
     **model("auth/user", view="MV", add="M", change="M"),
-    "auth/user/<>/password/": "M",
+    **under("auth/user/<>/", "M", "password/", "reset-second-factor/"),
     **model("auth/group", view="V"),
 }
