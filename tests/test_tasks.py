@@ -30,7 +30,9 @@ from bookings.payments.provider import ProviderUnavailable
 from bookings.payments.refunds import record_refunds
 from bookings.payments.sandbox import Sandbox
 from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline, press, run_sweeps, start_paying
+from tests.privacy.steps import put_in_the_past
 from tests.races.racing import race
+from venues.models import OrganiserSettings
 
 pytestmark = pytest.mark.django_db
 
@@ -73,6 +75,12 @@ def old_news(show, seat):
     assert ProviderEvent.objects.update(received_at=timezone.now() - timedelta(days=91))
 
 
+def past_its_time(show, seat):
+    OrganiserSettings.objects.update_or_create(defaults={"retention_days": 7})
+    buy(hold_seats(show, seat))
+    tasks.run("send_mail")
+
+
 # Per sweep: what gives it work, and each booking's end as (status, valid tickets, refunds made, mails).
 WORK = {
     "expire_holds": (overdue_hold, ("expired", 0, 0, 0)),
@@ -83,6 +91,7 @@ WORK = {
     "send_refunds": (refund_owed, ("cancelled", 0, 1, 2)),
     "prune": (old_news, ("confirmed", 1, 0, 1)),
     "send_mail": (bought, ("confirmed", 1, 0, 1)),
+    "erase_people": (past_its_time, ("confirmed", 1, 0, 1)),
 }
 
 
@@ -92,11 +101,14 @@ def leave_work(sweep, bookings):
         WORK[sweep][0](show, f"A{number}")
     if sweep == "wind_up_shows":
         cancel_show(show_id=show.id)
+    if sweep == "erase_people":
+        put_in_the_past(show, days=8)
 
 
 def assert_finished(sweep, bookings):
     status, tickets, refunds, mails = WORK[sweep][1]
     assert list(Booking.objects.values_list("status", flat=True)) == [status] * bookings
+    assert BookingEvent.objects.filter(kind="erased").count() == (sweep == "erase_people") * bookings
     assert Ticket.objects.filter(status="valid").count() == tickets * bookings
     assert (
         SandboxRefund.objects.count()
@@ -179,9 +191,9 @@ def run_until_killed(sweep, statements):
 @pytest.mark.parametrize("sweep", WORK)
 def test_a_sweep_killed_before_any_one_of_its_statements_is_finished_by_the_next(sweep):
     leave_work(sweep, 1)
-    histories = set()
+    histories, sent_before = set(), len(mail.outbox)
     for statements in count():
-        mail.outbox.clear()
+        del mail.outbox[sent_before:]
         savepoint = transaction.savepoint()
         killed = run_until_killed(sweep, statements)
         assert run_audit().breaches == []

@@ -141,7 +141,9 @@ _TO_COME = Q(status=Ticket.Status.VALID) & (
 _WAITING_MAIL = Mail.objects.filter(status=Mail.Status.WAITING)
 _PAYMENTS = Payment.objects.filter(booking=OuterRef("id"))
 # After an exchange, the money lies with the bookings that this one came from.
-_FAMILY = Func(OuterRef("lineage"), OuterRef("id"), template="ANY(%(expressions)s)", arg_joiner=" || ")
+_FAMILY = Func(
+    OuterRef("lineage"), OuterRef("id"), template="(SELECT unnest(%(expressions)s))", arg_joiner=" || "
+)
 
 BOOKINGS = Kind(
     Booking,
@@ -154,7 +156,9 @@ BOOKINGS = Kind(
         "its show is over": Exists(Ticket.objects.filter(_TO_COME, booking=OuterRef("id"))),
         "its hold has ended": _LIVE_HOLD,
         "its payment is decided": Exists(_PAYMENTS.filter(status__in=Payment.UNDECIDED)),
-        "its refund is paid": Exists(Refund.objects.filter(payment__booking=_FAMILY, status__in=_UNFINISHED)),
+        "its refund is paid": Exists(
+            Refund.objects.filter(payment__booking__in=_FAMILY, status__in=_UNFINISHED)
+        ),
         "its payment has been reviewed": Exists(_PAYMENTS.exclude(review="")),
         "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("id"))),
     },

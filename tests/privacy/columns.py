@@ -1,0 +1,93 @@
+"""Every column that can hold text. One that is not listed here fails `test_columns`.
+
+A column under PERSONAL must be filled, and then erased, in `test_erasing`.
+"""
+
+
+def columns(app, **tables):
+    return {f"{app}_{table}.{column}" for table, names in tables.items() for column in names.split()}
+
+
+PERSONAL = columns(
+    "bookings",
+    admission="buyer",
+    booking="buyer name email email_key address",
+    giftcard="note",
+    mail="to last_error key",
+    payment="email card url last_error",
+    placerequest="buyer address",
+    refund="last_error",
+    sandboxsession="card",
+    ticket="holder_name holder_email holder_token",
+    waitlistentry="email email_key buyer",
+)
+
+# A browser's id or a hashed network address, deleted within minutes.
+SHORT_LIVED = columns("bookings", ratebucket="key")
+
+# Staff's accounts, and what staff write for everyone or about the programme.
+THE_ORGANISERS = (
+    columns("auth", user="password username first_name last_name email", group="name")
+    | columns("django", session="session_key session_data")
+    | columns("otp", totp_totpdevice="name key", static_staticdevice="name", static_statictoken="token")
+    | columns(
+        "bookings",
+        announcement="subject text nonce",
+        code="text",
+        extra="name description currency",
+        promotion="name currency",
+        scan="door",
+        variant="name",
+    )
+    | columns(
+        "venues",
+        organisersettings="name logo accent email phone address terms privacy",
+        picture="digest content_type content",
+        planproposal="filename packed",
+        production="title summary text picture_id",
+        seat="row number row_label seat_label access",
+        section="name",
+        show="slug status currency",
+        tickettype="name",
+        venue="name address timezone shapes",
+        zone="name colour",
+    )
+)
+
+# States, random keys, references and sentences that the site writes.
+NOT_PERSONAL = (
+    columns("auth", permission="name codename")
+    | columns(
+        "bookings",
+        auditrun="last_error breaches",
+        booking="token reference status channel language choice nonces currency",
+        bookingevent="kind detail nonce",
+        datarequest="kind summary",
+        giftcard="code currency",
+        giftentry="kind nonce",
+        heartbeat="sweep",
+        mail="kind status language",
+        payment="status method key currency provider request session_ref charge_ref dispute_status review",
+        pendingerasure="kind",
+        place="status block",
+        placerequest="nonce language asked choice status answer",
+        providerevent="provider event_id kind charge_ref",
+        providerfeed="last_error provider cursor",
+        queue="draw_key calls status",
+        refund="status reason key nonce provider_ref",
+        sandboxrefund="id key session_id",
+        sandboxsession="id key status currency description return_url cancel_url",
+        scan="key outcome",
+        ticket="code status",
+        waitlistentry="token status language",
+    )
+    | columns(
+        "django",
+        admin_log="object_id object_repr change_message",
+        content_type="app_label model",
+        migrations="app name",
+        q_ormq="key payload",
+        q_schedule="name func hook args kwargs schedule_type cron task cluster intended_date_kwarg",
+        q_task="id name func hook args kwargs result group cluster",
+    )
+)
