@@ -15,7 +15,7 @@ from ticketing.middleware import STAFF_PREFIX
 # Real headers are far shorter. It bounds what the cache can hold.
 LONGEST_HEADER = 200
 
-_CHOSEN = re.compile(rf"(?:^|; ?){settings.LANGUAGE_COOKIE_NAME}=([a-z-]+)")
+_CHOSEN = re.compile(f"; {settings.LANGUAGE_COOKIE_NAME}=([a-z-]+)")
 
 
 def language_of(environ: Mapping[str, Any]) -> str:
@@ -23,7 +23,7 @@ def language_of(environ: Mapping[str, Any]) -> str:
     if environ["PATH_INFO"].startswith(STAFF_PREFIX):
         return settings.LANGUAGE_CODE
     offered = settings.SITE_LANGUAGES
-    if (chosen := _CHOSEN.search(environ.get("HTTP_COOKIE", ""))) and chosen[1] in offered:
+    if (chosen := _CHOSEN.search("; " + environ.get("HTTP_COOKIE", ""))) and chosen[1] in offered:
         return chosen[1]
     return _preferred(environ.get("HTTP_ACCEPT_LANGUAGE", "")[:LONGEST_HEADER], offered)
 

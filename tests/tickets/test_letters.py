@@ -5,7 +5,7 @@ import pytest
 from bookings.checkout.cancelling import cancel_show, wind_up_shows
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.checkout.rescheduling import announce_move
-from bookings.models import Announcement, Mail, Refund
+from bookings.models import Booking, Announcement, Mail, Refund
 from bookings.tickets.outbox import queue_mail
 from bookings.tickets.passing import pass_on
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
@@ -50,9 +50,10 @@ def test_berlin_at_1930_is_the_same_instant_on_page_pdf_mail_and_calendar(post, 
 
 def test_a_letter_is_in_the_language_of_its_booking(post):
     booked(starts_at=datetime(2099, 5, 1, 19, 30, tzinfo=UTC))
-    Mail.objects.update(language="de")
+    for model in (Booking, Mail):
+        model.objects.update(language="de")
     (message,) = post.deliver()
-    assert "Freitag 1 Mai 2099" in pdf_text(files_of(message)["tickets.pdf"])
+    assert "Freitag, 1. Mai 2099" in pdf_text(files_of(message)["karten.pdf"])
     assert "25,00\xa0€" in text_of(message)
 
 
