@@ -9,7 +9,7 @@ demo: install
 	@exec .venv/bin/ticketing demo $(ARGS)
 
 test:
-	@$(INSTALL) postgresql chromium redis
+	@$(INSTALL) postgresql chromium redis nginx pgbouncer
 	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench:

@@ -7,24 +7,31 @@ from pathlib import Path
 
 from ticketing.errors import SiteError
 from ticketing.postgres.programs import find_programs
+from ticketing.programs import find_program
 
 PACKAGES = {
     "apt-get": {
         "postgresql": ["postgresql"],
         "chromium": ["chromium"],
         "redis": ["redis-server"],
+        "nginx": ["nginx"],
+        "pgbouncer": ["pgbouncer"],
         "pip": ["python3-venv"],
     },
     "dnf": {
         "postgresql": ["postgresql-server", "postgresql-contrib"],
         "chromium": ["chromium"],
         "redis": ["redis"],
+        "nginx": ["nginx"],
+        "pgbouncer": ["pgbouncer"],
         "pip": ["python3-pip"],
     },
     "brew": {
         "postgresql": ["postgresql@17"],
         "chromium": ["chromium"],
         "redis": ["redis"],
+        "nginx": ["nginx"],
+        "pgbouncer": ["pgbouncer"],
         "pip": ["python"],
     },
 }
@@ -34,7 +41,7 @@ COMMANDS = {"chromium": ["chromium", "chromium-browser"], "redis": ["redis-serve
 def is_present(program: str) -> bool:
     if program == "postgresql":
         return bool(os.environ.get("DATABASE_URL")) or _has_postgresql()
-    return any(shutil.which(command) for command in COMMANDS[program])
+    return any(find_program(command) for command in COMMANDS.get(program, [program]))
 
 
 def _has_postgresql() -> bool:

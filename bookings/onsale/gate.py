@@ -21,7 +21,9 @@ SHARDS, SHARD_FROM = 8, 1000
 # A buyer who was let through is let through again for this long: a double click must not lose to itself.
 IN_FLIGHT_SECONDS = 15
 # How long a process repeats the database's no before it asks again.
-REPEAT_SECONDS = 0.05
+REPEAT_SECONDS = 0.25
+# A seat's no is repeated before any snapshot agrees with it, so for less long.
+SEAT_REPEAT_SECONDS = 0.05
 
 TAKEN, UNCOUNTED, UNKNOWN = -1, -2, -3
 
@@ -97,7 +99,7 @@ def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: 
     except NoRedis:
         snapshot = get_availability(show_id)
         left = snapshot.left_in(zone_ids)
-        answer = left if left < quantity and _just_refused(snapshot, key) else UNCOUNTED
+        answer = left if left < quantity and _just_refused(snapshot, key, REPEAT_SECONDS) else UNCOUNTED
     if answer >= 0 and buyer not in snapshot.holders:
         raise SoldOut(zone_id=None, remaining=answer)
     try:
@@ -119,7 +121,8 @@ def for_seats(show_id: int, buyer: str, place_ids: Collection[int]) -> Iterator[
     """Around a claim for named seats. Raises SeatsTaken."""
     snapshot = get_availability(show_id)
     gone = [each for each in place_ids if each in snapshot.owners or each not in snapshot.free_seats]
-    if gone and all(_just_refused(snapshot, each) and snapshot.owners[each] != buyer for each in gone):
+    known = all(_just_refused(snapshot, each, SEAT_REPEAT_SECONDS) for each in gone)
+    if gone and known and all(snapshot.owners[each] != buyer for each in gone):
         raise SeatsTaken(gone)
     try:
         yield
@@ -129,6 +132,6 @@ def for_seats(show_id: int, buyer: str, place_ids: Collection[int]) -> Iterator[
         raise
 
 
-def _just_refused(snapshot: Availability, key: object) -> bool:
+def _just_refused(snapshot: Availability, key: object, seconds: float) -> bool:
     now = time.monotonic()
-    return now < snapshot.complete_until and now - snapshot.refused.get(key, float("-inf")) < REPEAT_SECONDS
+    return now < snapshot.complete_until and now - snapshot.refused.get(key, float("-inf")) < seconds

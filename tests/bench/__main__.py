@@ -6,6 +6,8 @@ Name groups to run only those: python -m tests.bench page hold
 import asyncio
 import itertools
 import os
+import re
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -23,7 +25,7 @@ from ticketing.rehearsal.scratch import free_port, is_listening, memory_mb, scra
 from ticketing.serving.children import raise_open_file_limit  # noqa: E402
 
 RUNS = int(os.environ.get("RUNS", "3"))
-SECONDS, HOLDS = 3, 700
+SECONDS, HOLDS, JOINS = 3, 700, 3000
 
 
 class Bench:
@@ -116,7 +118,7 @@ class Bench:
         self.measure("Queue status poll", lambda: scenarios.fetch(self.port, f"{path}queue/status/", SECONDS))
         if self.site.start_redis():
             self.site.serve("--no-tasks", port=(port := free_port()))
-            self.measure("Joining the queue, with Redis", lambda: scenarios.join_queue(port, path, SECONDS))
+            self.measure("Joining the queue, with Redis", lambda: scenarios.join_queue(port, path, JOINS))
             self.site.nodes.pop().kill()
 
     def ceilings(self):
@@ -134,6 +136,17 @@ class Bench:
         self.measure("Ceiling: empty Django view", lambda: scenarios.fetch(port, "/empty/", SECONDS))
         self.measure("Ceiling: bare WSGI function", lambda: scenarios.fetch(port, "/bare/", SECONDS))
         server.kill()
+
+    def sql(self):
+        script = Path(__file__).with_name("claim.sql")
+        command = [self.site.cluster.program("pgbench"), "-n", "-c16", "-t250", f"-f{script}"]
+        rates = []
+        for _run in range(RUNS):
+            _path, show_id = self.show("Club", "--standing=5000")
+            done = subprocess.run([*command, f"-Dshow={show_id}", self.site.cluster.url], capture_output=True)
+            assert len(self.free_places(show_id, 5000)) == 1000, done.stderr
+            rates.append(float(re.search(rb"tps = ([0-9.]+)", done.stdout)[1]))
+        print(f"{'Ceiling: SQL only, a booking and a claim':<44}{median(rates):>8,.0f} /s", flush=True)
 
     def stadium(self):
         plan, began = write_stadium(self.site.folder), time.monotonic()
@@ -161,6 +174,7 @@ GROUPS = [
     "ordered",
     "queue",
     "ceilings",
+    "sql",
     "stadium",
 ]
 

@@ -149,13 +149,20 @@ async def purchase(port, path, seconds):
     return await run(buy, itertools.count(), seconds=seconds)
 
 
-async def join_queue(port, path, seconds):
-    async def join(_):
-        browser = new_browser(port)
-        assert b"data-position" in (await browser.request(f"{path}queue/")).body
-        browser.close()
+async def join_queue(port, path, count):
+    """Not timed: the show page, which sends each visitor on to the queue."""
+    arrived = [new_browser(port) for _ in range(count)]
 
-    return await run(join, itertools.count(), seconds=seconds)
+    async def load(browser):
+        assert (await browser.request(path)).headers["location"] == f"{path}queue/"
+
+    async def join(browser):
+        assert b"data-position" in (await browser.request(f"{path}queue/")).body
+
+    await run(load, arrived)
+    result = await run(join, arrived)
+    close((browser, None) for browser in arrived)
+    return result
 
 
 async def page_weight(port, path):

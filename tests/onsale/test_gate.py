@@ -30,6 +30,7 @@ def time_stands_still(settings, monkeypatch):
     settings.SNAPSHOT_SECONDS = 3600
     monkeypatch.setattr(gate, "COUNT_SECONDS", 3600)
     monkeypatch.setattr(gate, "REPEAT_SECONDS", 3600)
+    monkeypatch.setattr(gate, "SEAT_REPEAT_SECONDS", 3600)
 
 
 def floor(places, **fields):

@@ -31,6 +31,20 @@ def test_paying_gives_tickets_and_one_mail(ann, held, mailoutbox):
     assert [mail.to for mail in mailoutbox] == [["ann@example.com"]]
 
 
+def test_query_counts_of_a_whole_purchase(ann, bob, settings, django_assert_num_queries):
+    settings.SNAPSHOT_SECONDS = 3600
+    show = make_show(rows="", standing=10)
+    bob.pay(bob.submit(bob.open(show), "quantity"))
+    page = ann.open(show)
+    # Each step includes the pages that it leads to, and two for each transaction.
+    with django_assert_num_queries(9):
+        page = ann.submit(page, "quantity")
+    with django_assert_num_queries(13):
+        page = open_provider(ann, page)
+    with django_assert_num_queries(20):
+        assert ann.submit(page, "sandbox", outcome="paid").state == "confirmed"
+
+
 def test_every_page_of_a_purchase_has_the_sandbox_banner(ann, show, held):
     for page in (ann.get("/"), ann.open(show), held, open_provider(ann, held), ann.get("/nothing/")):
         assert "no real money moves" in page.text

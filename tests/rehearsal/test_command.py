@@ -21,6 +21,7 @@ def test_a_short_rehearsal_with_faults_ends_with_no_breach_and_leaves_the_real_s
         "task cluster killed",
         "PostgreSQL killed",
         "Redis killed",
+        "worker paused past its lease",
         "news dropped",
     ):
         assert result["faults"][fault] > 0

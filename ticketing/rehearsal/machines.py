@@ -4,10 +4,10 @@ import os
 
 from ticketing.errors import SiteError
 from ticketing.postgres.cluster import NAME, PORT
+from ticketing.programs import find_program
 from ticketing.rehearsal.browser import HOST
 from ticketing.rehearsal.scratch import (
     ScratchSite,
-    find_program,
     free_port,
     is_healthy,
     is_listening,

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -20,6 +19,7 @@ import psycopg
 
 from ticketing.environment import private_cluster
 from ticketing.errors import SiteError
+from ticketing.programs import find_program
 from ticketing.rehearsal.browser import HOST
 from ticketing.serving.processes import Child, Program
 from ticketing.serving.supervisor import STOP_SECONDS
@@ -33,10 +33,6 @@ START_SECONDS = 180
 def free_port() -> int:
     with socket.create_server((HOST, 0)) as listener:
         return listener.getsockname()[1]
-
-
-def find_program(name: str) -> str | None:
-    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
