@@ -20,6 +20,8 @@ from venues.organiser import current_organiser
 
 RECOVERY_CODES = 10
 APP_CODE_DIGITS = 6
+# Recovery codes have these letters, and never these digits.
+_LOOKALIKES = str.maketrans("018", "oib")
 WRONG_CODE = "That code is wrong, or has been used. Wait for the app's next one."
 
 
@@ -94,7 +96,7 @@ def _use_code(user: User, factor_id: int, code: str) -> bool:
     if not allowed:
         seconds = max(1, math.ceil((why["locked_until"] - timezone.now()).total_seconds()))
         raise TooMany(seconds, f"Too many wrong codes, so this one was not checked. Wait {seconds} s.")
-    return device.verify_token(code)
+    return device.verify_token(code if kind is TOTPDevice else code.translate(_LOOKALIKES))
 
 
 def _lock_unchanged(user: User, factor_id: int | None) -> None:

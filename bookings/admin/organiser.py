@@ -97,4 +97,4 @@ class OrganiserAdmin(GuardedAdmin):
 
     @admin.display(description="Current logo")
     def current_logo(self, row: OrganiserSettings) -> str:
-        return render_to_string("logo.html", {"logo": open_logo(bytes(row.logo))}).strip()
+        return render_to_string("logo.html", {"logo": open_logo(bytes(row.logo))})

@@ -27,7 +27,7 @@ class DataRequest(models.Model):
         permissions = [("handle_personal_data", "Can export and erase people's data")]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} {self.summary}"
+        return f"{self.kind.capitalize()} of {self.summary}"
 
 
 class PendingErasure(models.Model):

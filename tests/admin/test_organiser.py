@@ -80,7 +80,7 @@ def test_a_logo_keeps_its_transparency_until_it_is_removed(client, orpheum, save
         0,
         (*GREEN, 255),
     )
-    save(phone="1")
+    assert save(phone="1").text.count(f'src="{orpheum.logo.path}"') == 2
     assert client.get(orpheum.logo.path).status_code == 200
     save(remove_logo="on")
     assert client.get(orpheum.logo.path).status_code == 404

@@ -154,6 +154,13 @@ def test_no_code_works_twice(app):
     assert results == [False, True, False, True, False, True]
 
 
+def test_a_recovery_code_copied_with_digits_for_letters_works(app):
+    second_factor.StaticToken.objects.filter(token=app.codes[0].lower().replace("-", "")).update(
+        token="oibx2345"
+    )
+    assert give("018X-2345")
+
+
 @pytest.mark.parametrize("kind", ["app", "recovery"])
 def test_wrong_guesses_make_even_the_right_code_wait_in_every_login(app, kind, settings):
     settings.OTP_TOTP_THROTTLE_FACTOR = settings.OTP_STATIC_THROTTLE_FACTOR = 60

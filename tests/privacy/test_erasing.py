@@ -1,6 +1,7 @@
 """One person goes through every flow with marked details. Afterwards no column and no file has a mark."""
 
 import json
+import os
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from io import StringIO
@@ -173,6 +174,7 @@ def test_erasing_one_person_leaves_no_mark_and_the_same_books(life, admin_client
 
 def test_the_sweep_erases_everyone_once_their_time_has_passed(life, mail_files):
     Mail.objects.filter(kind="found").update(created_at=F("created_at") - timedelta(31))
+    os.utime(next(mail_files.glob("*your-tickets-from*")), (0, 0))
     unspent = gifts.issue(amount_minor=1, currency="EUR", nonce="unspent", note="Still worth money")
     card = GiftCard.objects.get(note__contains="Quokka")
     gifts.adjust(card=card, amount_minor=-card.balance_minor, nonce="spent", staff_id=clerk())

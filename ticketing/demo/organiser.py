@@ -22,7 +22,7 @@ This notice is a sample. Replace it under Settings in the admin.
 
 # What we keep
 Your name and e-mail address, to send your tickets and tell you of changes. Card numbers go to the payment \
-provider and never reach us. Our cookies only keep your booking and your place in a queue.
+provider and never reach us. Our cookies only keep your booking, language and place in a queue.
 
 # Your rights
 Write to us for a copy of your data, or to have it erased."""
