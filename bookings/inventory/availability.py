@@ -1,5 +1,6 @@
 """What is left, for display: a snapshot about a second old. Overdue holds count as available."""
 
+import json
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -150,7 +151,7 @@ def _read(show_id: int) -> Availability:
     seats = ",".join(places for _count, places, *_none in rows.values() if places)
     return Availability(
         by_zone={zone_id: count for zone_id, (count, *_rest) in rows.items()},
-        free_seats=frozenset(map(int, seats.split(","))) if seats else frozenset(),
+        free_seats=frozenset(json.loads(f"[{seats}]")),
         held=held,
         holders=frozenset((holders or "").split(",")),
         complete_until=asked_at + (first_deadline or float("inf")),

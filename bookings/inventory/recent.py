@@ -21,7 +21,12 @@ _caches: list["Recent[Any]"] = []
 class _Entry(Generic[V]):
     value: V | None = None
     read_at: float = float("-inf")
+    built_at: float = float("-inf")
     building: threading.Lock = field(default_factory=threading.Lock)
+
+    def age(self, now: float, lifetime: float) -> float:
+        """From the end of its build, or one slowed by a rush would be stale as soon as it was done."""
+        return now - (self.built_at if lifetime else self.read_at)
 
 
 class Recent(Generic[V]):
@@ -45,17 +50,17 @@ class Recent(Generic[V]):
         usual = float("inf") if self._versioned else settings.SNAPSHOT_SECONDS * self._lifetimes
         lifetime = 0.0 if fresh else usual
         entry = self._entries.get(key) or self._add(key)
-        if entry.value is not None and asked_at - entry.read_at < lifetime:
+        if entry.value is not None and entry.age(asked_at, lifetime) < lifetime:
             return entry.value
-        stale = entry.value if asked_at - entry.read_at < lifetime * STALE_LIFETIMES else None
+        stale = entry.value if entry.age(asked_at, lifetime) < lifetime * STALE_LIFETIMES else None
         if not entry.building.acquire(blocking=stale is None):
             assert stale is not None
             return stale
         try:
-            if entry.value is None or asked_at - entry.read_at >= lifetime:
+            if entry.value is None or entry.age(asked_at, lifetime) >= lifetime:
                 started_at = time.monotonic()
                 entry.value = build()
-                entry.read_at = started_at
+                entry.read_at, entry.built_at = started_at, time.monotonic()
                 self._keep(key, entry)
             return entry.value
         finally:
@@ -68,7 +73,8 @@ class Recent(Generic[V]):
     def put(self, key: Hashable, value: V) -> None:
         """For a caller who has just learnt a newer value."""
         entry = self._entries.get(key) or self._add(key)
-        entry.value, entry.read_at = value, time.monotonic()
+        entry.value = value
+        entry.read_at = entry.built_at = time.monotonic()
         self._keep(key, entry)
 
     def peek(self, key: Hashable) -> V | None:

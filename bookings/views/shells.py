@@ -1,6 +1,5 @@
 """A page rendered once, with blanks where each visitor's own values go. No token is ever kept in one."""
 
-import re
 import secrets
 import struct
 import zlib
@@ -10,7 +9,6 @@ from html import escape
 
 # Unguessable, so that no one's text can pass for a blank.
 _MARK = secrets.token_hex(12)
-_BLANK = re.compile(rf"{_MARK}(\w+?){_MARK}".encode())
 # A seat map shrinks to a tenth. A page without one is not worth the time.
 COMPRESS_FROM_BYTES = 16_000
 
@@ -24,7 +22,7 @@ def blank(name: str) -> str:
 
 class Shell:
     def __init__(self, html: str) -> None:
-        pieces = _BLANK.split(html.encode())
+        pieces = html.encode().split(_MARK.encode())
         self._parts, self._names = pieces[::2], [name.decode() for name in pieces[1::2]]
         self.is_large = len(html) >= COMPRESS_FROM_BYTES
 
