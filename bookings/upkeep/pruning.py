@@ -83,7 +83,7 @@ def _delete_batch(rows: QuerySet[Any]) -> int:
     batch, values = rows.order_by("-pk").values("pk")[:BATCH].query.sql_with_params()
     table = rows.model._meta
     with connection.cursor() as cursor:
-        cursor.execute(f"DELETE FROM {table.db_table} WHERE {table.pk.column} IN ({batch})", values)
+        cursor.execute(f"DELETE FROM {table.db_table} WHERE {table.pk.column} = ANY(ARRAY({batch}))", values)
         return cursor.rowcount
 
 

@@ -228,3 +228,8 @@ def test_under_ordered_allocation_a_request_counts_when_it_is_served(
             ask(show)
         tasks.run("serve_requests")
     assert counted == [("holds_won",), ("holds_won",), ("holds_lost", "sold_out")]
+
+
+def test_the_library_is_not_loaded_until_metrics_are_used():
+    code = "import sys, ticketing.wsgi, ticketing.urls; print('prometheus_client' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

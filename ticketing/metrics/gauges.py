@@ -55,7 +55,7 @@ def _locks() -> Iterator[Gauge]:
 
 def _queues() -> Iterator[Gauge]:
     queues = Queue.objects.filter(show__ends_at__gt=Now(), show__queue_capacity__gt=0, moved_at__isnull=False)
-    statuses = {
+    statuses: dict[str, dict[str, int]] = {
         slug: status if still < QUEUE_DESERTED_AFTER else {}
         for slug, status, still in queues.values_list("show__slug", "status", Now() - F("moved_at"))
     }
