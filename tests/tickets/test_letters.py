@@ -5,7 +5,7 @@ import pytest
 from bookings.checkout.cancelling import cancel_show, wind_up_shows
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.checkout.rescheduling import announce_move
-from bookings.models import Booking, Announcement, Mail, Refund
+from bookings.models import Announcement, Booking, Mail, Refund
 from bookings.tickets.outbox import queue_mail
 from bookings.tickets.passing import pass_on
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
