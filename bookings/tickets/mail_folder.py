@@ -44,6 +44,7 @@ def remove_letters(
 
 def _is_among(path: Path, to: str, message_ids: Collection[str]) -> bool:
     with path.open("rb") as file:
-        headers = BytesHeaderParser().parsebytes(b"".join(takewhile(lambda line: line.strip(), file)))
+        lines: list[bytes] = list(takewhile(bytes.strip, file))
+    headers = BytesHeaderParser().parsebytes(b"".join(lines))
     is_theirs = bool(to) and parseaddr(str(headers["To"]))[1].lower() == to.lower()
     return is_theirs or str(headers["Message-ID"]).strip() in message_ids

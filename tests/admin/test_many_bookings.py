@@ -39,7 +39,7 @@ def copy(row, count, **columns):
 
 def queries(client, address):
     with CaptureQueriesContext(connection) as captured:
-        assert client.get(address, follow=True).status_code == 200, address
+        assert client.get(address).status_code == 200, address
     return len(captured)
 
 
@@ -56,10 +56,10 @@ def test_lists_the_home_page_and_reports_make_no_more_queries_with_100_000_booki
     shirt = make_shirt(show)
     entry = WaitlistEntry.objects.create(show=show, size=999, email="a@example.com")
     Show.objects.update(starts_at=Now())
-    OrganiserSettings.objects.create()
     lists = [
         reverse(f"admin:{each._meta.app_label}_{each._meta.model_name}_changelist")
         for each in admin.site._registry
+        if each is not OrganiserSettings
     ]
     pages = ["", "attention/", "box-office/", "reports/", "reports/cash-up/", f"reports/show/{show.id}/"]
     addresses = [*lists, "/admin/bookings/booking/?q=ann", *(f"/admin/{page}" for page in pages)]
