@@ -6,16 +6,17 @@ They are reserved with the hold, returned when it ends, and taken again by a lat
 from collections import Counter
 from collections.abc import Iterable
 
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
-from bookings import history
+from bookings import history, locks
 from bookings.checkout import codes
 from bookings.errors import Refused
 from bookings.inventory import counters, gifts
 from bookings.inventory.counters import Need
 from bookings.locks import Person
-from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, Ticket
+from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, Taking, Ticket
 from venues.money import included_tax_minor
 
 
@@ -118,6 +119,14 @@ def take_again(booking: Booking) -> None:
     if booking.has_addons:
         counters.set_takings(booking, _needs_of(booking, booking.lines.all()))
         gifts.set_reserved(booking, dict(booking.gift_uses.values_list("card_id", "amount_minor")))
+
+
+def lock_for_both(*, ending: Booking, taking: Booking) -> None:
+    """Before one booking gives back and another takes again, which apart would lock out of order."""
+    if ending.has_addons and taking.has_addons:
+        held = Taking.objects.filter(booking=ending).values("bucket")
+        locks.lock_buckets(Q(id__in=held) | Q(counter__in=list(_needs_of(taking, []))))
+        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=[ending, taking])})
 
 
 def give_back_unused(booking: Booking) -> None:

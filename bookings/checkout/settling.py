@@ -1,14 +1,13 @@
 """The one function that settles a payment, whoever brings the news."""
 
-from collections import Counter
 from dataclasses import dataclass
+from enum import Enum, auto
 
-from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings import events, history, locks, rows
-from bookings.checkout import codes, handover, limits, reserving
+from bookings.checkout import codes, handover, limits, reclaiming, reserving
 from bookings.checkout.owing import owe_refund
 from bookings.errors import Refused, Unavailable
 from bookings.inventory import claiming
@@ -16,7 +15,7 @@ from bookings.inventory.counters import Lacking
 from bookings.inventory.freeing import close_open_payments, end_hold
 from bookings.leases import Lease
 from bookings.locks import LockedPlace, LockedShow, Person
-from bookings.models import Booking, Line, Mail, Payment, Place, Refund
+from bookings.models import Booking, Line, Mail, Payment, Refund
 from bookings.tickets.issuing import issue_tickets
 from bookings.tickets.outbox import queue_mail
 from venues.models import Show
@@ -31,6 +30,15 @@ _FOLLOWS = {
     Status.LAPSED: (Status.OPEN, Status.PROCESSING),
     Status.PAID: (Status.OPEN, Status.PROCESSING, Status.FAILED, Status.LAPSED),
 }
+
+
+class _Try(Enum):
+    """How far a late payment goes for what it has lost."""
+
+    FIRST = auto()
+    OVER_NEWER_HOLD = auto()
+    # Whatever is still lacking means a refund.
+    LAST = auto()
 
 
 @dataclass(frozen=True)
@@ -50,15 +58,28 @@ def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | N
     """Record the news. Money ends, in the same transaction, as tickets or as a refund owed."""
     if payment.status not in _FOLLOWS[report.status]:
         return
-    try:
-        claiming.keep_trying(lambda wait: _settle(payment, report, lease, wait=wait, last_try=False))
-    except Unavailable:
-        _settle(payment, report, lease, wait=True, last_try=True)
+
+    def settles(how: _Try, buyer: str = "") -> bool:
+        try:
+            claiming.keep_trying(
+                lambda wait: _settle(payment, report, lease, wait=wait, how=how), buyer=buyer
+            )
+        except Unavailable:
+            return False
+        return True
+
+    if settles(_Try.FIRST):
+        return
+    if reclaiming.may_have_newer_hold(payment.booking) and settles(
+        _Try.OVER_NEWER_HOLD, payment.booking.buyer
+    ):
+        return
+    _settle(payment, report, lease, wait=True, how=_Try.LAST)
 
 
 @locks.whole_transaction
 def _settle(
-    stale: Payment, report: PaymentReport, lease: Lease[Payment] | None, *, wait: bool, last_try: bool
+    stale: Payment, report: PaymentReport, lease: Lease[Payment] | None, *, wait: bool, how: _Try
 ) -> None:
     person = Person(stale.booking.buyer, stale.booking.email_key, report.card_fingerprint)
     show, booking = locks.lock_booking(stale.booking, person)
@@ -73,7 +94,7 @@ def _settle(
     if report.status != Status.PAID:
         _record_unpaid(booking, payment, report, lease)
         return
-    _take_money(show, booking, lines, payment, report, lease, wait=wait, last_try=last_try)
+    _take_money(show, booking, lines, payment, report, lease, wait=wait, how=how)
     if payment.applied and any(other.status == Status.OPEN for other in payments):
         close_open_payments(booking)
 
@@ -89,7 +110,7 @@ def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_
     )
     report = PaymentReport(Status.PAID, amount_minor=booking.due_minor, currency=booking.currency)
     lines = list(booking.lines.all())
-    if reason := _take_money(show, booking, lines, payment, report, None, wait=True, last_try=True):
+    if reason := _take_money(show, booking, lines, payment, report, None, wait=True, how=_Try.LAST):
         raise Refused(f"Do not take the money. {Refund.Reason(reason).label}")
 
 
@@ -102,7 +123,7 @@ def _take_money(
     lease: Lease[Payment] | None,
     *,
     wait: bool,
-    last_try: bool,
+    how: _Try,
 ) -> str:
     """Returns why the money is refunded, or nothing if it bought the tickets."""
     reason = _reason_to_refuse(show, booking, payment, report) or _reason_to_end(
@@ -111,9 +132,9 @@ def _take_money(
     places: list[LockedPlace] = []
     if not reason:
         try:
-            places = _secure_places(booking, lines, wait=wait)
+            places = _secure_places(booking, lines, wait=wait, how=how)
         except (claiming.Short, Lacking):
-            if not last_try:
+            if how != _Try.LAST:
                 raise
             reason = Refund.Reason.TOO_LATE
 
@@ -194,7 +215,9 @@ def _reason_to_end(
     return reason
 
 
-def _secure_places(booking: Booking, lines: list[Line], *, wait: bool) -> list[LockedPlace]:
+def _secure_places(
+    booking: Booking, lines: list[Line], *, wait: bool, how: _Try = _Try.FIRST
+) -> list[LockedPlace]:
     """A held booking owns its places, even past its deadline. One that has ended claims everything again."""
     given_up = (
         frozenset(ticket.place_id for ticket in handover.tickets_given_up(lines))
@@ -205,19 +228,8 @@ def _secure_places(booking: Booking, lines: list[Line], *, wait: bool) -> list[L
         own = Q(booking_id=booking.id)
         locked = locks.lock_places(own | Q(id__in=given_up) if given_up else own)
         return [place for place in locked if place.id not in given_up]
-    seats = Place.objects.filter(
-        show_id=booking.show_id, seat__in=[line.seat_id for line in lines if line.seat_id]
-    )
-    standing = Counter(line.zone_id for line in lines if not line.seat_id)
-    demand = claiming.Demand(
-        booking.show_id, frozenset(seats.values_list("id", flat=True)), standing, alongside=given_up
-    )
-    # The savepoint undoes a partial claim, and lets go of its locks.
-    with transaction.atomic():
-        claim = claiming.lock_demand(demand, owner=None, wait=wait)
-        claiming.take(claim, booking)
-        reserving.take_again(booking)
-    return claim.places
+    newer = reclaiming.lock_newer_hold(booking) if how == _Try.OVER_NEWER_HOLD else None
+    return reclaiming.claim_again(booking, lines, alongside=given_up, newer=newer, wait=wait)
 
 
 def _record_unpaid(
