@@ -25,11 +25,24 @@ from venues.times import format_local
 
 MAY_ISSUE, MAY_ADJUST = "bookings.add_giftcard", "bookings.change_giftcard"
 SHOWN_OF_CODE = 4
+NO_MONEY = "none"
+
+
+def _method_field(label: str, *, initial: str | None = None) -> forms.Field:
+    return forms.TypedChoiceField(
+        label=label,
+        choices=[*GiftEntry.Method.choices, (NO_MONEY, "No money at the counter")],
+        coerce=lambda method: "" if method == NO_MONEY else method,
+        initial=initial,
+        widget=forms.RadioSelect,
+        error_messages={"required": "Say how it is paid for."},
+    )
 
 
 class IssueForm(OnceForm):
     amount = addon_forms.amount_field("Amount")
     currency = forms.CharField(max_length=3)
+    method = _method_field("Paid by")
     note = forms.CharField(
         max_length=200, required=False, help_text="Who it is for, or why. Only staff see it."
     )
@@ -45,6 +58,7 @@ class AdjustForm(OnceForm):
     amount = addon_forms.amount_field(
         "Amount to add", signed=True, help_text="With a minus sign, it is taken off."
     )
+    method = _method_field("Taken, or handed back, by", initial=NO_MONEY)
     currency = ""
 
     def clean(self) -> dict[str, Any]:
@@ -60,20 +74,21 @@ def _with_amount(form: forms.Form, currency: str | None) -> dict[str, Any]:
 
 def _require_same(data: dict[str, Any], **card: Any) -> None:
     """A form that is changed and sent again, after Back, must not look as if it had acted again."""
-    if not GiftEntry.objects.filter(nonce=data["nonce"], amount_minor=data["amount_minor"], **card).exists():
+    same = {name: data[name] for name in ("nonce", "amount_minor", "method")}
+    if not GiftEntry.objects.filter(**same, **card).exists():
         raise Refused("This form has already been used with other details. Open it again.")
 
 
 def issue(request: HttpRequest) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
-        details = {name: data[name] for name in ("amount_minor", "currency", "nonce", "note")}
+        details = {name: data[name] for name in ("amount_minor", "currency", "nonce", "note", "method")}
         card = gifts.issue(**details, staff_id=request.user.pk)
         _require_same(data, card__currency=data["currency"], card__note=data["note"])
         messages.success(request, f"Gift card {card} is ready to print.")
         return redirect("admin:print_gift_card", card.id)
 
     form = IssueForm(posted(request), initial={"currency": addon_forms.usual_currency()})
-    intro = "It can be spent at once. Money that you take for it is not recorded here."
+    intro = "It can be spent at once. Money that you take for it counts in your cash-up."
     return act_on_form(request, form, act, title="Issue a gift card", intro=intro, about=None)
 
 
@@ -82,9 +97,8 @@ def adjust(request: HttpRequest, card_id: int) -> HttpResponse:
 
     def act(data: dict[str, Any]) -> HttpResponse:
         assert request.user.pk
-        gifts.adjust(
-            card=card, amount_minor=data["amount_minor"], nonce=data["nonce"], staff_id=request.user.pk
-        )
+        details = {name: data[name] for name in ("amount_minor", "nonce", "method")}
+        gifts.adjust(card=card, **details, staff_id=request.user.pk)
         _require_same(data, card=card)
         card.refresh_from_db()
         messages.success(request, f"The balance is now {format_money(card.balance_minor, card.currency)}.")

@@ -14,7 +14,7 @@ Kind = GiftEntry.Kind
 
 
 def post(card: GiftCard, amount_minor: int, kind: str, **about: object) -> None:
-    """Add to the balance, or take from it. `about` may give the entry's booking, staff_id and nonce."""
+    """Add to the balance, or take from it. `about` may give booking, staff_id, method and nonce."""
     enough = GiftCard.objects.filter(id=card.id, balance_minor__gte=-amount_minor)
     if not enough.update(balance_minor=F("balance_minor") + amount_minor):
         raise Refused(_("The gift card does not have that much left."))
@@ -35,11 +35,11 @@ def issue(
         return card
 
 
-def adjust(*, card: GiftCard, amount_minor: int, nonce: str, staff_id: int) -> None:
+def adjust(*, card: GiftCard, amount_minor: int, nonce: str, staff_id: int, method: str = "") -> None:
     with locks.all_or_busy():
         locks.lock_form(nonce)
         if not GiftEntry.objects.filter(nonce=nonce).exists():
-            post(card, amount_minor, Kind.ADJUSTED, nonce=nonce, staff_id=staff_id)
+            post(card, amount_minor, Kind.ADJUSTED, nonce=nonce, staff_id=staff_id, method=method)
 
 
 def reserved_by(booking: Booking) -> dict[int, int]:

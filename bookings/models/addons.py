@@ -197,6 +197,10 @@ class GiftEntry(models.Model):
         RETURNED = "returned", "Returned from a hold"
         REFUNDED = "refunded"
 
+    class Method(models.TextChoices):
+        CASH = "cash"
+        TERMINAL = "terminal", "Card terminal"
+
     card = models.ForeignKey(GiftCard, models.PROTECT, related_name="entries")
     kind = models.CharField(max_length=14, choices=Kind)
     amount_minor = models.BigIntegerField()
@@ -204,6 +208,8 @@ class GiftEntry(models.Model):
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    # How `staff` took the amount at the counter or, below zero, handed it back. Empty if no money moved.
+    method = models.CharField(max_length=12, choices=Method, blank=True, default="", db_default="")
     # The form that asked for it, so that sending the form twice gives once.
     nonce = models.CharField(max_length=64, blank=True)
     at = models.DateTimeField(db_default=Now())
@@ -212,7 +218,11 @@ class GiftEntry(models.Model):
         ordering = ["id"]
         verbose_name_plural = "entries"
         constraints = [
-            models.UniqueConstraint(fields=["nonce"], condition=~Q(nonce=""), name="one_entry_per_form")
+            models.UniqueConstraint(fields=["nonce"], condition=~Q(nonce=""), name="one_entry_per_form"),
+            models.CheckConstraint(
+                condition=Q(method="") | Q(staff__isnull=False, kind__in=["issued", "adjusted"]),
+                name="gift_money_has_a_till",
+            ),
         ]
 
     def __str__(self) -> str:

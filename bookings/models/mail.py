@@ -37,6 +37,7 @@ class Mail(Leased):
         CONFIRMED = "confirmed", "Tickets"
         PAYMENT_RETURNED = "payment_returned", "Payment returned"
         REFUNDED = "refunded", "Refund"
+        REFUND_FAILED = "refund_failed", "Refund failed"
         SHOW_CANCELLED = "show_cancelled", "Show cancelled"
         SHOW_MOVED = "show_moved", "Show moved"
         RESERVED = "reserved", "Reservation with a pay link"

@@ -83,6 +83,9 @@ class PlaceRequest(models.Model):
     # The fields of `bookings.checkout.choices.Asked`, and their digest.
     asked = models.JSONField()
     choice = models.CharField(max_length=32)
+    code = models.ForeignKey("Code", models.SET_NULL, null=True, related_name="+", db_index=False)
+    # The buyer's last waiting request for something else. It tells a change of mind back from a repeat.
+    follows = models.BigIntegerField(default=0, db_default=0)
     status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
     booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="+", db_index=False)
     # Why it was refused, and into how many groups the party could be split instead.
@@ -93,7 +96,7 @@ class PlaceRequest(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["show", "buyer", "choice"],
+                fields=["show", "buyer", "choice", "follows"],
                 condition=Q(status="waiting"),
                 name="one_request_at_a_time",
             ),

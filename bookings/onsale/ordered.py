@@ -10,7 +10,8 @@ from collections import Counter
 from functools import partial
 
 from django.db import connection, transaction
-from django.db.models import Count
+from django.db.models import Count, Q
+from django.db.models.functions import Now
 from django.utils import translation
 
 from bookings import locks, rows, tallies
@@ -18,14 +19,14 @@ from bookings.checkout import admission, holding, limits, pricing, seats, waitli
 from bookings.checkout.choices import Asked, Choice, choose_standing
 from bookings.checkout.opening import Buyer, deadline, hold_together
 from bookings.errors import Refused, SoldOut
-from bookings.inventory import sale
+from bookings.inventory import claiming, sale
 from bookings.inventory.availability import own_hold, read_free
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.counters import Lacking
 from bookings.inventory.freeing import expire_all_of
 from bookings.leases import SWEEP_SECONDS
 from bookings.locks import LockedShow
-from bookings.models import Booking, Line, Place, PlaceRequest
+from bookings.models import Booking, Code, Line, Place, PlaceRequest, Taking
 from bookings.nudges import nudge
 
 # A batch has the show to itself, so payments wait for it. This many take a few hundredths of a second.
@@ -40,8 +41,8 @@ _writers: dict[int, threading.RLock] = {}
 
 
 def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
-    """Store the request and return its id. Sent twice, it is stored once."""
-    values: dict[str, int | str] = {
+    """Store the request and return its id. Sent twice running, it is stored once."""
+    values: dict[str, int | str | None] = {
         "show": catalog.show.id,
         "buyer": buyer.id,
         "nonce": buyer.nonce,
@@ -49,15 +50,22 @@ def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
         "language": buyer.language,
         "asked": asked.to_json(),
         "choice": asked.digest,
+        "code": buyer.code.id if buyer.code else None,
     }
+    # With a bare max(id), the planner may walk everyone's waiting requests from the end.
     with connection.cursor() as cursor:
         cursor.execute(
             f"""{locks.intake_statement(exclusive=False)};
             INSERT INTO bookings_placerequest AS old
-                (show_id, buyer, nonce, address, language, asked, choice, status, answer, groups)
+                (show_id, buyer, nonce, address, language, asked, choice, code_id,
+                 status, answer, groups, follows)
             VALUES (%(show)s, %(buyer)s, %(nonce)s, %(address)s, %(language)s,
-                    %(asked)s, %(choice)s, 'waiting', '', 0)
-            ON CONFLICT (show_id, buyer, choice) WHERE status = 'waiting' DO UPDATE SET nonce = old.nonce
+                    %(asked)s, %(choice)s, %(code)s, 'waiting', '', 0,
+                    (SELECT coalesce(max(id + 0), 0) FROM bookings_placerequest
+                     WHERE show_id = %(show)s AND buyer = %(buyer)s AND status = 'waiting'
+                       AND (choice, code_id) IS DISTINCT FROM (%(choice)s, %(code)s)))
+            ON CONFLICT (show_id, buyer, choice, follows) WHERE status = 'waiting'
+            DO UPDATE SET nonce = old.nonce
             RETURNING id""",
             values,
         )
@@ -93,7 +101,8 @@ def serve_batch(show_id: int) -> int:
     """Serve the oldest requests, unless another writer is at it. Returns how many."""
     with _writers.setdefault(show_id, threading.RLock()):
         last_id = _last_whole_request(show_id)
-        return _serve(show_id, last_id) if last_id else 0
+        # Overdue holds of other shows may have the last uses of a code. They are expired between tries.
+        return claiming.keep_trying(lambda _wait: _serve(show_id, last_id)) if last_id else 0
 
 
 def _last_whole_request(show_id: int) -> int | None:
@@ -118,9 +127,10 @@ def _serve(show_id: int, last_id: int) -> int:
     if not (requests := list(waiting.order_by("id")[:BATCH])):
         return 0
     catalog = current_catalog(show)
+    codes = _lock_codes(show, requests)
     expire_all_of(show_id)
 
-    batch = _Batch(catalog, show, requests)
+    batch = _Batch(catalog, show, requests, codes)
     for request in requests:
         with translation.override(request.language):
             try:
@@ -138,11 +148,24 @@ def _serve(show_id: int, last_id: int) -> int:
     return len(requests)
 
 
+def _lock_codes(show: LockedShow, requests: list[PlaceRequest]) -> dict[int, Code]:
+    """Other shows share their counts, so all that the batch may touch are locked in order, once."""
+    codes = Code.objects.select_related("promotion").in_bulk({each.code_id for each in requests} - {None})
+    if counter_ids := [code.counter_id for code in codes.values() if code.counter_id]:
+        changing = Q(expires_at__lte=Now()) | Q(buyer__in={each.buyer for each in requests})
+        holds = Booking.objects.filter(changing, show_id=show.id, status=Booking.Status.HELD)
+        counter_ids += Taking.objects.filter(booking__in=holds).values_list("bucket__counter", flat=True)
+        locks.lock_buckets(Q(counter__in=counter_ids))
+    return codes
+
+
 class _Batch:
     """Decides request by request, and stores the new buyers' holds together."""
 
-    def __init__(self, catalog: Catalog, show: LockedShow, requests: list[PlaceRequest]) -> None:
-        self.catalog, self.show = catalog, show
+    def __init__(
+        self, catalog: Catalog, show: LockedShow, requests: list[PlaceRequest], codes: dict[int, Code]
+    ) -> None:
+        self.catalog, self.show, self.codes = catalog, show, codes
         self.pending: list[tuple[PlaceRequest, Buyer, Choice, list[Line]]] = []
         buyers = {request.buyer for request in requests}
         bookings = Booking.objects.filter(show_id=show.id)
@@ -161,9 +184,10 @@ class _Batch:
         self.free_seats, self.left = set(stock.free_seats), Counter(stock.by_zone)
 
     def serve(self, request: PlaceRequest) -> None:
-        buyer = Buyer(request.buyer, request.nonce, request.language, request.address)
+        code = self.codes.get(request.code_id or 0)
+        buyer = Buyer(request.buyer, request.nonce, request.language, request.address, code)
         asked = Asked.from_json(request.asked)
-        if buyer.id in self.returning:
+        if code or buyer.id in self.returning:
             request.booking = self._serve_alone(buyer, asked)
         else:
             self._serve_new(request, buyer, asked)
@@ -177,15 +201,19 @@ class _Batch:
         limits.require_room_at_address(self.catalog.show.max_holds_per_address, self.holds_at[buyer.address])
         choice = self._choose(asked, own=frozenset(), own_standing=0)
         self.pending.append((request, buyer, choice, pricing.price_lines(self.catalog, choice.wanted)))
+        self._count_new_hold(buyer, choice)
+
+    def _count_new_hold(self, buyer: Buyer, choice: Choice) -> None:
         self.free_seats.difference_update(item.place_id for item in choice.wanted)
         self.left.subtract(item.zone_id for item in choice.wanted)
         self.holds_at[buyer.address] += bool(buyer.address)
         self.returning.add(buyer.id)
 
     def _serve_alone(self, buyer: Buyer, asked: Asked) -> Booking:
-        """A repeat or a change goes the way of any other hold, after those before it are stored."""
+        """A repeat, a change or a code goes the way of any other hold, after those before it are stored."""
         self.store()
-        if answer := holding.earlier_answer(self.catalog, buyer, asked.digest):
+        answer = holding.earlier_answer(self.catalog, buyer, asked.digest)
+        if answer and (answer.confirmed_at or answer.code_id or not buyer.code):
             return answer
         held = own_hold(self.show.id, buyer.id)
         own = held.place_ids if held else frozenset()
@@ -195,9 +223,14 @@ class _Batch:
             with transaction.atomic():
                 booking = holding.hold_locked(self.catalog, show, buyer, choice, wait=False)
         except Lacking as lack:
+            if lack.overdue:
+                raise
             raise lack.refusal from None
-        self.holds_at[buyer.address] += bool(buyer.address and not held)
-        self._take_stock()
+        if buyer.id in self.returning:
+            self.holds_at[buyer.address] += bool(buyer.address and not held)
+            self._take_stock()
+        else:
+            self._count_new_hold(buyer, choice)
         return booking
 
     def _choose(self, asked: Asked, own: frozenset[int], own_standing: int) -> Choice:

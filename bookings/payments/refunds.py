@@ -103,6 +103,11 @@ def _follow(refund: Refund, report: RefundReport) -> None:
     row = Refund.objects.filter(id=refund.id, status=refund.status)
     history.expect_rows(row.update(status=report.status, **values), 1)
     history.record(refund.payment.booking_id, f"refund_{report.status}", str(refund))
+    if report.status == Status.FAILED:
+        # The buyer has been told that it is on its way. Money that bought nothing is its payer's affair.
+        payment = refund.payment
+        payer = "" if payment.applied else payment.email
+        queue_mail(Mail.Kind.REFUND_FAILED, payment.booking, occasion=refund.id, to=payer, refund=refund)
 
 
 def _adopt(payment: Payment, report: RefundReport) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q, Sum
 
-from bookings.models import Payment, Refund
+from bookings.models import GiftEntry, Payment, Refund
 from bookings.reports.scope import Scope
 
 
@@ -46,4 +46,14 @@ def cash_up(scope: Scope, *, staff_id: int | None = None) -> list[Till]:
     for staff, currency, method, count, amount in by_till.annotate(*totals):
         till = tills.setdefault((staff, currency, method), Till(staff, currency, method))
         till.refunds, till.handed_back_minor = count, int(amount)
+    # A gift card is for no one show.
+    gifts = GiftEntry.objects.none() if scope.show_id else GiftEntry.objects.filter(whose, scope.during("at"))
+    for staff, currency, method, amount in gifts.exclude(method="").values_list(
+        "staff__username", "card__currency", "method", "amount_minor"
+    ):
+        till = tills.setdefault((staff, currency, method), Till(staff, currency, method))
+        if amount > 0:
+            till.sales, till.taken_minor = till.sales + 1, till.taken_minor + amount
+        else:
+            till.refunds, till.handed_back_minor = till.refunds + 1, till.handed_back_minor - amount
     return [tills[key] for key in sorted(tills)]

@@ -129,10 +129,25 @@ def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
     letter = _letter(
         wallet, _("Your payment is being returned"), f"{mail.refund.get_reason_display()} {state}", money
     )
-    # The address given with this payment may not be the one that got the tickets in the end.
+    return _for_payer(mail, wallet, letter)
+
+
+def _for_payer(mail: Mail, wallet: Wallet, letter: Letter) -> Letter:
+    """The address given with a payment may not be the one that got the tickets in the end."""
     if mail.to.lower() != wallet.booking.email.lower():
         letter.button = ""
     return letter
+
+
+def _refund_failed(mail: Mail, wallet: Wallet) -> Letter | None:
+    refund = mail.refund
+    if not refund or refund.status != Refund.Status.FAILED:
+        return None
+    text = _(
+        "Our refund of %s could not be paid to your card or account. We still owe you this money. "
+        "The box office knows, and will try again or pay you another way."
+    ) % format_money(refund.amount_minor, refund.payment.currency)
+    return _for_payer(mail, wallet, _letter(wallet, _("Your refund did not go through"), text))
 
 
 def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
@@ -297,6 +312,7 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.CONFIRMED: _confirmed,
     Mail.Kind.PAYMENT_RETURNED: _payment_returned,
     Mail.Kind.REFUNDED: _refunded,
+    Mail.Kind.REFUND_FAILED: _refund_failed,
     Mail.Kind.SHOW_CANCELLED: _show_cancelled,
     Mail.Kind.SHOW_MOVED: _show_moved,
     Mail.Kind.PASSED_ON: _passed_on,

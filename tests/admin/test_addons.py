@@ -93,7 +93,7 @@ def test_forms_sent_four_times_at_once_act_once(admin_client, admin_user, promot
         assert {answer.status_code for answer in post_at_once(admin_user, [(address, form)] * 4)} == {302}
 
     send(beside(promotion, "make-codes/"), count=30, start="vip")
-    send(NEW_CARD, amount="20")
+    send(NEW_CARD, amount="20", method="cash")
     send(beside(GiftCard.objects.get(), "adjust/"), amount="-7.50")
     assert (Code.objects.filter(text__startswith="VIP").count(), GiftCard.objects.get().balance_minor) == (
         30,
@@ -171,7 +171,7 @@ def test_an_extra_that_makes_no_sense_is_explained(admin_client, typed, problem)
 
 
 def test_a_gift_card_is_issued_printed_and_never_overdrawn(admin_client):
-    form = open_form(admin_client, NEW_CARD)
+    form = open_form(admin_client, NEW_CARD) | {"method": "none"}
     printed = text(submit(admin_client, NEW_CARD, form, amount="50", note="Raffle"))
     card = GiftCard.objects.get()
     assert (card.printed_code in printed, "€50.00" in printed, "Raffle" in printed) == (True, True, False)

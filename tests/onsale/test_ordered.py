@@ -1,6 +1,7 @@
 import os
 import signal
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from django.db.models.functions import Now
@@ -8,7 +9,8 @@ from django.db.models.functions import Now
 from bookings.inventory import claiming
 from bookings.models import Admission, Booking, PlaceRequest
 from bookings.onsale import ordered
-from tests.helpers import buy, make_show, new_buyer, pass_deadline
+from tests.checkout.steps import add, left, make_code
+from tests.helpers import buy, hold_seats, make_show, new_buyer, pass_deadline
 from tests.onsale.processes import in_a_process, race_processes
 from tests.onsale.steps import ask, buyer_at, let_in
 from tests.site.harness import wait_for
@@ -139,3 +141,28 @@ def test_an_admission_that_runs_out_in_the_middle_of_a_batch_costs_no_one_else(
     ordered.serve_batch(show.id)
     refused, *served = answers()
     assert ("not your turn" in refused, served) == (True, ["A"] * (1 + then_a_change))
+
+
+def test_the_last_of_a_buyers_waiting_requests_stands_and_only_a_repeat_is_stored_once(audited):
+    show, buyer = make_show(ordered_allocation=True), new_buyer()
+    stored = [ask(show, quantity, buyer) for quantity in (2, 2, 4, 2, 2, 4, 2)]
+    ordered.serve_requests()
+    assert (len(set(stored)), Booking.objects.get().places.count()) == (5, 2)
+
+
+def test_the_uses_of_a_code_go_to_the_earliest_requests_even_from_an_overdue_hold(audited):
+    show, code = pairs(), make_code(uses=3, percent_off=20)
+    pass_deadline(add(hold_seats(make_show(), "A1", "A2"), code=code))
+    for given in (None, code, None, code, code):
+        ask(show, 2, replace(new_buyer(), code=given))
+    ordered.serve_requests()
+    totals = [request.booking.total_minor for request in PlaceRequest.objects.order_by("id")]
+    assert (answers(), totals, left(code)) == (list("ABCDE"), [5000, 4000, 5000, 4500, 5000], 0)
+
+
+def test_the_same_request_again_with_a_code_gets_the_discount(audited):
+    show, buyer = pairs(), new_buyer()
+    ask(show, 2, buyer)
+    ask(show, 2, replace(buyer, code=make_code(percent_off=20)))
+    ordered.serve_requests()
+    assert Booking.objects.get().total_minor == 4000

@@ -149,3 +149,9 @@ def test_a_qr_code_is_drawn_for_any_well_formed_code_without_the_database(client
     assert client.get("/tickets/ABCDEFGH2345.svg")["Content-Type"] == "image/svg+xml"
     for code in ("abcdefgh2345", "ABCDEFGH234", "ABCDEFGH2340"):
         assert client.get(f"/tickets/{code}.svg").status_code == 404
+
+
+def test_a_receipt_names_its_number(db, client):
+    booking = booked()
+    text = pdf_text(download(client, booking, "receipt.pdf"))
+    assert f"Receipt and booking number {booking.reference}" in text

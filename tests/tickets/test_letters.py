@@ -6,8 +6,11 @@ from bookings.checkout.cancelling import cancel_show, wind_up_shows
 from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.checkout.rescheduling import announce_move
 from bookings.models import Announcement, Booking, Mail, Refund
+from bookings.payments.provider import RefundReport
+from bookings.payments.refunds import record_refunds, retry_refund, send_refunds
 from bookings.tickets.outbox import queue_mail
 from bookings.tickets.passing import pass_on
+from tests.checkout.steps import clerk
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
 from tests.tickets.reading import booked, event, files_of, html_of, pdf_text, scan_pdf, text_of, valid
 from venues.models import Show
@@ -150,7 +153,7 @@ def test_news_of_a_move_is_dropped_once_the_show_is_cancelled(post, shared):
     assert set(Mail.objects.filter(kind="show_moved").values_list("status", flat=True)) == {"not_needed"}
 
 
-NEVER_TO_A_HOLDER = {"found", "payment_returned", "offered", "reserved", "volunteers"}
+NEVER_TO_A_HOLDER = {"found", "payment_returned", "refund_failed", "offered", "reserved", "volunteers"}
 
 
 @pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - NEVER_TO_A_HOLDER))
@@ -165,3 +168,39 @@ def test_no_letter_to_a_holder_has_anything_that_is_the_buyers(post, shared, kin
     assert "The Tempest" in everything
     for secret in (shared.token, shared.reference, shared.email, own.printed_code):
         assert secret not in everything
+
+
+def fail_after_succeeding():
+    send_refunds()
+    refund = Refund.objects.get(status="succeeded")
+    failure = RefundReport(refund.provider_ref, refund.payment.charge_ref, refund.key, "failed", 2500)
+    for _twice in range(2):
+        record_refunds(refund.payment, [failure])
+    return refund
+
+
+def test_a_refund_that_fails_after_succeeding_is_told_once(post):
+    cancel_booking(booking=booked())
+    post.deliver()
+    fail_after_succeeding()
+    (message,) = post.deliver()
+    assert message["Subject"].startswith("Your refund did not go through")
+    assert "€25.00" in text_of(message)
+
+
+def test_a_failed_refund_that_staff_have_tried_again_by_then_is_not_told(post):
+    cancel_booking(booking=booked())
+    post.deliver()
+    retry_refund(refund=fail_after_succeeding(), staff_id=clerk())
+    assert (post.deliver(), Mail.objects.last().status) == ([], "not_needed")
+
+
+def test_a_failed_return_of_a_payment_is_told_to_its_payer_without_the_bookings_link(post):
+    booking = hold_seats(make_show(), "A1")
+    press(first := start_paying(booking, email="bob@example.com"))
+    buy(booking)
+    come_back(first)
+    post.deliver()
+    fail_after_succeeding()
+    (message,) = post.deliver()
+    assert (message.recipients, booking.token in text_of(message)) == (["bob@example.com"], False)

@@ -36,7 +36,8 @@ def _heading(document: Document, booking: Booking) -> float:
     if logo := organiser.logo:
         document.logo(logo, WIDTH - MARGIN - logo_size(logo)[0], MARGIN + 6)
     top = document.write(fit(_("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
-    issued = f"{_('Booking')} {booking.reference} · {short_date(booking.confirmed_at, show)}"
+    number = _("Receipt and booking number %s") % booking.reference
+    issued = f"{number} · {short_date(booking.confirmed_at, show)}"
     top = document.write(fit(issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
     venue = [show.venue.name, show.venue.address]
     seller = [organiser.name, *([] if organiser.address else venue), *organiser.contact]

@@ -623,11 +623,13 @@ CREATE TABLE public.bookings_giftentry (
     id bigint NOT NULL,
     kind character varying(14) NOT NULL,
     amount_minor bigint NOT NULL,
+    method character varying(12) DEFAULT ''::character varying NOT NULL,
     nonce character varying(64) NOT NULL,
     at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
     booking_id bigint,
     card_id bigint NOT NULL,
-    staff_id integer
+    staff_id integer,
+    CONSTRAINT gift_money_has_a_till CHECK ((((method)::text = ''::text) OR (((kind)::text = ANY ((ARRAY['issued'::character varying, 'adjusted'::character varying])::text[])) AND (staff_id IS NOT NULL))))
 );
 
 
@@ -900,11 +902,13 @@ CREATE TABLE public.bookings_placerequest (
     language character varying(10) NOT NULL,
     asked jsonb NOT NULL,
     choice character varying(32) NOT NULL,
+    follows bigint DEFAULT 0 NOT NULL,
     status character varying(8) NOT NULL,
     answer text NOT NULL,
     groups smallint NOT NULL,
     created_at timestamp with time zone DEFAULT statement_timestamp() NOT NULL,
     booking_id bigint,
+    code_id bigint,
     show_id bigint NOT NULL,
     CONSTRAINT bookings_placerequest_groups_check CHECK ((groups >= 0)),
     CONSTRAINT served_requests_have_a_booking CHECK ((((booking_id IS NOT NULL) AND ((status)::text = 'served'::text)) OR ((booking_id IS NULL) AND ((status)::text = ANY ((ARRAY['waiting'::character varying, 'refused'::character varying])::text[])))))
@@ -2044,8 +2048,8 @@ COPY public.auth_group_permissions (id, group_id, permission_id) FROM stdin;
 5	1	13
 6	1	14
 7	1	15
-8	1	138
-9	1	16
+8	1	16
+9	1	138
 10	1	148
 11	1	149
 12	1	150
@@ -2095,13 +2099,13 @@ COPY public.auth_group_permissions (id, group_id, permission_id) FROM stdin;
 56	1	120
 57	1	121
 58	1	123
-59	2	165
-60	2	37
-61	2	38
+59	2	37
+60	2	38
+61	2	165
 62	2	40
-63	2	74
-64	2	138
-65	2	139
+63	2	138
+64	2	139
+65	2	74
 66	2	77
 67	2	109
 68	2	58
@@ -2355,8 +2359,8 @@ COPY public.auth_permission (id, name, content_type_id, codename) FROM stdin;
 --
 
 COPY public.auth_user (id, password, last_login, is_superuser, username, first_name, last_name, email, is_staff, is_active, date_joined) FROM stdin;
-1		\N	f	clerk				f	t	2026-12-25 14:44:10.97838+00
-2		\N	f	usher				f	t	2026-12-25 14:44:11.394576+00
+1		\N	f	clerk				f	t	2026-12-25 14:56:16.886769+00
+2		\N	f	usher				f	t	2026-12-25 14:56:16.977025+00
 \.
 
 
@@ -2381,7 +2385,7 @@ COPY public.auth_user_user_permissions (id, user_id, permission_id) FROM stdin;
 --
 
 COPY public.bookings_admission (id, turn, buyer, entered_at, expires_at, ended_at, show_id) FROM stdin;
-1	1	d0c00a499b816487f96f47e2b50784f5	2026-12-25 14:44:11.953532+00	2026-12-25 14:54:11.969371+00	\N	4
+1	1	acf40939400fc89d46c489bdfc867894	2026-12-25 14:56:17.211005+00	2026-12-25 15:06:17.219215+00	\N	4
 \.
 
 
@@ -2398,7 +2402,7 @@ COPY public.bookings_announcement (id, subject, text, recipients, nonce, created
 --
 
 COPY public.bookings_auditrun (id, due_at, leased_until, lease_token, failures, last_error, night, started_at, tries, finished_at, breaches) FROM stdin;
-1	\N	\N	0	0		2026-12-25	2026-12-25 14:44:12.765465+00	1	2026-12-25 14:44:12.814731+00	[]
+1	\N	\N	0	0		2026-12-25	2026-12-25 14:56:17.563752+00	1	2026-12-25 14:56:17.604516+00	[]
 \.
 
 
@@ -2407,18 +2411,18 @@ COPY public.bookings_auditrun (id, due_at, leased_until, lease_token, failures, 
 --
 
 COPY public.bookings_booking (id, token, reference, status, channel, language, lineage, buyer, name, email, email_key, address, revision, choice, nonces, currency, total_minor, gift_minor, credit_minor, is_presale, is_comp, has_addons, created_at, expires_at, extended, confirmed_at, replaces_id, show_id, staff_id, code_id) FROM stdin;
-7	X9cCPpT6gzsP2O5ilflB73-k	8P74BWAQ	expired	web	en	{}	eadbf3c9694c484fc494f0cff6e6f238	Ann Example	ann@example.com	ann@example.com		1	55064a01853fb2619dd4cb5e550447b8	{c16a6e2e42dbeee0}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:11.478299+00	2026-12-25 14:44:10.510504+00	f	\N	\N	1	\N	\N
-8	Lz-HYGQJ5WbOmpW0W08IOSsZ	35QATAM4	confirmed	web	en	{}	fa8b11880d8d0c2f96f39f4fd471eddf	Ann Example	ann@example.com	ann@example.com		1	55064a01853fb2619dd4cb5e550447b8	{2e1c5fbcbfd70c19}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:11.587157+00	2026-12-25 14:54:11.581457+00	f	2026-12-25 14:44:11.630366+00	\N	1	\N	\N
-1	ds_7T0gy8Tu10-Mfjkl3Coen	WNNUGZYP	confirmed	web	en	{}	92dd8a17a14a0bb875bd35b9f952baaf	Zoë O'Example	zoe@example.com	zoe@example.com		4	4507712fb13f9872f6f5623934cee497	{e9430d476ce0edef}	EUR	6000	2000	0	f	f	t	2026-12-25 14:44:10.222303+00	2026-12-25 14:54:10.212071+00	f	2026-12-25 14:44:10.693015+00	\N	1	\N	1
-2	9RjZJxCfGmXrKNEaSHRvQXzS	YJSSBMW4	confirmed	web	en	{}	bcc3210e5551d648de1058754e1fe544	Ann Example	ann@example.com	ann@example.com		1	19e78008a804f8550defdc306204e044	{d6c7303cecf6a5d0}	EUR	5000	0	0	f	f	f	2026-12-25 14:44:10.770226+00	2026-12-25 14:54:10.765441+00	f	2026-12-25 14:44:10.821956+00	\N	1	\N	\N
-3	N70tiyTUkwm_WJ-0HEYbajod	37Z2J2ND	confirmed	web	en	{}	94cf71f78868595f3aecad655c7dca54	Ann Example	ann@example.com	ann@example.com		1	db5706aa2724ff250c968bea9f285e75	{96f5fa7467ce9aa4}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:10.887703+00	2026-12-25 14:54:10.882024+00	f	2026-12-25 14:44:10.9239+00	\N	1	\N	\N
-4	XKrDDVc-r02n80F9D8faIGws	9K5XXXFT	confirmed	counter	en	{}	609685ffbb1abbd8f0d4a7ffd83085b3					1	5bab605840fb18f9a8bd1cdebc02fe21	{609685ffbb1abbd8f0d4a7ffd83085b3}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:10.997358+00	2026-12-25 14:54:10.991793+00	f	2026-12-25 14:44:11.013644+00	\N	1	1	\N
-5	EDqfeeXvEIYm_MCwCDuKZqZo	SXD9GXFS	confirmed	counter	en	{}	39a1c273c9b878350e8d04c263453357					1	e8cd026045815bd2a859fb6f039dab52	{39a1c273c9b878350e8d04c263453357}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:11.344235+00	2026-12-25 14:54:11.335486+00	f	2026-12-25 14:44:11.355071+00	\N	1	1	\N
-6	43zpCAFnUpqLYOkvst8VblNr	W6TSNSZ9	released	web	en	{}	0e164757f1c30d92bb23a63224b8db98					1	25453036c98eee9f0235d215ea3c8d0f	{34fbc4bf28e2901b}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:11.444038+00	2026-12-25 14:54:11.43907+00	f	\N	\N	1	\N	\N
-9	SGRQksjePJDWDFgi_WJJmQEK	WQGKVJ8D	confirmed	web	en	{}	a2dedd82a33410ba9b988a358a8e5e91	Ann Example	ann@example.com	ann@example.com		1	a748d6274ddefab511b796de6f867e1a	{a515ec6b3cbda423}	EUR	5000	0	0	f	f	f	2026-12-25 14:44:11.71363+00	2026-12-25 14:54:11.70839+00	f	2026-12-25 14:44:11.755338+00	\N	2	\N	\N
-10	5Xhi8CugINO7Y6KsKwRGFYce	WTHSKF9S	held	web	en	{}	d0c00a499b816487f96f47e2b50784f5					1	b5d6c2b7e2320b3d7d9b3e106d07fc5c	{d41be7c13d784289}	EUR	5000	0	0	f	f	f	2026-12-25 14:44:12.015962+00	2026-12-25 14:54:11.969371+00	f	\N	\N	4	\N	\N
-11	TEBcVTpXuoFiFCCZg30yHdcJ	6PQFUAN9	cancelled	web	en	{}	c21de0576ece9414f05fa95306977b26	Ann Example	ann@example.com	ann@example.com		1	7763b7a116eaa11a0e6cdcf7925f5e77	{1b0bf04f6b1fe3ad}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:12.836142+00	2026-12-25 14:54:12.833887+00	f	2026-12-25 14:44:12.861363+00	\N	1	\N	\N
-12	bjdDOK5Yoc9rBWKCAWSZRJ2w	XJ78BFBS	held	web	en	{}	8fb58853a4fcd4ecaf81d8f7d00fecb9	Ann Example	ann@example.com	ann@example.com		1	c8eb6750dd8d5a1a4b9f735677a4ee97	{241047625063bfa6}	EUR	2500	0	0	f	f	f	2026-12-25 14:44:12.915041+00	2026-12-25 14:54:12.912658+00	f	\N	\N	1	\N	\N
+7	qM3Kw704nOyqJ6kS0D0gAn3F	U38W22LB	expired	web	en	{}	6cea89e6266213b9f91d5e76d14b41e6	Ann Example	ann@example.com	ann@example.com		1	55064a01853fb2619dd4cb5e550447b8	{b9708d78ae9e5fee}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:17.0156+00	2026-12-25 14:56:16.028618+00	f	\N	\N	1	\N	\N
+8	cRiXM_FNctqId0XzDmAY-RNd	S2AM5WU6	confirmed	web	en	{}	a0cfa928460ab9ec2770d1eb20a98752	Ann Example	ann@example.com	ann@example.com		1	55064a01853fb2619dd4cb5e550447b8	{aa1097e9f9c374f7}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:17.051998+00	2026-12-25 15:06:17.049071+00	f	2026-12-25 14:56:17.065875+00	\N	1	\N	\N
+1	01QSyU--hXNUXQZsZEj1SzMX	UL4KGVCR	confirmed	web	en	{}	eb26817714c71d9ff5fe63c7a80ef0c6	Zoë O'Example	zoe@example.com	zoe@example.com		4	4507712fb13f9872f6f5623934cee497	{2c2f59cf4083ee00}	EUR	6000	2000	0	f	f	t	2026-12-25 14:56:16.406363+00	2026-12-25 15:06:16.402575+00	f	2026-12-25 14:56:16.744399+00	\N	1	\N	1
+2	h_0q7B5wthSP-34-Jz_-b4zm	ACDBLUM8	confirmed	web	en	{}	4b1dbc74ed07e462392013b82958a3fd	Ann Example	ann@example.com	ann@example.com		1	19e78008a804f8550defdc306204e044	{1fbd6c60256444aa}	EUR	5000	0	0	f	f	f	2026-12-25 14:56:16.764279+00	2026-12-25 15:06:16.761261+00	f	2026-12-25 14:56:16.780007+00	\N	1	\N	\N
+3	A5IXNtIBPaokwkFKuEjJw3kS	LDXP3LWQ	confirmed	web	en	{}	a8d1e4f82b3a0b1de8259382b23d2465	Ann Example	ann@example.com	ann@example.com		1	db5706aa2724ff250c968bea9f285e75	{3edf4589b3dc98c4}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:16.81224+00	2026-12-25 15:06:16.809893+00	f	2026-12-25 14:56:16.827713+00	\N	1	\N	\N
+4	kaQZk41yyeE_5g-2rzDuzp6M	B3YSKL63	confirmed	counter	en	{}	79504cd7bbb34b9796f2d0e9e21ddb79					1	5bab605840fb18f9a8bd1cdebc02fe21	{79504cd7bbb34b9796f2d0e9e21ddb79}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:16.894447+00	2026-12-25 15:06:16.89151+00	f	2026-12-25 14:56:16.899705+00	\N	1	1	\N
+5	gOG0UnGzzZDUi7HWLanGMhZa	WAGQGNTS	confirmed	counter	en	{}	749c7897f5e8304f5e1a39ad7fbacd56					1	e8cd026045815bd2a859fb6f039dab52	{749c7897f5e8304f5e1a39ad7fbacd56}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:16.956221+00	2026-12-25 15:06:16.953553+00	f	2026-12-25 14:56:16.961302+00	\N	1	1	\N
+6	cnWuz5OXwefyBGE49Z-t-QsI	X8C8ET5L	released	web	en	{}	067e46b2012528f44407de8213e6561f					1	25453036c98eee9f0235d215ea3c8d0f	{6bf5c8ebed47a6dd}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:17.001181+00	2026-12-25 15:06:16.998498+00	f	\N	\N	1	\N	\N
+9	7s0UOOu7S5_DPxyO9M_1V-wo	5YQFDQZP	confirmed	web	en	{}	9be526868cc9cae2bd63f02983f7a91b	Ann Example	ann@example.com	ann@example.com		1	a748d6274ddefab511b796de6f867e1a	{3961c8cf351138dd}	EUR	5000	0	0	f	f	f	2026-12-25 14:56:17.116324+00	2026-12-25 15:06:17.113693+00	f	2026-12-25 14:56:17.134952+00	\N	2	\N	\N
+10	GejmPl4Ai127e-qTLAjHnhEo	75XZBCUG	held	web	en	{}	acf40939400fc89d46c489bdfc867894					1	b5d6c2b7e2320b3d7d9b3e106d07fc5c	{55856fb263341279}	EUR	5000	0	0	f	f	f	2026-12-25 14:56:17.236756+00	2026-12-25 15:06:17.219215+00	f	\N	\N	4	\N	\N
+11	hTvm9YjiH_vsNkkpD994pk6s	QGVEDATL	cancelled	web	en	{}	d75938ed904cf2c1d895ff91eb88dd57	Ann Example	ann@example.com	ann@example.com		1	7763b7a116eaa11a0e6cdcf7925f5e77	{babfd72865457af1}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:17.619363+00	2026-12-25 15:06:17.616615+00	f	2026-12-25 14:56:17.638937+00	\N	1	\N	\N
+12	7IWbx9i3v7XZvTSRwoxpCfxs	UTBSGQZN	held	web	en	{}	f6d4c697304ea779abbbb83e39dcd59b	Ann Example	ann@example.com	ann@example.com		1	c8eb6750dd8d5a1a4b9f735677a4ee97	{8a44c879169a3b95}	EUR	2500	0	0	f	f	f	2026-12-25 14:56:17.680729+00	2026-12-25 15:06:17.677869+00	f	\N	\N	1	\N	\N
 \.
 
 
@@ -2427,61 +2431,61 @@ COPY public.bookings_booking (id, token, reference, status, channel, language, l
 --
 
 COPY public.bookings_bookingevent (id, at, kind, detail, nonce, booking_id, staff_id) FROM stdin;
-1	2026-12-25 14:44:10.222303+00	held	2 tickets		1	\N
-2	2026-12-25 14:44:10.301802+00	changed	Code of “Offer”		1	\N
-3	2026-12-25 14:44:10.457065+00	changed	Extras: 1		1	\N
-4	2026-12-25 14:44:10.494349+00	changed	Gift card …DW24		1	\N
-5	2026-12-25 14:44:10.634832+00	payment_open	Payment 1: €40.00		1	\N
-6	2026-12-25 14:44:10.716162+00	paid	Payment 1: €40.00		1	\N
-7	2026-12-25 14:44:10.719297+00	confirmed			1	\N
-8	2026-12-25 14:44:10.770226+00	held	2 tickets		2	\N
-9	2026-12-25 14:44:10.79622+00	payment_open	Payment 3: €50.00		2	\N
-10	2026-12-25 14:44:10.828267+00	paid	Payment 3: €50.00		2	\N
-11	2026-12-25 14:44:10.830348+00	confirmed			2	\N
-12	2026-12-25 14:44:10.85927+00	tickets_refunded	Stalls, Row A, Seat 3		2	\N
-13	2026-12-25 14:44:10.87489+00	refund_owed	€25.00 (staff)		2	\N
-14	2026-12-25 14:44:10.887703+00	held	1 ticket		3	\N
-15	2026-12-25 14:44:10.904692+00	payment_open	Payment 4: €25.00		3	\N
-16	2026-12-25 14:44:10.929967+00	paid	Payment 4: €25.00		3	\N
-17	2026-12-25 14:44:10.93176+00	confirmed			3	\N
-18	2026-12-25 14:44:10.970485+00	ticket_passed_on	Stalls, Row A, Seat 5		3	\N
-19	2026-12-25 14:44:10.997358+00	held	1 ticket		4	1
-20	2026-12-25 14:44:11.021883+00	sold	cash		4	1
-21	2026-12-25 14:44:11.027584+00	paid	Payment 5: €25.00		4	1
-22	2026-12-25 14:44:11.029047+00	confirmed			4	\N
-23	2026-12-25 14:44:11.306431+00	reseated	Stalls, Row A, Seat 6 → Stalls, Row A, Seat 7	9566c10ebaa3ca633168e4b55c52b184	4	1
-24	2026-12-25 14:44:11.344235+00	held	1 ticket		5	1
-25	2026-12-25 14:44:11.361279+00	sold	cash		5	1
-26	2026-12-25 14:44:11.372165+00	paid	Payment 6: €25.00		5	1
-27	2026-12-25 14:44:11.375949+00	confirmed			5	\N
-28	2026-12-25 14:44:11.432069+00	admitted	Stalls, Row A, Seat 8; North		5	2
-29	2026-12-25 14:44:11.444038+00	held	1 ticket		6	\N
-30	2026-12-25 14:44:11.460827+00	released			6	\N
-31	2026-12-25 14:44:11.478299+00	held	1 ticket		7	\N
-32	2026-12-25 14:44:11.500168+00	payment_open	Payment 7: €25.00		7	\N
-33	2026-12-25 14:44:11.563637+00	expired			7	\N
-34	2026-12-25 14:44:11.587157+00	held	1 ticket		8	\N
-35	2026-12-25 14:44:11.603953+00	payment_open	Payment 8: €25.00		8	\N
-36	2026-12-25 14:44:11.636388+00	paid	Payment 8: €25.00		8	\N
-37	2026-12-25 14:44:11.638119+00	confirmed			8	\N
-38	2026-12-25 14:44:11.676762+00	paid	Payment 7: €25.00		7	\N
-39	2026-12-25 14:44:11.680613+00	refund_owed	€25.00 (too late)		7	\N
-40	2026-12-25 14:44:11.71363+00	held	2 tickets		9	\N
-41	2026-12-25 14:44:11.734778+00	payment_open	Payment 9: €50.00		9	\N
-42	2026-12-25 14:44:11.764819+00	paid	Payment 9: €50.00		9	\N
-43	2026-12-25 14:44:11.766991+00	confirmed			9	\N
-44	2026-12-25 14:44:12.015962+00	held	2 tickets		10	\N
-45	2026-12-25 14:44:12.172464+00	refund_succeeded	Refund 1		2	\N
-46	2026-12-25 14:44:12.224745+00	refund_succeeded	Refund 2		7	\N
-47	2026-12-25 14:44:12.836142+00	held	1 ticket		11	\N
-48	2026-12-25 14:44:12.846884+00	payment_open	Payment 10: €25.00		11	\N
-49	2026-12-25 14:44:12.867751+00	paid	Payment 10: €25.00		11	\N
-50	2026-12-25 14:44:12.869061+00	confirmed			11	\N
-51	2026-12-25 14:44:12.887499+00	tickets_refunded	Stalls, Row B, Seat 3		11	\N
-52	2026-12-25 14:44:12.899239+00	refund_owed	€25.00 (staff)		11	\N
-53	2026-12-25 14:44:12.900717+00	cancelled	staff		11	\N
-54	2026-12-25 14:44:12.915041+00	held	1 ticket		12	\N
-55	2026-12-25 14:44:12.9221+00	payment_open	Payment 11: €25.00		12	\N
+1	2026-12-25 14:56:16.406363+00	held	2 tickets		1	\N
+2	2026-12-25 14:56:16.457825+00	changed	Code of “Offer”		1	\N
+3	2026-12-25 14:56:16.494213+00	changed	Extras: 1		1	\N
+4	2026-12-25 14:56:16.525092+00	changed	Gift card …SDF8		1	\N
+5	2026-12-25 14:56:16.731582+00	payment_open	Payment 1: €40.00		1	\N
+6	2026-12-25 14:56:16.749365+00	paid	Payment 1: €40.00		1	\N
+7	2026-12-25 14:56:16.750465+00	confirmed			1	\N
+8	2026-12-25 14:56:16.764279+00	held	2 tickets		2	\N
+9	2026-12-25 14:56:16.771931+00	payment_open	Payment 3: €50.00		2	\N
+10	2026-12-25 14:56:16.783512+00	paid	Payment 3: €50.00		2	\N
+11	2026-12-25 14:56:16.784661+00	confirmed			2	\N
+12	2026-12-25 14:56:16.796688+00	tickets_refunded	Stalls, Row A, Seat 3		2	\N
+13	2026-12-25 14:56:16.804911+00	refund_owed	€25.00 (staff)		2	\N
+14	2026-12-25 14:56:16.81224+00	held	1 ticket		3	\N
+15	2026-12-25 14:56:16.819058+00	payment_open	Payment 4: €25.00		3	\N
+16	2026-12-25 14:56:16.831849+00	paid	Payment 4: €25.00		3	\N
+17	2026-12-25 14:56:16.833148+00	confirmed			3	\N
+18	2026-12-25 14:56:16.88204+00	ticket_passed_on	Stalls, Row A, Seat 5		3	\N
+19	2026-12-25 14:56:16.894447+00	held	1 ticket		4	1
+20	2026-12-25 14:56:16.902596+00	sold	cash		4	1
+21	2026-12-25 14:56:16.907549+00	paid	Payment 5: €25.00		4	1
+22	2026-12-25 14:56:16.908923+00	confirmed			4	\N
+23	2026-12-25 14:56:16.946929+00	reseated	Stalls, Row A, Seat 6 → Stalls, Row A, Seat 7	1646d44111c0f3f4fe312e5e99a5e52b	4	1
+24	2026-12-25 14:56:16.956221+00	held	1 ticket		5	1
+25	2026-12-25 14:56:16.963846+00	sold	cash		5	1
+26	2026-12-25 14:56:16.968929+00	paid	Payment 6: €25.00		5	1
+27	2026-12-25 14:56:16.970348+00	confirmed			5	\N
+28	2026-12-25 14:56:16.994452+00	admitted	Stalls, Row A, Seat 8; North		5	2
+29	2026-12-25 14:56:17.001181+00	held	1 ticket		6	\N
+30	2026-12-25 14:56:17.00832+00	released			6	\N
+31	2026-12-25 14:56:17.0156+00	held	1 ticket		7	\N
+32	2026-12-25 14:56:17.023161+00	payment_open	Payment 7: €25.00		7	\N
+33	2026-12-25 14:56:17.038869+00	expired			7	\N
+34	2026-12-25 14:56:17.051998+00	held	1 ticket		8	\N
+35	2026-12-25 14:56:17.058416+00	payment_open	Payment 8: €25.00		8	\N
+36	2026-12-25 14:56:17.069277+00	paid	Payment 8: €25.00		8	\N
+37	2026-12-25 14:56:17.070339+00	confirmed			8	\N
+38	2026-12-25 14:56:17.097989+00	paid	Payment 7: €25.00		7	\N
+39	2026-12-25 14:56:17.100382+00	refund_owed	€25.00 (too late)		7	\N
+40	2026-12-25 14:56:17.116324+00	held	2 tickets		9	\N
+41	2026-12-25 14:56:17.123998+00	payment_open	Payment 9: €50.00		9	\N
+42	2026-12-25 14:56:17.139249+00	paid	Payment 9: €50.00		9	\N
+43	2026-12-25 14:56:17.140639+00	confirmed			9	\N
+44	2026-12-25 14:56:17.236756+00	held	2 tickets		10	\N
+45	2026-12-25 14:56:17.298956+00	refund_succeeded	Refund 1		2	\N
+46	2026-12-25 14:56:17.316099+00	refund_succeeded	Refund 2		7	\N
+47	2026-12-25 14:56:17.619363+00	held	1 ticket		11	\N
+48	2026-12-25 14:56:17.627378+00	payment_open	Payment 10: €25.00		11	\N
+49	2026-12-25 14:56:17.642455+00	paid	Payment 10: €25.00		11	\N
+50	2026-12-25 14:56:17.643605+00	confirmed			11	\N
+51	2026-12-25 14:56:17.657357+00	tickets_refunded	Stalls, Row B, Seat 3		11	\N
+52	2026-12-25 14:56:17.666045+00	refund_owed	€25.00 (staff)		11	\N
+53	2026-12-25 14:56:17.667252+00	cancelled	staff		11	\N
+54	2026-12-25 14:56:17.680729+00	held	1 ticket		12	\N
+55	2026-12-25 14:56:17.688224+00	payment_open	Payment 11: €25.00		12	\N
 \.
 
 
@@ -2500,7 +2504,7 @@ COPY public.bookings_bucket (id, remaining, counter_id) FROM stdin;
 --
 
 COPY public.bookings_code (id, text, counter_id, promotion_id) FROM stdin;
-1	9DCEFYC9JVHT	1	1
+1	392XMWB9GXSD	1	1
 \.
 
 
@@ -2562,7 +2566,7 @@ COPY public.bookings_extraline (id, price_minor, tax_rate, tax_minor, refunded, 
 --
 
 COPY public.bookings_giftcard (id, code, currency, balance_minor, note, created_at) FROM stdin;
-1	YV5MAUZUBB9FDW24	EUR	0		2026-12-25 14:44:10.236146+00
+1	9RSLZGSMEGT4SDF8	EUR	0		2026-12-25 14:56:16.417364+00
 \.
 
 
@@ -2570,9 +2574,9 @@ COPY public.bookings_giftcard (id, code, currency, balance_minor, note, created_
 -- Data for Name: bookings_giftentry; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-COPY public.bookings_giftentry (id, kind, amount_minor, nonce, at, booking_id, card_id, staff_id) FROM stdin;
-1	issued	2000	295873baf9728f32db1b4f8df559a485	2026-12-25 14:44:10.240925+00	\N	1	\N
-2	reserved	-2000		2026-12-25 14:44:10.488454+00	1	1	\N
+COPY public.bookings_giftentry (id, kind, amount_minor, method, nonce, at, booking_id, card_id, staff_id) FROM stdin;
+1	issued	2000		1e1e4885304f3393a5930b6abed9338e	2026-12-25 14:56:16.4199+00	\N	1	\N
+2	reserved	-2000			2026-12-25 14:56:16.521985+00	1	1	\N
 \.
 
 
@@ -2590,18 +2594,18 @@ COPY public.bookings_giftuse (id, amount_minor, booking_id, card_id) FROM stdin;
 --
 
 COPY public.bookings_heartbeat (sweep, finished_at) FROM stdin;
-expire_holds	2026-12-25 14:44:12.036868+00
-make_offers	2026-12-25 14:44:12.05253+00
-serve_requests	2026-12-25 14:44:12.056521+00
-send_sandbox_news	2026-12-25 14:44:12.092851+00
-catch_up_with_stripe	2026-12-25 14:44:12.096665+00
-reconcile_payments	2026-12-25 14:44:12.114778+00
-wind_up_shows	2026-12-25 14:44:12.120949+00
-send_refunds	2026-12-25 14:44:12.245482+00
-send_mail	2026-12-25 14:44:12.745324+00
-erase_people	2026-12-25 14:44:12.754163+00
-forget_full_buckets	2026-12-25 14:44:12.757951+00
-audit_nightly	2026-12-25 14:44:12.820758+00
+expire_holds	2026-12-25 14:56:17.243324+00
+make_offers	2026-12-25 14:56:17.253681+00
+serve_requests	2026-12-25 14:56:17.25544+00
+send_sandbox_news	2026-12-25 14:56:17.265221+00
+catch_up_with_stripe	2026-12-25 14:56:17.266055+00
+reconcile_payments	2026-12-25 14:56:17.272414+00
+wind_up_shows	2026-12-25 14:56:17.275479+00
+send_refunds	2026-12-25 14:56:17.323366+00
+send_mail	2026-12-25 14:56:17.550851+00
+erase_people	2026-12-25 14:56:17.558266+00
+forget_full_buckets	2026-12-25 14:56:17.559731+00
+audit_nightly	2026-12-25 14:56:17.607852+00
 \.
 
 
@@ -2634,16 +2638,16 @@ COPY public.bookings_line (id, price_minor, fee_minor, tax_rate, tax_minor, disc
 --
 
 COPY public.bookings_mail (id, due_at, leased_until, lease_token, failures, last_error, key, kind, status, "to", language, amount_minor, created_at, sent_at, announcement_id, booking_id, refund_id, ticket_id) FROM stdin;
-1	\N	\N	1	0		confirmed:1:	confirmed	sent	zoe@example.com	en	0	2026-12-25 14:44:10.738371+00	2026-12-25 14:44:12.453915+00	\N	1	\N	\N
-2	\N	\N	1	0		confirmed:2:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:44:10.832633+00	2026-12-25 14:44:12.489559+00	\N	2	\N	\N
-3	\N	\N	1	0		refunded:2:ticket-3	refunded	sent	ann@example.com	en	2500	2026-12-25 14:44:10.875555+00	2026-12-25 14:44:12.531468+00	\N	2	\N	\N
-4	\N	\N	1	0		confirmed:3:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:44:10.941082+00	2026-12-25 14:44:12.548139+00	\N	3	\N	\N
-5	\N	\N	1	0		passed_on:3:6	passed_on	sent	bo@example.com	en	0	2026-12-25 14:44:10.971312+00	2026-12-25 14:44:12.594943+00	\N	3	\N	6
-6	\N	\N	1	0		confirmed:8:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:44:11.641086+00	2026-12-25 14:44:12.662005+00	\N	8	\N	\N
-7	\N	\N	1	0		payment_returned:7:7	payment_returned	sent	ann@example.com	en	0	2026-12-25 14:44:11.681921+00	2026-12-25 14:44:12.690336+00	\N	7	2	\N
-8	\N	\N	1	0		confirmed:9:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:44:11.772155+00	2026-12-25 14:44:12.740091+00	\N	9	\N	\N
-9	2026-12-25 14:44:12.870915+00	\N	0	0		confirmed:11:	confirmed	waiting	ann@example.com	en	0	2026-12-25 14:44:12.870915+00	\N	\N	11	\N	\N
-10	2026-12-25 14:44:12.901422+00	\N	0	0		refunded:11:cancelled	refunded	waiting	ann@example.com	en	2500	2026-12-25 14:44:12.901422+00	\N	\N	11	\N	\N
+1	\N	\N	1	0		confirmed:1:	confirmed	sent	zoe@example.com	en	0	2026-12-25 14:56:16.754801+00	2026-12-25 14:56:17.427634+00	\N	1	\N	\N
+2	\N	\N	1	0		confirmed:2:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:56:16.78661+00	2026-12-25 14:56:17.446329+00	\N	2	\N	\N
+3	\N	\N	1	0		refunded:2:ticket-3	refunded	sent	ann@example.com	en	2500	2026-12-25 14:56:16.805688+00	2026-12-25 14:56:17.46439+00	\N	2	\N	\N
+4	\N	\N	1	0		confirmed:3:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:56:16.835403+00	2026-12-25 14:56:17.473557+00	\N	3	\N	\N
+5	\N	\N	1	0		passed_on:3:6	passed_on	sent	bo@example.com	en	0	2026-12-25 14:56:16.883626+00	2026-12-25 14:56:17.490651+00	\N	3	\N	6
+6	\N	\N	1	0		confirmed:8:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:56:17.071764+00	2026-12-25 14:56:17.507914+00	\N	8	\N	\N
+7	\N	\N	1	0		payment_returned:7:7	payment_returned	sent	ann@example.com	en	0	2026-12-25 14:56:17.100911+00	2026-12-25 14:56:17.519934+00	\N	7	2	\N
+8	\N	\N	1	0		confirmed:9:	confirmed	sent	ann@example.com	en	0	2026-12-25 14:56:17.143032+00	2026-12-25 14:56:17.547605+00	\N	9	\N	\N
+9	2026-12-25 14:56:17.645343+00	\N	0	0		confirmed:11:	confirmed	waiting	ann@example.com	en	0	2026-12-25 14:56:17.645343+00	\N	\N	11	\N	\N
+10	2026-12-25 14:56:17.667613+00	\N	0	0		refunded:11:cancelled	refunded	waiting	ann@example.com	en	2500	2026-12-25 14:56:17.667613+00	\N	\N	11	\N	\N
 \.
 
 
@@ -2652,17 +2656,17 @@ COPY public.bookings_mail (id, due_at, leased_until, lease_token, failures, last
 --
 
 COPY public.bookings_payment (id, due_at, leased_until, lease_token, failures, last_error, revision, status, method, key, currency, asked_minor, amount_minor, refunded_minor, moved_minor, applied, provider, request, email, session_ref, charge_ref, url, card, closing, dispute_status, review, created_at, returned_at, paid_at, booking_id, gift_card_id, source_id, staff_id) FROM stdin;
-4	\N	\N	0	0		1	paid	online	9V9Aq-ftIr7w2pLKvBAduwEw	EUR	2500	2500	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking 37Z2J2ND", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "37Z2J2ND", "cancel_url": "http://127.0.0.1:8000/payments/9V9Aq-ftIr7w2pLKvBAduwEw/cancel/", "return_url": "http://127.0.0.1:8000/payments/9V9Aq-ftIr7w2pLKvBAduwEw/return/", "started_at": "2026-12-25T14:44:10.893308+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T14:54:10.882024+00:00"}	ann@example.com	l6BBDyJPa6bO3YlmkZB8HvyS	l6BBDyJPa6bO3YlmkZB8HvyS	/sandbox/l6BBDyJPa6bO3YlmkZB8HvyS/		f			2026-12-25 14:44:10.903883+00	\N	2026-12-25 14:44:10.929284+00	3	\N	\N	\N
-1	\N	\N	0	0		4	paid	online	nfpZwXCuiRWqcEF8FLW1D7LR	EUR	4000	4000	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking WNNUGZYP", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "WNNUGZYP", "cancel_url": "http://127.0.0.1:8000/payments/nfpZwXCuiRWqcEF8FLW1D7LR/cancel/", "return_url": "http://127.0.0.1:8000/payments/nfpZwXCuiRWqcEF8FLW1D7LR/return/", "started_at": "2026-12-25T14:44:10.503309+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T14:54:10.212071+00:00"}	zoe@example.com	2A9-vgG4Kdkbx3GMHUqfzgpZ	2A9-vgG4Kdkbx3GMHUqfzgpZ	/sandbox/2A9-vgG4Kdkbx3GMHUqfzgpZ/		f			2026-12-25 14:44:10.627011+00	\N	2026-12-25 14:44:10.713306+00	1	\N	\N	\N
-2	\N	\N	0	0		4	paid	gift	uI87jDSCiyc9v-6Ujv75WWE7	EUR	2000	2000	0	0	t		{}						f			2026-12-25 14:44:10.735527+00	\N	2026-12-25 14:44:10.735527+00	1	1	\N	\N
-3	\N	\N	0	0		1	paid	online	tHvoG6E6AxC6k6INvdToGkgG	EUR	5000	5000	2500	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking YJSSBMW4", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "YJSSBMW4", "cancel_url": "http://127.0.0.1:8000/payments/tHvoG6E6AxC6k6INvdToGkgG/cancel/", "return_url": "http://127.0.0.1:8000/payments/tHvoG6E6AxC6k6INvdToGkgG/return/", "started_at": "2026-12-25T14:44:10.784091+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T14:54:10.765441+00:00"}	ann@example.com	35tdd31ar_qoDd_qyFp8So7u	35tdd31ar_qoDd_qyFp8So7u	/sandbox/35tdd31ar_qoDd_qyFp8So7u/		f			2026-12-25 14:44:10.79197+00	\N	2026-12-25 14:44:10.827281+00	2	\N	\N	\N
-5	\N	\N	0	0		1	paid	cash	lIXPOpIhlSp6mZ_rcpbJi_uU	EUR	2500	2500	0	0	t		{}						f			2026-12-25 14:44:11.02318+00	\N	2026-12-25 14:44:11.026841+00	4	\N	\N	1
-6	\N	\N	0	0		1	paid	cash	QrNfe_hZeMYzWc4eRA2Napck	EUR	2500	2500	0	0	t		{}						f			2026-12-25 14:44:11.364092+00	\N	2026-12-25 14:44:11.370835+00	5	\N	\N	1
-7	\N	\N	0	0		1	paid	online	7xfBrh_ZWL13WQan8UpoSz3k	EUR	2500	2500	2500	0	f	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking 8P74BWAQ", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "8P74BWAQ", "cancel_url": "http://127.0.0.1:8000/payments/7xfBrh_ZWL13WQan8UpoSz3k/cancel/", "return_url": "http://127.0.0.1:8000/payments/7xfBrh_ZWL13WQan8UpoSz3k/return/", "started_at": "2026-12-25T14:44:11.489079+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T14:54:11.472934+00:00"}	ann@example.com	-DAEkjqyNAIHAn1pnfszbQGV	-DAEkjqyNAIHAn1pnfszbQGV	/sandbox/-DAEkjqyNAIHAn1pnfszbQGV/		t			2026-12-25 14:44:11.499349+00	\N	2026-12-25 14:44:11.675798+00	7	\N	\N	\N
-10	\N	\N	0	0		1	paid	online	uzvQvN7g61qBiV-Jg-Lm0DNN	EUR	2500	2500	2500	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking 6PQFUAN9", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "6PQFUAN9", "cancel_url": "http://127.0.0.1:8000/payments/uzvQvN7g61qBiV-Jg-Lm0DNN/cancel/", "return_url": "http://127.0.0.1:8000/payments/uzvQvN7g61qBiV-Jg-Lm0DNN/return/", "started_at": "2026-12-25T14:44:12.839665+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T14:54:12.833887+00:00"}	ann@example.com	4ceHgyhbRLFFqDrEiX6K8I_y	4ceHgyhbRLFFqDrEiX6K8I_y	/sandbox/4ceHgyhbRLFFqDrEiX6K8I_y/		f			2026-12-25 14:44:12.846302+00	\N	2026-12-25 14:44:12.866138+00	11	\N	\N	\N
-8	\N	\N	0	0		1	paid	online	Wp3nY5Zeci_nD5T1X5TNk66J	EUR	2500	2500	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking 35QATAM4", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "35QATAM4", "cancel_url": "http://127.0.0.1:8000/payments/Wp3nY5Zeci_nD5T1X5TNk66J/cancel/", "return_url": "http://127.0.0.1:8000/payments/Wp3nY5Zeci_nD5T1X5TNk66J/return/", "started_at": "2026-12-25T14:44:11.593853+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T14:54:11.581457+00:00"}	ann@example.com	Ei4OllgpyUP30u6sgGJPLb-b	Ei4OllgpyUP30u6sgGJPLb-b	/sandbox/Ei4OllgpyUP30u6sgGJPLb-b/		f			2026-12-25 14:44:11.60263+00	\N	2026-12-25 14:44:11.635663+00	8	\N	\N	\N
-9	\N	\N	0	0		1	paid	online	zHFMw6RWkxhBJz_5g6Uye6iB	EUR	5000	5000	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking WQGKVJ8D", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "WQGKVJ8D", "cancel_url": "http://127.0.0.1:8000/payments/zHFMw6RWkxhBJz_5g6Uye6iB/cancel/", "return_url": "http://127.0.0.1:8000/payments/zHFMw6RWkxhBJz_5g6Uye6iB/return/", "started_at": "2026-12-25T14:44:11.724500+00:00", "description": "The Tempest, Sat 2 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T14:54:11.708390+00:00"}	ann@example.com	soYRAQLixeknomS9mKwa_L9X	soYRAQLixeknomS9mKwa_L9X	/sandbox/soYRAQLixeknomS9mKwa_L9X/		f			2026-12-25 14:44:11.732397+00	\N	2026-12-25 14:44:11.762444+00	9	\N	\N	\N
-11	2026-12-25 14:45:12.918127+00	\N	0	0		1	open	online	hQnKKCwjVAEsadDQ3jowfndR	EUR	2500	0	0	0	f	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking XJ78BFBS", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "XJ78BFBS", "cancel_url": "http://127.0.0.1:8000/payments/hQnKKCwjVAEsadDQ3jowfndR/cancel/", "return_url": "http://127.0.0.1:8000/payments/hQnKKCwjVAEsadDQ3jowfndR/return/", "started_at": "2026-12-25T14:44:12.918127+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T14:54:12.912658+00:00"}	ann@example.com	nZo5lS2cvQtfdTxfdJ0c4S2d		/sandbox/nZo5lS2cvQtfdTxfdJ0c4S2d/		f			2026-12-25 14:44:12.921635+00	\N	\N	12	\N	\N	\N
+4	\N	\N	0	0		1	paid	online	gHJvIjW2ySQaTy7Sfbc_5782	EUR	2500	2500	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking LDXP3LWQ", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "LDXP3LWQ", "cancel_url": "http://127.0.0.1:8000/payments/gHJvIjW2ySQaTy7Sfbc_5782/cancel/", "return_url": "http://127.0.0.1:8000/payments/gHJvIjW2ySQaTy7Sfbc_5782/return/", "started_at": "2026-12-25T14:56:16.814772+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T15:06:16.809893+00:00"}	ann@example.com	6PcCNIYl_QNCIhp64seZCiuv	6PcCNIYl_QNCIhp64seZCiuv	/sandbox/gHJvIjW2ySQaTy7Sfbc_5782/		f			2026-12-25 14:56:16.818637+00	\N	2026-12-25 14:56:16.831373+00	3	\N	\N	\N
+1	\N	\N	0	0		4	paid	online	58chpADRENLvTX1GuD0O5qtg	EUR	4000	4000	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking UL4KGVCR", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "UL4KGVCR", "cancel_url": "http://127.0.0.1:8000/payments/58chpADRENLvTX1GuD0O5qtg/cancel/", "return_url": "http://127.0.0.1:8000/payments/58chpADRENLvTX1GuD0O5qtg/return/", "started_at": "2026-12-25T14:56:16.528410+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T15:06:16.402575+00:00"}	zoe@example.com	jYQi26MU9OE3NWgyIGNtxucT	jYQi26MU9OE3NWgyIGNtxucT	/sandbox/58chpADRENLvTX1GuD0O5qtg/		f			2026-12-25 14:56:16.729645+00	\N	2026-12-25 14:56:16.748709+00	1	\N	\N	\N
+2	\N	\N	0	0		4	paid	gift	qjf7Jt7Z7CESZ9_RX8iaObmr	EUR	2000	2000	0	0	t		{}						f			2026-12-25 14:56:16.75413+00	\N	2026-12-25 14:56:16.75413+00	1	1	\N	\N
+3	\N	\N	0	0		1	paid	online	GoxfYabUTyfI9YBQ6ttsOexv	EUR	5000	5000	2500	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking ACDBLUM8", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "ACDBLUM8", "cancel_url": "http://127.0.0.1:8000/payments/GoxfYabUTyfI9YBQ6ttsOexv/cancel/", "return_url": "http://127.0.0.1:8000/payments/GoxfYabUTyfI9YBQ6ttsOexv/return/", "started_at": "2026-12-25T14:56:16.767628+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T15:06:16.761261+00:00"}	ann@example.com	Y0RYlUc3J09HcX-lGSNHl5lf	Y0RYlUc3J09HcX-lGSNHl5lf	/sandbox/GoxfYabUTyfI9YBQ6ttsOexv/		f			2026-12-25 14:56:16.771308+00	\N	2026-12-25 14:56:16.782957+00	2	\N	\N	\N
+5	\N	\N	0	0		1	paid	cash	ofuloRkOWOcDOI3MLnzFqCPF	EUR	2500	2500	0	0	t		{}						f			2026-12-25 14:56:16.903731+00	\N	2026-12-25 14:56:16.906988+00	4	\N	\N	1
+6	\N	\N	0	0		1	paid	cash	iN61HYtOogalYpeECN9M4Xdd	EUR	2500	2500	0	0	t		{}						f			2026-12-25 14:56:16.964919+00	\N	2026-12-25 14:56:16.968086+00	5	\N	\N	1
+7	\N	\N	0	0		1	paid	online	7iiMqErOM8oa0tDtmtzHW5Vv	EUR	2500	2500	2500	0	f	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking U38W22LB", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "U38W22LB", "cancel_url": "http://127.0.0.1:8000/payments/7iiMqErOM8oa0tDtmtzHW5Vv/cancel/", "return_url": "http://127.0.0.1:8000/payments/7iiMqErOM8oa0tDtmtzHW5Vv/return/", "started_at": "2026-12-25T14:56:17.018267+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T15:06:17.013004+00:00"}	ann@example.com	07dGi_Fe9b5z4PyG3hyeZCRB	07dGi_Fe9b5z4PyG3hyeZCRB	/sandbox/7iiMqErOM8oa0tDtmtzHW5Vv/		t			2026-12-25 14:56:17.022563+00	\N	2026-12-25 14:56:17.097455+00	7	\N	\N	\N
+10	\N	\N	0	0		1	paid	online	IgJwGUlA4fYWo-vF-gQF6Tri	EUR	2500	2500	2500	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking QGVEDATL", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "QGVEDATL", "cancel_url": "http://127.0.0.1:8000/payments/IgJwGUlA4fYWo-vF-gQF6Tri/cancel/", "return_url": "http://127.0.0.1:8000/payments/IgJwGUlA4fYWo-vF-gQF6Tri/return/", "started_at": "2026-12-25T14:56:17.622242+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T15:06:17.616615+00:00"}	ann@example.com	AKdZcELS1a8EDw6h6u6Nmg_7	AKdZcELS1a8EDw6h6u6Nmg_7	/sandbox/IgJwGUlA4fYWo-vF-gQF6Tri/		f			2026-12-25 14:56:17.626797+00	\N	2026-12-25 14:56:17.641978+00	11	\N	\N	\N
+8	\N	\N	0	0		1	paid	online	swOace5SIbVk1ofjcVPxRTwW	EUR	2500	2500	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking S2AM5WU6", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "S2AM5WU6", "cancel_url": "http://127.0.0.1:8000/payments/swOace5SIbVk1ofjcVPxRTwW/cancel/", "return_url": "http://127.0.0.1:8000/payments/swOace5SIbVk1ofjcVPxRTwW/return/", "started_at": "2026-12-25T14:56:17.054542+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T15:06:17.049071+00:00"}	ann@example.com	piBLuwXC3xVuBecda4Sa8tDo	piBLuwXC3xVuBecda4Sa8tDo	/sandbox/swOace5SIbVk1ofjcVPxRTwW/		f			2026-12-25 14:56:17.057747+00	\N	2026-12-25 14:56:17.0688+00	8	\N	\N	\N
+9	\N	\N	0	0		1	paid	online	piQolowVrhyzpHmLNx1wVyc5	EUR	5000	5000	0	0	t	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking 5YQFDQZP", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "5YQFDQZP", "cancel_url": "http://127.0.0.1:8000/payments/piQolowVrhyzpHmLNx1wVyc5/cancel/", "return_url": "http://127.0.0.1:8000/payments/piQolowVrhyzpHmLNx1wVyc5/return/", "started_at": "2026-12-25T14:56:17.119224+00:00", "description": "The Tempest, Sat 2 May 2099, 19:30 (2 tickets)", "hold_ends_at": "2026-12-25T15:06:17.113693+00:00"}	ann@example.com	a9WX9fjLkRhNKKCFQz3qbHal	a9WX9fjLkRhNKKCFQz3qbHal	/sandbox/piQolowVrhyzpHmLNx1wVyc5/		f			2026-12-25 14:56:17.123451+00	\N	2026-12-25 14:56:17.13863+00	9	\N	\N	\N
+11	2026-12-25 14:57:17.68349+00	\N	0	0		1	open	online	B6dtIYlKI_asSvph20bm2E6e	EUR	2500	0	0	0	f	sandbox	{"site": "http://127.0.0.1:8000", "label": "Booking UTBSGQZN", "methods": ["card", "link", "bancontact", "blik", "eps", "ideal", "mobilepay", "p24", "paypal", "revolut_pay", "swish", "twint"], "language": "en", "reference": "UTBSGQZN", "cancel_url": "http://127.0.0.1:8000/payments/B6dtIYlKI_asSvph20bm2E6e/cancel/", "return_url": "http://127.0.0.1:8000/payments/B6dtIYlKI_asSvph20bm2E6e/return/", "started_at": "2026-12-25T14:56:17.683490+00:00", "description": "The Tempest, Fri 1 May 2099, 19:30 (1 ticket)", "hold_ends_at": "2026-12-25T15:06:17.677869+00:00"}	ann@example.com	gXz2H2aMTrOS4aL4prY3UOTc		/sandbox/B6dtIYlKI_asSvph20bm2E6e/		f			2026-12-25 14:56:17.687607+00	\N	\N	12	\N	\N	\N
 \.
 
 
@@ -2720,8 +2724,8 @@ COPY public.bookings_place (id, status, block, booking_id, seat_id, show_id, zon
 -- Data for Name: bookings_placerequest; Type: TABLE DATA; Schema: public; Owner: -
 --
 
-COPY public.bookings_placerequest (id, buyer, nonce, address, language, asked, choice, status, answer, groups, created_at, booking_id, show_id) FROM stdin;
-1	d0c00a499b816487f96f47e2b50784f5	d41be7c13d784289		en	{"zone_ids": [4], "max_groups": 1, "quantities": [[null, 2]], "is_standing": false, "wheelchairs": 0}	b5d6c2b7e2320b3d7d9b3e106d07fc5c	served		0	2026-12-25 14:44:11.960817+00	10	4
+COPY public.bookings_placerequest (id, buyer, nonce, address, language, asked, choice, follows, status, answer, groups, created_at, booking_id, code_id, show_id) FROM stdin;
+1	acf40939400fc89d46c489bdfc867894	55856fb263341279		en	{"zone_ids": [4], "max_groups": 1, "quantities": [[null, 2]], "is_standing": false, "wheelchairs": 0}	b5d6c2b7e2320b3d7d9b3e106d07fc5c	0	served		0	2026-12-25 14:56:17.2144+00	10	\N	4
 \.
 
 
@@ -2747,12 +2751,12 @@ COPY public.bookings_promotion_shows (id, promotion_id, show_id) FROM stdin;
 --
 
 COPY public.bookings_providerevent (id, provider, event_id, kind, charge_ref, received_at) FROM stdin;
-1	sandbox	7xfBrh_ZWL13WQan8UpoSz3k	session.paid		2026-12-25 14:44:12.058804+00
-2	sandbox	nfpZwXCuiRWqcEF8FLW1D7LR	session.paid		2026-12-25 14:44:12.070246+00
-3	sandbox	tHvoG6E6AxC6k6INvdToGkgG	session.paid		2026-12-25 14:44:12.073558+00
-4	sandbox	Wp3nY5Zeci_nD5T1X5TNk66J	session.paid		2026-12-25 14:44:12.076694+00
-5	sandbox	9V9Aq-ftIr7w2pLKvBAduwEw	session.paid		2026-12-25 14:44:12.078848+00
-6	sandbox	zHFMw6RWkxhBJz_5g6Uye6iB	session.paid		2026-12-25 14:44:12.082333+00
+1	sandbox	7iiMqErOM8oa0tDtmtzHW5Vv	session.paid		2026-12-25 14:56:17.257087+00
+2	sandbox	gHJvIjW2ySQaTy7Sfbc_5782	session.paid		2026-12-25 14:56:17.258678+00
+3	sandbox	GoxfYabUTyfI9YBQ6ttsOexv	session.paid		2026-12-25 14:56:17.25971+00
+4	sandbox	piQolowVrhyzpHmLNx1wVyc5	session.paid		2026-12-25 14:56:17.260706+00
+5	sandbox	58chpADRENLvTX1GuD0O5qtg	session.paid		2026-12-25 14:56:17.261706+00
+6	sandbox	swOace5SIbVk1ofjcVPxRTwW	session.paid		2026-12-25 14:56:17.262616+00
 \.
 
 
@@ -2769,7 +2773,7 @@ COPY public.bookings_providerfeed (id, due_at, leased_until, lease_token, failur
 --
 
 COPY public.bookings_queue (show_id, void, early, draw_key, called, calls, judged, turnout, allowance, ran_out_at, moved_at, status) FROM stdin;
-4	0	0	87fc2941866e789d178b387cf068b2a8	1	[[1798209852, 1]]	0	1	0	\N	2026-12-25 14:44:11.946329+00	{"room": 2, "void": 0, "early": 0, "phase": "open", "spare": 2, "called": 1, "lapsed": 0, "at_door": 0, "expired": 0, "waiting": 0, "draw_key": "87fc2941866e789d178b387cf068b2a8", "shopping": 1, "per_second": 0.0, "places_left": 10}
+4	0	0	5b8aa90f61266ad0c8b7d37181f7e04b	1	[[1798210578, 1]]	0	1	0	\N	2026-12-25 14:56:17.207426+00	{"room": 2, "void": 0, "early": 0, "phase": "open", "spare": 2, "called": 1, "lapsed": 0, "at_door": 0, "expired": 0, "waiting": 0, "draw_key": "5b8aa90f61266ad0c8b7d37181f7e04b", "shopping": 1, "per_second": 0.0, "places_left": 10}
 \.
 
 
@@ -2787,7 +2791,7 @@ COPY public.bookings_queuecounter (show_id, issued) FROM stdin;
 --
 
 COPY public.bookings_ratebucket (key, full_at) FROM stdin;
-rate:hold:buyer:d0c00a499b816487f96f47e2b50784f5	2026-12-25 14:44:13.959368+00
+rate:hold:buyer:acf40939400fc89d46c489bdfc867894	2026-12-25 14:56:19.213792+00
 \.
 
 
@@ -2796,9 +2800,9 @@ rate:hold:buyer:d0c00a499b816487f96f47e2b50784f5	2026-12-25 14:44:13.959368+00
 --
 
 COPY public.bookings_refund (id, due_at, leased_until, lease_token, failures, last_error, status, reason, amount_minor, key, nonce, provider_ref, created_at, handed_back_at, payment_id, staff_id) FROM stdin;
-1	\N	\N	1	0		succeeded	staff	2500	oTiXhuTv1l_bMZsF0hs5rGF-		YFTvPN_dhTM3VanYfI7edHDQ	2026-12-25 14:44:10.873363+00	\N	3	\N
-2	\N	\N	1	0		succeeded	too_late	2500	hbJmNHwUJORSU4u0dDvAIfzF		ovivwSgaLr7Za-QtFWkX1t-z	2026-12-25 14:44:11.67955+00	\N	7	\N
-3	2026-12-25 14:44:12.898686+00	\N	0	0		owed	staff	2500	RV6v81YPZ52s8AtQ_5hMUOBt			2026-12-25 14:44:12.898686+00	\N	10	\N
+1	\N	\N	1	0		succeeded	staff	2500	l87aGcGVDJmZH6LRJcWlPaRS		uEQzc4E9_-zzD28H6I_a1o3w	2026-12-25 14:56:16.803834+00	\N	3	\N
+2	\N	\N	1	0		succeeded	too_late	2500	aclO6nT2Mazq1SDXh1FahtAP		-3sju6AmxR7_axcRrw8syWRR	2026-12-25 14:56:17.0998+00	\N	7	\N
+3	2026-12-25 14:56:17.665559+00	\N	0	0		owed	staff	2500	PcBLGT8gEJOnU52Y7-tFlt-h			2026-12-25 14:56:17.665559+00	\N	10	\N
 \.
 
 
@@ -2815,8 +2819,8 @@ COPY public.bookings_remedy (id, compensation_minor, volunteered, at, card_id, s
 --
 
 COPY public.bookings_sandboxrefund (id, key, amount_minor, created_at, session_id) FROM stdin;
-YFTvPN_dhTM3VanYfI7edHDQ	oTiXhuTv1l_bMZsF0hs5rGF-	2500	2026-12-25 14:44:12.148424+00	35tdd31ar_qoDd_qyFp8So7u
-ovivwSgaLr7Za-QtFWkX1t-z	hbJmNHwUJORSU4u0dDvAIfzF	2500	2026-12-25 14:44:12.195677+00	-DAEkjqyNAIHAn1pnfszbQGV
+uEQzc4E9_-zzD28H6I_a1o3w	l87aGcGVDJmZH6LRJcWlPaRS	2500	2026-12-25 14:56:17.288006+00	Y0RYlUc3J09HcX-lGSNHl5lf
+-3sju6AmxR7_axcRrw8syWRR	aclO6nT2Mazq1SDXh1FahtAP	2500	2026-12-25 14:56:17.306909+00	07dGi_Fe9b5z4PyG3hyeZCRB
 \.
 
 
@@ -2825,14 +2829,14 @@ ovivwSgaLr7Za-QtFWkX1t-z	hbJmNHwUJORSU4u0dDvAIfzF	2500	2026-12-25 14:44:12.19567
 --
 
 COPY public.bookings_sandboxsession (id, key, status, amount_minor, currency, card, description, return_url, cancel_url, hold_ends_at, silent_until, news_due_at, created_at) FROM stdin;
-2A9-vgG4Kdkbx3GMHUqfzgpZ	nfpZwXCuiRWqcEF8FLW1D7LR	paid	4000	EUR		The Tempest, Fri 1 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/nfpZwXCuiRWqcEF8FLW1D7LR/return/	http://127.0.0.1:8000/payments/nfpZwXCuiRWqcEF8FLW1D7LR/cancel/	2026-12-25 14:54:10.212071+00	2026-12-25 14:44:10.677635+00	\N	2026-12-25 14:44:10.637346+00
-35tdd31ar_qoDd_qyFp8So7u	tHvoG6E6AxC6k6INvdToGkgG	paid	5000	EUR		The Tempest, Fri 1 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/tHvoG6E6AxC6k6INvdToGkgG/return/	http://127.0.0.1:8000/payments/tHvoG6E6AxC6k6INvdToGkgG/cancel/	2026-12-25 14:54:10.765441+00	2026-12-25 14:44:10.810458+00	\N	2026-12-25 14:44:10.799148+00
-l6BBDyJPa6bO3YlmkZB8HvyS	9V9Aq-ftIr7w2pLKvBAduwEw	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/9V9Aq-ftIr7w2pLKvBAduwEw/return/	http://127.0.0.1:8000/payments/9V9Aq-ftIr7w2pLKvBAduwEw/cancel/	2026-12-25 14:54:10.882024+00	2026-12-25 14:44:10.917936+00	\N	2026-12-25 14:44:10.90802+00
-Ei4OllgpyUP30u6sgGJPLb-b	Wp3nY5Zeci_nD5T1X5TNk66J	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/Wp3nY5Zeci_nD5T1X5TNk66J/return/	http://127.0.0.1:8000/payments/Wp3nY5Zeci_nD5T1X5TNk66J/cancel/	2026-12-25 14:54:11.581457+00	2026-12-25 14:44:11.622285+00	\N	2026-12-25 14:44:11.605647+00
--DAEkjqyNAIHAn1pnfszbQGV	7xfBrh_ZWL13WQan8UpoSz3k	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/7xfBrh_ZWL13WQan8UpoSz3k/return/	http://127.0.0.1:8000/payments/7xfBrh_ZWL13WQan8UpoSz3k/cancel/	2026-12-25 14:44:10.510504+00	2026-12-25 14:44:11.650593+00	\N	2026-12-25 14:44:11.501731+00
-soYRAQLixeknomS9mKwa_L9X	zHFMw6RWkxhBJz_5g6Uye6iB	paid	5000	EUR		The Tempest, Sat 2 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/zHFMw6RWkxhBJz_5g6Uye6iB/return/	http://127.0.0.1:8000/payments/zHFMw6RWkxhBJz_5g6Uye6iB/cancel/	2026-12-25 14:54:11.70839+00	2026-12-25 14:44:11.744553+00	\N	2026-12-25 14:44:11.736727+00
-4ceHgyhbRLFFqDrEiX6K8I_y	uzvQvN7g61qBiV-Jg-Lm0DNN	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/uzvQvN7g61qBiV-Jg-Lm0DNN/return/	http://127.0.0.1:8000/payments/uzvQvN7g61qBiV-Jg-Lm0DNN/cancel/	2026-12-25 14:54:12.833887+00	2026-12-25 14:44:12.855553+00	2026-12-25 14:44:12.855553+00	2026-12-25 14:44:12.848368+00
-nZo5lS2cvQtfdTxfdJ0c4S2d	hQnKKCwjVAEsadDQ3jowfndR	open	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/hQnKKCwjVAEsadDQ3jowfndR/return/	http://127.0.0.1:8000/payments/hQnKKCwjVAEsadDQ3jowfndR/cancel/	2026-12-25 14:54:12.912658+00	\N	\N	2026-12-25 14:44:12.923361+00
+jYQi26MU9OE3NWgyIGNtxucT	58chpADRENLvTX1GuD0O5qtg	paid	4000	EUR		The Tempest, Fri 1 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/58chpADRENLvTX1GuD0O5qtg/return/	http://127.0.0.1:8000/payments/58chpADRENLvTX1GuD0O5qtg/cancel/	2026-12-25 15:06:16.402575+00	2026-12-25 14:56:16.739805+00	\N	2026-12-25 14:56:16.733027+00
+Y0RYlUc3J09HcX-lGSNHl5lf	GoxfYabUTyfI9YBQ6ttsOexv	paid	5000	EUR		The Tempest, Fri 1 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/GoxfYabUTyfI9YBQ6ttsOexv/return/	http://127.0.0.1:8000/payments/GoxfYabUTyfI9YBQ6ttsOexv/cancel/	2026-12-25 15:06:16.761261+00	2026-12-25 14:56:16.777075+00	\N	2026-12-25 14:56:16.77295+00
+6PcCNIYl_QNCIhp64seZCiuv	gHJvIjW2ySQaTy7Sfbc_5782	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/gHJvIjW2ySQaTy7Sfbc_5782/return/	http://127.0.0.1:8000/payments/gHJvIjW2ySQaTy7Sfbc_5782/cancel/	2026-12-25 15:06:16.809893+00	2026-12-25 14:56:16.824558+00	\N	2026-12-25 14:56:16.819885+00
+piBLuwXC3xVuBecda4Sa8tDo	swOace5SIbVk1ofjcVPxRTwW	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/swOace5SIbVk1ofjcVPxRTwW/return/	http://127.0.0.1:8000/payments/swOace5SIbVk1ofjcVPxRTwW/cancel/	2026-12-25 15:06:17.049071+00	2026-12-25 14:56:17.062952+00	\N	2026-12-25 14:56:17.059217+00
+07dGi_Fe9b5z4PyG3hyeZCRB	7iiMqErOM8oa0tDtmtzHW5Vv	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/7iiMqErOM8oa0tDtmtzHW5Vv/return/	http://127.0.0.1:8000/payments/7iiMqErOM8oa0tDtmtzHW5Vv/cancel/	2026-12-25 14:56:16.028618+00	2026-12-25 14:56:17.074218+00	\N	2026-12-25 14:56:17.024254+00
+a9WX9fjLkRhNKKCFQz3qbHal	piQolowVrhyzpHmLNx1wVyc5	paid	5000	EUR		The Tempest, Sat 2 May 2099, 19:30 (2 tickets)	http://127.0.0.1:8000/payments/piQolowVrhyzpHmLNx1wVyc5/return/	http://127.0.0.1:8000/payments/piQolowVrhyzpHmLNx1wVyc5/cancel/	2026-12-25 15:06:17.113693+00	2026-12-25 14:56:17.129993+00	\N	2026-12-25 14:56:17.124938+00
+AKdZcELS1a8EDw6h6u6Nmg_7	IgJwGUlA4fYWo-vF-gQF6Tri	paid	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/IgJwGUlA4fYWo-vF-gQF6Tri/return/	http://127.0.0.1:8000/payments/IgJwGUlA4fYWo-vF-gQF6Tri/cancel/	2026-12-25 15:06:17.616615+00	2026-12-25 14:56:17.634479+00	2026-12-25 14:56:17.634479+00	2026-12-25 14:56:17.62845+00
+gXz2H2aMTrOS4aL4prY3UOTc	B6dtIYlKI_asSvph20bm2E6e	open	2500	EUR		The Tempest, Fri 1 May 2099, 19:30 (1 ticket)	http://127.0.0.1:8000/payments/B6dtIYlKI_asSvph20bm2E6e/return/	http://127.0.0.1:8000/payments/B6dtIYlKI_asSvph20bm2E6e/cancel/	2026-12-25 15:06:17.677869+00	\N	\N	2026-12-25 14:56:17.689163+00
 \.
 
 
@@ -2841,7 +2845,7 @@ nZo5lS2cvQtfdTxfdJ0c4S2d	hQnKKCwjVAEsadDQ3jowfndR	open	2500	EUR		The Tempest, Fr
 --
 
 COPY public.bookings_scan (id, key, outcome, door, at, undone_at, earlier_id, line_id, show_id, staff_id, ticket_id) FROM stdin;
-1	ee4e0bb26a801a91	admitted	North	2026-12-25 14:44:11.406813+00	\N	\N	7	1	2	9
+1	ca20a1b498f86b8a	admitted	North	2026-12-25 14:56:16.984017+00	\N	\N	7	1	2	9
 \.
 
 
@@ -2860,19 +2864,19 @@ COPY public.bookings_taking (id, amount, booking_id, bucket_id) FROM stdin;
 --
 
 COPY public.bookings_ticket (id, code, status, issued_at, voided_at, holder_name, holder_email, holder_token, admitted_at, booking_id, line_id, place_id) FROM stdin;
-1	K3SC77UC588H	valid	2026-12-25 14:44:10.727842+00	\N				\N	1	1	1
-2	FCCBXZ8J6JWD	valid	2026-12-25 14:44:10.727842+00	\N				\N	1	2	2
-4	5DGJPWAKFHQB	valid	2026-12-25 14:44:10.831917+00	\N				\N	2	4	4
-3	ZLL8DETMFYVA	refunded	2026-12-25 14:44:10.831917+00	2026-12-25 14:44:10.853829+00				\N	2	3	3
-5	MNJMXA2TNJGJ	replaced	2026-12-25 14:44:10.940316+00	\N				\N	3	5	5
-6	N8HGLYWGLX47	valid	2026-12-25 14:44:10.959261+00	\N	Bo Example	bo@example.com	FxyhL8nVFbCq0lCc_ZZj5Mkl	\N	3	5	5
-7	XKWGSNGHBC8U	replaced	2026-12-25 14:44:11.030796+00	\N				\N	4	6	6
-8	8UVWYJCNA5CL	valid	2026-12-25 14:44:11.305347+00	\N				\N	4	6	7
-9	NZRNC4WRMYRL	valid	2026-12-25 14:44:11.379301+00	\N				2026-12-25 14:44:11.406813+00	5	7	8
-10	8MDGTT9XK5HK	valid	2026-12-25 14:44:11.640339+00	\N				\N	8	10	12
-11	KBLFKWWA9A9V	valid	2026-12-25 14:44:11.769327+00	\N				\N	9	11	22
-12	3EKBD73PFUKF	valid	2026-12-25 14:44:11.769327+00	\N				\N	9	12	21
-13	GA9W5DYWCJFX	refunded	2026-12-25 14:44:12.870316+00	2026-12-25 14:44:12.883066+00				\N	11	15	13
+1	2T4PT2RFZM2Z	valid	2026-12-25 14:56:16.751672+00	\N				\N	1	1	1
+2	DBBUVM9AHNNL	valid	2026-12-25 14:56:16.751672+00	\N				\N	1	2	2
+4	DCZW26DR8T3A	valid	2026-12-25 14:56:16.786073+00	\N				\N	2	4	4
+3	DU385M7B55L5	refunded	2026-12-25 14:56:16.786073+00	2026-12-25 14:56:16.794209+00				\N	2	3	3
+5	3RLX7CWSTPT5	replaced	2026-12-25 14:56:16.834809+00	\N				\N	3	5	5
+6	EDV887P3QXYC	valid	2026-12-25 14:56:16.849458+00	\N	Bo Example	bo@example.com	pg9EDK2B7jHKkGPXG-l8LMtI	\N	3	5	5
+7	MRC7LRJTEBJJ	replaced	2026-12-25 14:56:16.910273+00	\N				\N	4	6	6
+8	78Q9ZA97FEGN	valid	2026-12-25 14:56:16.946086+00	\N				\N	4	6	7
+9	U3Q3N8GNQJCE	valid	2026-12-25 14:56:16.971675+00	\N				2026-12-25 14:56:16.984017+00	5	7	8
+10	AYXBJL4ZC629	valid	2026-12-25 14:56:17.07135+00	\N				\N	8	10	12
+11	LFDGYGVMRT8P	valid	2026-12-25 14:56:17.142012+00	\N				\N	9	11	22
+12	DFNSLYZZK5L2	valid	2026-12-25 14:56:17.142012+00	\N				\N	9	12	21
+13	B4HM7U84WU9F	refunded	2026-12-25 14:56:17.644805+00	2026-12-25 14:56:17.653811+00				\N	11	15	13
 \.
 
 
@@ -2898,7 +2902,7 @@ COPY public.bookings_volunteer (id, compensation_minor, at, ticket_id) FROM stdi
 --
 
 COPY public.bookings_waitlistentry (id, token, status, size, language, email, email_key, buyer, created_at, booking_id, show_id) FROM stdin;
-1	w7MJKeN-tK8HCjSDJd9dL_w4	waiting	1	en	4ddb1c78@example.com	4ddb1c78@example.com	634ae5ded26f3d090580015fa9002e4f	2026-12-25 14:44:11.789481+00	\N	2
+1	1QRH0jpHmQ2w6gQvLRSsR5tM	waiting	1	en	5d2f290f@example.com	5d2f290f@example.com	0d321b135c3888cd06912ec5bade3e96	2026-12-25 14:56:17.149427+00	\N	2
 \.
 
 
@@ -2987,53 +2991,53 @@ COPY public.django_content_type (id, app_label, model) FROM stdin;
 --
 
 COPY public.django_migrations (id, app, name, applied) FROM stdin;
-1	contenttypes	0001_initial	2026-12-25 14:44:00.442415+00
-2	auth	0001_initial	2026-12-25 14:44:00.599869+00
-3	admin	0001_initial	2026-12-25 14:44:00.647+00
-4	admin	0002_logentry_remove_auto_add	2026-12-25 14:44:00.663939+00
-5	admin	0003_logentry_add_action_flag_choices	2026-12-25 14:44:00.698329+00
-6	contenttypes	0002_remove_content_type_name	2026-12-25 14:44:00.748754+00
-7	auth	0002_alter_permission_name_max_length	2026-12-25 14:44:00.780525+00
-8	auth	0003_alter_user_email_max_length	2026-12-25 14:44:00.804812+00
-9	auth	0004_alter_user_username_opts	2026-12-25 14:44:00.81872+00
-10	auth	0005_alter_user_last_login_null	2026-12-25 14:44:00.850034+00
-11	auth	0006_require_contenttypes_0002	2026-12-25 14:44:00.856641+00
-12	auth	0007_alter_validators_add_error_messages	2026-12-25 14:44:00.870445+00
-13	auth	0008_alter_user_username_max_length	2026-12-25 14:44:00.914028+00
-14	auth	0009_alter_user_last_name_max_length	2026-12-25 14:44:00.952918+00
-15	auth	0010_alter_group_name_max_length	2026-12-25 14:44:00.978666+00
-16	auth	0011_update_proxy_permissions	2026-12-25 14:44:00.99357+00
-17	auth	0012_alter_user_first_name_max_length	2026-12-25 14:44:01.004208+00
-18	venues	0001_initial	2026-12-25 14:44:02.050728+00
-19	bookings	0001_initial	2026-12-25 14:44:07.76438+00
-20	bookings	0002_unlogged_rate_buckets	2026-12-25 14:44:07.780636+00
-21	bookings	0003_searchable_names	2026-12-25 14:44:07.825087+00
-22	django_q	0001_initial	2026-12-25 14:44:07.867352+00
-23	django_q	0002_auto_20150630_1624	2026-12-25 14:44:07.893798+00
-24	django_q	0003_auto_20150708_1326	2026-12-25 14:44:07.933915+00
-25	django_q	0004_auto_20150710_1043	2026-12-25 14:44:07.949657+00
-26	django_q	0005_auto_20150718_1506	2026-12-25 14:44:07.964085+00
-27	django_q	0006_auto_20150805_1817	2026-12-25 14:44:07.980975+00
-28	django_q	0007_ormq	2026-12-25 14:44:07.993716+00
-29	django_q	0008_auto_20160224_1026	2026-12-25 14:44:08.002506+00
-30	django_q	0009_auto_20171009_0915	2026-12-25 14:44:08.027908+00
-31	django_q	0010_auto_20200610_0856	2026-12-25 14:44:08.052015+00
-32	django_q	0011_auto_20200628_1055	2026-12-25 14:44:08.077994+00
-33	django_q	0012_auto_20200702_1608	2026-12-25 14:44:08.093985+00
-34	django_q	0013_task_attempt_count	2026-12-25 14:44:08.112089+00
-35	django_q	0014_schedule_cluster	2026-12-25 14:44:08.128555+00
-36	django_q	0015_alter_schedule_schedule_type	2026-12-25 14:44:08.140719+00
-37	django_q	0016_schedule_intended_date_kwarg	2026-12-25 14:44:08.15382+00
-38	django_q	0017_task_cluster_alter	2026-12-25 14:44:08.18648+00
-39	django_q	0018_task_success_index	2026-12-25 14:44:08.200977+00
-40	django_q	0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more	2026-12-25 14:44:08.365871+00
-41	otp_static	0001_initial	2026-12-25 14:44:08.884687+00
-42	otp_static	0002_throttling	2026-12-25 14:44:08.950237+00
-43	otp_static	0003_add_timestamps	2026-12-25 14:44:09.050913+00
-44	otp_totp	0001_initial	2026-12-25 14:44:09.192858+00
-45	otp_totp	0002_auto_20190420_0723	2026-12-25 14:44:09.291404+00
-46	otp_totp	0003_add_timestamps	2026-12-25 14:44:09.361022+00
-47	sessions	0001_initial	2026-12-25 14:44:09.383693+00
+1	contenttypes	0001_initial	2026-12-25 14:56:10.785707+00
+2	auth	0001_initial	2026-12-25 14:56:10.864914+00
+3	admin	0001_initial	2026-12-25 14:56:10.900092+00
+4	admin	0002_logentry_remove_auto_add	2026-12-25 14:56:10.912365+00
+5	admin	0003_logentry_add_action_flag_choices	2026-12-25 14:56:10.919286+00
+6	contenttypes	0002_remove_content_type_name	2026-12-25 14:56:10.934564+00
+7	auth	0002_alter_permission_name_max_length	2026-12-25 14:56:10.941839+00
+8	auth	0003_alter_user_email_max_length	2026-12-25 14:56:10.94882+00
+9	auth	0004_alter_user_username_opts	2026-12-25 14:56:10.954743+00
+10	auth	0005_alter_user_last_login_null	2026-12-25 14:56:10.962712+00
+11	auth	0006_require_contenttypes_0002	2026-12-25 14:56:10.96366+00
+12	auth	0007_alter_validators_add_error_messages	2026-12-25 14:56:10.969044+00
+13	auth	0008_alter_user_username_max_length	2026-12-25 14:56:10.976818+00
+14	auth	0009_alter_user_last_name_max_length	2026-12-25 14:56:10.983041+00
+15	auth	0010_alter_group_name_max_length	2026-12-25 14:56:10.990308+00
+16	auth	0011_update_proxy_permissions	2026-12-25 14:56:10.996376+00
+17	auth	0012_alter_user_first_name_max_length	2026-12-25 14:56:11.002652+00
+18	venues	0001_initial	2026-12-25 14:56:11.264489+00
+19	bookings	0001_initial	2026-12-25 14:56:15.154002+00
+20	bookings	0002_unlogged_rate_buckets	2026-12-25 14:56:15.161594+00
+21	bookings	0003_searchable_names	2026-12-25 14:56:15.176982+00
+22	django_q	0001_initial	2026-12-25 14:56:15.193246+00
+23	django_q	0002_auto_20150630_1624	2026-12-25 14:56:15.201908+00
+24	django_q	0003_auto_20150708_1326	2026-12-25 14:56:15.218112+00
+25	django_q	0004_auto_20150710_1043	2026-12-25 14:56:15.230453+00
+26	django_q	0005_auto_20150718_1506	2026-12-25 14:56:15.239452+00
+27	django_q	0006_auto_20150805_1817	2026-12-25 14:56:15.246147+00
+28	django_q	0007_ormq	2026-12-25 14:56:15.25152+00
+29	django_q	0008_auto_20160224_1026	2026-12-25 14:56:15.255836+00
+30	django_q	0009_auto_20171009_0915	2026-12-25 14:56:15.263028+00
+31	django_q	0010_auto_20200610_0856	2026-12-25 14:56:15.27505+00
+32	django_q	0011_auto_20200628_1055	2026-12-25 14:56:15.282742+00
+33	django_q	0012_auto_20200702_1608	2026-12-25 14:56:15.286583+00
+34	django_q	0013_task_attempt_count	2026-12-25 14:56:15.291587+00
+35	django_q	0014_schedule_cluster	2026-12-25 14:56:15.295809+00
+36	django_q	0015_alter_schedule_schedule_type	2026-12-25 14:56:15.299907+00
+37	django_q	0016_schedule_intended_date_kwarg	2026-12-25 14:56:15.303537+00
+38	django_q	0017_task_cluster_alter	2026-12-25 14:56:15.316443+00
+39	django_q	0018_task_success_index	2026-12-25 14:56:15.325922+00
+40	django_q	0019_alter_task_options_alter_ormq_key_alter_ormq_lock_and_more	2026-12-25 14:56:15.397867+00
+41	otp_static	0001_initial	2026-12-25 14:56:15.600594+00
+42	otp_static	0002_throttling	2026-12-25 14:56:15.638852+00
+43	otp_static	0003_add_timestamps	2026-12-25 14:56:15.673255+00
+44	otp_totp	0001_initial	2026-12-25 14:56:15.724338+00
+45	otp_totp	0002_auto_20190420_0723	2026-12-25 14:56:15.820562+00
+46	otp_totp	0003_add_timestamps	2026-12-25 14:56:15.915238+00
+47	sessions	0001_initial	2026-12-25 14:56:15.929407+00
 \.
 
 
@@ -3042,19 +3046,13 @@ COPY public.django_migrations (id, app, name, applied) FROM stdin;
 --
 
 COPY public.django_q_ormq (id, key, payload, lock) FROM stdin;
-1	ticketing	gAWVDwEAAAAAAAB9lCiMAmlklIwgNmI3MGUyMGZkMDBkNDg0M2I1YjY0MTliMDhkODgxYzOUjARuYW1llIwbd2lubmVyLXN1bW1lci10YW5nby1tb250YW5hlIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwLbWFrZV9vZmZlcnOUR0Hay6BOvpjEhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAkO8HeUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wf:LnGOZ6ZUocKVxpVt8CmxT9d_OyNSu8kybY7snj78CiQ	2026-12-25 14:44:09.979514+00
-2	ticketing	gAWVFgEAAAAAAAB9lCiMAmlklIwgMWU3MjYzMmQ3MjA3NGEyYmFiMjA3OTg2NGNmYzdhYzSUjARuYW1llIwcY2FycGV0LWJlcmxpbi1sYWN0b3NlLWF1dHVtbpSMBGZ1bmOUjBlib29raW5ncy50YXNrcy5ydW5fbnVkZ2VklIwEYXJnc5SMEXNlbmRfc2FuZGJveF9uZXdzlEdB2sugTuuK8oaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDiwKCmKxlGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6Wg:z0fh-ebjsIJQhY72u67gXauOXw7OPgoliwuGmEb0V2M	2026-12-25 14:44:10.680927+00
-3	ticketing	gAWVDQEAAAAAAAB9lCiMAmlklIwgODY2MTkyMGMxYmI5NDgzYjhlN2UyY2NhOWVjODAxNjaUjARuYW1llIwbbGltYS1zcGVha2VyLWJsYWNrLWRlbGF3YXJllIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwJc2VuZF9tYWlslEdB2sugTu_VSIaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDiwKC2i_lGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6Wg:xNmfP_ttkGL6YJyjxxMHxRtT3hGU2PFD2_liCF1vTi0	2026-12-25 14:44:10.748039+00
-4	ticketing	gAWVEAEAAAAAAAB9lCiMAmlklIwgYjkwMTlmYmE5NjMzNDRiZmJlODhlN2YzMzQ1MDBkNGOUjARuYW1llIwbbml0cm9nZW4taG90LWNhcnBldC1jaGFybGlllIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwMc2VuZF9yZWZ1bmRzlEdB2sugTvgjhoaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDiwKDWN-lGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6Wg:maNeDq4vl2K4495iMipyWXUgSyeqocJT_YVMDmbEoX4	2026-12-25 14:44:10.877691+00
-5	ticketing	gAWVFQEAAAAAAAB9lCiMAmlklIwgZDA0ZjJjM2U0MTJkNGM4M2FmMzM5MTExYmRhNDg0NDmUjARuYW1llIwhbWlzc2lzc2lwcGktb2tsYWhvbWEtYnVyZ2VyLXN0ZWFrlIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwLbWFrZV9vZmZlcnOUR0Hay6BPE9QJhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAsEu4CUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wh:q8w_LeiB5NVrANDKQLfDbxg9oMueU2zOJPrAjpvzmAQ	2026-12-25 14:44:11.310466+00
-6	ticketing	gAWVFAEAAAAAAAB9lCiMAmlklIwgYzMwNWZiOTRiZmQ4NDY0ZTk4MGM5M2E2NDA3MmNmZWKUjARuYW1llIwZb3Zlbi1rYW5zYXMtb2N0b2Jlci1ibGFja5SMBGZ1bmOUjBlib29raW5ncy50YXNrcy5ydW5fbnVkZ2VklIwEYXJnc5SMEnJlY29uY2lsZV9wYXltZW50c5RHQdrLoE8k4vuGlIwLYWNrX2ZhaWx1cmWUiIwGa3dhcmdzlH2UjAdzdGFydGVklIwIZGF0ZXRpbWWUjAhkYXRldGltZZSTlEMKB-oMGQ4sCwjMOJRoDowIdGltZXpvbmWUk5RoDowJdGltZWRlbHRhlJOUSwBLAEsAh5RSlIWUUpSGlFKUdS4:1xh6Wh:czbrxouggxKuaWDyIbMh9kCvOs9Mn34P5Llue_RYPKU	2026-12-25 14:44:11.576806+00
-7	ticketing	gAWVGwEAAAAAAAB9lCiMAmlklIwgNmMyM2NmYTRmMzFmNDg1ODlkNTkyMmNhMjIyYzRjNGaUjARuYW1llIwhY2VpbGluZy15YW5rZWUtY29ubmVjdGljdXQtYXVndXN0lIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwRc2VuZF9zYW5kYm94X25ld3OUR0Hay6BPL8R9hpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAsLZGWUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wh:khSG78Vj6LCNNfD6f6C9RHu_TjiV9qMsmatDZl6gzjE	2026-12-25 14:44:11.746846+00
-8	ticketing	gAWVDAEAAAAAAAB9lCiMAmlklIwgZTg0MTE0Yjc4NDc2NDg1ODlkMTU4MDQxNDBhODNjNmKUjARuYW1llIwaYXJ0aXN0LXR3ZWx2ZS1mbG9vci1zYWxhbWmUjARmdW5jlIwZYm9va2luZ3MudGFza3MucnVuX251ZGdlZJSMBGFyZ3OUjAlzZW5kX21haWyUR0Hay6BPMa9ihpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAsL2a-UaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wh:nEcxr4XerjjNIIQx8vfBWo0FJNRUsmqYcv3ljbFG_tc	2026-12-25 14:44:11.776943+00
-9	ticketing	gAWVEQEAAAAAAAB9lCiMAmlklIwgNWQ2MTEwYzc2NmFjNDdiNGEwOWEzY2I0NDkzZWQwMzOUjARuYW1llIwadmVudXMtZWNoby1wb3RhdG8tbW91bnRhaW6UjARmdW5jlIwZYm9va2luZ3MudGFza3MucnVuX251ZGdlZJSMBGFyZ3OUjA5zZXJ2ZV9yZXF1ZXN0c5RHQdrLoE89mK6GlIwLYWNrX2ZhaWx1cmWUiIwGa3dhcmdzlH2UjAdzdGFydGVklIwIZGF0ZXRpbWWUjAhkYXRldGltZZSTlEMKB-oMGQ4sCw6wd5RoDowIdGltZXpvbmWUk5RoDowJdGltZWRlbHRhlJOUSwBLAEsAh5RSlIWUUpSGlFKUdS4:1xh6Wh:zYzZvhhCUIWhAjjA5JMnQ4jMQK-0okAE6FNLSN1rDVI	2026-12-25 14:44:11.964396+00
-10	ticketing	gAWVEAEAAAAAAAB9lCiMAmlklIwgODkzNTgyNjliYTRlNDBlZGE1NDlmYzFjZWRiNWUzMzmUjARuYW1llIwWZ3JleS1oYXBweS1hc3Blbi1tYW5nb5SMBGZ1bmOUjBlib29raW5ncy50YXNrcy5ydW5fbnVkZ2VklIwEYXJnc5SMEXNlbmRfc2FuZGJveF9uZXdzlEdB2sugT3bL7YaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDiwMDRFClGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6Wi:7Z1meOkxCe74rHhlh1xclA0jnJEB_6fMaAsLepZJC2A	2026-12-25 14:44:12.85657+00
-11	ticketing	gAWVDAEAAAAAAAB9lCiMAmlklIwgODQ2N2E3M2QyYjU0NDZlOWI5ODVmNjE4Nzk4Mzg2ODOUjARuYW1llIwabGltYS1zcGFnaGV0dGktc3ByaW5nLXp1bHWUjARmdW5jlIwZYm9va2luZ3MudGFza3MucnVuX251ZGdlZJSMBGFyZ3OUjAlzZW5kX21haWyUR0Hay6BPd9pFhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAwNUZKUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wi:bANtvNkkE8uRCoB25ZVgZN_R5IATcL423FMFIz28VNk	2026-12-25 14:44:12.873055+00
-12	ticketing	gAWVDAEAAAAAAAB9lCiMAmlklIwgYjcyN2I4ZDc0ZTQyNDk1N2EzOGJkNDNiYTk1ZGFiMWOUjARuYW1llIwYenVsdS1iYXRtYW4tc2luay1maWZ0ZWVulIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwLbWFrZV9vZmZlcnOUR0Hay6BPecfhhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOLAwNx1SUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6Wi:nEns_WcRFsK8L4gQNhvvBFigm0vhv_tW0b0kfOk6RYw	2026-12-25 14:44:12.903193+00
-13	ticketing	gAWVCgEAAAAAAAB9lCiMAmlklIwgOGZlNzQwZDNiMWUzNDg2YmE4MTZhN2E3MzYwMTBmMWSUjARuYW1llIwVeHJheS1raWxvLXNhZC1jaGFybGlllIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwMc2VuZF9yZWZ1bmRzlEdB2sugT3oYIIaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDiwMDdpYlGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6Wi:YZoTdlWd2nwv5oXINe_7TVc1fm5Ay-glD0CWtrEDNaE	2026-12-25 14:44:12.908037+00
+1	ticketing	gAWVDwEAAAAAAAB9lCiMAmlklIwgOTc4Nzc0Y2ZjMjRhNDNhOWI0YjM4ZjEyNjFjNDAwMzSUjARuYW1llIwbcGFwYS1pbGxpbm9pcy1uZXZhZGEtbW9ua2V5lIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwLbWFrZV9vZmZlcnOUR0Hay6EEUCJ5hpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOOBAD3ImUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6iO:z2KbggLPUtckRjjc18mQbok0Nxw6jcoUKZ3QW3ft6H4	2026-12-25 14:56:16.253485+00
+2	ticketing	gAWVFQEAAAAAAAB9lCiMAmlklIwgMmFlODMwMzY3MTRmNGEzZGE2OWVlYWM3MjNlNzRiNTCUjARuYW1llIwbc2hhZGUtZmxvb3ItYmVyeWxsaXVtLXRocmVllIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwRc2VuZF9zYW5kYm94X25ld3OUR0Hay6EEb2KHhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOOBALTLiUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6iO:MaBlZ45DH3ejmAju590xif-dXB_uH9cqZ-_4XzRwV2g	2026-12-25 14:56:16.74071+00
+3	ticketing	gAWVEAEAAAAAAAB9lCiMAmlklIwgNDhlN2U3ODEwNzU2NDg0OTliNDY0NjQwZDFkMWVjYWOUjARuYW1llIwec2l4dGVlbi1mcmllbmQtdGVubmVzc2VlLWVxdWFslIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwJc2VuZF9tYWlslEdB2suhBHBwAoaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDjgQC4zwlGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6iO:k-wgtqltdWSluZNtUvZgEegPbIUU-iwX6jBFx0EmSE0	2026-12-25 14:56:16.757175+00
+4	ticketing	gAWVDwEAAAAAAAB9lCiMAmlklIwgOGQwODRhZTdmZmY0NDE4NDg4NjU4OGViY2YyNmI0MzKUjARuYW1llIwaY29sYS1zb2xhci1taXNzb3VyaS1rYW5zYXOUjARmdW5jlIwZYm9va2luZ3MudGFza3MucnVuX251ZGdlZJSMBGFyZ3OUjAxzZW5kX3JlZnVuZHOUR0Hay6EEc6MzhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOOBAMUIyUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6iO:5AMdtBEezl5BWUUlhgubdgsLt-dwCVqJefc6wKUqWck	2026-12-25 14:56:16.807321+00
+5	ticketing	gAWVFwEAAAAAAAB9lCiMAmlklIwgN2MyNWQ5N2EyMGU1NGRlNTk3NWMzMTVmNmIxN2RlODOUjARuYW1llIwcd3lvbWluZy1qdWx5LW9yYW5nZS1jYXJvbGluYZSMBGZ1bmOUjBlib29raW5ncy50YXNrcy5ydW5fbnVkZ2VklIwEYXJnc5SMEnJlY29uY2lsZV9wYXltZW50c5RHQdrLoQSCtriGlIwLYWNrX2ZhaWx1cmWUiIwGa3dhcmdzlH2UjAdzdGFydGVklIwIZGF0ZXRpbWWUjAhkYXRldGltZZSTlEMKB-oMGQ44EQCmX5RoDowIdGltZXpvbmWUk5RoDowJdGltZWRlbHRhlJOUSwBLAEsAh5RSlIWUUpSGlFKUdS4:1xh6iP:c3pShOnfL9xDcHxouytCpVb76e4Mg471cyqpdNy4e6o	2026-12-25 14:56:17.04282+00
+6	ticketing	gAWVEgEAAAAAAAB9lCiMAmlklIwgYzVlY2VlMjVjNWM4NDEyODgyMzBjMjNhZmFhODAxYjiUjARuYW1llIwbdHdlbHZlLWluZGlnby1mbG9yaWRhLXZlbnVzlIwEZnVuY5SMGWJvb2tpbmdzLnRhc2tzLnJ1bl9udWRnZWSUjARhcmdzlIwOc2VydmVfcmVxdWVzdHOUR0Hay6EEjc8NhpSMC2Fja19mYWlsdXJllIiMBmt3YXJnc5R9lIwHc3RhcnRlZJSMCGRhdGV0aW1llIwIZGF0ZXRpbWWUk5RDCgfqDBkOOBEDS2yUaA6MCHRpbWV6b25llJOUaA6MCXRpbWVkZWx0YZSTlEsASwBLAIeUUpSFlFKUhpRSlHUu:1xh6iP:cYde4QtU8DdaMLsT-90l0BTh5m65_2Dc0gA2QnpBSKo	2026-12-25 14:56:17.216147+00
+7	ticketing	gAWVDQEAAAAAAAB9lCiMAmlklIwgZmI2ZWVmOGE1Y2RkNDE5MDk5NWYwYTBlOGE3NjIwNjSUjARuYW1llIwZdmlyZ2luaWEtZnJpZW5kLXNldmVuLXJlZJSMBGZ1bmOUjBlib29raW5ncy50YXNrcy5ydW5fbnVkZ2VklIwEYXJnc5SMC21ha2Vfb2ZmZXJzlEdB2suhBKsqdYaUjAthY2tfZmFpbHVyZZSIjAZrd2FyZ3OUfZSMB3N0YXJ0ZWSUjAhkYXRldGltZZSMCGRhdGV0aW1llJOUQwoH6gwZDjgRCkuflGgOjAh0aW1lem9uZZSTlGgOjAl0aW1lZGVsdGGUk5RLAEsASwCHlFKUhZRSlIaUUpR1Lg:1xh6iP:2yowbSrCirSwYlh7pnmUuXb5i6agj-WGiS1H_OpEeL4	2026-12-25 14:56:17.674995+00
 \.
 
 
@@ -3063,19 +3061,19 @@ COPY public.django_q_ormq (id, key, payload, lock) FROM stdin;
 --
 
 COPY public.django_q_schedule (id, func, hook, args, kwargs, schedule_type, repeats, next_run, task, name, minutes, cron, cluster, intended_date_kwarg) FROM stdin;
-1	bookings.tasks.run	\N	'expire_holds'	{}	I	-1	2026-12-25 14:44:09.473695+00	\N	expire_holds	1	\N	\N	\N
-2	bookings.tasks.run	\N	'make_offers'	{}	I	-1	2026-12-25 14:44:09.478645+00	\N	make_offers	1	\N	\N	\N
-3	bookings.tasks.run	\N	'serve_requests'	{}	I	-1	2026-12-25 14:44:09.482242+00	\N	serve_requests	1	\N	\N	\N
-4	bookings.tasks.run	\N	'send_sandbox_news'	{}	I	-1	2026-12-25 14:44:09.486629+00	\N	send_sandbox_news	1	\N	\N	\N
-5	bookings.tasks.run	\N	'catch_up_with_stripe'	{}	I	-1	2026-12-25 14:44:09.490725+00	\N	catch_up_with_stripe	1	\N	\N	\N
-6	bookings.tasks.run	\N	'reconcile_payments'	{}	I	-1	2026-12-25 14:44:09.493581+00	\N	reconcile_payments	1	\N	\N	\N
-7	bookings.tasks.run	\N	'wind_up_shows'	{}	I	-1	2026-12-25 14:44:09.497995+00	\N	wind_up_shows	1	\N	\N	\N
-8	bookings.tasks.run	\N	'send_refunds'	{}	I	-1	2026-12-25 14:44:09.500376+00	\N	send_refunds	1	\N	\N	\N
-9	bookings.tasks.run	\N	'send_mail'	{}	I	-1	2026-12-25 14:44:09.503841+00	\N	send_mail	1	\N	\N	\N
-10	bookings.tasks.run	\N	'erase_people'	{}	I	-1	2026-12-25 14:44:09.50747+00	\N	erase_people	1	\N	\N	\N
-11	bookings.tasks.run	\N	'forget_full_buckets'	{}	I	-1	2026-12-25 14:44:09.510231+00	\N	forget_full_buckets	1	\N	\N	\N
-12	bookings.tasks.run	\N	'audit_nightly'	{'q_options': {'timeout': 3000}}	I	-1	2026-12-25 15:43:09.513645+00	\N	audit_nightly	60	\N	\N	\N
-13	bookings.tasks.run	\N	'prune'	{}	I	-1	2026-12-25 15:43:09.520325+00	\N	prune	60	\N	\N	\N
+1	bookings.tasks.run	\N	'expire_holds'	{}	I	-1	2026-12-25 14:56:15.992303+00	\N	expire_holds	1	\N	\N	\N
+2	bookings.tasks.run	\N	'make_offers'	{}	I	-1	2026-12-25 14:56:15.996029+00	\N	make_offers	1	\N	\N	\N
+3	bookings.tasks.run	\N	'serve_requests'	{}	I	-1	2026-12-25 14:56:15.998138+00	\N	serve_requests	1	\N	\N	\N
+4	bookings.tasks.run	\N	'send_sandbox_news'	{}	I	-1	2026-12-25 14:56:16.001035+00	\N	send_sandbox_news	1	\N	\N	\N
+5	bookings.tasks.run	\N	'catch_up_with_stripe'	{}	I	-1	2026-12-25 14:56:16.003354+00	\N	catch_up_with_stripe	1	\N	\N	\N
+6	bookings.tasks.run	\N	'reconcile_payments'	{}	I	-1	2026-12-25 14:56:16.005382+00	\N	reconcile_payments	1	\N	\N	\N
+7	bookings.tasks.run	\N	'wind_up_shows'	{}	I	-1	2026-12-25 14:56:16.007455+00	\N	wind_up_shows	1	\N	\N	\N
+8	bookings.tasks.run	\N	'send_refunds'	{}	I	-1	2026-12-25 14:56:16.009487+00	\N	send_refunds	1	\N	\N	\N
+9	bookings.tasks.run	\N	'send_mail'	{}	I	-1	2026-12-25 14:56:16.011084+00	\N	send_mail	1	\N	\N	\N
+10	bookings.tasks.run	\N	'erase_people'	{}	I	-1	2026-12-25 14:56:16.013732+00	\N	erase_people	1	\N	\N	\N
+11	bookings.tasks.run	\N	'forget_full_buckets'	{}	I	-1	2026-12-25 14:56:16.015599+00	\N	forget_full_buckets	1	\N	\N	\N
+12	bookings.tasks.run	\N	'audit_nightly'	{'q_options': {'timeout': 3000}}	I	-1	2026-12-25 15:55:16.017821+00	\N	audit_nightly	60	\N	\N	\N
+13	bookings.tasks.run	\N	'prune'	{}	I	-1	2026-12-25 15:55:16.020143+00	\N	prune	60	\N	\N	\N
 \.
 
 
@@ -3569,7 +3567,7 @@ SELECT pg_catalog.setval('public.django_migrations_id_seq', 47, true);
 -- Name: django_q_ormq_id_seq; Type: SEQUENCE SET; Schema: public; Owner: -
 --
 
-SELECT pg_catalog.setval('public.django_q_ormq_id_seq', 13, true);
+SELECT pg_catalog.setval('public.django_q_ormq_id_seq', 7, true);
 
 
 --
@@ -5046,7 +5044,7 @@ CREATE UNIQUE INDEX one_record_per_provider_refund ON public.bookings_refund USI
 -- Name: one_request_at_a_time; Type: INDEX; Schema: public; Owner: -
 --
 
-CREATE UNIQUE INDEX one_request_at_a_time ON public.bookings_placerequest USING btree (show_id, buyer, choice) WHERE ((status)::text = 'waiting'::text);
+CREATE UNIQUE INDEX one_request_at_a_time ON public.bookings_placerequest USING btree (show_id, buyer, choice, follows) WHERE ((status)::text = 'waiting'::text);
 
 
 --
@@ -5699,6 +5697,14 @@ ALTER TABLE ONLY public.bookings_place
 
 ALTER TABLE ONLY public.bookings_placerequest
     ADD CONSTRAINT bookings_placereques_booking_id_7da043c5_fk_bookings_ FOREIGN KEY (booking_id) REFERENCES public.bookings_booking(id) DEFERRABLE INITIALLY DEFERRED;
+
+
+--
+-- Name: bookings_placerequest bookings_placerequest_code_id_f2428507_fk_bookings_code_id; Type: FK CONSTRAINT; Schema: public; Owner: -
+--
+
+ALTER TABLE ONLY public.bookings_placerequest
+    ADD CONSTRAINT bookings_placerequest_code_id_f2428507_fk_bookings_code_id FOREIGN KEY (code_id) REFERENCES public.bookings_code(id) DEFERRABLE INITIALLY DEFERRED;
 
 
 --
