@@ -55,6 +55,15 @@ def exchange(order: Exchange) -> Booking:
     return claiming.keep_trying(lambda wait: _exchange(order, wait))
 
 
+def leave_in_place(tickets: list[Ticket], choice: Choice) -> tuple[list[Ticket], Choice]:
+    """Without the tickets whose own seats are chosen: from A1 and A2 to A2 and A3 is from A1 to A3."""
+    kept = {ticket.place_id for ticket in tickets} & {item.place_id for item in choice.wanted}
+    if kept and len(kept) == len(tickets):
+        raise Invalid("These tickets already have those seats.")
+    wanted = tuple(item for item in choice.wanted if item.place_id not in kept)
+    return [ticket for ticket in tickets if ticket.place_id not in kept], replace(choice, wanted=wanted)
+
+
 def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]:
     """The new lines at today's prices, each beside the ticket that it replaces."""
     lines = []
@@ -74,7 +83,8 @@ def _exchange(order: Exchange, wait: bool) -> Booking:
         return done
     catalog = current_catalog(show).for_staff
     sale.require_open(catalog, show, show.now)
-    tickets = _movable_tickets(old, order.ticket_ids)
+    tickets, choice = leave_in_place(_movable_tickets(old, order.ticket_ids), order.choice)
+    order = replace(order, choice=choice)
     if catalog.show.currency != old.currency:
         raise Refused("That show is sold in another currency. Refund these tickets and sell new ones.")
     lines = quote(catalog, tickets, order.choice)

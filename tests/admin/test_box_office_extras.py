@@ -29,3 +29,11 @@ def test_no_money_is_asked_for_an_exchange_that_extras_rule_out(admin_client):
         True,
         False,
     )
+
+
+def test_extras_in_the_way_are_named_with_a_link_before_seats_are_chosen(admin_client):
+    show = make_show()
+    booking = sell(add(hold_at_counter(show, "A1", "A2"), extras={make_extra(show): 1}))
+    link = address("refund_extras", booking.id)
+    assert link in admin_client.get(address("move", booking.id)).text
+    assert link not in admin_client.get(address("move", booking.id, ticket=booking.tickets.first().id)).text

@@ -85,3 +85,27 @@ def test_giving_money_back_by_exchange_needs_the_right_to_refund(staff_client, b
     form = move_form(clerk, booking, make_show(price=100), "B1")
     assert confirm_move(clerk, booking, form).status_code == 403
     assert (fresh(booking).status, Refund.objects.count()) == ("confirmed", 0)
+
+
+def test_a_move_may_keep_one_of_its_seats_and_that_code_stays_valid(admin_client, booking):
+    staying = booking.tickets.get(place=ids(booking.show, "A2")[0])
+    boxes = admin_client.get(address("move", booking.id)).context["checkboxes"]
+    assert (boxes.count("data-own"), "disabled" in boxes) == (2, False)
+    form = move_form(admin_client, booking, booking.show, "A2", "A3")
+    for _twice in range(2):
+        assert "1 ticket moved" in text(confirm_move(admin_client, booking, form))
+    assert (seats_of(booking), fresh(staying).status) == (["A2", "A3"], "valid")
+
+
+def test_a_seat_that_is_kept_is_not_charged_at_todays_price(admin_client, booking):
+    booking.show.prices.update(amount_minor=4000)
+    type(booking.show).objects.update(version=99)
+    confirm_move(admin_client, booking, move_form(admin_client, booking, booking.show, "A2", "A3"))
+    new = Booking.objects.get(replaces=booking)
+    assert (seats_of(booking), seats_of(new), new.due_minor) == (["A2"], ["A3"], 1500)
+
+
+def test_a_move_to_the_very_same_seats_is_refused(admin_client, booking):
+    chosen = {"ticket": [each.id for each in booking.tickets.all()], "seat": ids(booking.show, "A1", "A2")}
+    page = admin_client.get(address("move_review", booking.id, **chosen), follow=True)
+    assert "already have those seats" in text(page)

@@ -47,7 +47,8 @@ def choose(request: HttpRequest, booking_id: int) -> HttpResponse:
     target = by_id.get(as_id(request.GET.get("show")) or booking.show_id, shows[0])
     catalog, snapshot = staff_catalog(target.id), get_availability(target.id, fresh=True)
     moving = [ticket for ticket in valid if str(ticket.id) in request.GET.getlist("ticket")] or valid
-    context = seat_map.map_context(request, catalog) | {"most": len(moving)}
+    own = [ticket.place_id for ticket in moving]
+    context = seat_map.map_context(request, catalog, own=own) | {"most": len(moving)}
     return screen(
         request,
         "move.html",
@@ -56,6 +57,7 @@ def choose(request: HttpRequest, booking_id: int) -> HttpResponse:
         shows=shows,
         tickets=valid,
         moving=moving,
+        strands_extras=handover.strands_extras(booking, moving),
         standing=[(z, snapshot.by_zone.get(z.id, 0)) for z in catalog.zones.values() if z.is_standing],
         **context,
     )
@@ -68,6 +70,7 @@ def review(request: HttpRequest, booking_id: int) -> HttpResponse:
     try:
         ticket_ids = sorted(set(common.numbers_in(sent, "ticket")))
         choice = _choice(sent, catalog, len(ticket_ids))
+        ticket_ids, choice = _only_what_moves(booking, ticket_ids, choice)
         if request.method == "POST":
             return _confirm(request, booking, catalog, ticket_ids, choice)
         return _review(request, booking, catalog, ticket_ids, choice)
@@ -83,6 +86,14 @@ def _choice(sent: QueryDict, catalog: Catalog, tickets: int) -> Choice:
     if len(place_ids := common.numbers_in(sent, "seat")) != tickets:
         raise Invalid(f"Choose {counted(tickets, 'seat')}, one for each ticket that moves.")
     return choices.choose_seats(catalog, place_ids)
+
+
+def _only_what_moves(booking: Booking, ticket_ids: list[int], choice: Choice) -> tuple[list[int], Choice]:
+    """Void tickets count too, so that the second half of a double click asks for the same."""
+    tickets = list(booking.tickets.filter(id__in=ticket_ids))
+    moving, choice = exchanging.leave_in_place(tickets, choice)
+    staying = {ticket.id for ticket in tickets if ticket not in moving}
+    return [each for each in ticket_ids if each not in staying], choice
 
 
 def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice) -> Quote | None:
@@ -135,6 +146,7 @@ def _review(
         quote=quote,
         amount_minor=abs(quote.difference_minor),
         ways=ways.items(),
+        some_stay=len(set(request.GET.getlist("ticket"))) > len(ticket_ids),
         only_at_old_price=only_at_old_price,
         at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
