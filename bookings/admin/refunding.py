@@ -18,6 +18,13 @@ from bookings.models import Booking, Ticket
 from venues.money import format_money, to_minor
 from venues.plans.changes import counted
 
+USED_STAYS_OFF = " The place of a ticket that was used at the door stays off sale."
+PLACES_IF_USED = [
+    ("sell", "Go back on sale, unless the ticket was used at the door"),
+    ("sell_used", "All go back on sale: whoever came in has left"),
+    ("keep", "Stay off sale"),
+]
+
 
 class TicketsForm(forms.Form):
     tickets = forms.TypedMultipleChoiceField(
@@ -42,6 +49,8 @@ class TicketsForm(forms.Form):
         self.valid = {ticket.id: ticket for ticket in related}
         choices = [(ticket.id, _describe(ticket, booking)) for ticket in self.valid.values()]
         self.fields["tickets"].choices = choices  # type: ignore[attr-defined]
+        if any(ticket.admitted_at for ticket in self.valid.values()):
+            self.fields["places"].choices = PLACES_IF_USED  # type: ignore[attr-defined]
 
 
 class AmountForm(forms.Form):
@@ -66,15 +75,19 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
     if form.is_valid():
         chosen = [form.valid[ticket_id] for ticket_id in sorted(set(form.cleaned_data["tickets"]))]
         keep = form.cleaned_data["places"] == "keep"
+        sell_used = form.cleaned_data["places"] == "sell_used"
         if "confirmed" not in request.POST:
             fate = "stay off" if keep else "go back on"
             effect = f"These tickets stop being valid, and their places {fate} sale."
+            if not keep and not sell_used and any(ticket.admitted_at for ticket in chosen):
+                effect += USED_STAYS_OFF
             return _confirm_tickets(request, booking, "Refund tickets", effect, chosen, form)
         try:
             amount = refunding.refund_tickets(
                 booking=booking,
                 ticket_ids=[ticket.id for ticket in chosen],
                 keep_off_sale=keep,
+                sell_used=sell_used,
                 staff_id=request.user.pk,
             )
         except Refused as refusal:
@@ -127,6 +140,8 @@ def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
         return redirect(url_of(booking))
     tickets = refunding.valid_tickets(booking)
     effect = "All its tickets stop being valid, and their places go back on sale."
+    if any(ticket.admitted_at for ticket in tickets):
+        effect += USED_STAYS_OFF
     return _confirm_tickets(request, booking, "Cancel the booking", effect, tickets, None)
 
 

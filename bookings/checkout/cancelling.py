@@ -57,7 +57,7 @@ def _wind_up(booking: Booking) -> bool:
     if booking.status != Booking.Status.CONFIRMED:
         return False
     tickets = valid_tickets(booking)
-    amount = take_back(booking, tickets, Refund.Reason.SHOW_CANCELLED)
+    amount = take_back(booking, tickets, Refund.Reason.SHOW_CANCELLED, sell_used=True)
     queue_mail(Mail.Kind.SHOW_CANCELLED, booking, amount_minor=amount)
     for ticket in tickets:
         if ticket.holder_email:

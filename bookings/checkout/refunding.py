@@ -21,7 +21,12 @@ from venues.money import format_money
 
 @locks.whole_transaction
 def refund_tickets(
-    *, booking: Booking, ticket_ids: Collection[int], keep_off_sale: bool = False, staff_id: int | None = None
+    *,
+    booking: Booking,
+    ticket_ids: Collection[int],
+    keep_off_sale: bool = False,
+    sell_used: bool = False,
+    staff_id: int | None = None,
 ) -> int:
     """Void the tickets and return what was paid for them. Tickets already refunded are passed over."""
     _show, booking = locks.lock_booking(booking)
@@ -34,7 +39,9 @@ def refund_tickets(
     if not valid:
         return 0
     block = Place.Block.KEPT_OFF if keep_off_sale else ""
-    amount = take_back(booking, valid, Refund.Reason.STAFF, block=block, staff_id=staff_id)
+    amount = take_back(
+        booking, valid, Refund.Reason.STAFF, block=block, sell_used=sell_used, staff_id=staff_id
+    )
     queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", amount_minor=amount)
     return amount
 
@@ -131,21 +138,40 @@ def reckon(booking: Booking, going: Collection[Ticket], *, plus_minor: int = 0) 
 
 
 def take_back(
-    booking: Booking, tickets: list[Ticket], reason: str, *, block: str = "", staff_id: int | None = None
+    booking: Booking,
+    tickets: list[Ticket],
+    reason: str,
+    *,
+    block: str = "",
+    sell_used: bool = False,
+    staff_id: int | None = None,
 ) -> int:
-    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount."""
+    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount.
+
+    A refund walks no one out, so a used ticket's place stays off sale unless `sell_used`.
+    """
     locks.lock_places(Q(id__in=[ticket.place_id for ticket in tickets]))
-    void_tickets(booking, tickets, Ticket.Status.REFUNDED, block=block, staff_id=staff_id)
+    void_tickets(
+        booking, tickets, Ticket.Status.REFUNDED, block=block, sell_used=sell_used, staff_id=staff_id
+    )
     return wind_down(booking, sum(ticket.line.price_minor for ticket in tickets), reason, staff_id=staff_id)
 
 
 def void_tickets(
-    booking: Booking, tickets: list[Ticket], status: str, *, block: str = "", staff_id: int | None = None
+    booking: Booking,
+    tickets: list[Ticket],
+    status: str,
+    *,
+    block: str = "",
+    sell_used: bool = False,
+    staff_id: int | None = None,
 ) -> None:
     """Their places are locked."""
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(still_valid.update(status=status, voided_at=Now()), len(tickets))
-    free_places(booking, [ticket.place_id for ticket in tickets], block=block)
+    occupied = {ticket.place_id for ticket in tickets if ticket.admitted_at and not sell_used}
+    free_places(booking, occupied, block=Place.Block.KEPT_OFF)
+    free_places(booking, {ticket.place_id for ticket in tickets} - occupied, block=block)
     history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
