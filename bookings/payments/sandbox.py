@@ -60,7 +60,8 @@ class Sandbox:
         if not rows.insert_unless_there(session):
             (session,) = sessions("key = %s", payment.key)
         _perhaps_lose_answer("a start")
-        return PayPage(session.id, reverse("sandbox", args=[session.id]))
+        # The page leads on to the booking, so its address is the secret key. Staff see the id.
+        return PayPage(session.id, reverse("sandbox", args=[session.key]))
 
     def look_up(self, payment: Payment) -> PaymentReport:
         (session,) = sessions("id = %s", payment.session_ref)

@@ -89,16 +89,14 @@ def money(scope: Scope) -> Sheet:
 def _money_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
     about = ("reference", "name", "email", "channel", "show__production__title", "show__starts_at")
     payments = Payment.objects.filter(scope.during("paid_at"), scope.for_show("booking__show"))
-    for number, at, currency, amount, method, staff, provider, ref, *booking, starts_at in in_batches(
+    for number, at, currency, amount, method, staff, ref, *booking, starts_at in in_batches(
         payments.exclude(method=Payment.Method.EXCHANGE),
-        *("paid_at", "currency", "amount_minor", "method", "staff__username", "provider", "charge_ref"),
+        *("paid_at", "currency", "amount_minor", "method", "staff__username", "charge_ref"),
         *(f"booking__{name}" for name in about),
     ):
-        # The sandbox's reference is the address of its pay page, which leads on to the booking.
-        shown_ref = "" if provider == "sandbox" else ref
         yield (
             *("payment", number, _clock(at, scope), currency, to_major(amount, currency), method, "paid", ""),
-            *(staff, shown_ref, *booking, _clock(starts_at, scope)),
+            *(staff, ref, *booking, _clock(starts_at, scope)),
         )
     refunds = Refund.objects.filter(scope.during("created_at"), scope.for_show("payment__booking__show"))
     for number, at, currency, amount, *rest, starts_at in in_batches(

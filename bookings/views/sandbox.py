@@ -13,7 +13,7 @@ from bookings.views.pages import SeeOther, form_page
 @require_http_methods(["GET", "HEAD", "POST"])
 def pay_page(request: HttpRequest, token: str) -> HttpResponse:
     # A page left over from trying things out must not buy real tickets.
-    if settings.PAYMENT_PROVIDER != "sandbox" or not (found := sandbox.sessions("id = %s", token)):
+    if settings.PAYMENT_PROVIDER != "sandbox" or not (found := sandbox.sessions("key = %s", token)):
         raise Http404
     (session,) = found
     refusal = None

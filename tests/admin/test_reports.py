@@ -48,7 +48,6 @@ def test_no_export_holds_a_secret(admin_client, show):
     secrets = [
         *Booking.objects.values_list("token", flat=True),
         *Payment.objects.values_list("key", flat=True),
-        *Payment.objects.values_list("session_ref", flat=True),
     ]
     for table in EXPORTS:
         response = admin_client.get(f"/admin/reports/{table}.csv?last=2199-01-01")
