@@ -9,13 +9,20 @@ from bookings.errors import Invalid, Refused
 from bookings.onsale import rates
 from bookings.tickets.finding import ONE_MAIL_PER, ask_for_links
 from bookings.views.addresses import address_of
-from bookings.views.buyers import buyer_id
+from bookings.views.buyers import buyer_id, recognise
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def find(request: HttpRequest) -> HttpResponse:
+    response = _answer(request)
+    # This may be the browser's first page, and the limit per buyer needs the cookie.
+    recognise(request, response)
+    return response
+
+
+def _answer(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         context = {"asked": "asked" in request.GET, "minutes": ONE_MAIL_PER.seconds // 60}
         return form_page(request, "find.html", context)

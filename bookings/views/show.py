@@ -52,7 +52,10 @@ def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | N
 def show(request: HttpRequest, slug: str) -> HttpResponse:
     catalog, code = catalog_and_code(request, slug)
     if "code" in request.GET:
-        return _remember_code(request, catalog)
+        answer = _remember_code(request, catalog)
+        # Every answer sets the cookie, or tries from a link would escape the limit per buyer.
+        buyers.recognise(request, answer)
+        return answer
     if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
         if previews.is_crawler(request):
             return previews.page_for_crawlers(request, catalog)

@@ -63,3 +63,10 @@ def test_a_mistyped_address_is_shown_again_with_the_reason(db):
     assert (page.status, page.forms["find"].values["email"]) == (400, ["ann@example"])
     assert "does not look right" in page.text
     assert not Mail.objects.exists()
+
+
+def test_a_browser_that_has_seen_no_other_page_may_ask_five_times(db):
+    visitor = Visitor()
+    page = visitor.get("/find/")
+    answers = [visitor.send(page, "find", email="ann@example.com").status_code for _ in range(7)]
+    assert answers == [303] * 5 + [429] * 2
