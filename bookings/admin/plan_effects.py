@@ -6,8 +6,10 @@ This only reads, so a preview never holds up buyers. `replace_plan` is the guard
 from collections import Counter
 from typing import NamedTuple
 
+from django.db.models import Q
 from django.db.models.functions import Now
 
+from bookings.inventory.replan import booked_among, shows_that_follow
 from bookings.models import Booking, Place
 from venues.models import Show, Venue
 from venues.plans.changes import Changes
@@ -31,7 +33,7 @@ class InTheWay(NamedTuple):
 def touched_shows(*, venue: Venue, plan: Plan) -> list[Touched]:
     sizes = Counter(seat.zone for seat in plan.seats)
     selling = [zone.name for zone in plan.zones if zone.for_sale]
-    on_sale = venue.shows.filter(status=Show.Status.PUBLISHED, ends_at__gt=Now()).order_by("starts_at")
+    on_sale = shows_that_follow(venue).order_by("starts_at")
     touched = []
     for show in on_sale.select_related("production").prefetch_related("prices__zone"):
         priced = {price.zone.name for price in show.prices.all()}
@@ -40,10 +42,10 @@ def touched_shows(*, venue: Venue, plan: Plan) -> list[Touched]:
 
 
 def places_in_the_way(*, shows: list[Show], changes: Changes) -> InTheWay:
-    """The sold and held seats that the plan leaves out. An overdue hold is in no one's way."""
-    places = Place.objects.filter(
-        show__in=shows, seat__in=[seat.id for seat in changes.removed], booking__isnull=False
-    ).exclude(booking__status=Booking.Status.HELD, booking__expires_at__lte=Now())
-    related = places.select_related("booking", "seat__section", "show__production", "show__venue")
-    named = list(related.order_by("id")[:MAX_NAMED])
+    """The sold and held seats that the plan leaves out. Applying it expires overdue holds first."""
+    left_out = Q(seat__in=[seat.id for seat in changes.removed])
+    places = booked_among(left_out, shows).exclude(
+        booking__status=Booking.Status.HELD, booking__expires_at__lte=Now()
+    )
+    named = list(places[:MAX_NAMED])
     return InTheWay(named, places.count() - MAX_NAMED if len(named) == MAX_NAMED else 0)

@@ -1,5 +1,6 @@
 """Changes a venue's plan while its shows are on sale."""
 
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from bookings import locks
@@ -24,11 +25,20 @@ def replace_plan(*, venue: Venue, plan: Plan) -> Changes:
         ) from error
 
 
+def shows_that_follow(venue: Venue) -> QuerySet[Show]:
+    return Show.objects.filter(venue=venue, status=Show.Status.PUBLISHED, ends_at__gt=Now())
+
+
+def booked_among(seats: Q, shows: list[Show]) -> QuerySet[Place]:
+    """The sold and held places, which a plan may not leave out."""
+    booked = Place.objects.filter(seats, show__in=shows, booking__isnull=False)
+    return booked.select_related("booking", "seat__section", "show__production", "show__venue").order_by("id")
+
+
 def _replace(venue: Venue, plan: Plan) -> Changes:
     with locks.all_or_busy():
         venue = locks.lock_venue(venue.id)
-        on_sale = Show.objects.filter(venue=venue, status=Show.Status.PUBLISHED, ends_at__gt=Now())
-        shows = list(on_sale.order_by("id"))
+        shows = list(shows_that_follow(venue).order_by("id"))
         for show in shows:
             locks.lock_show(show.id, exclusive=True)
             expire_all_of(show.id)
@@ -40,11 +50,8 @@ def _replace(venue: Venue, plan: Plan) -> Changes:
 
 
 def _refuse_to_drop_booked_seats(shows: list[Show]) -> None:
-    dropped = Place.objects.filter(show__in=shows, seat__retired=True, booking__isnull=False).order_by("id")
-    examples = dropped.select_related("booking", "seat__section", "show__production", "show__venue")[
-        :MAX_NAMED
-    ]
-    if named := [f"{p.seat} is {p.status} in booking {p.booking} ({p.show})" for p in examples]:
+    dropped = booked_among(Q(seat__retired=True), shows)
+    if named := [f"{p.seat} is {p.status} in booking {p.booking} ({p.show})" for p in dropped[:MAX_NAMED]]:
         more = dropped.count() - len(named)
         raise PlanError(
             f"The plan leaves out seats that people have: {'; '.join(named)}"

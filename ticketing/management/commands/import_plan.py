@@ -7,7 +7,6 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from bookings.inventory.freeing import expire_overdue
 from bookings.inventory.replan import replace_plan
 from venues.models import Venue
 from venues.plans.changes import counted
@@ -36,8 +35,6 @@ class Command(BaseCommand):
         is_new = venue.pk is None
         try:
             plan = read_plan(content, options["file"].name, None if is_new else load_plan(venue))
-            # A hold that has run out must not stand in the way, and cannot be ended inside a transaction.
-            expire_overdue()
             # A dry run does the real thing and takes it back, so that it meets the same refusals.
             with transaction.atomic():
                 if is_new:
