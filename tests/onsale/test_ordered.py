@@ -2,6 +2,7 @@ import os
 import signal
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from django.db.models.functions import Now
@@ -13,6 +14,7 @@ from tests.checkout.steps import add, left, make_code
 from tests.helpers import buy, hold_seats, make_show, new_buyer, pass_deadline
 from tests.onsale.processes import in_a_process, race_processes
 from tests.onsale.steps import ask, buyer_at, let_in
+from tests.races.racing import race
 from tests.site.harness import wait_for
 
 ROWS = "ABCDEFGHIJKLMNOPQRST"
@@ -166,3 +168,11 @@ def test_the_same_request_again_with_a_code_gets_the_discount(audited):
     ask(show, 2, replace(buyer, code=make_code(percent_off=20)))
     ordered.serve_requests()
     assert Booking.objects.get().total_minor == 4000
+
+
+def test_the_batches_of_several_shows_share_a_codes_uses_without_deadlock(sound):
+    shows, code = [pairs("ABCDEF") for _ in range(3)], make_code(uses=20, percent_off=20)
+    for show in shows * 6:
+        ask(show, 2, replace(new_buyer(), code=code))
+    assert race(*[partial(ordered.serve_batch, show.id) for show in shows]) == [6, 6, 6]
+    assert (Booking.objects.filter(lines__code=code).count(), left(code)) == (20, 0)

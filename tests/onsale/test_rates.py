@@ -141,3 +141,10 @@ def test_clearing_cookies_or_forging_the_header_cannot_hold_the_house(db):
     answers = [visitor.send(visitor.open(show), "quantity") for visitor in visitors]
     assert [answer.status_code for answer in answers] == [303, 303, 429]
     assert (answers[2]["Retry-After"], Booking.objects.count()) == ("60", 2)
+
+
+def test_codes_tried_from_links_to_a_show_with_a_queue_count_against_the_buyer(db):
+    link, visitor = make_show(queue_capacity=5).get_absolute_url() + "?code=WRONG", Visitor()
+    visitor.get(link)
+    visitor.get(link)
+    assert RateBucket.objects.filter(key__startswith="rate:code:buyer:").count() == 1

@@ -4,6 +4,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.helpers import fresh, hold_seats, make_show, pass_deadline
 from venues.models import Seat, Venue
 
 pytestmark = pytest.mark.django_db
@@ -50,3 +51,14 @@ def test_a_failed_run_leaves_no_venue(run, content, options, message):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CommandError, match=r"Cannot read .*gone\.csv"):
         call_command("import_plan", str(tmp_path / "gone.csv"), "--venue", "Hall")
+
+
+def test_only_a_live_hold_is_in_the_way_and_a_dry_run_expires_none(run):
+    show = make_show(rows="A", per_row=2)
+    booking, smaller = hold_seats(show, "A2"), "section,row,seat,zone\nStalls,A,1,Stalls"
+    with pytest.raises(CommandError, match=booking.reference):
+        run(smaller, venue=show.venue.name)
+    pass_deadline(booking)
+    for options, status in [(["--dry-run"], "held"), ([], "expired")]:
+        run(smaller, *options, venue=show.venue.name)
+        assert fresh(booking).status == status
