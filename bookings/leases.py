@@ -77,13 +77,15 @@ def take(subject: M) -> Lease[M] | None:
     )
 
 
-def work_through(rows: QuerySet[M], work: Callable[[Lease[M]], None]) -> int:
+def work_through(
+    rows: QuerySet[M], work: Callable[[Lease[M]], None], *, until: Callable[[], bool] = lambda: False
+) -> int:
     """Lease each due row in turn and hand it to `work`. One bad row does not stop the others."""
     done = 0
     stop_at = time.monotonic() + SWEEP_SECONDS
     while batch := list(rows.filter(_due()).order_by("due_at")[:BATCH]):
         for subject in batch:
-            if time.monotonic() > stop_at:
+            if time.monotonic() > stop_at or until():
                 return done
             if not (lease := take(subject)):
                 continue

@@ -17,13 +17,13 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import wraps
-from typing import NamedTuple, ParamSpec, TypeVar
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, OperationalError, connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from psycopg import errors
 
 from bookings import rows, tallies
@@ -162,9 +162,12 @@ def lock_venue(venue_id: int) -> Venue:
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
+_BOOKINGS_BY_ID = Booking.objects.select_for_update(no_key=True, of=("self",)).order_by("id")
+
+
 def lock_bookings(condition: Q) -> list[Booking]:
     _require_transaction()
-    return list(Booking.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
+    return list(_BOOKINGS_BY_ID.filter(condition))
 
 
 def lock_booking(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
@@ -262,8 +265,17 @@ _UNLOCKED_PLACES = _PLACES.select_for_update(no_key=True, of=("self",), skip_loc
 def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[LockedPlace]:
     """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
     _require_transaction()
-    places = (_UNLOCKED_PLACES if first_unlocked else _PLACES_BY_ID).filter(condition)
-    return [LockedPlace(*row) for row in (places[:first_unlocked] if first_unlocked else places)]
+    if first_unlocked:
+        places = _first_unlocked(condition, first_unlocked).all()
+    else:
+        places = _PLACES_BY_ID.filter(condition)
+    return [LockedPlace(*row) for row in places]
+
+
+@lru_cache(maxsize=256)
+def _first_unlocked(condition: Q, count: int) -> QuerySet[Place, Any]:
+    """The query, not its result. A crowd asks the same."""
+    return _UNLOCKED_PLACES.filter(condition)[:count]
 
 
 def _require_transaction() -> None:

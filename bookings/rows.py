@@ -15,6 +15,8 @@ from psycopg.types.json import Jsonb
 
 M = TypeVar("M", bound=models.Model)
 
+_EMPTY: dict[type, str] = {int: "0", bool: "false", str: "''", list: "'{}'"}
+
 
 @cache
 def _fields(model: type[models.Model]) -> list[models.Field]:
@@ -91,6 +93,9 @@ def _slot(value: object, field: models.Field, values: list[Any]) -> str:
         return "DEFAULT"
     if isinstance(value, Now):
         return "statement_timestamp()"
+    # Most of a new row is zeros, and a literal costs nothing to adapt.
+    if not value and (literal := _EMPTY.get(type(value))) and not isinstance(field, models.JSONField):
+        return literal
     values.append(Jsonb(value) if isinstance(field, models.JSONField) else value)
     return "%s"
 

@@ -16,6 +16,7 @@ SITE_LANGUAGES = ("en", "de", "es", "fr")
 REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""
 LOCK_TIMEOUT_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
+RUSH_HOLDS_PER_SECOND = 10**6
 # Never read again by the clock, so that query counts do not depend on it. A save still shows at once.
 ORGANISER_SECONDS = 1e9
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -3,6 +3,7 @@
 Importing this module starts nothing and writes nothing: the `ticketing` command does that.
 """
 
+import os
 from pathlib import Path
 
 from ticketing import environment, logs
@@ -113,7 +114,7 @@ STATIC_ROOT = HOME / "static"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
-    "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
+    "staticfiles": {"BACKEND": "ticketing.storage.StaticFiles"},
 }
 
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"tickets@{environment.host_of(SITE_URL)}")
@@ -134,6 +135,8 @@ LEASE_SECONDS = environment.positive_number("LEASE_SECONDS", 45)
 LOCK_TIMEOUT_MS = 2000
 # How old the prices and counts on a page may be. Claims never rely on them.
 SNAPSHOT_SECONDS = 1.0
+# At this pace buyers take most of the machine, and ticket mails wait.
+RUSH_HOLDS_PER_SECOND = 7 * (os.cpu_count() or 1)
 # How long a change to the organiser's settings takes to reach every process.
 ORGANISER_SECONDS = 3.0
 

@@ -29,6 +29,7 @@ MAX_WAITED_FOR = 500
 MIN_EXPIRED_PER_ROUND = 8
 
 _UNOWNED = Q(booking=None) & ~Q(block=Place.Block.WITHDRAWN)
+_NO_BOOKING = Place.objects.filter(booking=None)
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,8 @@ def _in_zone(zone_id: int) -> Q:
 def take(claim: Claim, booking: Booking) -> None:
     """Hold the claimed places for the booking, and free what it no longer wants."""
     if new_ids := [place.id for place in claim.places if place.booking_id is None]:
-        unowned = Place.objects.filter(id__in=new_ids, booking=None)
-        history.expect_rows(unowned.update(status=Place.Status.HELD, booking=booking), len(new_ids))
+        unowned = _NO_BOOKING.filter(id__in=new_ids)
+        history.expect_rows(unowned.update(status=Place.Status.HELD, booking_id=booking.id), len(new_ids))
     free_places(booking, [place.id for place in claim.surplus])
 
 

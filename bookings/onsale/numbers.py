@@ -12,6 +12,7 @@ from functools import lru_cache
 from django.db import connection
 
 from bookings import redis_store
+from bookings.onsale.rates import Toll
 from bookings.redis_store import NoRedis
 
 # Blocks grow while they run out within a second, up to this. It bounds the gap.
@@ -20,6 +21,8 @@ SHUFFLE_ROUNDS = 96
 # One caller fetches each block, since two at once would leave a gap. If it dies, another does after this.
 FETCH_MS = 500
 FETCH_WAIT_SECONDS = 0.003
+
+_FREE = Toll({})
 
 # A block belongs to one run of one server. A copy restored from disk, or a replica, would repeat numbers.
 _BLOCK = """
@@ -61,14 +64,17 @@ def _keys(show_id: int) -> list[str]:
     return [f"numbers:{show_id}", f"numbers:{show_id}:fetching"]
 
 
-def next_number(show_id: int) -> int:
+def next_number(show_id: int, toll: Toll = _FREE) -> int:
+    """The toll is paid first, so those whom it refuses leave no gap."""
     with suppress(NoRedis):
-        while (answer := redis_store.run(_NEXT, _keys(show_id))) in (None, 0):
+        while (answer := toll.pay_and_run(_NEXT, _keys(show_id))) in (None, 0):
+            toll = _FREE
             if answer is None:
                 time.sleep(FETCH_WAIT_SECONDS)
             else:
                 last_given(show_id)
         return answer if answer > 0 else _from_new_block(show_id, size=-answer)
+    toll.pay()
     return _reserve(show_id, 1)
 
 

@@ -1,13 +1,15 @@
 """Token buckets that are atomic across processes: a Lua script with Redis, one statement without."""
 
 import math
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
 
-from bookings import redis_store
+from bookings import redis_store, rows
 from bookings.errors import TooMany
 
 
@@ -34,20 +36,21 @@ FIND = Limit("find", Rate(5, 1), Rate(30, 6))
 WAITLIST = Limit("waitlist", Rate(5, 1), Rate(60, 10))
 LOGIN = Limit("login", Rate(10, 2), Rate(30, 6))
 
+# Takes a token for each pair of arguments. If a bucket is empty, it answers with a list of its index.
 _SCRIPT = """
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 local full_at = {}
-for i, key in ipairs(KEYS) do
+for i = 1, #ARGV / 2 do
     local step, room = tonumber(ARGV[2 * i - 1]), tonumber(ARGV[2 * i])
-    local ahead = math.max((tonumber(redis.call('GET', key)) or 0) - now, 0)
-    if ahead > room then return i - 1 end
+    local ahead = math.max((tonumber(redis.call('GET', KEYS[i])) or 0) - now, 0)
+    if ahead > room then return {i - 1} end
     full_at[i] = now + ahead + step
 end
-for i, key in ipairs(KEYS) do
-    redis.call('SET', key, string.format('%.3f', full_at[i]), 'PX', math.ceil(full_at[i] - now))
+for i, at in ipairs(full_at) do
+    redis.call('SET', KEYS[i], string.format('%.3f', at), 'PX', math.ceil(at - now))
 end
-return #KEYS
+local KEYS = {unpack(KEYS, #full_at + 1)}
 """
 # Each bucket is tried only if the one before had a token, so one greedy buyer cannot drain their address.
 _TAKE = """
@@ -61,36 +64,64 @@ _TAKE = """
 """
 
 
-def spend(limit: Limit, *, buyer: str, address: str) -> None:
-    """Take a token from the buyer's bucket and the address's, or raise TooMany."""
+class Toll:
+    """A token from each of some buckets, in order. Paying raises TooMany if one is empty."""
+
+    def __init__(self, rates: dict[str, Rate]) -> None:
+        self._keys = list(rates)
+        # In milliseconds: the time that one token takes to come back, and how far ahead "full" may lie.
+        self._steps = [(step := 60_000 / rate.per_minute, step * (rate.burst - 1)) for rate in rates.values()]
+
+    def pay(self) -> None:
+        if not self._keys:
+            return
+        try:
+            self.pay_and_run("", [])
+        except redis_store.NoRedis:
+            if (passed := self._take_in_database()) < len(self._keys):
+                raise self._refusal(passed) from None
+
+    def pay_and_run(self, script: str, keys: Sequence[str]) -> Any:
+        """Pay in Redis, and in the same round trip run a script that takes no arguments and gives no list."""
+        steps = (each for pair in self._steps for each in pair)
+        answer = redis_store.run(_SCRIPT + script, [*self._keys, *keys], *steps)
+        if isinstance(answer, list):
+            raise self._refusal(answer[0])
+        return answer
+
+    def _refusal(self, empty: int) -> TooMany:
+        return TooMany(math.ceil(self._steps[empty][0] / 1000))
+
+    def _take_in_database(self) -> int:
+        """How many of the buckets had a token."""
+        pairs = zip(self._keys, self._steps, strict=True)
+        values = [each for key, (step, room) in pairs for each in (key, step, step, room)]
+        [[(passed,)]] = rows.run(_statement(len(self._keys)), values)
+        return passed
+
+
+@cache
+def _statement(count: int) -> str:
+    buckets = ",".join(_TAKE.format(n=n, source=f"FROM bucket{n - 1}" if n else "") for n in range(count))
+    total = " + ".join(f"(SELECT count(*) FROM bucket{n})" for n in range(count))
+    return f"WITH {buckets} SELECT {total}"
+
+
+def toll(limit: Limit, *, buyer: str, address: str) -> Toll:
     wide, factor = limit.per_address, settings.ADDRESS_LIMIT_FACTOR
     rates = {f"buyer:{buyer}": limit.per_buyer} if buyer else {}
     if address:
         rates[f"address:{address}"] = Rate(math.ceil(wide.burst * factor), wide.per_minute * factor)
-    take({f"rate:{limit.name}:{key}": rate for key, rate in rates.items()})
+    return Toll({f"rate:{limit.name}:{key}": rate for key, rate in rates.items()})
 
 
-def take(rates: dict[str, Rate]) -> None:
-    # In milliseconds: the time that one token takes to come back, and how far ahead "full" may lie.
-    steps = [(step := 60_000 / rate.per_minute, step * (rate.burst - 1)) for rate in rates.values()]
-    if steps and (passed := _take(list(rates), steps)) < len(steps):
-        raise TooMany(math.ceil(steps[passed][0] / 1000))
-
-
-def _take(keys: list[str], steps: list[tuple[float, float]]) -> int:
-    """How many of the buckets, in order, had a token."""
-    with suppress(redis_store.NoRedis):
-        return redis_store.run(_SCRIPT, keys, *(each for pair in steps for each in pair))
-    buckets = ",".join(_TAKE.format(n=n, source=f"FROM bucket{n - 1}" if n else "") for n in range(len(keys)))
-    total = " + ".join(f"(SELECT count(*) FROM bucket{n})" for n in range(len(keys)))
-    values = [each for key, (step, room) in zip(keys, steps, strict=True) for each in (key, step, step, room)]
-    with connection.cursor() as cursor:
-        cursor.execute(f"WITH {buckets} SELECT {total}", values)
-        return cursor.fetchone()[0]
+def spend(limit: Limit, *, buyer: str, address: str) -> None:
+    """Take a token from the buyer's bucket and the address's, or raise TooMany."""
+    toll(limit, buyer=buyer, address=address).pay()
 
 
 def forget_full_buckets() -> int:
-    """A full bucket is the same as none. Rows in use are passed over, so this cannot deadlock with `take`."""
+    """A full bucket is the same as none. Rows in use are passed over, so this cannot deadlock with a toll."""
     with connection.cursor() as cursor:
         cursor.execute(
             """DELETE FROM bookings_ratebucket WHERE key IN (

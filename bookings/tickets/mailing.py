@@ -1,31 +1,52 @@
 """Sends what is in the outbox."""
 
+import math
 import smtplib
 from contextlib import suppress
+from datetime import timedelta
+from functools import partial
 
+from django.conf import settings
 from django.core.mail import get_connection
 from django.core.mail.backends import filebased
 from django.core.mail.backends.base import BaseEmailBackend
 from django.core.mail.message import sanitize_address
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings import leases, rows
 from bookings.leases import Lease, TryLater
 from bookings.models import Booking, Mail
+from bookings.nudges import nudge
 from bookings.tickets.letters import write_letter
 from bookings.tickets.mail_folder import MailFolder
 from venues.models import Show
 
 # With the leases' back-off this is about a day of trying.
 MAX_FAILURES = 32
+# In a rush, drawing tickets gives way to selling them. The buyer has them on the page meanwhile.
+LONGEST_WAIT_IN_A_RUSH = timedelta(minutes=5)
+RUSH_SECONDS = 3
 CLOSING, LOG_IN_FIRST, TOO_LARGE = 421, 530, 552
 
 
 def send_mail() -> int:
     """A crash just after sending sends again, with the same Message-ID: SMTP cannot promise once."""
     server = mail_server()
+    send = partial(_send, server=server)
+    can_wait = Q(kind=Mail.Kind.CONFIRMED, created_at__gt=Now() - LONGEST_WAIT_IN_A_RUSH)
+    gave_way = False
+
+    def gives_way() -> bool:
+        nonlocal gave_way
+        return (gave_way := _is_rush())
+
     try:
-        return leases.work_through(Mail.objects.all(), lambda lease: _send(lease, server))
+        sent = leases.work_through(Mail.objects.all(), send, until=gives_way)
+        if gave_way:
+            sent += leases.work_through(Mail.objects.exclude(can_wait), send)
+            nudge("send_mail")
+        return sent
     finally:
         _hang_up(server)
 
@@ -33,6 +54,16 @@ def send_mail() -> int:
 def mail_server() -> BaseEmailBackend:
     server = get_connection()
     return MailFolder() if isinstance(server, filebased.EmailBackend) else server
+
+
+def _is_rush() -> bool:
+    many = math.ceil(settings.RUSH_HOLDS_PER_SECOND * RUSH_SECONDS)
+    (lately,) = rows.run(
+        """SELECT created_at > statement_timestamp() - %s FROM bookings_booking
+           ORDER BY id DESC OFFSET %s LIMIT 1""",
+        [timedelta(seconds=RUSH_SECONDS), many - 1],
+    )
+    return lately == [(True,)]
 
 
 def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:

@@ -88,10 +88,7 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
     if not held:
         if show.queue_proof_of_work and request.method != "POST":
             return _page(request, show, {"challenge": proof.new_challenge(show_id=show.id)})
-        rates.spend(rates.JOIN, buyer=buyer if known else "", address=address_of(request))
-        if show.queue_proof_of_work:
-            proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
-        held = Pass(numbers.next_number(show.id))
+        held = Pass(_take_number(request, show, buyer if known else ""))
         try:
             standing = (
                 entering.visit(catalog, buyer=buyer, number=held.number)
@@ -114,6 +111,15 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
     if held != kept:
         passes.give_pass(response, show, buyer, held)
     return response
+
+
+def _take_number(request: HttpRequest, show: Show, buyer: str) -> int:
+    toll = rates.toll(rates.JOIN, buyer=buyer, address=address_of(request))
+    if not show.queue_proof_of_work:
+        return numbers.next_number(show.id, toll)
+    toll.pay()
+    proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
+    return numbers.next_number(show.id)
 
 
 def _waiting_page(

@@ -1,8 +1,10 @@
+from datetime import timedelta
 from email import message_from_bytes, policy
 
 import pytest
+from django.db.models.functions import Now
 
-from bookings.models import Mail
+from bookings.models import Booking, Mail
 from bookings.tickets.mailing import MAX_FAILURES, send_mail
 from tests.helpers import buy, hold_seats, make_show
 from tests.tickets.conftest import DROP
@@ -33,6 +35,17 @@ def test_a_mail_refused_for_now_is_sent_later_and_holds_up_no_other(post, three_
     getattr(post, step).clear()
     assert recipients(post.deliver()) == [ANN]
     assert post.deliver() == []
+
+
+def test_in_a_rush_new_ticket_mails_wait_but_old_ones_and_other_kinds_go(post, three_buyers, settings):
+    settings.RUSH_HOLDS_PER_SECOND = 1
+    # However slow the test, they were made just now.
+    Booking.objects.update(created_at=Now() + timedelta(hours=1))
+    Mail.objects.filter(to=BOB).update(created_at=Now() - timedelta(minutes=6))
+    Mail.objects.filter(to=CY).update(kind=Mail.Kind.RESEATED)
+    assert recipients(post.deliver()) == [BOB, CY]
+    Booking.objects.update(created_at=Now() - timedelta(seconds=10))
+    assert recipients(post.deliver()) == [ANN]
 
 
 @pytest.mark.parametrize("step", ["at_rcpt", "at_data"])

@@ -4,10 +4,13 @@ import ctypes
 import gc
 import logging
 import os
+import re
 import resource
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from importlib import import_module
+from pkgutil import resolve_name
 
 from django.conf import settings
 from django.core.management import call_command
@@ -16,6 +19,7 @@ from django.urls import get_resolver
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
+from setproctitle import getproctitle
 
 from bookings.payments.providers import get_provider
 from ticketing.environment import WAITING_THREADS, WEB_THREADS, add_pool
@@ -43,8 +47,7 @@ def choose_workers(*, asked: int | None) -> int:
         (allowed,) = cursor.fetchone()
     fitting = max(1, (allowed - SPARE_DATABASE_CONNECTIONS) // WEB_THREADS)
     if asked is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MOST_DEFAULT_WORKERS, fitting)
+        return min(len(_cores()), MOST_DEFAULT_WORKERS, fitting)
     if asked > fitting:  # only a warning, as PgBouncer may make up the difference
         logger.warning("PostgreSQL's max_connections (%d) is enough for only %d workers.", allowed, fitting)
     return asked
@@ -89,9 +92,22 @@ def web_server(*, address: Address, workers: int) -> Child:
             workers_kill_timeout=5,
             log_level=LogLevels.error,
             log_dictconfig=deepcopy(settings.LOGGING),
-        ).serve()
+        ).serve(target_loader=partial(_load_worker, workers))
 
     return Fork("web server", serve)
+
+
+def _load_worker(workers: int, target: str) -> object:
+    """With a worker per core, each keeps to its own. Its threads take turns, and so find a warm cache."""
+    cores = _cores()
+    number = re.search(r"worker-(\d+)", getproctitle())
+    if number and len(cores) == workers and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {cores[int(number[1]) - 1]})
+    return resolve_name(target)
+
+
+def _cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def task_cluster() -> Child:

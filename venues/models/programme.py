@@ -1,6 +1,7 @@
 """What is on: productions, their shows and prices."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from django.contrib.postgres.constraints import ExclusionConstraint
 from django.contrib.postgres.fields import DateTimeRangeField, RangeOperators
@@ -48,6 +49,12 @@ class Period(Func):
 
     function = "TSTZRANGE"
     output_field = DateTimeRangeField()
+
+
+@lru_cache(maxsize=256)
+def _path_of(slug: str) -> str:
+    """Most requests in a rush need it, and reversing is slow."""
+    return reverse("show", args=[slug])
 
 
 class Show(models.Model):
@@ -180,7 +187,7 @@ class Show(models.Model):
         return f"{self.production.title}, {self.when}"
 
     def get_absolute_url(self) -> str:
-        return reverse("show", args=[self.slug])
+        return _path_of(self.slug)
 
     @property
     def when(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
+from django.db.backends.utils import CursorWrapper
 
 from ticketing.postgres.pooled.breaker import Breaker
 
@@ -31,6 +32,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             _breaker.in_doubt = True
             connection.close()
             self.pool.putconn(connection)  # type: ignore[attr-defined]
+
+    def cursor(self) -> CursorWrapper:
+        """Django's checks before each statement are done once, when a request takes its connection."""
+        if self.connection is None or self.connection.closed:
+            return super().cursor()
+        return self.make_cursor(self.connection.cursor())
 
     def _close(self) -> None:
         if self.errors_occurred and self.connection is not None and self.connection.closed:
