@@ -2,10 +2,14 @@
 
 from datetime import timedelta
 
-from django.db.models import F
+from django.db.models import F, Min
 from django.db.models.functions import Now
+from django_q.models import Schedule
 
 from bookings.models import Heartbeat
+
+# Sweeps run each minute. This leaves room for both workers to run into the task timeout, and a restart.
+TASKS_STOPPED_SECONDS = 300
 
 
 def record_finished(sweep: str) -> None:
@@ -22,6 +26,10 @@ def seconds_since_each_sweep() -> dict[str, float]:
     return {sweep: age.total_seconds() for sweep, age in ages.items()}
 
 
-def seconds_since_last_sweep() -> float | None:
-    """None if none has ever run."""
-    return min(seconds_since_each_sweep().values(), default=None)
+def minutes_without_tasks() -> int:
+    """Zero while the task cluster works. If it never has, this counts from when its first sweep was due."""
+    seconds = min(seconds_since_each_sweep().values(), default=None)
+    if seconds is None:
+        overdue = Schedule.objects.aggregate(overdue=Now() - Min("next_run"))["overdue"]
+        seconds = overdue.total_seconds() if overdue else 0
+    return int(seconds // 60) if seconds >= TASKS_STOPPED_SECONDS else 0

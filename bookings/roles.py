@@ -1,4 +1,4 @@
-"""The ready-made groups. Each migration adds what they lack, and takes nothing away."""
+"""Permissions and the ready-made groups. Each migration adds what a group lacks, and takes nothing away."""
 
 from typing import Any
 
@@ -8,6 +8,13 @@ from django.contrib.auth.models import Group, Permission
 from django.db import connections
 
 MAY_SELL = "bookings.add_booking"
+# Whoever may add a refund may give money back, by any route.
+MAY_REFUND = "bookings.add_refund"
+MAY_ADMIT = "bookings.change_ticket"
+MAY_COMP = "bookings.give_comp"
+MAY_BLOCK = "bookings.change_place"
+MAY_MAIL = "bookings.add_mail"
+MAY_COPY = "venues.add_show"
 MAY_REPORT = "bookings.view_reports"
 MAY_ERASE = "bookings.handle_personal_data"
 _APPS = ("auth", "bookings", "venues")
@@ -17,13 +24,13 @@ def _each(app: str, actions: str, models: str) -> set[str]:
     return {f"{app}.{action}_{model}" for action in actions.split() for model in models.split()}
 
 
-DOOR = {"bookings.change_ticket"}
+DOOR = {MAY_ADMIT}
 BOX_OFFICE = {
     *DOOR,
     MAY_SELL,
     "bookings.change_booking",
-    "bookings.change_place",
-    "bookings.add_refund",
+    MAY_BLOCK,
+    MAY_REFUND,
     # Buyers are told to collect waiting cash there, so they must be able to record paying it.
     "bookings.change_refund",
     "venues.view_show",
@@ -35,8 +42,8 @@ MANAGER = {
     MAY_REPORT,
     MAY_ERASE,
     *_each("venues", "view change", "organisersettings"),
-    "bookings.give_comp",
-    "bookings.add_mail",
+    MAY_COMP,
+    MAY_MAIL,
     *_each("bookings", "change", "payment mail"),
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra"),

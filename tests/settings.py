@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 from ticketing.settings import *  # noqa: F403
 from ticketing.settings import DATABASES, STORAGES
@@ -14,6 +15,8 @@ PAYMENT_PROVIDER = "sandbox"
 SITE_LANGUAGES = ("en", "de", "es", "fr")
 # A developer's own services stay out of the tests.
 REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""
+# Or pruning and erasing would empty the mail folder of their own site.
+EMAIL_FILE_PATH = Path(os.devnull)
 LOCK_TIMEOUT_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
 RUSH_HOLDS_PER_SECOND = 10**6

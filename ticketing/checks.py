@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core import checks
 from django.db import Error as DatabaseError
 
-from bookings.outages import minutes_without_tasks
+from bookings.heartbeat import minutes_without_tasks
 from ticketing import database
 
 SMTP_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
@@ -27,8 +27,8 @@ def webhook_secret(**_options: Any) -> list[checks.Warning]:
 def mail_server(**_options: Any) -> list[checks.Warning]:
     if settings.EMAIL_BACKEND == SMTP_BACKEND:
         return []
-    folder = getattr(settings, "EMAIL_FILE_PATH", "")
-    problem = f"Mail reaches no one: it is written to {folder}." if folder else "Mail reaches no one."
+    where = f": it is written to {settings.EMAIL_FILE_PATH}" if "filebased" in settings.EMAIL_BACKEND else ""
+    problem = f"Mail reaches no one{where}."
     return [checks.Warning(problem, "Set EMAIL_URL to a mail server.", id="ticketing.W002")]
 
 

@@ -176,17 +176,14 @@ def _parse_database_url(url: str) -> dict[str, Any]:
     raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
 
 
-def email(home: Path) -> dict[str, Any]:
+def email() -> dict[str, Any]:
     """Django's EMAIL_* settings."""
     url = text("EMAIL_URL")
     if not url:
-        return {
-            "EMAIL_BACKEND": "django.core.mail.backends.filebased.EmailBackend",
-            "EMAIL_FILE_PATH": home / "mail",
-        }
+        return {"EMAIL_BACKEND": "django.core.mail.backends.filebased.EmailBackend"}
     try:
         config = environ.Env.email_url_config(url)
     except (ImproperlyConfigured, ValueError):
         raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://user:password@host:587.") from None
     usual_port = 465 if config.get("EMAIL_USE_SSL") else 587 if config.get("EMAIL_USE_TLS") else 25
-    return {**config, "EMAIL_PORT": config["EMAIL_PORT"] or usual_port, "EMAIL_TIMEOUT": SMTP_SECONDS}
+    return config | {"EMAIL_PORT": config["EMAIL_PORT"] or usual_port, "EMAIL_TIMEOUT": SMTP_SECONDS}

@@ -118,7 +118,9 @@ STORAGES = {
 }
 
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"tickets@{environment.host_of(SITE_URL)}")
-globals().update(environment.email(HOME))
+globals().update(environment.email())
+# Even with a mail server: letters from before it was set up must still be pruned and erased.
+EMAIL_FILE_PATH = HOME / "mail"
 
 PAYMENT_PROVIDER = environment.payment_provider()
 STRIPE_SECRET_KEY = environment.text("STRIPE_SECRET_KEY")

@@ -11,15 +11,15 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from bookings.admin.pages import MAY_ADMIT, link, may_view, url_of
+from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.report_pictures import day_chart
 from bookings.admin.troubles import visible_breaches, visible_troubles
+from bookings.heartbeat import minutes_without_tasks
 from bookings.inventory.counting import count_places
-from bookings.outages import minutes_without_tasks
 from bookings.reports.houses import todays_shows, with_houses
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.takings import Row, takings
-from bookings.roles import MAY_REPORT, MAY_SELL
+from bookings.roles import MAY_ADMIT, MAY_REPORT, MAY_SELL
 from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone
 
 COMING_UP = 8
@@ -56,7 +56,7 @@ class Step(NamedTuple):
 
 def first_steps() -> list[Step]:
     """From an empty site to a show on sale. There are none once a show has been published."""
-    if Show.objects.exclude(status=Show.Status.DRAFT).exists():
+    if _has_opened():
         return []
     venue, show = Venue.objects.order_by("id").last(), Show.objects.order_by("id").last()
     has_places = (

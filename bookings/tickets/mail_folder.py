@@ -19,7 +19,7 @@ class MailFolder(BaseEmailBackend):
     """An .eml file per mail, which mail programs open. Django's own backend runs them together in a log."""
 
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
-        folder = Path(settings.EMAIL_FILE_PATH)  # type: ignore[misc]  # set only when there is no EMAIL_URL
+        folder = settings.EMAIL_FILE_PATH
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for message in email_messages:
             name = slugify(f"{message.to[0].replace('@', ' at ').replace('.', ' ')} {message.subject}")[:80]
@@ -28,18 +28,19 @@ class MailFolder(BaseEmailBackend):
         return len(email_messages)
 
 
-def remove_letters(
-    *, to: str = "", message_ids: Collection[str] = (), before: datetime | None = None
-) -> None:
-    """Delete the files that match any of these. They may be from before a mail server was set up."""
+def remove_letters(*, to: str = "", message_ids: Collection[str] = (), before: datetime | None = None) -> int:
+    """Delete the files that match any of these, and return how many."""
     if not (to or message_ids or before):
-        return
-    for path in Path(getattr(settings, "EMAIL_FILE_PATH", settings.HOME / "mail")).glob("*.eml"):
+        return 0
+    removed = 0
+    for path in settings.EMAIL_FILE_PATH.glob("*.eml"):
         # Another process may be at the same work.
         with suppress(FileNotFoundError):
             is_old = before and path.stat().st_mtime < before.timestamp()
             if is_old or ((to or message_ids) and _is_among(path, to, message_ids)):
                 path.unlink()
+                removed += 1
+    return removed
 
 
 def _is_among(path: Path, to: str, message_ids: Collection[str]) -> bool:

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 from django_q.models import Task
 
 from bookings.leases import SWEEP_SECONDS
@@ -27,8 +25,7 @@ from bookings.models import (
     Scan,
     WaitlistEntry,
 )
-from bookings.tickets.mail_folder import MailFolder
-from bookings.tickets.mailing import mail_server
+from bookings.tickets.mail_folder import remove_letters
 from venues.models import Picture, PlanProposal, Production
 from venues.plans import proposals
 
@@ -43,7 +40,7 @@ BATCH = 2000
 def prune() -> int:
     """Returns how many rows and files went. When its time is up, the next run carries on."""
     stop_at = time.monotonic() + SWEEP_SECONDS
-    deleted = _delete_mail_files()
+    deleted = remove_letters(before=timezone.now() - MONTH)
     for rows in _spent_rows():
         while time.monotonic() < stop_at and (count := _delete_batch(rows)):
             deleted += count
@@ -85,16 +82,3 @@ def _delete_batch(rows: QuerySet[Any]) -> int:
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {table.db_table} WHERE {table.pk.column} = ANY(ARRAY({batch}))", values)
         return cursor.rowcount
-
-
-def _delete_mail_files() -> int:
-    if not isinstance(mail_server(), MailFolder):
-        return 0
-    oldest = time.time() - MONTH.total_seconds()
-    deleted = 0
-    for path in Path(settings.EMAIL_FILE_PATH).glob("*.eml"):  # type: ignore[misc]  # set with that backend
-        with suppress(FileNotFoundError):
-            if path.stat().st_mtime < oldest:
-                path.unlink()
-                deleted += 1
-    return deleted

@@ -99,8 +99,9 @@ def test_pruning_knows_of_everything_that_can_have_a_picture():
     ] == [Production]
 
 
-def test_old_mail_files_go_and_other_files_stay(settings, tmp_path):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
+@pytest.mark.parametrize("backend", ["filebased", "smtp"])
+def test_old_mail_files_go_and_other_files_stay(settings, tmp_path, backend):
+    settings.EMAIL_BACKEND = f"django.core.mail.backends.{backend}.EmailBackend"
     settings.EMAIL_FILE_PATH = tmp_path
     for name, days in (("old.eml", 31), ("new.eml", 29), ("notes.txt", 31)):
         (tmp_path / name).touch()

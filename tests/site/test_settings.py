@@ -40,6 +40,11 @@ def test_a_mail_server_gets_its_usual_port_and_a_timeout(load):
     assert settings["EMAIL_TIMEOUT"] < settings["Q_CLUSTER"]["timeout"]
 
 
+@pytest.mark.parametrize("url", ["smtp://mail.example.org", "smtp://mail.example.org/x", "dummymail://"])
+def test_letters_are_erased_from_the_home_and_nowhere_else_whatever_sends_mail(load, tmp_path, url):
+    assert load(EMAIL_URL=url)["EMAIL_FILE_PATH"] == tmp_path / "mail"
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
