@@ -5,11 +5,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
-from bookings.admin.pages import MAY_REFUND, page, staff_path, url_of
+from bookings.admin.pages import page, staff_path, url_of
 from bookings.checkout import cancelling
 from bookings.checkout.winding_up import outlook, progress
 from bookings.errors import Refused
 from bookings.models import Refund
+from bookings.roles import MAY_REFUND
 from venues.models import Show
 from venues.money import format_money
 
@@ -21,7 +22,7 @@ def cancel_show(request: HttpRequest, show_id: int) -> HttpResponse:
     if show.status == Show.Status.CANCELLED:
         return redirect("admin:cancellation", show.id)
     if show.status == Show.Status.DRAFT:
-        messages.info(request, "This show was never on sale, so it can simply be deleted.")
+        messages.info(request, cancelling.NEVER_ON_SALE)
         return redirect(url_of(show))
     if "confirmed" in request.POST:
         try:

@@ -7,6 +7,7 @@ from django.db.models import F, QuerySet
 
 from bookings import locks
 from bookings.checkout.refunding import take_back, valid_tickets
+from bookings.errors import Refused
 from bookings.inventory.freeing import end_hold
 from bookings.leases import BATCH, SWEEP_SECONDS
 from bookings.models import Booking, Mail, Refund
@@ -16,11 +17,15 @@ from venues.models import Show
 
 logger = logging.getLogger(__name__)
 
+NEVER_ON_SALE = "This show was never on sale, so it can simply be deleted."
+
 
 @locks.whole_transaction
 def cancel_show(*, show_id: int) -> None:
     """Once this commits, no hold or payment in flight can still turn into tickets."""
-    locks.lock_show(show_id, exclusive=True)
+    if locks.lock_show(show_id, exclusive=True).status == Show.Status.DRAFT:
+        # All but drafts are public, so cancelling would announce it.
+        raise Refused(NEVER_ON_SALE)
     running = Show.objects.filter(id=show_id).exclude(status=Show.Status.CANCELLED)
     running.update(status=Show.Status.CANCELLED, version=F("version") + 1)
     nudge("wind_up_shows")

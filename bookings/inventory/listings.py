@@ -46,8 +46,8 @@ class Listing:
 
 
 def announced_shows() -> QuerySet[Show]:
-    """Those still to end, cancelled ones too; but not a cancelled draft, which never had places."""
-    shows = Show.objects.exclude(status=Show.Status.DRAFT).filter(stock_version__gt=0, ends_at__gt=Now())
+    """Those still to end, cancelled ones too."""
+    shows = Show.objects.exclude(status=Show.Status.DRAFT).filter(ends_at__gt=Now())
     return shows.select_related("production", "venue").defer("venue__shapes").order_by("starts_at", "id")
 
 

@@ -6,6 +6,8 @@ from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
 from bookings import locks
+from bookings.checkout.cancelling import cancel_show
+from bookings.errors import Refused
 from bookings.models import Booking, Place
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, hold_seats, hold_standing, make_show, pass_deadline, place
@@ -25,8 +27,11 @@ def test_the_programme_lists_published_shows_only(ann, show):
     assert "A Draft" not in page.text
 
 
-def test_a_draft_has_no_page(ann):
-    assert ann.open(make_show(publish=False)).status == 404
+def test_a_draft_has_no_page_and_cannot_get_one_by_being_cancelled(ann):
+    draft = make_show(publish=False)
+    with pytest.raises(Refused, match="never on sale"):
+        cancel_show(show_id=draft.id)
+    assert ann.open(draft).status == 404
 
 
 def test_the_map_has_a_checkbox_per_seat_and_disables_the_taken(ann, show):

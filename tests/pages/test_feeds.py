@@ -55,17 +55,11 @@ def test_the_list_says_how_each_sale_stands(client):
 
 @pytest.mark.parametrize("path", FEEDS)
 def test_drafts_and_past_shows_are_in_no_feed(client, path):
-    public, draft, dropped, past = (
-        make_show(),
-        make_show(publish=False),
-        make_show(publish=False),
-        make_show(),
-    )
-    cancel_show(show_id=dropped.id)
+    public, draft, past = make_show(), make_show(publish=False), make_show()
     ended = timezone.now() - timedelta(hours=1)
     Show.objects.filter(id=past.id).update(starts_at=ended - timedelta(hours=1), ends_at=ended)
     body = client.get(path).content.decode()
-    assert [show for show in (public, draft, dropped, past) if f"/{show.slug}/" in body] == [public]
+    assert [show for show in (public, draft, past) if f"/{show.slug}/" in body] == [public]
 
 
 def test_a_price_that_needs_a_code_is_told_to_no_one(client):
