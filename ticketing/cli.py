@@ -133,8 +133,9 @@ def _overview() -> str:
         key=lambda name: (name not in ("demo", "serve"), name),
     )
     lines = ["Usage: ticketing COMMAND [OPTIONS]", ""]
-    for name in [*ours, "createsuperuser", "changepassword", "migrate", "dbshell"]:
+    names = [*ours, "createsuperuser", "changepassword", "migrate", "dbshell"]
+    for name in names:
         summary = _load(name).help.strip().partition(". ")[0].rstrip(".")
-        lines.append(f"  {name:<17}{summary}")
+        lines.append(f"  {name:<{max(map(len, names))}}  {summary}")
     lines += ["", "`ticketing help COMMAND` lists a command's options. Django's other commands work too."]
     return "\n".join(lines)

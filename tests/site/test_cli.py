@@ -26,6 +26,7 @@ def sentence(result):
 def test_help_leads_with_our_commands_and_makes_no_home(new_site):
     lines = new_site.run("help").stdout.splitlines()
     assert [line.split()[0] for line in lines[2:4]] == ["demo", "serve"]
+    assert "reset_second_factor" in [line.split()[0] for line in lines if line]
     assert not new_site.home.exists()
 
 
