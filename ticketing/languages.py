@@ -1,7 +1,7 @@
 """Which language a request is answered in. Django's LocaleMiddleware does this too slowly for a rush."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import translation
 from django.utils.translation.trans_real import parse_accept_lang_header
 
-from ticketing.middleware import STAFF_PREFIX
+from ticketing.middleware import STAFF_PREFIX, Handler
 
 # Real headers are far shorter. It bounds what the cache can hold.
 LONGEST_HEADER = 200
@@ -38,9 +38,7 @@ def _preferred(header: str, offered: tuple[str, ...]) -> str:
     return offered[0]
 
 
-def choose_language(
-    get_response: Callable[[HttpRequest], HttpResponseBase],
-) -> Callable[[HttpRequest], HttpResponseBase]:
+def choose_language(get_response: Handler) -> Handler:
     """Adds no Vary header: pages are never stored, and what may be stored ignores the reader's language."""
 
     def in_language(request: HttpRequest) -> HttpResponseBase:

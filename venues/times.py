@@ -14,6 +14,8 @@ WHEN = "EEE d MMM y, HH:mm"
 WHEN_IN_FULL = "EEEE d MMMM y, HH:mm"
 DAY = "d MMM y"
 CLOCK = "HH:mm"
+# In staff's lists, which are in English.
+STAMP = "d MMM y, HH:mm"
 
 
 @cache

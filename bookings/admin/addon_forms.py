@@ -1,6 +1,5 @@
 """What the forms for codes, extras and gift cards share."""
 
-import secrets
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -17,16 +16,6 @@ from venues.money import to_minor, validate_currency
 
 # More than any venue holds, and far inside the column.
 MAX_COUNT = 1_000_000
-
-
-class OnceForm(forms.Form):
-    """Carries a nonce, so that sending it twice acts once."""
-
-    nonce = forms.RegexField(r"\A[0-9a-f]{32}\Z", widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["nonce"] = secrets.token_hex(16)
 
 
 def act_on_form(

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from bookings.admin import refunding
-from bookings.admin.box_office.common import new_nonce
+from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter, local_time
 from bookings.checkout.refunding import refundable_minor

@@ -14,9 +14,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.text import slugify
 
-from bookings.admin.addon_forms import OnceForm, act_on_form, count_field, posted
+from bookings.admin.addon_forms import act_on_form, count_field, posted
 from bookings.admin.downloads import download
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
+from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import View, link, staff_path, url_of
 from bookings.checkout.code_making import add_named_code, add_unique_codes
 from bookings.checkout.codes import MAX_CODES_AT_ONCE

@@ -16,9 +16,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from bookings.admin import door_answers
 from bookings.admin.guarded import as_id
-from bookings.admin.pages import MAY_ADMIT, View
+from bookings.admin.pages import View
 from bookings.errors import Invalid, Refused
 from bookings.models import Scan
+from bookings.roles import MAY_ADMIT
 from bookings.tickets import door, guests
 from venues.models import Show
 

@@ -12,7 +12,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
 from bookings.admin import addon_forms
-from bookings.admin.addon_forms import OnceForm, act_on_form, posted
+from bookings.admin.addon_forms import act_on_form, posted
+from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.records import RecordAdmin
 from bookings.errors import Refused
@@ -21,7 +22,7 @@ from bookings.models import GiftCard, GiftEntry
 from bookings.models.base import plain_code
 from bookings.reports.scope import venue_timezones
 from venues.money import format_money
-from venues.times import format_local
+from venues.times import STAMP, format_local
 
 MAY_ISSUE, MAY_ADJUST = "bookings.add_giftcard", "bookings.change_giftcard"
 SHOWN_OF_CODE = 4
@@ -161,7 +162,7 @@ class GiftCardAdmin(RecordAdmin):
         zone, balance, ledger = venue_timezones()[0], 0, []
         for entry in context["original"].entries.select_related("booking", "staff"):
             balance += entry.amount_minor
-            ledger.append((entry, format_local(entry.at, zone, "d MMM y, HH:mm"), balance))
+            ledger.append((entry, format_local(entry.at, zone, STAMP), balance))
         return super().render_change_form(
             request, context | {"ledger": ledger, "zone": zone}, *args, **kwargs
         )

@@ -11,11 +11,12 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_POST, require_safe
 
 from bookings.admin.guarded import as_id
-from bookings.admin.pages import MAY_REFUND, page, staff_path
+from bookings.admin.pages import page, staff_path
 from bookings.checkout import overselling
 from bookings.errors import Refused
 from bookings.inventory.standing import oversold_rooms
 from bookings.models import Booking, Payment, Remedy
+from bookings.roles import MAY_REFUND
 from bookings.tickets.guests import expected
 from venues.models import Show
 from venues.money import format_money

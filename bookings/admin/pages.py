@@ -15,10 +15,6 @@ from django.utils.safestring import SafeString
 
 View = Callable[..., HttpResponse]
 
-# Whoever may add a refund may give money back, by any route.
-MAY_REFUND = "bookings.add_refund"
-MAY_ADMIT = "bookings.change_ticket"
-
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
     return admin.site.get_model_admin(model).has_view_permission(request)

@@ -18,7 +18,7 @@ from bookings.models import Booking, Code, Counter, Promotion
 from bookings.reports.scope import venue_timezones
 from venues.models import TicketType
 from venues.money import format_money, to_major
-from venues.times import format_local, from_wall_clock, to_wall_clock
+from venues.times import STAMP, format_local, from_wall_clock, to_wall_clock
 
 TIMES = ("starts_at", "ends_at")
 CODES_SHOWN = 10
@@ -155,9 +155,8 @@ class PromotionAdmin(GuardedAdmin):
     def valid(self, promotion: Promotion) -> str:
         limits = {"From": promotion.starts_at, "Until": promotion.ends_at}
         zone = getattr(promotion, "zone", None) or venue_timezones()[0]
-        pattern = "d MMM y, HH:mm"
         return (
-            " · ".join(f"{word} {format_local(at, zone, pattern)}" for word, at in limits.items() if at)
+            " · ".join(f"{word} {format_local(at, zone, STAMP)}" for word, at in limits.items() if at)
             or "Always"
         )
 

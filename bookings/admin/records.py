@@ -13,7 +13,7 @@ from bookings.admin.pages import badge
 from bookings.models import Booking
 from bookings.tickets.searching import find_bookings
 from venues.models import Show
-from venues.times import format_local
+from venues.times import STAMP, format_local
 
 # The filter offers the nearest shows. Any other is reached from its own page.
 SHOWS_IN_FILTER = 20
@@ -24,8 +24,8 @@ def local_time(instant: datetime | None, booking: Booking | None) -> str:
     if not instant:
         return "–"
     if not booking:
-        return format_local(instant, "UTC", "d MMM y, HH:mm 'UTC'")
-    return format_local(instant, booking.show.venue.timezone, "d MMM y, HH:mm")
+        return format_local(instant, "UTC", f"{STAMP} 'UTC'")
+    return format_local(instant, booking.show.venue.timezone, STAMP)
 
 
 class ShowFilter(admin.SimpleListFilter):

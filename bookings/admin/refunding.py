@@ -1,6 +1,5 @@
 """Giving money back from a booking's page. Nothing happens until staff have confirmed the sum."""
 
-import secrets
 from typing import Any
 
 from django import forms
@@ -9,12 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
-from bookings.admin.pages import MAY_REFUND, page, staff_path, url_of
+from bookings.admin.nonces import OnceForm
+from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.price_grid import MoneyField
 from bookings.checkout import refunding
 from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Refused
 from bookings.models import Booking, Ticket
+from bookings.roles import MAY_REFUND
 from venues.money import format_money, to_minor
 from venues.plans.changes import counted
 
@@ -53,11 +54,7 @@ class TicketsForm(forms.Form):
             self.fields["places"].choices = PLACES_IF_USED  # type: ignore[attr-defined]
 
 
-class AmountForm(forms.Form):
-    nonce = forms.RegexField(
-        r"\A[0-9a-f]{32}\Z", widget=forms.HiddenInput, initial=lambda: secrets.token_hex(16)
-    )
-
+class AmountForm(OnceForm):
     def __init__(self, data: Any, booking: Booking) -> None:
         super().__init__(data)
         self.currency = booking.currency

@@ -10,7 +10,7 @@ from bookings.admin.records import RecordAdmin, ShowFilter
 from bookings.checkout import waitlist
 from bookings.errors import Refused
 from bookings.models import WaitlistEntry
-from venues.times import format_local
+from venues.times import STAMP, format_local
 
 Status = WaitlistEntry.Status
 
@@ -61,4 +61,4 @@ class WaitlistAdmin(RecordAdmin):
 
     @admin.display(ordering="id")
     def joined(self, entry: WaitlistEntry) -> str:
-        return format_local(entry.created_at, entry.show.venue.timezone, "d MMM y, HH:mm")
+        return format_local(entry.created_at, entry.show.venue.timezone, STAMP)

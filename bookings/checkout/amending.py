@@ -1,6 +1,7 @@
 """Changes to a hold that leave its places and deadline alone: ticket types, a code, extras, gift cards."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from django.db.models import Sum
 from django.utils.translation import gettext as _
@@ -30,8 +31,8 @@ def catalog_for(booking: Booking, *, fresh: bool = False) -> Catalog:
     return catalog.unlocking({unlocked}) if unlocked else catalog
 
 
-def variants_for(booking: Booking) -> list[Variant]:
-    """Each with `left`, which is None where there is no limit."""
+def variants_for(booking: Booking) -> list[Any]:
+    """Variants, each with `left`, which is None where there is no limit."""
     on_offer = Variant.objects.filter(extra__shows=booking.show_id, extra__currency=booking.currency)
     on_offer = on_offer.annotate(left=Sum("counter__buckets__remaining"))
     return list(on_offer.select_related("extra").order_by("extra__name", "extra_id", "id"))

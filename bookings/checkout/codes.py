@@ -12,7 +12,7 @@ from bookings.errors import Invalid, Refused
 from bookings.inventory.counters import make_counters
 from bookings.locks import Person
 from bookings.models import Booking, Code, Promotion, Ticket
-from bookings.models.base import new_ticket_code, plain_code
+from bookings.models.base import plain_code
 from venues.models import Show
 
 MAX_CODES_AT_ONCE = 10_000
@@ -77,7 +77,3 @@ def add_codes(*, promotion: Promotion, texts: Iterable[str], uses: int | None) -
     return Code.objects.bulk_create(
         Code(promotion=promotion, text=text, counter=counter) for text, counter in pairs
     )
-
-
-def random_texts(count: int, prefix: str = "") -> list[str]:
-    return [prefix + new_ticket_code() for _each in range(count)]

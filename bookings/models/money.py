@@ -135,6 +135,9 @@ class Refund(Leased):
         STAFF = "staff", _("The box office made a refund.")
         OUTSIDE = "outside", _("The organiser made a refund.")
 
+    # The money has not reached the buyer.
+    UNFINISHED = (Status.OWED, Status.SENT, Status.FAILED)
+
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="refunds")
     status = models.CharField(max_length=12, choices=Status, default=Status.OWED)
     reason = models.CharField(max_length=20, choices=Reason)

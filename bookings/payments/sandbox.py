@@ -9,6 +9,7 @@ import logging
 import random
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -127,10 +128,9 @@ def sessions(where: str, *values: object) -> list[SandboxSession]:
     return rows.select(SandboxSession, where, *values, silent="silent_until > statement_timestamp()")
 
 
-def report(session: SandboxSession) -> PaymentReport:
-    """What the sandbox admits of a session read through `sessions`."""
-    silent = getattr(session, "silent")  # noqa: B009
-    status = Payment.Status.OPEN if silent else _STATUS[SandboxSession.Status(session.status)]
+def report(session: Any) -> PaymentReport:
+    """What the sandbox admits of a session read through `sessions`, which adds `silent`."""
+    status = Payment.Status.OPEN if session.silent else _STATUS[SandboxSession.Status(session.status)]
     if status != Payment.Status.PAID:
         return PaymentReport(status, session.id)
     return PaymentReport(status, session.id, session.id, session.amount_minor, session.currency, session.card)

@@ -80,7 +80,7 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
 def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
     # A provider's errors can quote the address, and its pay page shows it.
     payments.update(email="", card="", url="", last_error="")
-    Refund.objects.filter(payment__in=payments).exclude(status__in=_UNFINISHED).update(last_error="")
+    Refund.objects.filter(payment__in=payments).exclude(status__in=Refund.UNFINISHED).update(last_error="")
     SandboxSession.objects.filter(key__in=payments.values("key")).update(card="")
 
 
@@ -132,7 +132,6 @@ def _reissued(tickets: Rows) -> list[int]:
     ]
 
 
-_UNFINISHED = (Refund.Status.OWED, Refund.Status.SENT, Refund.Status.FAILED)
 _LIVE_HOLD = Q(status=Booking.Status.HELD, expires_at__gt=Now())
 # A cancelled show's tickets stay valid until their refund has been arranged.
 _TO_COME = Q(status=Ticket.Status.VALID) & (
@@ -157,7 +156,7 @@ BOOKINGS = Kind(
         "its hold has ended": _LIVE_HOLD,
         "its payment is decided": Exists(_PAYMENTS.filter(status__in=Payment.UNDECIDED)),
         "its refund is paid": Exists(
-            Refund.objects.filter(payment__booking__in=_FAMILY, status__in=_UNFINISHED)
+            Refund.objects.filter(payment__booking__in=_FAMILY, status__in=Refund.UNFINISHED)
         ),
         "its payment has been reviewed": Exists(_PAYMENTS.exclude(review="")),
         "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("id"))),

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from bookings.tickets.wording import where
+from bookings.tickets.wording import one_line, where
 from venues.models import Show
 
 
@@ -31,8 +31,8 @@ def write_calendar(entries: Iterable[Entry], *, name: str = "") -> bytes:
     calendar.add("method", "PUBLISH")
     if name:
         # The standard's property, and the one that calendar programs read.
-        calendar.add("name", _one_line(name))
-        calendar.add("x-wr-calname", _one_line(name))
+        calendar.add("name", one_line(name))
+        calendar.add("x-wr-calname", one_line(name))
     for show, identity, lines, is_withdrawn in entries:
         cancelled = show.status == Show.Status.CANCELLED or is_withdrawn
         digest = hashlib.sha256(f"calendar:{identity}".encode()).digest()
@@ -44,13 +44,9 @@ def write_calendar(entries: Iterable[Entry], *, name: str = "") -> bytes:
         event.add("dtstamp", timezone.now())
         event.add("dtstart", show.starts_at.astimezone(UTC))
         event.add("dtend", show.ends_at.astimezone(UTC))
-        event.add("summary", _one_line(show.production.title))
-        event.add("location", _one_line(where(show)))
-        event.add("description", "\n".join(map(_one_line, lines)))
+        event.add("summary", one_line(show.production.title))
+        event.add("location", one_line(where(show)))
+        event.add("description", "\n".join(map(one_line, lines)))
         event.add("url", settings.SITE_URL + show.get_absolute_url())
         calendar.add_component(event)
     return calendar.to_ical()
-
-
-def _one_line(text: str) -> str:
-    return "".join(character for character in " ".join(text.split()) if character >= " ")

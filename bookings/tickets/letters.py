@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from bookings.models import Mail
 from bookings.tickets.contents import Letter, letter_for
 from bookings.tickets.wallets import calendar_file, tickets_pdf
-from bookings.tickets.wording import long_date, ticket_kind, where
+from bookings.tickets.wording import long_date, one_line, ticket_kind, where
 from venues.organiser import Organiser, current_organiser
 
 
@@ -74,5 +74,4 @@ def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:
 
 def _header_text(text: str) -> str:
     """One line, in which nothing looks like an encoded word that a mail program would decode."""
-    line = "".join(character for character in " ".join(text.split()) if character >= " ")
-    return line.replace("=?", "=\N{WORD JOINER}?")
+    return one_line(text).replace("=?", "=\N{WORD JOINER}?")

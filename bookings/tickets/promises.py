@@ -30,9 +30,9 @@ def asked_to_volunteer(show_id: int) -> QuerySet[Ticket]:
     return unused_standing(show_id).filter(holder_token="", line__zone_id__in=asking.values("zone_id"))
 
 
-def due_minor(ticket: Ticket) -> int:
+def due_minor(ticket: Any) -> int:
     """Of a ticket from `unused_standing`."""
-    return getattr(ticket, "due_minor")  # noqa: B009
+    return ticket.due_minor
 
 
 def credit_given(booking: Booking) -> QuerySet[Any]:

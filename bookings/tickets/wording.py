@@ -31,3 +31,7 @@ def seat_notes(access: str, restricted_view: bool) -> list[str]:
 def ticket_kind(line: Line) -> str:
     notes = seat_notes(line.seat.access, line.seat.restricted_view) if line.seat else []
     return ", ".join([line.ticket_type.name, *notes])
+
+
+def one_line(text: str) -> str:
+    return "".join(character for character in " ".join(text.split()) if character >= " ")

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from datetime import datetime
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -32,12 +33,17 @@ REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
 
 
 def booking_or_404(token: str) -> Booking:
-    """With its show, and `now` from the database's clock."""
-    if not (matches := rows.select(Booking, "token = %s", token, now="statement_timestamp()")):
+    return _booking_and_time(token)[0]
+
+
+def _booking_and_time(token: str) -> tuple[Booking, datetime]:
+    """The booking with its show, and the database's clock."""
+    matches: list[Any] = rows.select(Booking, "token = %s", token, now="statement_timestamp()")
+    if not matches:
         raise Http404
     (found,) = matches
     found.show = catalog_by_id(found.show_id).show
-    return found
+    return found, found.now
 
 
 @require_safe
@@ -88,7 +94,7 @@ def booking_page(
 
 
 def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], Progress]:
-    found = booking_or_404(token)
+    found, now = _booking_and_time(token)
     # Lines come last, so that every ticket finds its own.
     payments, tickets, lines = rows.select_each((Payment, Ticket, Line), "booking_id = %s", found.id)
     for payment in payments:
@@ -97,7 +103,7 @@ def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket],
     for ticket in tickets:
         ticket.booking, ticket.line = found, lines_by_id[ticket.line_id]
     tickets.sort(key=lambda ticket: ticket.line_id)
-    return found, payments, lines, tickets, progress_of(found, payments, getattr(found, "now"))  # noqa: B009
+    return found, payments, lines, tickets, progress_of(found, payments, now)
 
 
 def lines_of(found: Booking, lines: list[Line], extras: list[ExtraLine]) -> dict[str, Any]:
@@ -120,7 +126,7 @@ def _variants(found: Booking, extras: list[ExtraLine]) -> list[tuple[Variant, in
     if not catalog_by_id(found.show_id).has_extras:
         return []
     counts = Counter(extra.variant_id for extra in extras)
-    return [(each, counts[each.id], getattr(each, "left")) for each in variants_for(found)]  # noqa: B009
+    return [(each, counts[each.id], each.left) for each in variants_for(found)]
 
 
 def _refunds(found: Booking) -> list[tuple[Refund, Refund]]:

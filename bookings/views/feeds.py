@@ -3,7 +3,6 @@
 Each is the same for everyone who asks at one address. Cookies and Accept-Language play no part.
 """
 
-import hashlib
 import json
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib.sitemaps import Sitemap
-from django.http import HttpRequest, HttpResponse, HttpResponseNotModified, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import translation
@@ -21,6 +20,7 @@ from bookings.inventory.listings import Listing, announced_shows, read_listings
 from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale
 from bookings.tickets.calendars import Entry, write_calendar
+from bookings.views.caching import tag_of, unless_known
 from bookings.views.previews import address_of_picture, address_of_show
 from bookings.views.programme import price_range
 from venues.models import Show
@@ -57,13 +57,11 @@ _written: Recent[tuple[bytes, str]] = Recent(size=32, lifetimes=LIFETIMES)
 def _shared(request: HttpRequest, key: object, content_type: str, write: Callable[[], bytes]) -> HttpResponse:
     def with_tag() -> tuple[bytes, str]:
         body = write()
-        return body, f'"{hashlib.blake2s(body, digest_size=8).hexdigest()}"'
+        return body, tag_of(body)
 
     body, tag = _written.get(key, with_tag)
     headers = OPEN_TO_ALL | {"ETag": tag, "Cache-Control": f"public, max-age={LIFETIMES}"}
-    if tag in request.headers.get("If-None-Match", ""):
-        return HttpResponseNotModified(headers=headers)
-    return HttpResponse(body, content_type, headers=headers)
+    return unless_known(request, body, content_type, headers)
 
 
 @require_safe

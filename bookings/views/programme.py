@@ -10,13 +10,13 @@ from django.views.decorators.http import require_safe
 from bookings.inventory.listings import Listing, announced_shows, read_listings
 from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale
+from bookings.views.caching import FOR_EVER
 from bookings.views.pages import page
 from venues.models import Picture, Production, Show
 from venues.money import format_money
 
 SHOWS_PER_PAGE = 60
 FEW_LEFT = 20
-FOR_EVER = "public, max-age=31536000, immutable"
 
 
 def price_range(listing: Listing) -> str:

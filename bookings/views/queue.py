@@ -24,6 +24,7 @@ from bookings.outages import log_database_away
 from bookings.templatetags.shop import grouped, minutes_and_seconds
 from bookings.views import buyers, passes, previews, problems
 from bookings.views.addresses import address_of
+from bookings.views.caching import FOR_A_SECOND
 from bookings.views.pages import SeeOther, form_page, make_shell, shell_page
 from bookings.views.passes import Pass
 from bookings.views.shells import Shell
@@ -218,7 +219,7 @@ def status(request: HttpRequest, slug: str) -> HttpResponse:
         name: getattr(now, name) for name in ("phase", "called", "at_door", "per_second", "places_left")
     }
     answer["pauses"] = pauses(now, catalog.show)
-    headers = {"Cache-Control": "public, max-age=0, s-maxage=1"}
+    headers = {"Cache-Control": FOR_A_SECOND}
     return HttpResponse(json.dumps(answer), "application/json", headers=headers)
 
 

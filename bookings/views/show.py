@@ -1,16 +1,14 @@
-"""The show page, with its seat map's stylesheet and live availability."""
+"""The show page."""
 
-import hashlib
 import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotModified
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
-from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from bookings.checkout import admission, waitlist
@@ -25,7 +23,7 @@ from bookings.views import buyers, charts, passes, presale, previews, problems, 
 from bookings.views.addresses import address_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, shell_page
-from bookings.views.programme import FEW_LEFT, FOR_EVER
+from bookings.views.programme import FEW_LEFT
 from bookings.views.shells import Shell
 from venues.models import Show
 from venues.organiser import current_organiser
@@ -180,7 +178,7 @@ def _seat_form(
         return {}
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
     if len(charts.charts_of(hall)) == 1 or "section" in request.GET:
-        chart = _chart_or_404(request, catalog)
+        chart = chart_or_404(request, catalog)
     elif request.method == "POST" and chosen:
         chart = charts.chart_with(hall, chosen[0].place_id)
     else:
@@ -188,51 +186,19 @@ def _seat_form(
     prices = {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
     return {
         "chart": chart,
-        "chart_query": f"section={chart.index}&v={_geometry_version(catalog)}",
+        "chart_query": f"section={chart.index}&v={geometry_version(catalog)}",
         "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=gone),
         "elsewhere": [e for e in chosen if e.place_id not in chart.positions and e.place_id not in gone],
         "prices": json.dumps(prices),
     }
 
 
-def _chart_or_404(request: HttpRequest, catalog: Catalog) -> Chart:
+def chart_or_404(request: HttpRequest, catalog: Catalog) -> Chart:
     by_index = {str(chart.index): chart for chart in charts.charts_of(catalog.hall)}
     if not (chart := by_index.get(request.GET.get("section", "0"))):
         raise Http404
     return chart
 
 
-def _geometry_version(catalog: Catalog) -> str:
+def geometry_version(catalog: Catalog) -> str:
     return f"{catalog.show.id}.{catalog.show.stock_version}.{catalog.show.venue.plan_version}"
-
-
-@require_safe
-@gzip_page
-def stylesheet(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog = catalog_or_404(slug)
-    if request.GET.get("v") != _geometry_version(catalog):
-        # The page may come from a process that has already seen a newer plan.
-        catalog = get_catalog(slug, fresh=True)
-    cache = FOR_EVER if request.GET.get("v") == _geometry_version(catalog) else "no-store"
-    return HttpResponse(
-        _chart_or_404(request, catalog).stylesheet, "text/css", headers={"Cache-Control": cache}
-    )
-
-
-@require_safe
-def availability(request: HttpRequest, slug: str) -> HttpResponse:
-    """The same for everyone, so that a proxy may keep it for a second."""
-    catalog = catalog_or_404(slug)
-    snapshot = waitlist.stock_after_offers(catalog)
-    answer: dict[str, Any] = {
-        "version": _geometry_version(catalog),
-        "zones": {zone_id: snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones},
-    }
-    if "section" in request.GET:
-        answer["free"] = seatmap.free_bits(_chart_or_404(request, catalog), catalog, snapshot)
-    body = json.dumps(answer, separators=(",", ":"))
-    tag = f'"{hashlib.blake2s(body.encode(), digest_size=8).hexdigest()}"'
-    headers = {"ETag": tag, "Cache-Control": "public, max-age=0, s-maxage=1"}
-    if tag in request.headers.get("If-None-Match", ""):
-        return HttpResponseNotModified(headers=headers)
-    return HttpResponse(body, "application/json", headers=headers)

@@ -2,7 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from bookings.admin.box_office.common import address, new_nonce
+from bookings.admin.box_office.common import address
+from bookings.admin.nonces import new_nonce
 from bookings.checkout.correcting import correct_details
 from bookings.models import Booking, Mail
 from bookings.tickets.mailing import send_mail

@@ -7,7 +7,7 @@ from django.db.models import Sum
 
 from bookings.checkout import amending, counter, waitlist
 from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.codes import add_codes, random_texts
+from bookings.checkout.codes import add_codes
 from bookings.checkout.exchanging import Difference, Exchange, exchange
 from bookings.checkout.holding import hold
 from bookings.inventory import gifts
@@ -15,6 +15,7 @@ from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.counters import make_counters
 from bookings.models import Extra, Promotion, Refund, Variant
+from bookings.models.base import new_ticket_code
 from tests.helpers import fresh, new_buyer, place
 
 
@@ -29,7 +30,7 @@ def clerk():
 def make_code(*, uses=None, shows=(), **terms):
     promotion = Promotion.objects.create(name="Offer", **terms)
     promotion.shows.set(shows)
-    return add_codes(promotion=fresh(promotion), texts=random_texts(1), uses=uses)[0]
+    return add_codes(promotion=fresh(promotion), texts=[new_ticket_code()], uses=uses)[0]
 
 
 def make_extra(*shows, stock=None, price=1500, **fields):

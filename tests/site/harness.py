@@ -9,7 +9,6 @@ with scratch_site() as site:
 import http.client
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -22,12 +21,11 @@ import psycopg
 
 from tests.postgres import scratch_folder
 from ticketing.environment import private_cluster
+from ticketing.rehearsal.scratch import INHERITED, free_port
 
 TICKETING = str(Path(sys.executable).parent / "ticketing")
 # Only ends a test that would otherwise hang.
 PATIENCE_SECONDS = 120
-# All else is dropped, so that a developer's own DATABASE_URL or Stripe key never reaches a scratch site.
-INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH")
 
 
 def wait_for(condition, what):
@@ -36,11 +34,6 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
         time.sleep(0.05)
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @dataclass(frozen=True)
@@ -79,6 +72,7 @@ class Site:
         self.cluster = private_cluster(home)
 
     def environment(self, **variables):
+        # All else is dropped, so that a developer's own DATABASE_URL or Stripe key never gets here.
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
         return {**inherited, "TICKETING_HOME": str(self.home), **variables}
 

@@ -1,4 +1,3 @@
-import socket
 from email import message_from_bytes, policy
 
 import pytest
@@ -7,6 +6,7 @@ from django.db.models.functions import Now
 
 from bookings.models import Mail
 from bookings.tickets.mailing import send_mail
+from tests.site.harness import free_port
 
 DROP = "drop the connection"
 
@@ -15,8 +15,7 @@ class PostOffice:
     """A real SMTP server on loopback. `at_rcpt` and `at_data` give its answer for an address."""
 
     def __init__(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.received, self.at_rcpt, self.at_data = [], {}, {}
         self._server = None
 

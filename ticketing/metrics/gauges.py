@@ -17,7 +17,6 @@ from bookings.upkeep.nightly import finished_audits
 QUEUE_DESERTED_AFTER = timedelta(minutes=2)
 # Looking further back would make each scrape slower as the years pass.
 LATE_PAYMENTS_WINDOW = timedelta(hours=24)
-UNFINISHED_REFUNDS = (Refund.Status.OWED, Refund.Status.SENT, Refund.Status.FAILED)
 
 
 class Gauge(NamedTuple):
@@ -77,8 +76,8 @@ def _late_payments() -> Iterator[Gauge]:
 
 
 def _refunds() -> Iterator[Gauge]:
-    refunds = Refund.objects.filter(status__in=UNFINISHED_REFUNDS).order_by()
-    counts: dict[str, float] = dict.fromkeys(UNFINISHED_REFUNDS, 0)
+    refunds = Refund.objects.filter(status__in=Refund.UNFINISHED).order_by()
+    counts: dict[str, float] = dict.fromkeys(Refund.UNFINISHED, 0)
     ages = counts.copy()
     for status, count, age in refunds.values_list("status").annotate(
         count=Count("id"), age=Now() - Min("created_at")

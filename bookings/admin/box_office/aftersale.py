@@ -16,6 +16,7 @@ from bookings.admin.box_office import common
 from bookings.admin.box_office.common import admin_page, booking_or_404, go, screen, staff_id
 from bookings.admin.box_office.till import PersonForm
 from bookings.admin.guarded import as_id
+from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.checkout import correcting, refunding
 from bookings.errors import Invalid, Refused
@@ -156,7 +157,7 @@ def correct(request: HttpRequest, booking_id: int) -> HttpResponse:
             if "resend" in request.POST:
                 return resend(request, booking_id)
             return redirect(url_of(booking))
-    context = {"form": form, "nonce": common.new_nonce()}
+    context = {"form": form, "nonce": new_nonce()}
     return admin_page(request, "correct.html", "Correct name or e-mail", booking, **context)
 
 

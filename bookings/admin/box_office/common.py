@@ -1,7 +1,6 @@
 """What the box office's pages share."""
 
 import re
-import secrets
 from typing import Any
 
 from django.contrib.admin.models import CHANGE, LogEntry
@@ -13,6 +12,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.http import urlencode
 
+from bookings.admin.nonces import NONCE
 from bookings.admin.pages import page
 from bookings.errors import Invalid, Refused, SeatsTaken
 from bookings.inventory.catalog import Catalog, catalog_by_id
@@ -21,11 +21,6 @@ from bookings.views.buyers import whole_number
 from bookings.views.pages import SeeOther
 from venues.models import Show
 from venues.plans.changes import name_some
-
-MAY_COMP = "bookings.give_comp"
-MAY_BLOCK = "bookings.change_place"
-MAY_COPY = "venues.add_show"
-MAY_MAIL = "bookings.add_mail"
 
 DAMAGED = "The form was incomplete, so nothing was changed. Please try again from this page."
 
@@ -56,12 +51,8 @@ def staff_id(request: HttpRequest) -> int:
     return request.user.pk
 
 
-def new_nonce() -> str:
-    return secrets.token_hex(16)
-
-
 def nonce_in(sent: QueryDict) -> str:
-    if not re.fullmatch("[0-9a-f]{32}", nonce := sent.get("nonce", "")):
+    if not re.match(NONCE, nonce := sent.get("nonce", "")):
         raise Invalid(DAMAGED)
     return nonce
 

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_safe
 from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import DAMAGED, booking_or_404, go, screen, staff_catalog
 from bookings.admin.guarded import as_id
-from bookings.admin.pages import MAY_REFUND, url_of
+from bookings.admin.nonces import new_nonce
+from bookings.admin.pages import url_of
 from bookings.checkout import choices, exchanging, handover, pricing
 from bookings.checkout.choices import Choice
 from bookings.checkout.exchanging import Difference
@@ -20,6 +21,7 @@ from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Ticket
+from bookings.roles import MAY_REFUND
 from bookings.tickets.wallets import with_places
 from venues.money import format_money
 from venues.plans.changes import counted
@@ -150,7 +152,7 @@ def _review(
         only_at_old_price=only_at_old_price,
         at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
-        nonce=common.new_nonce(),
+        nonce=new_nonce(),
     )
 
 

@@ -7,10 +7,10 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 
 from bookings.admin.box_office import aftersale, moving, seat_map, selling, till, whole_show
-from bookings.admin.box_office.common import MAY_BLOCK, MAY_COPY, MAY_MAIL, address
-from bookings.admin.pages import MAY_REFUND, View, may_view, staff_path
+from bookings.admin.box_office.common import address
+from bookings.admin.pages import View, may_view, staff_path
 from bookings.models import Booking
-from bookings.roles import MAY_SELL
+from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
 from venues.models import Show
 
 SHOW, BOOKING = "shows/<int:show_id>/", "bookings/<int:booking_id>/"

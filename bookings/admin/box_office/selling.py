@@ -12,6 +12,7 @@ from bookings import history
 from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import go, screen, staff_catalog
 from bookings.admin.guarded import as_id
+from bookings.admin.nonces import new_nonce
 from bookings.checkout import choices, counter, holding, seats
 from bookings.errors import Invalid, Refused
 from bookings.inventory import blocking, sale
@@ -58,7 +59,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         show=catalog.show,
         closed=sale.explain(sale.state_for(catalog, catalog.show, timezone.now()), catalog.show),
         changing=changing,
-        nonce=changing.buyer if changing else common.new_nonce(),
+        nonce=changing.buyer if changing else new_nonce(),
         figures=seat_map.figures(show_id),
         zones=[(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
         areas=areas,

@@ -20,6 +20,7 @@ from bookings.checkout import amending, counter
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import freeing
 from bookings.models import Booking
+from bookings.roles import MAY_COMP
 from bookings.views.amending import numbered_fields
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField
@@ -54,7 +55,7 @@ def till(request: HttpRequest, booking_id: int) -> HttpResponse:
 
 def _act(request: HttpRequest, booking: Booking) -> HttpResponse | None:
     action, revision = request.POST.get("action", "update"), revision_in(request)
-    if action == counter.COMP and not request.user.has_perm(common.MAY_COMP):
+    if action == counter.COMP and not request.user.has_perm(MAY_COMP):
         raise PermissionDenied
     if action == "release":
         freeing.release(booking=booking, detail="At the box office", staff_id=staff_id(request))

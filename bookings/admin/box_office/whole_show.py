@@ -13,6 +13,7 @@ from django.urls import reverse
 
 from bookings.admin.box_office import common
 from bookings.admin.box_office.common import admin_page
+from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
 from bookings.errors import Refused
@@ -105,7 +106,7 @@ def copy(request: HttpRequest, show_id: int) -> HttpResponse:
     return admin_page(request, "copy.html", "Copy to other dates", show, **context)
 
 
-class MessageForm(forms.Form):
+class MessageForm(OnceForm):
     subject = NameField(max_length=150, help_text="The show and its date are added after it.")
     text = forms.CharField(
         label="Message",
@@ -113,7 +114,6 @@ class MessageForm(forms.Form):
         widget=forms.Textarea,
         help_text="Plain text. An empty line starts a new paragraph.",
     )
-    nonce = forms.RegexField(r"\A[0-9a-f]{32}\Z", widget=forms.HiddenInput, initial=common.new_nonce)
 
     def clean_text(self) -> str:
         lines = (line.rstrip() for line in self.cleaned_data["text"].splitlines())
