@@ -125,8 +125,12 @@ def _needs_attention(request: HttpRequest) -> Panel | None:
     return Panel("admin/staff/attention_count.html", total) if counts else None
 
 
+def entrances_for(request: HttpRequest) -> list[Entrance]:
+    return [each for each in ENTRANCES if any(map(request.user.has_perm, each.any_of))]
+
+
 def _entrances(request: HttpRequest) -> Panel | None:
-    allowed = [each for each in ENTRANCES if any(map(request.user.has_perm, each.any_of))]
+    allowed = entrances_for(request)
     return Panel("admin/staff/entrances.html", allowed) if allowed and _has_opened() else None
 
 

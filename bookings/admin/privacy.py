@@ -26,15 +26,6 @@ class PersonForm(forms.Form):
     email = forms.EmailField(label="E-mail address", max_length=254)
 
 
-def add_to_menu(request: HttpRequest, menu: list[Any], url: str) -> None:
-    if not request.user.has_perm(MAY_ERASE):
-        return
-    entry = {"name": TITLE, "object_name": "DataRequest", "admin_url": url, "view_only": True}
-    if not (sales := next((app for app in menu if app["app_label"] == "bookings"), None)):
-        menu.append(sales := {"name": "Sales", "app_label": "bookings", "app_url": url, "models": []})
-    sales["models"].append(entry)
-
-
 def people(request: HttpRequest) -> HttpResponse:
     if not request.user.has_perm(MAY_ERASE):
         raise PermissionDenied

@@ -8,36 +8,14 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, URLResolver, path, reverse
+from django.urls import URLPattern, URLResolver, path
 from django_otp.plugins.otp_static import admin as recovery_admin
 from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, privacy, reports, second_factor, signing_in
+from bookings.admin import attention, door, home, menu, privacy, reports, second_factor, signing_in
 from bookings.admin.box_office import routes as box_office
 from venues.organiser import current_organiser
-
-MENU_ORDER = [
-    "Show",
-    "Production",
-    "Venue",
-    "TicketType",
-    "OrganiserSettings",
-    "BoxOffice",
-    "Booking",
-    "Payment",
-    "Refund",
-    "Mail",
-    "WaitlistEntry",
-    "Promotion",
-    "Code",
-    "Extra",
-    "GiftCard",
-    "DataRequest",
-    "User",
-    "Group",
-]
-MENU_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Staff"}
 
 
 class StaffSite(admin.AdminSite):
@@ -71,16 +49,8 @@ class StaffSite(admin.AdminSite):
         return super().login(request, extra_context)
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        def rank(model: dict[str, Any]) -> int:
-            name = model["object_name"]
-            return MENU_ORDER.index(name) if name in MENU_ORDER else len(MENU_ORDER)
-
-        menu = super().get_app_list(request, app_label)
-        box_office.add_to_menu(request, menu)
-        privacy.add_to_menu(request, menu, reverse("admin:people"))
-        for app in menu:
-            app["models"].sort(key=rank)
-        return sorted(menu, key=lambda app: rank(app["models"][0]))
+        sections = menu.arrange(request, super().get_app_list(request))
+        return [section for section in sections if app_label in (None, section["app_label"])]
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
@@ -93,7 +63,7 @@ class StaffSite(admin.AdminSite):
 # The default site stays the one site, so that users and groups, which Django registers there, are on it.
 admin.site.__class__ = StaffSite
 
-for label, heading in MENU_HEADINGS.items():
+for label, heading in menu.APP_HEADINGS.items():
     apps.get_app_config(label).verbose_name = heading
 
 # Schedules install themselves, and their form would let staff run any Python function.

@@ -1,14 +1,10 @@
 """The box office's addresses, and who may use each."""
 
-from typing import Any
-
 from django.db.models import Model
-from django.http import HttpRequest
 from django.urls import URLPattern
 
 from bookings.admin.box_office import aftersale, moving, seat_map, selling, till, whole_show
-from bookings.admin.box_office.common import address
-from bookings.admin.pages import View, may_view, staff_path
+from bookings.admin.pages import View, staff_path
 from bookings.models import Booking
 from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
 from venues.models import Show
@@ -42,15 +38,3 @@ def urls() -> list[URLPattern]:
 
 def _path(route: str, view: View, name: str, *needs: str, sees: type[Model] = Booking) -> URLPattern:
     return staff_path(f"box-office/{route}", view, name=f"box_office_{name}", needs=list(needs), sees=sees)
-
-
-def add_to_menu(request: HttpRequest, menu: list[Any]) -> None:
-    entry = {
-        "name": "Box office",
-        "object_name": "BoxOffice",
-        "admin_url": address("shows"),
-        "view_only": True,
-    }
-    for app in menu:
-        if app["app_label"] == "bookings" and may_view(request, Booking):
-            app["models"].insert(0, entry)
