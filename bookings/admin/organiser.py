@@ -25,7 +25,7 @@ class OrganiserForm(VersionedForm):
         label="Logo",
         required=False,
         help_text=f"PNG, WebP, GIF or JPEG, up to {pictures.MAX_BYTES >> 20} MB. Transparency is kept. "
-        "A wide logo stands in place of the name, and any other beside it.",
+        "A wide logo replaces the name; any other is shown beside it.",
         widget=forms.FileInput({"accept": "image/jpeg,image/png,image/webp,image/gif"}),
     )
     remove_logo = forms.BooleanField(label="Remove the logo", required=False)

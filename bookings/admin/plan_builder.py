@@ -51,13 +51,15 @@ def _for_the_browser(plan: Plan, venue: Venue) -> dict[str, Any]:
     zones = {zone.name: asdict(zone) for zone in plan.zones}
     for zone in venue.zones.filter(standing_capacity=None).values("name", "colour", "for_sale"):
         zones.setdefault(zone["name"], dict(zone))
+    standing = dict(venue.zones.exclude(standing_capacity=None).values_list("name", "colour"))
     return {
         "seats": [asdict(seat) for seat in plan.seats],
         "zones": list(zones.values()),
         "shapes": [asdict(shape) for shape in plan.shapes],
         "pitch": seat_pitch(plan.seats),
-        "standing": list(venue.zones.exclude(standing_capacity=None).values_list("name", flat=True)),
-        "palette": PALETTE,
+        "standing": list(standing),
+        # Standing room shares the list of prices, so its colours are offered last.
+        "palette": sorted(PALETTE, key=lambda colour: colour in standing.values()),
         "maxSeats": MAX_BUILDER_SEATS,
     }
 

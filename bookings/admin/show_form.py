@@ -57,7 +57,7 @@ class ShowForm(VersionedForm):
                 )
         if slug := self.fields.get("slug"):
             slug.required = False
-            slug.label = "Address"
+            slug.label = "Web address"
             slug.help_text = "The end of the show's web address. Leave empty to have one made."
             if show.status == Show.Status.PUBLISHED:
                 slug.help_text = (

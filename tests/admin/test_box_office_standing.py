@@ -24,3 +24,15 @@ def test_standing_places_kept_off_sale_are_put_back_once(role_client):
     assert "has just changed to 2" in send(1)
     assert sorted(show.places.values_list("status", flat=True)) == ["blocked", "blocked", "free"]
     assert (LogEntry.objects.count(), hold_standing(show, 1).status, run_audit().breaches) == (1, "held", [])
+
+
+def test_the_map_marks_seats_that_have_no_price(admin_client):
+    priced, standing_only = make_show(standing=2), make_show(standing=2)
+    standing_only.prices.filter(zone__standing_capacity=None).delete()
+    type(priced).objects.filter(id=standing_only.id).update(version=99)
+    plain, marked = (
+        admin_client.get(f"/admin/box-office/shows/{s.id}/").text for s in (priced, standing_only)
+    )
+    assert "data-unpriced" not in plain
+    assert "No price, so not for sale" in marked
+    assert marked.count("data-unpriced") == 1 + standing_only.venue.zones.get(name="Stalls").seats.count()

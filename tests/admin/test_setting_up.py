@@ -9,6 +9,7 @@ from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.factories import ProductionFactory, TicketTypeFactory, VenueFactory, ZoneFactory
 from tests.helpers import buy, fresh, hold_seats, make_show
 from venues.models import Picture, Seat, Venue
+from venues.plans.colours import PALETTE
 
 pytestmark = pytest.mark.django_db
 
@@ -135,3 +136,9 @@ def test_an_unused_venue_is_deleted_with_its_seats(admin_client):
     import_plan(admin_client, venue, b"section,row,seat\nStalls,A,1\n")
     admin_client.post(f"/admin/venues/venue/{venue.id}/delete/", {"post": "yes"})
     assert (Venue.objects.count(), Seat.objects.count()) == (0, 0)
+
+
+def test_the_builder_does_not_start_with_the_colour_of_standing_room(admin_client):
+    venue = ZoneFactory(standing_capacity=10, colour=PALETTE[0]).venue
+    start = admin_client.get(f"/admin/venues/venue/{venue.id}/plan/builder/").context["start"]
+    assert start["palette"] == [*PALETTE[1:], PALETTE[0]]

@@ -61,6 +61,7 @@ def map_context(
         "checkboxes": _checkboxes(chart, catalog, set(ticked), set(own)),
         "elsewhere": [entry for entry in chosen if entry.place_id not in chart.positions],
         "prices": json.dumps(prices),
+        "has_unpriced": any(zone_id not in catalog.zones for zone_id in chart.by_zone),
         "most": MAX_CHOSEN,
     }
 
@@ -71,7 +72,8 @@ def _checkboxes(chart: Chart, catalog: Catalog, ticked: set[int], own: set[int])
         is_own = entry.place_id in own
         state = "free" if is_own else states.get(entry.place_id, "free")
         flags = " disabled" if state in OWNED else " checked" * (entry.place_id in ticked)
-        boxes.append(f'{tag} data-state="{state}"{flags}{" data-own" * is_own}>')
+        flags += " data-own" * is_own + " data-unpriced" * (entry.zone_id not in catalog.zones)
+        boxes.append(f'{tag} data-state="{state}"{flags}>')
     return mark_safe("".join(boxes))
 
 
