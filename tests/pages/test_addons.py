@@ -60,6 +60,13 @@ def test_a_presale_code_opens_the_sale_early_even_with_a_queue(ann, bob):
     assert ann.pay(held).state == "confirmed"
 
 
+def test_a_wrong_presale_code_still_says_when_the_sale_opens(ann):
+    show = make_show(sale_opens_at=timezone.now() + timedelta(days=1))
+    page = ann.get(f"{show.get_absolute_url()}?code=WRONG")
+    assert "We do not know that code" in page.text
+    assert page.text.count("The sale opens on") == 1
+
+
 def test_a_code_unlocks_a_ticket_type_that_no_one_else_sees(ann, show, held):
     member = TicketTypeFactory(name="Member", needs_code=True)
     PriceFactory(show=show, zone=show.venue.zones.get(name="Stalls"), ticket_type=member, amount_minor=500)
@@ -110,6 +117,7 @@ def test_returned_places_are_offered_in_order_before_the_public_sees_them(bob, m
     assert "first in line" in join_waitlist(show, 2, "first@example.com")[1].text
     second, page = join_waitlist(show, 2, "second@example.com")
     assert "1 party is ahead" in page.text
+    assert "We will write to second@example.com." in page.text
 
     cancel_booking(booking=booking)
     assert "Sold out" in bob.open(show).text
