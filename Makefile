@@ -10,7 +10,7 @@ demo: install
 
 test:
 	@$(INSTALL) postgresql chromium redis nginx pgbouncer
-	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	.venv/bin/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 bench:
 	@$(INSTALL) postgresql redis

@@ -1,6 +1,7 @@
 import pytest
 
 from bookings.inventory.recent import forget_all
+from tests.emptying import django_db_setup  # noqa: F401
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 from venues.organiser import Organiser, remember
 
@@ -13,5 +14,11 @@ def _no_cached_shows():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """The rehearsal mostly waits, so it starts first and the other processes work meanwhile."""
-    items.sort(key=lambda item: not item.nodeid.startswith("tests/rehearsal/test_command.py"))
+    """The rehearsals mostly wait, so they start first and the other processes work meanwhile."""
+    items.sort(
+        key=lambda item: (
+            not item.nodeid.startswith(
+                ("tests/rehearsal/test_command.py", "tests/rehearsal/test_two_nodes.py")
+            )
+        )
+    )

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from django.db import IntegrityError
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from bookings import history, locks
 from bookings.audit import run_audit
@@ -30,7 +30,7 @@ def no_row_locks(monkeypatch):
         all_have_read.wait()
         return claim
 
-    monkeypatch.setattr(QuerySet, "select_for_update", lambda rows, **options: rows)
+    monkeypatch.setattr(locks._PLACES_BY_ID.query, "select_for_update", False)
     monkeypatch.setattr(claiming, "lock_demand", read_then_wait)
 
 

@@ -1,17 +1,27 @@
 """A pytest plugin with real sites for any test. The first start is paid for once, and copied."""
 
+import os
+import subprocess
+
 import pytest
 
-from tests.site.harness import scratch_site
+from tests.site.harness import Site, scratch_site
+from ticketing import filelocks
 
 
 @pytest.fixture(scope="session")
-def started_once():
-    """A stopped site that `serve` has run on. Copy it with `scratch_site(like=...)`; do not change it."""
-    with scratch_site() as site:
-        with site.serve("--no-tasks"):
-            pass
-        yield site
+def started_once(tmp_path_factory):
+    """A stopped site that `serve` has run on. Copy it with `scratch_site(like=...)`; do not start it."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    home = shared / "started-once"
+    with filelocks.exclusive(shared / "started-once.lock"):
+        if not home.exists():
+            with scratch_site() as site:
+                with site.serve("--no-tasks"):
+                    pass
+                subprocess.run(["cp", "-pR", site.home, home], check=True)
+    return Site(home)
 
 
 @pytest.fixture
