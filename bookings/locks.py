@@ -1,6 +1,6 @@
 """Every lock is taken here, and in this order:
 
-1. shows, by id: shared, or exclusive to change it or to serve it in order
+1. the venue, to change its plan; then shows, by id: shared, or exclusive to change it or to serve it in order
 2. the buyer, e-mail, address and card; like the show's, these are advisory locks
 3. the show's queue, then admissions
 4. bookings, by id (one made by exchange is locked with those that it came from)

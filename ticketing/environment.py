@@ -31,6 +31,10 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def usable_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
+
+
 def site_url() -> str:
     url = text("SITE_URL", "http://127.0.0.1:8000").rstrip("/")
     try:

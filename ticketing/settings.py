@@ -3,7 +3,6 @@
 Importing this module starts nothing and writes nothing: the `ticketing` command does that.
 """
 
-import os
 from pathlib import Path
 
 from ticketing import environment, logs
@@ -138,7 +137,7 @@ LOCK_TIMEOUT_MS = 2000
 # How old the prices and counts on a page may be. Claims never rely on them.
 SNAPSHOT_SECONDS = 1.0
 # At this pace buyers take most of the machine, and ticket mails wait.
-RUSH_HOLDS_PER_SECOND = 7 * (os.cpu_count() or 1)
+RUSH_HOLDS_PER_SECOND = 7 * len(environment.usable_cores())
 # How long a change to the organiser's settings takes to reach every process.
 ORGANISER_SECONDS = 3.0
 

@@ -11,6 +11,7 @@ from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
+from typing import Any
 
 from django.conf import settings
 from django.core.management import call_command
@@ -22,7 +23,7 @@ from granian.log import LogLevels
 from setproctitle import getproctitle
 
 from bookings.payments.providers import get_provider
-from ticketing.environment import WAITING_THREADS, WEB_THREADS, add_pool
+from ticketing.environment import WAITING_THREADS, WEB_THREADS, add_pool, usable_cores
 from ticketing.serving.address import Address
 from ticketing.serving.processes import Child, Fork
 
@@ -47,7 +48,7 @@ def choose_workers(*, asked: int | None) -> int:
         (allowed,) = cursor.fetchone()
     fitting = max(1, (allowed - SPARE_DATABASE_CONNECTIONS) // WEB_THREADS)
     if asked is None:
-        return min(len(_cores()), MOST_DEFAULT_WORKERS, fitting)
+        return min(len(usable_cores()), MOST_DEFAULT_WORKERS, fitting)
     if asked > fitting:  # only a warning, as PgBouncer may make up the difference
         logger.warning("PostgreSQL's max_connections (%d) is enough for only %d workers.", allowed, fitting)
     return asked
@@ -97,17 +98,13 @@ def web_server(*, address: Address, workers: int) -> Child:
     return Fork("web server", serve)
 
 
-def _load_worker(workers: int, target: str) -> object:
+def _load_worker(workers: int, target: str) -> Any:
     """With a worker per core, each keeps to its own. Its threads take turns, and so find a warm cache."""
-    cores = _cores()
+    cores = usable_cores()
     number = re.search(r"worker-(\d+)", getproctitle())
     if number and len(cores) == workers and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {cores[int(number[1]) - 1]})
     return resolve_name(target)
-
-
-def _cores() -> list[int]:
-    return sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 
 
 def task_cluster() -> Child:
