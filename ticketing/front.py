@@ -1,7 +1,7 @@
 """What stands in front of Django in each web worker: the queue's status, and who goes first.
 
 The server hands over more requests than can usefully run at once. They wait here, where those who are
-paying can be put ahead of those who are choosing, and both ahead of those who have just arrived.
+paying go first, then those who are choosing, those in a queue, and those who have just arrived.
 """
 
 import heapq
@@ -49,7 +49,8 @@ _CAME_BEFORE = re.compile(r"\b(queue\d+|booked)=")
 class Rank(IntEnum):
     PAYING = 0
     CHOOSING = 1
-    ARRIVING = 2
+    WAITING = 2
+    ARRIVING = 3
 
 
 def rank_of(environ: Environ) -> Rank:
@@ -60,7 +61,9 @@ def rank_of(environ: Environ) -> Rank:
         return Rank.CHOOSING
     # The seat map's polls can be dropped: it just keeps its last picture.
     came_before = _CAME_BEFORE.search(environ.get("HTTP_COOKIE", "")) and not path.endswith("/availability/")
-    return Rank.CHOOSING if came_before else Rank.ARRIVING
+    if not came_before:
+        return Rank.ARRIVING
+    return Rank.WAITING if path.endswith("/queue/") else Rank.CHOOSING
 
 
 class Turnstile:

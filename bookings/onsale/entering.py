@@ -17,7 +17,15 @@ from bookings.onsale.room import Phase, QueueStatus
 # Time to choose is the show's hold time, within these bounds. A hold then has its own deadline.
 SHORTEST_CHOOSING_SECONDS, LONGEST_CHOOSING_SECONDS = 20, 300
 
-_AT_THE_DOOR = "ended_at IS NULL AND entered_at IS NULL AND expires_at > statement_timestamp()"
+# The earlier turns that are at the door, or whose call has not lapsed yet. No one overtakes those.
+# Adding 0 keeps the planner off the index of turns, where it would pass everyone who was ever let in.
+_AHEAD = """
+    (SELECT count(*) FROM bookings_admission WHERE show_id = %(show)s AND turn + 0 < %(turn)s
+        AND ended_at IS NULL AND entered_at IS NULL AND expires_at > statement_timestamp())
+    + greatest(0, %(turn)s - 1 - %(lapsed)s)
+    - (SELECT count(*) FROM bookings_admission
+       WHERE show_id = %(show)s AND turn > %(lapsed)s AND turn < %(turn)s)
+"""
 
 
 class NumberSpent(Exception):
@@ -60,7 +68,7 @@ def visit(catalog: Catalog, *, buyer: str, number: int) -> Standing:
     if not is_due(standing):
         return standing
     show_id = catalog.show.id
-    if waiting := _still_at_the_door(show_id, standing.status, buyer):
+    if waiting := _wait_at_the_door(show_id, standing, buyer):
         return waiting
     last_number = max(number, numbers.last_given(show_id))
     standing = _knock(catalog, buyer, number, last_number, get_availability(show_id))
@@ -68,20 +76,27 @@ def visit(catalog: Catalog, *, buyer: str, number: int) -> Standing:
     return standing
 
 
-def _still_at_the_door(show_id: int, status: QueueStatus, buyer: str) -> Standing | None:
-    """Most looks from the door only keep a place there, and need not wait in line for the queue's lock."""
-    if not status.at_door:
+def _wait_at_the_door(show_id: int, standing: Standing, buyer: str) -> Standing | None:
+    """Take or keep a place at the door. None for those who may get in, and only they need the queue's lock.
+
+    If all who were called lined up for that lock, they would crowd out the shoppers who have to make room.
+    """
+    status = standing.status
+    if not status.expired < standing.turn <= status.called or status.phase == Phase.CLOSED:
         return None
+    values = {"show": show_id, "buyer": buyer, "turn": standing.turn, "lapsed": status.lapsed}
     (found,) = rows.run(
-        f"""UPDATE bookings_admission a SET expires_at = statement_timestamp() + %(grace)s
-            WHERE show_id = %(show)s AND buyer = %(buyer)s AND {_AT_THE_DOOR} AND turn > %(void)s
-            RETURNING turn, {_ahead_of("a.turn")}""",
-        {"show": show_id, "buyer": buyer, "void": status.void, "lapsed": status.lapsed}
-        | {"grace": timedelta(seconds=GRACE_SECONDS)},
+        f"""INSERT INTO bookings_admission (show_id, turn, buyer, expires_at)
+            VALUES (%(show)s, %(turn)s, %(buyer)s, statement_timestamp() + %(grace)s) ON CONFLICT DO NOTHING;
+            UPDATE bookings_admission SET expires_at = statement_timestamp() + %(grace)s
+            WHERE (show_id, turn, buyer) = (%(show)s, %(turn)s, %(buyer)s)
+              AND ended_at IS NULL AND entered_at IS NULL
+            RETURNING {_AHEAD}""",
+        values | {"grace": timedelta(seconds=GRACE_SECONDS)},
     )
-    for turn, ahead in found:
+    for (ahead,) in found:
         if ahead >= status.room:
-            return Standing(status, turn=turn, position=ahead + 1)
+            return Standing(status, turn=standing.turn, position=ahead + 1)
     return None
 
 
@@ -105,7 +120,7 @@ def _at_the_door(show: LockedShow, queue: Queue, status: QueueStatus, buyer: str
     if admission.entered_at:
         return Standing(status, inside=True)
     values = {"show": show.id, "turn": admission.turn, "lapsed": status.lapsed}
-    [[(ahead,)]] = rows.run(f"SELECT {_ahead_of('%(turn)s')}", values)
+    [[(ahead,)]] = rows.run(f"SELECT {_AHEAD}", values)
     inside = ahead < status.room
     seconds = choosing_seconds(show.hold_seconds) if inside else GRACE_SECONDS
     # Not `show.now`, which was read before the wait for the queue's lock, when the slot may have been in use.
@@ -113,8 +128,9 @@ def _at_the_door(show: LockedShow, queue: Queue, status: QueueStatus, buyer: str
     admission.expires_at = show.now + timedelta(seconds=seconds)
     if admission.id:
         admission.save(update_fields=["entered_at", "expires_at"])
-    else:
-        rows.insert([admission])
+    elif not rows.insert_unless_there(admission):
+        # Another tab has just come to the door.
+        raise locks.StartAgain
     if not inside:
         return Standing(status, turn=admission.turn, position=ahead + 1)
     queue.allowance = max(0, queue.allowance - 1)
@@ -137,17 +153,6 @@ def _admission(show: LockedShow, status: QueueStatus, buyer: str, turn: int) -> 
     if turn <= status.expired or any(admission.turn == turn for admission in known):
         raise NumberSpent
     return Admission(show_id=show.id, turn=turn, buyer=buyer)
-
-
-def _ahead_of(turn: str) -> str:
-    """SQL for the earlier turns that are at the door, or whose call has not lapsed. No one overtakes those.
-
-    Adding 0 keeps the planner off the index of turns, where it would pass everyone who was ever let in.
-    """
-    admissions = "SELECT count(*) FROM bookings_admission WHERE show_id = %(show)s"
-    at_door = f"({admissions} AND {_AT_THE_DOOR} AND turn + 0 < {turn})"
-    answered = f"({admissions} AND turn > %(lapsed)s AND turn < {turn})"
-    return f"{at_door} + greatest(0, {turn} - 1 - %(lapsed)s) - {answered}"
 
 
 def leave(*, show_id: int, buyer: str) -> None:

@@ -5,7 +5,7 @@ from itertools import accumulate
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.freeing import release
-from bookings.models import Admission
+from bookings.models import Admission, Queue
 from bookings.onsale import entering, pacing
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import forking, race_processes
@@ -67,6 +67,18 @@ def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(
     assert sorted(turns) == list(range(1, 33))
     # Someone may walk in before an earlier turn only while a slot is being kept for that turn.
     assert all(turn - position <= 3 for position, turn in enumerate(turns))
+
+
+def test_those_who_cannot_get_in_yet_wait_at_the_door_in_order_without_the_queues_lock(db, monkeypatch):
+    show = make_show(rows="", standing=100, queue_capacity=1)
+    let_in(show)
+    numbers = [join(show) for _ in range(3)]
+    # As when few have been answering, so that many are called for each slot.
+    Queue.objects.update(called=numbers[-1])
+    monkeypatch.setattr(entering, "_knock", None)
+    looks = [entering.visit(get_catalog(show.slug), buyer=f"b{n}", number=n) for n in numbers[::-1] * 2]
+    assert [each.position for each in looks] == [3, 2, 1] * 2
+    assert Admission.objects.filter(entered_at=None).count() == 3
 
 
 def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):

@@ -73,6 +73,7 @@ def load_shared_code() -> None:
 
 def web_server(*, address: Address, workers: int) -> Child:
     def serve() -> None:
+        os.environ["PGAPPNAME"] = "ticketing web"
         add_pool(connections.settings[DEFAULT_DB_ALIAS])
         del connections[DEFAULT_DB_ALIAS]
         threads = WEB_THREADS + WAITING_THREADS
