@@ -67,8 +67,8 @@ def test_under_overload_payers_get_through_first_while_arrivals_are_shed(jam, mo
     for path in paying:
         jam.line_up(path, "POST")
     assert jam.clear() == [200] * 10
-    choosing = ["/shows/queued/queue/", "/shows/chosen/quantity/"]
-    assert jam.served == ["/first/", *paying, *choosing, *(f"/shows/{number}/" for number in range(4))]
+    known = ["/shows/chosen/quantity/", "/shows/queued/queue/"]
+    assert jam.served == ["/first/", *paying, *known, *(f"/shows/{number}/" for number in range(4))]
     assert call(jam.front, "/shows/new/")[0] == 200
 
 
