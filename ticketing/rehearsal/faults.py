@@ -15,7 +15,7 @@ LEASE_SECONDS = 4
 ENVIRONMENT = {"SANDBOX_FAILURE_RATE": "0.06", "LEASE_SECONDS": str(LEASE_SECONDS)}
 # Long enough for what was killed to come back and sell a little.
 BETWEEN_SECONDS = (1.5, 3.5)
-# For the first mail, and then for the sweep that takes it over. That may be a scheduled one.
+# For the first mail, and again for the sweep that takes it over. That may be a scheduled one.
 PAUSE_PATIENCE_SECONDS = 100
 
 # The sandbox keeps its news in a table, so a trigger can play a bad network. Its own books stay true.
@@ -80,9 +80,8 @@ class Faults:
     async def unleash(self) -> None:
         """Each kind once. The pause is first, as a worker that is killed while paused shows nothing."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(PAUSE_PATIENCE_SECONDS):
-                await self._pause_past_lease()
-                self.seen["worker paused past its lease"] += 1
+            await self._pause_past_lease()
+            self.seen["worker paused past its lease"] += 1
         for name in self.random.sample(list(self.actions), len(self.actions)):
             await asyncio.sleep(self.random.uniform(*BETWEEN_SECONDS))
             while not await self.actions[name]():
@@ -152,8 +151,9 @@ class Faults:
                 worker.resume()
 
     async def _first(self, query: str) -> Any:
-        while not (rows := await asyncio.to_thread(self.site.sql, query)):
-            await asyncio.sleep(0.2)
+        async with asyncio.timeout(PAUSE_PATIENCE_SECONDS):
+            while not (rows := await asyncio.to_thread(self.site.sql, query)):
+                await asyncio.sleep(0.2)
         return rows[0][0]
 
 
