@@ -1,9 +1,13 @@
+import gc
+
 import pytest
 
 from bookings.inventory.recent import forget_all
 from tests.emptying import django_db_setup  # noqa: F401
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 from venues.organiser import Organiser, remember
+
+REHEARSALS = ("tests/rehearsal/test_command.py", "tests/rehearsal/test_two_nodes.py")
 
 
 @pytest.fixture(autouse=True)
@@ -15,10 +19,6 @@ def _no_cached_shows():
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """The rehearsals mostly wait, so they start first and the other processes work meanwhile."""
-    items.sort(
-        key=lambda item: (
-            not item.nodeid.startswith(
-                ("tests/rehearsal/test_command.py", "tests/rehearsal/test_two_nodes.py")
-            )
-        )
-    )
+    # All that is loaded by now stays, so the collector need not walk it again and again.
+    gc.freeze()
+    items.sort(key=lambda item: not item.nodeid.startswith(REHEARSALS))

@@ -9,6 +9,15 @@ from playwright.sync_api import sync_playwright
 DESKTOP = {"width": 1280, "height": 900}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MAC_CHROMIUM = "/Applications/Chromium.app/Contents/MacOS/Chromium"
+FEATURES_OFF = [
+    # Each new window would spend a second drawing a toolbar that no one sees.
+    *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIReloadButton"),
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
+    # Our list replaces Playwright's, which has these.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding", "MediaRouter"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay", "OptimizationHints", "Translate"),
+    *("AvoidCorsURLLoaderRestartOnRedirect", "NetworkTimeServiceQuerying", "ThirdPartyStoragePartitioning"),
+]
 
 
 def find_chromium():
@@ -18,13 +27,18 @@ def find_chromium():
     )
 
 
+def launch(chromium, *flags):
+    off = f"--disable-features={','.join(FEATURES_OFF)}"
+    return chromium.launch(executable_path=find_chromium(), args=[off, *flags])
+
+
 @pytest.fixture(scope="module")
 def browser():
     # Playwright runs an event loop in this thread, which Django would take for async code.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         with sync_playwright() as playwright:
-            yield playwright.chromium.launch(executable_path=find_chromium())
+            yield launch(playwright.chromium)
 
 
 @pytest.fixture

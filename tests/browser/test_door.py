@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from bookings.models import Scan
 from bookings.tickets.wallets import buyers_wallet, tickets_pdf
-from tests.browser.conftest import PHONE, find_chromium
+from tests.browser.conftest import PHONE, launch
 from tests.tickets.reading import booked, valid
 
 FRAME = (1280, 960)
@@ -23,7 +23,7 @@ def film(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser(browser, film):
     camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
-    return browser.browser_type.launch(executable_path=find_chromium(), args=camera)
+    return launch(browser.browser_type, *camera)
 
 
 def hold_up_to_the_camera(pdf, film):

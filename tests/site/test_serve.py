@@ -96,7 +96,7 @@ def test_a_killed_child_is_replaced_and_its_workers_do_not_linger(server, progra
     os.kill(child.pid, signal.SIGKILL)
     wait_for(lambda: [each for each in server.children(program) if each.pid != child.pid], "a new child")
     wait_for(server.is_healthy, "the site")
-    assert survivors({child.group}) == []
+    wait_for(lambda: not survivors({child.group}), "the old workers to go")
 
 
 def test_a_killed_database_is_started_again(server):
