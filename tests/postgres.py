@@ -30,6 +30,8 @@ def postgres_url():
         # Emptying the tables after each test is mostly disk flushes. Scratch sites keep theirs.
         with psycopg.connect(cluster.url, autocommit=True) as connection:
             connection.execute("ALTER SYSTEM SET fsync = off")
+            # It would take its statistics between tests, and the next would be planned for empty tables.
+            connection.execute("ALTER SYSTEM SET autovacuum = off")
             connection.execute("SELECT pg_reload_conf()")
         settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
         yield cluster.url

@@ -9,7 +9,7 @@ from bookings.inventory.availability import note_more_places
 from bookings.inventory.freeing import expire_all_of
 from bookings.inventory.standing import inside
 from bookings.models import Place
-from venues.models import Show, StandingRoom, Zone
+from venues.models import Seat, Show, StandingRoom, Zone
 
 # Every seat gets a place, priced or not, so that pricing a zone later is all it takes to sell it.
 _ADD_SEATS = """
@@ -64,10 +64,14 @@ def sync_places(show: Show) -> None:
     with connection.cursor() as cursor:
         cursor.execute(_ADD_SEATS, {"show": show.id, "venue": show.venue_id})
         cursor.execute(_FOLLOW_SEATS, {"show": show.id})
-    places.filter(seat__retired=True, status=Place.Status.FREE).update(
+    # Ids are read apart here and below. Inside an update, old statistics can make such a join take minutes.
+    gone = Seat.objects.filter(section__venue_id=show.venue_id, retired=True)
+    retired = list(gone.values_list("id", flat=True))
+    places.filter(seat_id__in=retired, status=Place.Status.FREE).update(
         status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
     )
-    places.filter(_WITHDRAWN, seat__retired=False).update(status=Place.Status.FREE, block="")
+    back = places.filter(_WITHDRAWN, seat__isnull=False).exclude(seat_id__in=retired)
+    back.update(status=Place.Status.FREE, block="")
 
     rooms = {room.zone_id: room for room in StandingRoom.objects.filter(show=show)}
     for zone in Zone.objects.filter(venue_id=show.venue_id, standing_capacity__isnull=False):
@@ -87,13 +91,17 @@ def _resize(room: StandingRoom, zone: Zone) -> None:
     wanted = room.capacity + room.allowance
     missing = wanted - places.exclude(_WITHDRAWN).count()
     if missing > 0:
-        returning = places.filter(id__in=places.filter(_WITHDRAWN).values("id")[:missing])
+        returning = places.filter(
+            id__in=list(places.filter(_WITHDRAWN).values_list("id", flat=True)[:missing])
+        )
         missing -= returning.update(status=Place.Status.FREE, block="")
         with connection.cursor() as cursor:
             cursor.execute(_ADD_STANDING, [room.show_id, zone.id, missing])
     elif missing < 0:
-        spare = places.filter(status=Place.Status.FREE).order_by("-id").values("id")[:-missing]
-        withdrawn = places.filter(id__in=spare).update(
+        spare = (
+            places.filter(status=Place.Status.FREE).order_by("-id").values_list("id", flat=True)[:-missing]
+        )
+        withdrawn = places.filter(id__in=list(spare)).update(
             status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
         )
         if withdrawn < -missing:
