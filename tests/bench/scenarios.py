@@ -175,7 +175,8 @@ async def page_weight(port, path):
         if not page.headers["content-type"].startswith(("text/", "application/javascript")):
             continue
         links = re.findall(
-            r'(?:<link[^>]* href|src|data-panzoom|data-availability)="([^"]+)"|url\("([^"]+woff2)"\)',
+            r'(?:<link rel="(?!canonical)[^>]* href|src|data-panzoom|data-availability)="([^"]+)"'
+            r'|url\("([^"]+woff2)"\)',
             page.html,
         )
         for link in {urljoin(address, unescape(one or other)) for one, other in links} - seen:
