@@ -1,8 +1,9 @@
-"""`python -m tests.upgrades.make` keeps a small site made by this version. Run it once, at each release."""
+"""`python -m tests.upgrades.make [FOLDER]` keeps a small site made by this version, at each release."""
 
 import json
 import os
 import re
+import sys
 from importlib.metadata import version
 from zipfile import ZipFile
 
@@ -32,7 +33,7 @@ def make(scratch):
     for text in parts.values():
         assert str(scratch) not in text
         assert str(ROOT) not in text
-    folder = RELEASES / version("ticketing")
+    folder = RELEASES / (sys.argv[1] if sys.argv[1:] else version("ticketing"))
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in parts.items():
         (folder / name).write_text(text)

@@ -26,6 +26,8 @@ from tests.helpers import (
     start_paying,
 )
 from tests.onsale.steps import ask, let_in
+from tests.upgrades import money
+from tests.upgrades.books import read_books
 from venues.pictures import store_picture
 
 
@@ -72,11 +74,14 @@ def make_sample():
     queued = far_off_show(4, rows="A", queue_capacity=3, ordered_allocation=True)
     ask(queued, 2, let_in(queued))
     serve_requests()
+    stories = money.finished_business() | {"erased": money.erased()}
     run_sweeps()
+    money.erase(stories["erased"])
     tasks.run("audit_nightly")
-    # Work that is under way at the upgrade: a refund owed with its mail, and a payment that is open.
+    # Work that is under way at the upgrade: a refund owed with its mail, a payment that is open, and more.
     cancel_booking(booking=buy(hold_seats(seated, "B3")))
     start_paying(hold_seats(seated, "B4"))
+    stories |= money.unfinished_business()
 
     assert run_audit().breaches == []
     assert set(Booking.objects.values_list("status", flat=True)) == set(Booking.Status)
@@ -84,5 +89,7 @@ def make_sample():
         "tickets": list(Ticket.objects.order_by("id").values_list("code", "status", "booking__reference")),
         "booking": {"link": laden.get_absolute_url(), "codes": [each.code for each in laden.tickets.all()]},
         "picture": picture,
+        "stories": {name: booking.reference for name, booking in stories.items()},
+        "books": read_books(),
         "show_on_sale": roomy.get_absolute_url(),
     }
