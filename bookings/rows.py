@@ -58,9 +58,13 @@ def insert(*batches: Sequence[models.Model]) -> None:
 
 
 def insert_unless_there(row: models.Model) -> bool:
-    """False if a unique constraint finds the row there already. It does not get its id."""
+    """False if a unique constraint finds the row there already. A new row gets its id."""
     values: list[Any] = []
-    (stored,) = run(f"{_insertion([row], values, None)} ON CONFLICT DO NOTHING RETURNING 1", values)
+    (stored,) = run(
+        f"{_insertion([row], values, None)} ON CONFLICT DO NOTHING RETURNING {row._meta.pk.column}", values
+    )
+    if stored:
+        row.pk, row._state.adding, row._state.db = stored[0][0], False, DEFAULT_DB_ALIAS
     return bool(stored)
 
 

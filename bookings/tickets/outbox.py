@@ -20,18 +20,26 @@ AUDIENCE = """
 """
 
 
-def queue_mail(kind: str, booking: Booking, *, occasion: object = "", to: str = "", **about: Any) -> None:
-    """Queue one mail per kind, booking and `occasion`. A booking with no address gets none."""
-    if address := to or booking.email:
-        key = f"{kind}:{booking.id}:{occasion}"
-        mail = Mail(key=key, kind=kind, booking=booking, to=address, language=booking.language, **about)
-        queue(mail)
+def queue_mail(
+    kind: str, booking: Booking, *, occasion: object = "", to: str = "", **about: Any
+) -> Mail | None:
+    """Queue one mail per kind, booking and `occasion`. A booking with no address gets none.
+
+    A page may say "mailed" only from the row returned, and to that row's address.
+    """
+    if not (address := to or booking.email):
+        return None
+    key = f"{kind}:{booking.id}:{occasion}"
+    return queue(Mail(key=key, kind=kind, booking=booking, to=address, language=booking.language, **about))
 
 
-def queue(mail: Mail) -> None:
+def queue(mail: Mail) -> Mail:
+    """Returns the row of the mail's occasion: this one, or the one that was queued for it before."""
     mail.due_at = Now()
-    rows.insert_unless_there(mail)
+    if not rows.insert_unless_there(mail):
+        return Mail.objects.get(key=mail.key)
     nudge("send_mail")
+    return mail
 
 
 def queue_for_each(
