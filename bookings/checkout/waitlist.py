@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from django.db import connection
 from django.db.models.functions import Now
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -33,6 +34,35 @@ Status = WaitlistEntry.Status
 def takes_entries(catalog: Catalog) -> bool:
     state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
     return bool(catalog.show.offer_minutes) and state == sale.Sale.OPEN
+
+
+def may_join(catalog: Catalog, stock: Availability, *, size: int = 1, zone_id: int | None = None) -> bool:
+    """Whether a party cannot have its places now, in that zone or in any, and may wait for them.
+
+    Places in holds and offers are not to be had, nor are accessible seats. Runs no query.
+    """
+    if not takes_entries(catalog) or (zone_id is not None and zone_id not in public_zones(catalog)):
+        return False
+    return _offerable(catalog, stock, zone_id) < size
+
+
+def join_url(catalog: Catalog, stock: Availability, *, size: int = 1, zone_id: int | None = None) -> str:
+    """Where a waitlist button leads, or nothing if the party would be refused there.
+
+    With no zone given, a zone that is too full for the party is reason enough.
+    """
+    wishes = [None, *public_zones(catalog)] if zone_id is None else [None, zone_id]
+    for wish in wishes:
+        if may_join(catalog, stock, size=size, zone_id=wish):
+            query = {"size": size if size > 1 else None, "zone": wish}
+            given = {name: value for name, value in query.items() if value}
+            return reverse("waitlist", args=[catalog.show.slug], query=given)
+    return ""
+
+
+def public_zones(catalog: Catalog) -> list[int]:
+    """A zone that takes a code has no waitlist, because an offer comes with no code."""
+    return [zone.id for zone in catalog.all_zones if not zone.default_offer.needs_code]
 
 
 def join(*, catalog: Catalog, buyer: Buyer, email: str, size: int) -> WaitlistEntry | None:
@@ -96,10 +126,13 @@ def stock_after_offers(catalog: Catalog) -> Availability:
     return snapshot
 
 
-def _offerable(catalog: Catalog, stock: Availability) -> int:
-    seats = (catalog.hall.seats.get(place_id) for place_id in stock.free_seats)
-    set_apart = sum(1 for entry in seats if entry and entry.seat.access and entry.zone_id in catalog.zones)
-    return stock.left_in(catalog.zones) - set_apart
+def _offerable(catalog: Catalog, stock: Availability, zone_id: int | None = None) -> int:
+    if "offerable" not in stock.derived:
+        seats = (catalog.hall.seats.get(place_id) for place_id in stock.free_seats)
+        set_apart = Counter(entry.zone_id for entry in seats if entry and entry.seat.access)
+        stock.derived["offerable"] = Counter(stock.by_zone) - set_apart
+    zone_ids = [each for each in public_zones(catalog) if zone_id in (None, each)]
+    return sum(stock.derived["offerable"][each] for each in zone_ids)
 
 
 def make_offers() -> int:
