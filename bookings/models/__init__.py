@@ -11,6 +11,7 @@ from bookings.models.addons import (
     Taking,
     Variant,
 )
+from bookings.models.answers import FormAnswer
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.door import Remedy, Scan, Volunteer
 from bookings.models.mail import Announcement, Mail
@@ -35,6 +36,7 @@ __all__ = [
     "ErasedShow",
     "Extra",
     "ExtraLine",
+    "FormAnswer",
     "GiftCard",
     "GiftEntry",
     "GiftUse",

@@ -22,3 +22,14 @@ if (starts && ends) {
     if (starts.value) ends.valueAsNumber = starts.valueAsNumber + kept;
   });
 }
+
+// Logging in, or changing how one does, replaces the session. A browser that sends such a form twice drops
+// the first answer, and the new cookie with it, so the server cannot give that answer again.
+const DOUBLE_CLICK_MS = 3000;
+for (const form of document.querySelectorAll("form:has([type=password], [autocomplete=one-time-code])")) {
+  let sentAt = -Infinity;
+  form.addEventListener("submit", (event) => {
+    if (event.timeStamp - sentAt < DOUBLE_CLICK_MS) event.preventDefault();
+    else sentAt = event.timeStamp;
+  });
+}
