@@ -24,8 +24,6 @@ from django.utils.crypto import salted_hmac
 
 from bookings.models import FormAnswer
 
-# Long enough to send a form again after a lost connection. An answer can name a buyer, so no longer.
-KEPT_FOR = timedelta(minutes=5)
 # A first request that is silent for longer may have died, and the second goes to the view itself.
 WAITED_FOR = timedelta(seconds=20)
 LOOK_EVERY_SECONDS = 0.05
@@ -38,7 +36,7 @@ def answer_once(request: HttpRequest, respond: Callable[[], HttpResponse]) -> Ht
     form = _digest([login, request.get_full_path(), sorted(request.POST.lists()), _files(request)])
     # Once this login has done something else, the old answer may be untrue: block, unblock, block.
     overtaken = Q(login=login, status__isnull=False) & ~Q(form=form)
-    (FormAnswer.objects.filter(overtaken) | spent_answers()).delete()
+    FormAnswer.objects.filter(overtaken | Q(sent_at__lt=Now() - FormAnswer.KEPT_FOR)).delete()
     row = FormAnswer.objects.filter(form=form)
     while not _claim(form, login):
         if first := row.filter(status__isnull=False).first():
@@ -49,10 +47,6 @@ def answer_once(request: HttpRequest, respond: Callable[[], HttpResponse]) -> Ht
         return _respond_and_keep(request, respond, row)
     finally:
         row.filter(status=None).delete()
-
-
-def spent_answers() -> QuerySet[FormAnswer]:
-    return FormAnswer.objects.filter(sent_at__lt=Now() - KEPT_FOR)
 
 
 def _digest(value: object) -> str:
