@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.models import Count, Q
 
 from bookings import redis_store
+from bookings.inventory.catalog import Catalog
 from bookings.inventory.recent import Recent
 from bookings.models import Place
 from bookings.nudges import nudge
@@ -40,6 +41,27 @@ _SNAPSHOT = f"""
 """
 
 
+class Left(NamedTuple):
+    """The one meaning of "left": places that someone could book now. Not all of them are for everyone."""
+
+    places: int = 0
+    # How many of them are wheelchair spaces and companion seats.
+    access: int = 0
+
+    @property
+    def ordinary(self) -> int:
+        """What best available and the waitlist can give to any party."""
+        return self.places - self.access
+
+    @property
+    def only_access(self) -> bool:
+        return 0 < self.places == self.access
+
+
+def add_up(parts: Iterable[Left]) -> Left:
+    return Left(*map(sum, zip(*parts, strict=True)))
+
+
 @dataclass(frozen=True, eq=False)
 class Availability:
     by_zone: dict[int, int]
@@ -61,6 +83,14 @@ class Availability:
 
     def left_in(self, zone_ids: Iterable[int]) -> int:
         return sum(self.by_zone.get(zone_id, 0) for zone_id in zone_ids)
+
+    def left(self, catalog: Catalog, zone_ids: Iterable[int] | None = None) -> Left:
+        """In those zones, or in all that the catalog has on sale."""
+        access = catalog.hall.access_by_zone
+        return add_up(
+            Left(self.by_zone.get(zone_id, 0), len(self.free_seats.intersection(access.get(zone_id, ()))))
+            for zone_id in (catalog.zones if zone_ids is None else zone_ids)
+        )
 
 
 _snapshots: Recent[Availability] = Recent(size=256)
@@ -101,19 +131,28 @@ def owned_among(place_ids: Iterable[int]) -> list[int]:
         return [place_id for place_id, booking_id in cursor.fetchall() if booking_id]
 
 
-def count_by_zone(show_ids: Sequence[int]) -> dict[int, dict[int, int]]:
-    """Places left in each priced zone of each show."""
-    left: dict[int, dict[int, int]] = {show_id: {} for show_id in show_ids}
+def left_by_zone(show_ids: Sequence[int]) -> dict[int, dict[int, Left]]:
+    """What is left in each priced zone of each show."""
+    left: dict[int, dict[int, Left]] = {show_id: {} for show_id in show_ids}
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""SELECT show_id, zone_id, count(*) FROM ({_AVAILABLE}) available
+            f"""SELECT show_id, zone_id, count(*),
+                       count(*) FILTER (WHERE seat_id IN (SELECT id FROM venues_seat WHERE access <> ''))
+                FROM ({_AVAILABLE}) available
                 WHERE (show_id, zone_id) IN (SELECT show_id, zone_id FROM venues_price)
                 GROUP BY show_id, zone_id""",
             {"shows": list(show_ids)},
         )
-        for show_id, zone_id, count in cursor.fetchall():
-            left[show_id][zone_id] = count
+        for show_id, zone_id, places, access in cursor.fetchall():
+            left[show_id][zone_id] = Left(places, access)
     return left
+
+
+def count_by_zone(show_ids: Sequence[int]) -> dict[int, dict[int, int]]:
+    return {
+        show_id: {zone_id: left.places for zone_id, left in zones.items()}
+        for show_id, zones in left_by_zone(show_ids).items()
+    }
 
 
 def gate_key(show_id: int) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from bookings.inventory.recent import Recent
 from bookings.inventory.standing import oversold_rooms
 from bookings.locks import LockedShow
-from bookings.models import Place
+from bookings.models import Code, Place
 from venues.models import Price, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.arrange import seat_pitch
@@ -62,6 +62,15 @@ class Hall:
     @cached_property
     def has_access_seats(self) -> bool:
         return any(seat.access for seat in self.plan.seats)
+
+    @cached_property
+    def access_by_zone(self) -> dict[int, set[int]]:
+        """The place ids of wheelchair spaces and companion seats."""
+        zones: dict[int, set[int]] = {}
+        for entry in self.in_order:
+            if entry.seat.access:
+                zones.setdefault(entry.zone_id, set()).add(entry.place_id)
+        return zones
 
     @cached_property
     def _positions(self) -> dict[int, int]:
@@ -129,6 +138,25 @@ class Catalog:
 
     def unlocking(self, ticket_type_ids: Container[int]) -> "Catalog":
         return replace(self, unlocked=ticket_type_ids)
+
+    @cached_property
+    def _by_code(self) -> dict[tuple[bool, int | None], "Catalog"]:
+        return {}
+
+    def with_code(self, code: Code | None) -> "Catalog":
+        """As the code's holder sees it. Codes that open the same share one view, and so its drawn pages."""
+        if not code:
+            return self
+        early, type_id = key = code.promotion.opens_early, code.promotion.unlocks_id
+        if key not in self._by_code:
+            view = self.for_presale if early else self
+            self._by_code[key] = view.unlocking(frozenset({type_id})) if type_id in self.type_rows else view
+        return self._by_code[key]
+
+    @cached_property
+    def without_code(self) -> "Catalog":
+        """The waitlist offers only what needs no code."""
+        return self.unlocking(frozenset()) if self.unlocked else self
 
     @cached_property
     def for_presale(self) -> "Catalog":

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from bookings.inventory.availability import Availability, count_by_zone
+from bookings.inventory.availability import Availability, Left, add_up, left_by_zone
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.sale import Sale, sale_state
 from venues.models import Price, Show
@@ -26,7 +26,7 @@ class Listing:
     show: Show
     # The dearest first.
     prices: list[PublicPrice]
-    left_by_zone: dict[int, int]
+    zones: dict[int, Left]
 
     @cached_property
     def lowest_minor(self) -> int:
@@ -37,8 +37,16 @@ class Listing:
         return max((price.amount_minor for price in self.prices), default=0)
 
     @cached_property
+    def left_by_zone(self) -> dict[int, int]:
+        return {zone_id: left.places for zone_id, left in self.zones.items()}
+
+    @cached_property
+    def all_left(self) -> Left:
+        return add_up(self.zones.get(zone_id, Left()) for zone_id in {price.zone_id for price in self.prices})
+
+    @property
     def left(self) -> int:
-        return sum(self.left_by_zone.get(zone_id, 0) for zone_id in {price.zone_id for price in self.prices})
+        return self.all_left.places
 
     @property
     def state(self) -> Sale:
@@ -58,7 +66,7 @@ def read_listings(shows: QuerySet[Show]) -> list[Listing]:
     columns = ("show_id", "zone_id", "zone__name", "ticket_type__name", "amount_minor")
     for show_id, *price in public.order_by("-amount_minor", "id").values_list(*columns):
         prices[show_id].append(PublicPrice._make(price))
-    left = count_by_zone(list(prices))
+    left = left_by_zone(list(prices))
     return [Listing(show, prices[show.id], left[show.id]) for show in shows]
 
 
@@ -70,4 +78,5 @@ def listing_of(catalog: Catalog, snapshot: Availability) -> Listing:
         for offer in zone.offers.values()
         if not offer.needs_code
     ]
-    return Listing(catalog.show, sorted(prices, key=lambda price: -price.amount_minor), snapshot.by_zone)
+    left = {zone.id: snapshot.left(catalog, [zone.id]) for zone in catalog.all_zones}
+    return Listing(catalog.show, sorted(prices, key=lambda price: -price.amount_minor), left)
