@@ -3,15 +3,15 @@
 from itertools import count
 
 from django.core.exceptions import ValidationError
-from django.utils.text import slugify
 
 from venues.models import Show
+from venues.slugs import slug_of
 from venues.times import to_wall_clock
 
 
 def free_slug(show: Show) -> str:
     """An unused address such as the-tempest-2027-05-01."""
-    title = slugify(show.production.title)[:90].strip("-") or "show"
+    title = slug_of(show.production.title)[:90].strip("-") or "show"
     base = f"{title}-{to_wall_clock(show.starts_at, show.venue.timezone).date()}"
     taken = set(Show.objects.filter(slug__startswith=base).values_list("slug", flat=True))
     slugs = (f"{base}-{number}" if number > 1 else base for number in count(1))

@@ -12,7 +12,6 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
-from django.utils.text import slugify
 
 from bookings.admin.addon_forms import act_on_form, count_field, posted
 from bookings.admin.downloads import download
@@ -28,6 +27,7 @@ from bookings.reports.exports import in_batches
 from bookings.reports.sheets import Sheet
 from venues.models import Show
 from venues.plans.changes import counted
+from venues.slugs import slug_of
 
 # A code works on a show's page, so it has a link for each show. The nearest are given.
 MAX_LINKS = 20
@@ -122,7 +122,7 @@ def export_codes(request: HttpRequest, promotion_id: int, kind: str) -> HttpResp
         for row in in_batches(with_uses(promotion.codes.all()), "text", "limit", "used", "left")
     )
     sheet = Sheet("Codes", ["Code", "Limit", "Used", "Left", *(f"Link: {show}" for show in shows)], rows)
-    return download(sheet, name=f"codes-{slugify(promotion.name) or promotion.id}", kind=kind)
+    return download(sheet, name=f"codes-{slug_of(promotion.name) or promotion.id}", kind=kind)
 
 
 class CodeForm(VersionedForm):

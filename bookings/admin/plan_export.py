@@ -8,7 +8,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.safestring import mark_safe
-from django.utils.text import slugify
 
 from bookings.admin.pages import url_of
 from venues.models import Venue
@@ -17,6 +16,7 @@ from venues.plans.export import export_csv, export_json
 from venues.plans.overview import changed_seats, draw_overview
 from venues.plans.plan import Plan
 from venues.plans.store import load_plan
+from venues.slugs import slug_of
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 
@@ -48,6 +48,6 @@ def export(request: HttpRequest, venue_id: int, kind: str) -> HttpResponse:
         messages.error(request, f"{venue} has no seats to export.")
         return redirect(url_of(venue))
     content = export_csv(plan) if kind == "csv" else export_json(plan, venue.name)
-    filename = f"{slugify(venue.name, allow_unicode=True) or 'plan'}.{kind}"
+    filename = f"{slug_of(venue.name) or 'plan'}.{kind}"
     disposition = content_disposition_header(as_attachment=True, filename=filename)
     return HttpResponse(content, CONTENT_TYPES[kind], headers={"Content-Disposition": disposition})

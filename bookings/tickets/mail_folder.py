@@ -12,7 +12,8 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils import timezone
-from django.utils.text import slugify
+
+from venues.slugs import slug_of
 
 
 class MailFolder(BaseEmailBackend):
@@ -22,7 +23,7 @@ class MailFolder(BaseEmailBackend):
         folder = settings.EMAIL_FILE_PATH
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for message in email_messages:
-            name = slugify(f"{message.to[0].replace('@', ' at ').replace('.', ' ')} {message.subject}")[:80]
+            name = slug_of(f"{message.to[0].replace('@', ' at ').replace('.', ' ')} {message.subject}")[:80]
             path = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}-{name}.eml"
             path.write_bytes(message.message().as_bytes(linesep="\r\n"))
         return len(email_messages)
