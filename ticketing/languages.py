@@ -11,6 +11,7 @@ from django.utils import translation
 from django.utils.translation.trans_real import parse_accept_lang_header
 
 from ticketing.middleware import STAFF_PREFIX, Handler
+from venues.regions import with_region
 
 # Real headers are far shorter. It bounds what the cache can hold.
 LONGEST_HEADER = 200
@@ -24,7 +25,7 @@ def language_of(environ: Mapping[str, Any]) -> str:
         return settings.LANGUAGE_CODE
     offered = settings.SITE_LANGUAGES
     if (chosen := _CHOSEN.search("; " + environ.get("HTTP_COOKIE", ""))) and chosen[1] in offered:
-        return chosen[1]
+        offered = (chosen[1],)
     return _preferred(environ.get("HTTP_ACCEPT_LANGUAGE", "")[:LONGEST_HEADER], offered)
 
 
@@ -34,7 +35,7 @@ def _preferred(header: str, offered: tuple[str, ...]) -> str:
     for tag, weight in parse_accept_lang_header(whole_entries):
         for code in (tag, tag.partition("-")[0]):
             if weight and code in offered:
-                return code
+                return with_region(code, tag)
     return offered[0]
 
 

@@ -1,6 +1,6 @@
 """Times are stored in UTC. They are typed and shown in the venue's zone."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time, timedelta
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -9,13 +9,17 @@ from babel.dates import format_datetime
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language, to_locale
 
-# The ways that buyers see a time. These are the English patterns; other languages have their own.
+from venues.regions import TWELVE_HOUR_CODES
+
+# The ways that buyers see a time. These are the English patterns; other languages and regions have their own.
 WHEN = "EEE d MMM y, HH:mm"
 WHEN_IN_FULL = "EEEE d MMMM y, HH:mm"
 DAY = "d MMM y"
 CLOCK = "HH:mm"
 # In staff's lists, which are in English.
 STAMP = "d MMM y, HH:mm"
+# A show that is over by this time of the morning belongs to the evening before.
+NIGHT_ENDS = timedelta(hours=6)
 
 
 @cache
@@ -55,17 +59,26 @@ def format_local(instant: datetime, timezone: str, pattern: str = WHEN) -> str:
     return _format(instant, timezone, pattern, get_language() or "en")
 
 
+def format_span(starts_at: datetime, ends_at: datetime, timezone: str, pattern: str = WHEN) -> str:
+    """When a show is: its start, and also its end if that is on a later day."""
+    start = format_local(starts_at, timezone, pattern)
+    midnight = datetime.combine(to_wall_clock(starts_at, timezone), time.min)
+    if to_wall_clock(ends_at, timezone) - midnight <= timedelta(days=1) + NIGHT_ENDS:
+        return start
+    return f"{start} – {format_local(ends_at, timezone, pattern)}"
+
+
 @lru_cache(maxsize=4096)
 def _format(instant: datetime, timezone: str, pattern: str, language: str) -> str:
     locale = Locale.parse(to_locale(language))
     if language != "en":
-        pattern = _patterns_of(locale).get(pattern, pattern)
+        pattern = _patterns_of(locale, language in TWELVE_HOUR_CODES).get(pattern, pattern)
     return format_datetime(instant, pattern, tzinfo=ZoneInfo(timezone), locale=locale)
 
 
-def _patterns_of(locale: Locale) -> dict[str, str]:
+def _patterns_of(locale: Locale, twelve_hours: bool) -> dict[str, str]:
     usual = locale.datetime_skeletons
-    clock = usual["Hm"].pattern
+    clock = "h:mm a" if twelve_hours else usual["Hm"].pattern
     return {
         WHEN: f"{usual['yMMMEd'].pattern}, {clock}",
         WHEN_IN_FULL: f"{locale.date_formats['full'].pattern}, {clock}",

@@ -15,6 +15,7 @@ from bookings.tickets.wording import seat_notes
 from bookings.views.seatmap import SectionLeft
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money
+from venues.regions import without_region
 from venues.times import CLOCK, format_local
 
 register = template.Library()
@@ -54,7 +55,9 @@ def minutes_and_seconds(seconds: int) -> str:
 
 @register.filter
 def grouped(number: int) -> str:
-    return format_decimal(number, locale=to_locale(get_language())) if number >= 1000 else str(number)
+    if number < 1000:
+        return str(number)
+    return format_decimal(number, locale=to_locale(without_region(get_language())))
 
 
 @register.filter

@@ -16,6 +16,7 @@ from bookings.tickets.contents import Letter, letter_for
 from bookings.tickets.wallets import calendar_file, tickets_pdf
 from bookings.tickets.wording import long_date, one_line, ticket_kind, where
 from venues.organiser import Organiser, current_organiser
+from venues.regions import without_region
 
 
 def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
@@ -35,7 +36,7 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
             headers={
                 "Message-ID": message_id(mail),
                 "Date": formatdate(usegmt=True),
-                "Content-Language": mail.language,
+                "Content-Language": without_region(mail.language),
                 # Keeps out-of-office replies away.
                 "Auto-Submitted": "auto-generated",
             },
@@ -60,7 +61,7 @@ def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:
         "site_name": organiser.name,
         "accent": organiser.accent.on_light,
         "site_url": settings.SITE_URL,
-        "language": translation.get_language(),
+        "language": without_region(translation.get_language()),
     }
     if wallet := letter.wallet:
         show = wallet.booking.show

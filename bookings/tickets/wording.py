@@ -6,11 +6,11 @@ from django.utils.translation import gettext as _
 
 from bookings.models import Line
 from venues.models import Seat, Show
-from venues.times import DAY, WHEN_IN_FULL, format_local
+from venues.times import DAY, WHEN_IN_FULL, format_local, format_span
 
 
 def long_date(show: Show) -> str:
-    return format_local(show.starts_at, show.venue.timezone, WHEN_IN_FULL)
+    return format_span(show.starts_at, show.ends_at, show.venue.timezone, WHEN_IN_FULL)
 
 
 def short_date(instant: datetime, show: Show) -> str:

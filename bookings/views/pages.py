@@ -12,6 +12,7 @@ from bookings.errors import Refused
 from bookings.views.csrf import csrf_token
 from bookings.views.shells import Shell, blank
 from venues.organiser import current_organiser
+from venues.regions import without_region
 
 NO_STORE = {"Cache-Control": "no-store"}
 
@@ -27,7 +28,7 @@ def _render(template: str, context: dict[str, Any]) -> str:
         "organiser": organiser,
         "site_name": organiser.name,
         "sandbox": settings.PAYMENT_PROVIDER == "sandbox",
-        "language": get_language(),
+        "language": without_region(get_language()),
     }
     # A decimal comma must never get into a form value or a coordinate. Text is formatted by filters.
     return Engine.get_default().get_template(template).render(Context(site | context, use_l10n=False))

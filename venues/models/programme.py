@@ -10,9 +10,10 @@ from django.db import models
 from django.db.models import F, Func, Q
 from django.urls import reverse
 
+from venues.models.fields import TaxRateField
 from venues.models.halls import MAX_PLACES, Venue, Zone
 from venues.money import validate_currency
-from venues.times import format_local
+from venues.times import format_span
 
 # Payment providers take at most 100 lines, and a claim locks this many rows at once.
 MAX_TICKETS_PER_BOOKING = 100
@@ -76,10 +77,8 @@ class Show(models.Model):
         "sale closes", null=True, blank=True, help_text="Leave empty to sell until the show starts."
     )
     currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
-    tax_rate = models.DecimalField(
+    tax_rate = TaxRateField(
         "tax rate (%)",
-        max_digits=5,
-        decimal_places=2,
         default=Decimal(0),
         validators=[MinValueValidator(0), MaxValueValidator(100)],
         help_text="Included in the prices.",
@@ -191,7 +190,7 @@ class Show(models.Model):
 
     @property
     def when(self) -> str:
-        return format_local(self.starts_at, self.venue.timezone)
+        return format_span(self.starts_at, self.ends_at, self.venue.timezone)
 
 
 class TicketType(models.Model):

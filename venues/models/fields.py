@@ -1,0 +1,19 @@
+"""Kinds of column that several tables have."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.db import models
+
+
+class TaxRateField(models.DecimalField):  # type: ignore[type-arg]
+    """A percentage with up to four decimals, such as New York's 8.875."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{"max_digits": 7, "decimal_places": 4, **options})
+
+    def from_db_value(self, value: Decimal | None, *_context: Any) -> Decimal | None:
+        """Forms and reports show 19.00 and 8.875, not 19.0000 and 8.8750."""
+        if value is None:
+            return None
+        return round(value, 2) if value == round(value, 2) else value.normalize()
