@@ -3,12 +3,26 @@
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 
-from babel import numbers
+from babel import Locale, numbers
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language, to_locale
 
+from venues.regions import without_region
+
 # Far above any ticket, and a full booking at this price still fits a 64-bit column.
 MAX_AMOUNT_MINOR = 10**11
+
+# Stored amounts mean what this table says, so no entry may ever change or be added without a migration.
+# It is what Babel 2.19 gives, whose own table changes between releases. Every other currency has two.
+_CURRENCIES_BY_PLACES = {
+    0: (
+        "ADP AFN ALL BIF BYR CLP COP DJF ESP GNF HUF IDR IQD IRR ISK ITL JPY KMF KPW KRW LAK LBP LUF "
+        "MGA MGF MMK MRO PYG RWF SLL SOS STD SYP TMM TRL UGX UYI VND VUV XAF XOF XPF YER ZMK ZWD"
+    ),
+    3: "BHD JOD KWD LYD OMR TND",
+    4: "CLF UYW",
+}
+_PLACES = {code: places for places, codes in _CURRENCIES_BY_PLACES.items() for code in codes.split()}
 
 
 def validate_currency(code: str) -> None:
@@ -17,7 +31,7 @@ def validate_currency(code: str) -> None:
 
 
 def decimal_places(currency: str) -> int:
-    return numbers.get_currency_precision(currency)
+    return _PLACES.get(currency, 2)
 
 
 def to_minor(amount: Decimal, currency: str) -> int:
@@ -41,11 +55,15 @@ def format_money(amount_minor: int, currency: str, *, language: str = "") -> str
 
 @lru_cache(maxsize=4096)
 def _format(amount_minor: int, currency: str, language: str) -> str:
-    return numbers.format_currency(to_major(amount_minor, currency), currency, locale=to_locale(language))
+    locale = Locale.parse(to_locale(without_region(language)))
+    pattern = locale.currency_formats["standard"].pattern.replace("0.00", f"{0:.{decimal_places(currency)}f}")
+    amount = to_major(amount_minor, currency)
+    return numbers.format_currency(amount, currency, pattern, locale, currency_digits=False)
 
 
 def format_rate(percent: Decimal) -> str:
-    return numbers.format_decimal(percent, locale=to_locale(get_language() or "en"))
+    locale = to_locale(without_region(get_language() or "en"))
+    return numbers.format_decimal(percent, locale=locale, decimal_quantization=False)
 
 
 def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:
