@@ -13,7 +13,7 @@ from django_otp.plugins.otp_static import admin as recovery_admin
 from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, menu, privacy, reports, second_factor, signing_in
+from bookings.admin import attention, door, home, menu, privacy, replays, reports, second_factor, signing_in
 from bookings.admin.box_office import routes as box_office
 from venues.organiser import current_organiser
 
@@ -32,11 +32,12 @@ class StaffSite(admin.AdminSite):
         }
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
-        """Every staff route passes through here, so none can forget the second factor."""
+        """Every staff route passes through here, so none can forget the second factor or a double click."""
 
         @wraps(view)
         def after_second_factor(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-            return second_factor.detour(request) or view(request, *args, **kwargs)
+            detour = second_factor.detour(request)
+            return detour or replays.answer_once(request, lambda: view(request, *args, **kwargs))
 
         return super().admin_view(after_second_factor, cacheable)
 

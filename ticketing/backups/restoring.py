@@ -21,6 +21,7 @@ FILLED_BY_ITSELF = {
     "auth_group_permissions",
     "auth_permission",
     "bookings_auditrun",
+    "bookings_formanswer",
     "bookings_heartbeat",
     "bookings_providerfeed",
     "bookings_ratebucket",
