@@ -29,6 +29,11 @@ class Payment(Leased):
     class Review(models.TextChoices):
         DISPUTED = "disputed"
         REFUNDED_OUTSIDE = "refunded_outside", "Refunded at the provider"
+        MISSING = "missing", "Unknown to the provider"
+
+    class Mode(models.TextChoices):
+        LIVE = "live"
+        TEST = "test"
 
     UNDECIDED = (Status.OPEN, Status.PROCESSING)
 
@@ -56,6 +61,8 @@ class Payment(Leased):
     applied = models.BooleanField(default=False)
 
     provider = models.CharField(max_length=20, blank=True)
+    # Whether the provider moved real money. Empty if there is no provider, or it never opened a page.
+    mode = models.CharField(max_length=4, choices=Mode, blank=True, default="", db_default="")
     # Exactly what the provider was sent: a repeat under the same key must not differ.
     request = models.JSONField(default=dict)
     email = models.EmailField("e-mail", blank=True)
@@ -146,6 +153,8 @@ class Refund(Leased):
     # The form that asked for it, so that sending the form twice refunds once.
     nonce = models.CharField(max_length=32, blank=True)
     provider_ref = models.CharField("provider's refund", max_length=255, blank=True)
+    # While it is sent: the provider's code for what keeps it from paying, unless that is only time.
+    obstacle = models.CharField(max_length=40, blank=True, default="", db_default="")
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )

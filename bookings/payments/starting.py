@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings import history, locks, rows
+from bookings import history, locks, modes, rows
 from bookings.checkout import limits
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.settling import confirm_unpaid, require_within_limits
@@ -155,10 +155,11 @@ def _require_chargeable(booking: Booking) -> None:
 
 
 def _can_reuse(payment: Payment, booking: Booking, show: LockedShow) -> bool:
-    same = (payment.revision, payment.email, payment.provider) == (
+    same = (payment.revision, payment.email, payment.provider, payment.mode) == (
         booking.revision,
         booking.email,
         settings.PAYMENT_PROVIDER,
+        modes.mode_of(settings.PAYMENT_PROVIDER),
     )
     usable = payment.url or show.now - payment.created_at < REPEAT_START
     return same and bool(usable) and not payment.closing
@@ -169,6 +170,7 @@ def _create(booking: Booking, show: LockedShow, count: int) -> Payment:
         booking=booking,
         revision=booking.revision,
         provider=settings.PAYMENT_PROVIDER,
+        mode=modes.mode_of(settings.PAYMENT_PROVIDER),
         currency=booking.currency,
         asked_minor=booking.due_minor,
         email=booking.email,

@@ -17,6 +17,7 @@ from bookings.models import (
     Admission,
     AuditRun,
     Booking,
+    FormAnswer,
     Mail,
     Payment,
     PlaceRequest,
@@ -51,6 +52,7 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     month_ago, quarter_ago = Now() - MONTH, Now() - QUARTER
     yield Session.objects.filter(expire_date__lt=Now())
     yield Task.objects.filter(stopped__lt=month_ago)
+    yield FormAnswer.objects.filter(sent_at__lt=Now() - FormAnswer.KEPT_FOR)
     yield PlanProposal.objects.filter(created_at__lt=Now() - proposals.KEEP_FOR)
     yield Picture.objects.filter(~Exists(Production.objects.filter(picture=OuterRef("pk"))))
     yield AuditRun.objects.filter(started_at__lt=quarter_ago)
