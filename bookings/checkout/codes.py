@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 
 from django.db import transaction
+from django.db.models import Q, Sum
+from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from bookings.checkout import limits
-from bookings.errors import Invalid, Refused
+from bookings.errors import Invalid, Refused, Unavailable
 from bookings.inventory.counters import make_counters
 from bookings.locks import Person
-from bookings.models import Booking, Code, Promotion, Ticket
+from bookings.models import Booking, Code, Counter, Promotion, Taking, Ticket
 from bookings.models.base import plain_code
 from venues.models import Show
 
@@ -34,6 +37,46 @@ def find_code(typed: str, show: Show) -> Code:
     if promotion.ends_at and now >= promotion.ends_at:
         raise Refused(_("That code has expired."))
     return code
+
+
+def usable_code(typed: str, show: Show, *, buyer: str = "") -> tuple[Code, int | None]:
+    """A good code and how many tickets it covers for this browser, None for any number. Or Refused."""
+    code = find_code(typed, show)
+    # A new choice replaces the buyer's hold, so the uses in that hold are theirs to have again.
+    own = Q(booking__show=show.id, booking__buyer=buyer) if buyer else Q(pk__in=[])
+    return code, _require_cover(code, Person(buyer), own)
+
+
+def cover_for(booking: Booking, code: Code) -> int | None:
+    """How many tickets of this hold the code can cover, None for any number. Refused if it is none."""
+    return _require_cover(code, Person(booking.buyer, booking.email_key), Q(booking=booking))
+
+
+def _require_cover(code: Code, person: Person, own: Q) -> int | None:
+    """Read with no lock, to tell the buyer. `reserving` decides."""
+    uses = _uses_left(code.counter_id, own) if code.counter_id else None
+    if uses == 0:
+        raise Unavailable(_("That code has been used up."))
+    allowed = left_for(code.promotion, person)
+    if allowed == 0:
+        raise over_limit(code.promotion)
+    return min((count for count in (uses, allowed) if count is not None), default=None)
+
+
+def _uses_left(counter_id: int, own: Q) -> int:
+    """The uses that overdue holds have are free, though no sweep has returned them yet."""
+    staying = ~Q(own | Q(booking__expires_at__lte=Now()), booking__status=Booking.Status.HELD)
+    taken = Taking.objects.filter(staying, bucket__counter=counter_id).aggregate(sum=Sum("amount", default=0))
+    return max(0, Counter.objects.get(id=counter_id).total - taken["sum"])
+
+
+def cover_in_words(code: Code, tickets: int) -> str:
+    text = ngettext(
+        "The code %(code)s covers %(tickets)d ticket.",
+        "The code %(code)s covers %(tickets)d tickets.",
+        tickets,
+    )
+    return text % {"code": code, "tickets": tickets}
 
 
 def discount_minor(promotion: Promotion, price_minor: int) -> int:

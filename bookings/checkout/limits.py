@@ -53,6 +53,13 @@ def require_room_for(show: LockedShow | Show, *, had: int, wanted: int) -> None:
         raise OverLimit(message % limit + (" " + _("You already have %d.") % had if had else ""))
 
 
+def counts_by_card(booking: Booking) -> bool:
+    """A limit per person binds the booking, so its payment must not be settled until the card is known."""
+    if booking.show.max_per_person is not None:
+        return True
+    return booking.code is not None and booking.code.promotion.max_per_person is not None
+
+
 def bookings_of(person: Person) -> QuerySet[Booking]:
     same = Q(pk__in=[])
     if person.buyer:

@@ -1,5 +1,6 @@
 """Passing a ticket on, and taking it back. Either way the old code is void and a new one is issued."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils.translation import gettext as _
@@ -15,6 +16,8 @@ from venues.models import Show
 
 # Enough for a mistyped address and a change of plan. Each pass mails an address of the buyer's choosing.
 MAX_PASSES = 3
+NEVER_ARRIVED = (Mail.Status.UNDELIVERABLE, Mail.Status.DROPPED)
+_WITH_THE_CODE = (Mail.Kind.PASSED_ON, Mail.Kind.RESEATED)
 
 
 @locks.whole_transaction
@@ -42,6 +45,20 @@ def why_not_now(show: Show | LockedShow, now: datetime) -> str:
 
 def passes_left(ticket: Ticket) -> int:
     return MAX_PASSES - Ticket.objects.filter(line_id=ticket.line_id).exclude(holder_token="").count()
+
+
+def last_mail_to_holder(ticket: Ticket, mails: Iterable[Mail]) -> Mail | None:
+    """Of the booking's mails, the latest that carries this ticket's code."""
+    theirs = (mail for mail in mails if mail.ticket_id == ticket.id and mail.kind in _WITH_THE_CODE)
+    return max(theirs, key=lambda mail: mail.id, default=None)
+
+
+def undelivered(booking: Booking) -> list[Ticket]:
+    """The tickets that were passed on, and whose holders could not be sent them."""
+    mails = list(booking.mails.exclude(ticket=None))
+    passed_on = booking.tickets.filter(status=Ticket.Status.VALID, admitted_at=None).exclude(holder_email="")
+    last = ((ticket, last_mail_to_holder(ticket, mails)) for ticket in passed_on)
+    return [ticket for ticket, mail in last if mail and mail.status in NEVER_ARRIVED]
 
 
 def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
