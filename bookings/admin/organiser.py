@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
 from bookings.admin.pages import url_of
 from bookings.roles import MAY_ERASE
-from venues import pictures
+from venues import emails, pictures
 from venues.logos import open_logo, prepare_logo
 from venues.models import OrganiserSettings
 from venues.models.organiser import ONLY_ROW
@@ -54,6 +54,7 @@ class OrganiserForm(VersionedForm):
 @admin.register(OrganiserSettings)
 class OrganiserAdmin(GuardedAdmin):
     form = OrganiserForm
+    formfield_overrides = emails.IN_THE_ADMIN
     change_form_template = "admin/staff/organiser.html"
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -16,6 +16,7 @@ from bookings.privacy.erasing import erase_person, what_waits
 from bookings.privacy.exporting import export_person
 from bookings.privacy.traces import Traces, find_traces, other_spellings
 from bookings.roles import MAY_ERASE
+from venues.emails import EmailField
 
 TITLE = "People’s data"
 # The preview and the record are for a glance. The export has everything.
@@ -23,7 +24,7 @@ MAX_LISTED = 50
 
 
 class PersonForm(forms.Form):
-    email = forms.EmailField(label="E-mail address", max_length=254)
+    email = EmailField(label="E-mail address")
 
 
 def people(request: HttpRequest) -> HttpResponse:

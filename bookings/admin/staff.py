@@ -14,6 +14,7 @@ from django.urls import URLPattern
 
 from bookings import second_factor
 from bookings.admin.pages import page, staff_path, url_of
+from venues import emails
 
 
 def _beyond(user: Any) -> QuerySet[Permission]:
@@ -28,6 +29,7 @@ admin.site.unregister(User)
 class StaffAdmin(auth_admin.UserAdmin):
     list_display = ["username", "first_name", "last_name", "roles", "has_second_factor", "is_active"]
     change_form_template = "admin/staff/user_form.html"
+    formfield_overrides = emails.IN_THE_ADMIN
     list_filter = ["groups", "is_active"]
     filter_horizontal = ["user_permissions"]
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]

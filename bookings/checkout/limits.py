@@ -21,7 +21,7 @@ class OverLimit(Refused):
 
 def email_key(email: str) -> str:
     """The same for every spelling of one mailbox."""
-    name, _at, host = email.casefold().rpartition("@")
+    name, _at, host = email.lower().rpartition("@")
     name = name.partition("+")[0] or name
     return f"{name.replace('.', '')}@gmail.com" if host in DOTLESS_HOSTS else email and f"{name}@{host}"
 

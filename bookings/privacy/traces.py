@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db.models import Q, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
@@ -14,6 +13,7 @@ from bookings.errors import Invalid
 from bookings.models import Booking, GiftCard, GiftUse, WaitlistEntry
 from bookings.privacy import kinds
 from bookings.privacy.kinds import Kind, Rows
+from venues.emails import clean_email
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,8 @@ class Traces:
 
 def find_traces(*, email: str) -> Traces:
     """Capitals make no difference. A booking's and a ticket's own payments and mail go with them."""
-    email = email.strip()
     try:
-        validate_email(email)
+        email = clean_email(email)
     except ValidationError:
         raise Invalid("That is not an e-mail address.") from None
     named = list(Booking.objects.filter(is_address("email", email)).exclude(email=""))

@@ -15,6 +15,7 @@ from bookings.models import Mail
 from bookings.tickets.contents import Letter, letter_for
 from bookings.tickets.wallets import calendar_file, tickets_pdf
 from bookings.tickets.wording import long_date, one_line, ticket_kind, where
+from venues.emails import ascii_email
 from venues.organiser import Organiser, current_organiser
 from venues.regions import without_region
 
@@ -30,9 +31,9 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
         message = EmailMultiAlternatives(
             subject=_header_text(letter.subject),
             body=render_to_string("mail/letter.txt", context),
-            from_email=formataddr((_header_text(name or organiser.name), address)),
-            to=[letter.to or mail.to],
-            reply_to=[organiser.email] if organiser.email else [],
+            from_email=formataddr((_header_text(name or organiser.name), ascii_email(address))),
+            to=[ascii_email(letter.to or mail.to)],
+            reply_to=[ascii_email(organiser.email)] if organiser.email else [],
             headers={
                 "Message-ID": message_id(mail),
                 "Date": formatdate(usegmt=True),

@@ -15,6 +15,8 @@ from django.utils import timezone
 
 from venues.slugs import slug_of
 
+from venues.emails import ascii_email
+
 
 class MailFolder(BaseEmailBackend):
     """An .eml file per mail, which mail programs open. Django's own backend runs them together in a log."""
@@ -48,5 +50,5 @@ def _is_among(path: Path, to: str, message_ids: Collection[str]) -> bool:
     with path.open("rb") as file:
         lines: list[bytes] = list(takewhile(bytes.strip, file))
     headers = BytesHeaderParser().parsebytes(b"".join(lines))
-    is_theirs = bool(to) and parseaddr(str(headers["To"]))[1].lower() == to.lower()
+    is_theirs = bool(to) and parseaddr(str(headers["To"]))[1].lower() == ascii_email(to).lower()
     return is_theirs or str(headers["Message-ID"]).strip() in message_ids

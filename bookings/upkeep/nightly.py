@@ -22,6 +22,7 @@ from bookings.models import AuditRun
 from bookings.reports.scope import venue_timezones
 from bookings.roles import MAY_REPORT
 from bookings.tickets.mailing import mail_server
+from venues.emails import ascii_email
 
 # On the venue's clock: after the last show, and before anyone comes to work.
 STARTS_AFTER = timedelta(hours=4)
@@ -98,7 +99,7 @@ def _tell_staff(lease: Lease[AuditRun]) -> None:
         EmailMessage(
             subject=f"The nightly audit of {host} found a problem",
             body=render_to_string("mail/breaches.txt", context),
-            to=addresses,
+            to=[ascii_email(address) for address in addresses],
             headers={"Auto-Submitted": "auto-generated", "Message-ID": make_msgid(domain=host)},
             connection=mail_server(),
         ).send()

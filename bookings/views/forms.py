@@ -6,6 +6,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from venues.emails import EmailField
+
 
 class NameField(forms.CharField):
     """Any script, on one line."""
@@ -18,13 +20,7 @@ class NameField(forms.CharField):
 
 
 class AddressForm(forms.Form):
-    email = forms.EmailField(
-        max_length=254,
-        error_messages={
-            "required": _("Give an e-mail address."),
-            "invalid": _("That e-mail address does not look right. It should be like name@example.com."),
-        },
-    )
+    email = EmailField(error_messages={"required": _("Give an e-mail address.")})
 
     @property
     def problems(self) -> str:

@@ -24,6 +24,7 @@ from bookings.roles import MAY_COMP
 from bookings.views.amending import numbered_fields
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField
+from venues.emails import EmailField
 from venues.money import format_money, to_major
 from venues.times import from_wall_clock, to_wall_clock
 
@@ -34,12 +35,7 @@ PRINT_AT_ONCE = "box_office_prints"
 
 class PersonForm(forms.Form):
     name = NameField(max_length=200, required=False)
-    email = forms.EmailField(
-        label="E-mail",
-        max_length=254,
-        required=False,
-        error_messages={"invalid": "That e-mail address does not look right."},
-    )
+    email = EmailField(label="E-mail", required=False)
 
 
 def till(request: HttpRequest, booking_id: int) -> HttpResponse:

@@ -21,6 +21,7 @@ from bookings.payments.provider import (
 )
 from bookings.payments.stripe import amounts, reports
 from bookings.payments.stripe.calls import Json, Request, call
+from venues.emails import ascii_email
 
 if TYPE_CHECKING:
     from stripe import StripeClient
@@ -136,7 +137,7 @@ def _session_params(payment: Payment) -> "SessionCreateParams":
     if PAGE_LANGUAGES.fullmatch(request["language"]):
         params["locale"] = request["language"]
     if payment.email:
-        params["customer_email"] = payment.email
+        params["customer_email"] = ascii_email(payment.email)
     if request["methods"]:
         params["allowed_payment_method_types"] = request["methods"]
     return params
