@@ -25,6 +25,6 @@ def decode(apps, _schema_editor):
 class Migration(migrations.Migration):
     """Browsers sent müller.example as xn--mller-kva.example. Addresses are compared as people read them."""
 
-    dependencies = [("bookings", "0004_form_answers")]
+    dependencies = [("bookings", "0005_payment_modes")]
 
     operations = [migrations.RunPython(decode, migrations.RunPython.noop)]
