@@ -39,7 +39,7 @@ def write_calendar(entries: Iterable[Entry], *, name: str = "") -> bytes:
         event = Event()
         event.add("uid", str(UUID(bytes=digest[:16], version=4)))
         # A calendar takes a cancellation only if it is newer than the entry that it has.
-        event.add("sequence", show.schedule_version + cancelled)
+        event.add("sequence", show.schedule_version + show.details_version + cancelled)
         event.add("status", "CANCELLED" if cancelled else "CONFIRMED")
         event.add("dtstamp", timezone.now())
         event.add("dtstart", show.starts_at.astimezone(UTC))

@@ -153,6 +153,9 @@ class Show(models.Model):
     )
     # Goes up when the show is moved, so that calendars replace the entry that they have.
     schedule_version = models.PositiveIntegerField(default=0, editable=False)
+    # Goes up when anything else on its tickets changes, such as the title. With both at zero, pages look
+    # for no changes.
+    details_version = models.PositiveIntegerField(default=0, db_default=0, editable=False)
     # Goes up with every edit of the show or its prices. Staff forms and claims both check it.
     version = models.PositiveIntegerField(default=1, editable=False)
     # Goes up when the show's places are made or changed.
