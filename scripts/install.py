@@ -9,7 +9,10 @@ from ticketing.errors import SiteError
 
 def main(programs: list[str]) -> int:
     try:
-        system.install([name for name in programs if not system.is_present(name)])
+        missing = [name for name in programs if not system.is_present(name)]
+        system.install([name for name in missing if name != "fonts"])
+        if "fonts" in missing:
+            _install_fonts()
         virtualenv.bring_up_to_date()
     except SiteError as error:
         print(error, file=sys.stderr)
@@ -22,6 +25,17 @@ def main(programs: list[str]) -> int:
     else:
         return 0
     return 1
+
+
+def _install_fonts() -> None:
+    """The site works without them, so a refusal does not stop the set-up."""
+    try:
+        system.install(["fonts"])
+    except SiteError as error:
+        print(error, file=sys.stderr)
+        print(
+            "Going on. Until then, PDFs spell Chinese, Japanese and Korean in Latin letters.", file=sys.stderr
+        )
 
 
 if __name__ == "__main__":

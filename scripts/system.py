@@ -1,10 +1,11 @@
-"""Programs that come from the system's package manager."""
+"""Programs and fonts that come from the system's package manager."""
 
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+from bookings.tickets.pdf.system_font import find_cjk_font
 from ticketing.errors import SiteError
 from ticketing.postgres.programs import find_programs
 from ticketing.programs import find_program
@@ -17,6 +18,7 @@ PACKAGES = {
         "nginx": ["nginx"],
         "pgbouncer": ["pgbouncer"],
         "pip": ["python3-venv"],
+        "fonts": ["fonts-noto-cjk"],
     },
     "dnf": {
         "postgresql": ["postgresql-server", "postgresql-contrib"],
@@ -25,6 +27,7 @@ PACKAGES = {
         "nginx": ["nginx"],
         "pgbouncer": ["pgbouncer"],
         "pip": ["python3-pip"],
+        "fonts": ["google-noto-sans-cjk-fonts"],
     },
     "brew": {
         "postgresql": ["postgresql@17"],
@@ -33,6 +36,7 @@ PACKAGES = {
         "nginx": ["nginx"],
         "pgbouncer": ["pgbouncer"],
         "pip": ["python"],
+        "fonts": ["font-noto-sans-cjk-jp"],
     },
 }
 COMMANDS = {"chromium": ["chromium", "chromium-browser"], "redis": ["redis-server"]}
@@ -41,6 +45,8 @@ COMMANDS = {"chromium": ["chromium", "chromium-browser"], "redis": ["redis-serve
 def is_present(program: str) -> bool:
     if program == "postgresql":
         return bool(os.environ.get("DATABASE_URL")) or _has_postgresql()
+    if program == "fonts":
+        return bool(find_cjk_font())
     return any(find_program(command) for command in COMMANDS.get(program, [program]))
 
 

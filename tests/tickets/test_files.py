@@ -1,3 +1,4 @@
+import unicodedata
 from decimal import Decimal
 
 import pypdfium2
@@ -13,6 +14,7 @@ from tests.tickets.reading import booked, event, pdf_text, scan_pdf, valid
 from venues.models import Price, Seat, Section, Venue
 
 NAMES = ["王小明", "محمد", "Łukasz", "Дмитрий", "שרה", "Ελένη", "สมชาย", "क्षितिज", "さくら", "김민준"]
+NAMES += ["கமல்", "রবীন্দ্র", "ሰላም", "Արամ", "សុខា", "ಕಮಲ", "Ɓala", "ᏣᎳᎩ"]
 
 
 def download(client, booking, name):
@@ -48,6 +50,37 @@ def test_a_name_in_any_script_is_legible(db, client, name):
     assert (fonts.CJK.encode() in pdf) == (name in ("王小明", "さくら", "김민준"))
 
 
+def printed(text, font=fonts.REGULAR):
+    return [run for line in fit(text, Style(10, font), 10**6, 20).lines for run in line.runs]
+
+
+def test_no_character_at_all_prints_as_a_box():
+    assigned = [chr(code) for code in range(0x20000) if unicodedata.category(chr(code)) != "Cn"]
+    sample = [*assigned[:0x3000:3], *assigned[0x3000::37], "\U0010ffff", "\u0378", "\U0002a6d6"]
+    for start in range(0, len(sample), 50):
+        runs = printed("".join(sample[start : start + 50]), fonts.BOLD)
+        assert [run.text for run in runs if 0 in [glyph.id for glyph in run.glyphs]] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("𝓐𝓷𝓷", "Ann"), ("Ann ❤\ufe0f", "Ann ❤"), ("Ann 🦄", "Ann :unicorn:"), ("A\ue000n", "A?n")],
+)
+def test_what_no_font_has_is_spelled_in_latin_letters(name, text):
+    assert "".join(run.text for run in printed(name)) == text
+
+
+def test_a_word_is_set_in_one_font_so_that_its_letters_join():
+    assert not fonts.load(fonts.REGULAR).has("ݨ")
+    assert [run.font.name for run in printed("پاݨی")] == ["NotoSansArabic-Regular"]
+
+
+def test_without_the_systems_font_a_chinese_name_is_spelled_out(db, client, monkeypatch):
+    shipped = [name for name in fonts._fallbacks() if name != fonts.CJK]
+    monkeypatch.setattr(fonts, "_fallbacks", lambda: shipped)
+    assert "WangXiaoMing" in pdf_text(download(client, booked(name="王小明"), "tickets.pdf"))
+
+
 def test_the_embedded_cjk_glyphs_are_the_ones_that_were_asked_for():
     def ink(character):
         document = Document(title="", width=120, height=130)
@@ -79,6 +112,7 @@ def test_devanagari_is_shaped_even_after_latin():
 def test_any_text_fits_its_box_and_makes_a_pdf(text):
     paragraph = fit(text, Style(36, fonts.DISPLAY), 150, 40)
     assert paragraph.height <= 40
+    assert all(glyph.id for line in paragraph.lines for run in line.runs for glyph in run.glyphs)
     assert max(line.width for line in paragraph.lines) * paragraph.size <= 151
     document = Document(title=text, width=200, height=100)
     document.add_page()

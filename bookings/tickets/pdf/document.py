@@ -43,7 +43,7 @@ class Paragraph:
 
 def fit(text: str, style: Style, width: float, height: float, *, whole_words: bool = False) -> Paragraph:
     """Wrap the text, and make it smaller until all of it fits. Nothing is ever cut off."""
-    text = shaping.clean(text)
+    text = shaping.printable(text)
     font, size = shaping.font_for(text, style.font), style.size
     if whole_words and text:
         widest = max(shaping.shape(word, font).width for word in text.split(" "))

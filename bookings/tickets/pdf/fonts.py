@@ -8,15 +8,15 @@ from pathlib import Path
 import pydyf
 import uharfbuzz as hb
 
-_FOLDER = Path(__file__).parent / "fonts"
-REGULAR, BOLD, DISPLAY, CJK = (
-    "FiraGO-Regular",
-    "FiraGO-SemiBold",
-    "Fraunces-SemiBold",
-    "NotoSansCJKjp-Regular",
-)
+from bookings.tickets.pdf.system_font import find_cjk_font
+
+_HERE = Path(__file__).parent
+REGULAR, BOLD, DISPLAY = "FiraGO-Regular", "FiraGO-SemiBold", "Fraunces-SemiBold"
+RARE_LATIN, CJK = "NotoSans-Regular", "NotoSansCJKjp-Regular"
 # Glyphs are measured in PDF's own unit, a thousandth of the type size.
 EM = 1000
+# Invisible, but they decide how Persian and Indic letters join. A font needs no glyph for them.
+JOINERS = "\u200c\u200d"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +28,36 @@ class Font:
     def has(self, character: str) -> bool:
         return bool(self.shaper.get_nominal_glyph(ord(character)))
 
+    def has_all(self, text: str) -> bool:
+        return all(character in JOINERS or self.has(character) for character in text)
+
     def advance(self, glyph: int) -> int:
         return self.shaper.get_glyph_h_advance(glyph)
 
 
 @cache
+def _paths() -> dict[str, Path]:
+    paths = {path.stem: path for path in [*_HERE.glob("fonts/*.ttf"), *_HERE.glob("vendor/noto/*.ttf")]}
+    return paths | {CJK: cjk} if (cjk := find_cjk_font()) else paths
+
+
+@cache
+def _fallbacks() -> list[str]:
+    """Those for the commonest scripts first. A font is opened only when the ones before it have failed."""
+    first = [name for name in (REGULAR, RARE_LATIN, CJK) if name in _paths()]
+    return first + sorted(_paths().keys() - {*first, BOLD, DISPLAY})
+
+
+def having(text: str, first_choice: str = REGULAR) -> Font | None:
+    """The first font with every character of the text."""
+    if (font := load(first_choice)).has_all(text):
+        return font
+    return next((font for font in map(load, _fallbacks()) if font.has_all(text)), None)
+
+
+@cache
 def load(name: str) -> Font:
-    if name == CJK:
-        from noto_cjk_sans_jp_regular import FONT_PATH as path
-    else:
-        path = _FOLDER / f"{name}.ttf"
-    face = hb.Face(hb.Blob.from_file_path(str(path)))
+    face = hb.Face(hb.Blob.from_file_path(str(_paths()[name])))
     shaper = hb.Font(face)
     shaper.scale = (EM, EM)
     return Font(name, face, shaper)

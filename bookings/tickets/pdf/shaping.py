@@ -8,13 +8,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import uharfbuzz as hb
+from anyascii import anyascii
 from bidi import algorithm as bidi
 
 from bookings.tickets.pdf import fonts
-from bookings.tickets.pdf.fonts import Font
-
-# Invisible, but they decide how Persian and Indic letters join.
-JOINERS = "\u200c\u200d"
+from bookings.tickets.pdf.fonts import JOINERS, Font
 
 
 class Glyph(NamedTuple):
@@ -46,6 +44,25 @@ def clean(text: str) -> str:
     return "".join(c for c in text if c in JOINERS or unicodedata.category(c) not in ("Cc", "Cf", "Cs"))
 
 
+def printable(text: str) -> str:
+    """Clean text that draws no box. A letter that no font has is spelled in Latin letters."""
+    text = clean(text)
+    return (
+        text if fonts.load(fonts.REGULAR).has_all(text) else clean("".join(map(_printable, _letters(text))))
+    )
+
+
+def _printable(letter: str) -> str:
+    """With as many of its accents as one font has."""
+    base = letter[0]
+    if not fonts.having(base):
+        return anyascii(letter) or ("" if _attaches(base) else "?")
+    for accent in letter[1:]:
+        if fonts.having(base + accent):
+            base += accent
+    return base
+
+
 def font_for(text: str, wanted: str) -> str:
     """The display font has few letters, and a title in two typefaces would look like a fault."""
     return fonts.BOLD if wanted == fonts.DISPLAY and not all(map(fonts.load(wanted).has, text)) else wanted
@@ -58,7 +75,7 @@ def is_right_to_left(text: str) -> bool:
 @lru_cache(maxsize=1024)
 def shape(text: str, font_name: str, right_to_left: bool = False) -> Shaped:
     """One clean line. `right_to_left` is the direction of the paragraph that it is part of."""
-    styles = list(_fonts_and_scripts(text, fonts.load(font_name)))
+    styles = list(_fonts_and_scripts(text, font_name))
     runs = []
     placed = _left_to_right(text, right_to_left)
     for (level, (font, _script)), group in groupby(placed, lambda each: (each[1], styles[each[0]])):
@@ -97,17 +114,20 @@ def _letters(word: str) -> list[str]:
     return letters
 
 
-def _fonts_and_scripts(text: str, first_choice: Font) -> Iterator[tuple[Font, str]]:
-    """A character that no font has stays with the first, which draws a box for it."""
-    font, script = first_choice, ""
-    for character in text:
-        if not _attaches(character):
-            elsewhere = not first_choice.has(character) and fonts.load(fonts.CJK).has(character)
-            font = fonts.load(fonts.CJK) if elsewhere else first_choice
-        if character.isalpha():
-            # A letter's Unicode name starts with its script.
-            script = unicodedata.name(character, "").partition(" ")[0]
-        yield font, script
+def _fonts_and_scripts(text: str, first_choice: str) -> Iterator[tuple[Font, str]]:
+    """For each character. A word stays in one font if any has all of it, so that its letters can join."""
+    script = ""
+    for word_script, group in groupby(_letters(text), _script):
+        letters, script = list(group), word_script or script
+        common = fonts.having("".join(letters), first_choice) if word_script else None
+        for letter in letters:
+            font = common or fonts.having(letter, first_choice) or fonts.load(first_choice)
+            yield from [(font, script)] * len(letter)
+
+
+def _script(letter: str) -> str:
+    """A letter's Unicode name starts with its script. Digits, signs and spaces have none."""
+    return unicodedata.name(letter[0], "").partition(" ")[0] if letter[0].isalpha() else ""
 
 
 def _left_to_right(text: str, right_to_left: bool) -> list[tuple[int, int]]:
