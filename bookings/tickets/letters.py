@@ -1,6 +1,7 @@
 """Writes out a mail from its outbox row, as text and as HTML, with its attachments."""
 
 import hashlib
+from email.mime.text import MIMEText
 from email.utils import formataddr, formatdate, parseaddr
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,11 +12,13 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from bookings.models import Mail
+from bookings.models import Booking, Mail
+from bookings.tickets import calendars
 from bookings.tickets.contents import Letter, letter_for
 from bookings.tickets.wallets import calendar_file, tickets_pdf
-from bookings.tickets.wording import long_date, one_line, ticket_kind, where
+from bookings.tickets.wording import extras_of, long_date, one_line, ticket_kind, where
 from venues.emails import ascii_email
+from venues.models import Show
 from venues.organiser import Organiser, current_organiser
 from venues.regions import without_region
 
@@ -46,7 +49,7 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
         if letter.wallet and letter.attach_tickets:
             message.attach(_("tickets.pdf"), tickets_pdf(letter.wallet), "application/pdf")
         if letter.wallet and letter.attach_calendar:
-            message.attach(_("calendar.ics"), calendar_file(letter.wallet), "text/calendar")
+            message.attach(_calendar_part(calendar_file(letter.wallet)))
         return message
 
 
@@ -71,7 +74,21 @@ def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:
         context["url"] = settings.SITE_URL + wallet.path if letter.button else ""
         if letter.list_tickets:
             context["tickets"] = [(ticket, ticket_kind(ticket.line)) for ticket in wallet.tickets]
+        if not wallet.line_id and (letter.list_tickets or _is_waiting(wallet.booking)):
+            context["extras"] = extras_of(wallet.booking)
     return context
+
+
+def _is_waiting(booking: Booking) -> bool:
+    return booking.status == Booking.Status.HELD and booking.show.status != Show.Status.CANCELLED
+
+
+def _calendar_part(content: bytes) -> MIMEText:
+    """Mail programs offer to add the entry only if the part's type names the method."""
+    part = MIMEText(content.decode(), "calendar", "utf-8")
+    part.replace_header("Content-Type", calendars.content_type(content))
+    part.add_header("Content-Disposition", "attachment", filename=_("calendar.ics"))
+    return part
 
 
 def _header_text(text: str) -> str:

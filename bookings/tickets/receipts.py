@@ -19,29 +19,36 @@ class Row(NamedTuple):
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
     lines = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
     extras = list(booking.extra_lines.select_related("variant__extra"))
+    ticket_rows, extra_rows = _tickets(booking, lines), _extras(booking, extras)
+    total = Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)
+    (extra_rows or ticket_rows).append(total)
     parts = [
-        (_("Tickets"), _tickets(booking, lines, extras)),
+        (_("Tickets"), ticket_rows),
+        (_("Extras"), extra_rows),
         (_("Included in the total"), _included(booking, lines, extras)),
         (_("Payments and refunds"), _money(booking)),
     ]
     return [(heading, rows) for heading, rows in parts if rows]
 
 
-def _tickets(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
+def _tickets(booking: Booking, lines: list[Line]) -> list[Row]:
     refunded = set(booking.tickets.filter(status=Ticket.Status.REFUNDED).values_list("line_id", flat=True))
     rows = []
     for line in lines:
         note = ticket_kind(line) + (f" · {_('Refunded')}" if line.id in refunded else "")
         rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
-    for extra in extras:
-        rows.append(
-            Row(
-                str(extra),
-                format_money(extra.price_minor, booking.currency),
-                _("Refunded") if extra.refunded else "",
-            )
+    return rows
+
+
+def _extras(booking: Booking, extras: list[ExtraLine]) -> list[Row]:
+    return [
+        Row(
+            str(extra),
+            format_money(extra.price_minor, booking.currency),
+            _("Refunded") if extra.refunded else "",
         )
-    return [*rows, Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)]
+        for extra in extras
+    ]
 
 
 def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:

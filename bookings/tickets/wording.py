@@ -1,10 +1,11 @@
 """Phrases that tickets, receipts, calendar entries and letters share."""
 
+from collections import Counter
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Line
+from bookings.models import Booking, Line
 from venues.models import Seat, Show
 from venues.times import DAY, WHEN_IN_FULL, format_local, format_span
 
@@ -33,5 +34,13 @@ def ticket_kind(line: Line) -> str:
     return ", ".join([line.ticket_type.name, *notes])
 
 
+def extras_of(booking: Booking) -> list[str]:
+    """What the buyer may collect, such as two shirts in size M."""
+    if not booking.has_addons:
+        return []
+    lines = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
+    return [f"{count} × {name}" for name, count in Counter(map(str, lines)).items()]
+
+
 def one_line(text: str) -> str:
-    return "".join(character for character in " ".join(text.split()) if character >= " ")
+    return "".join(character for character in " ".join(text.split()) if " " <= character != "\x7f")

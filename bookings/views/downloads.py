@@ -5,7 +5,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.tickets import wallets
+from bookings.tickets import calendars, wallets
 from bookings.tickets.qr import qr_svg
 from bookings.tickets.wallets import Wallet
 from bookings.views.aftersale import bought_or_404, held_or_404
@@ -33,7 +33,8 @@ def tickets(request: HttpRequest, token: str, holder: bool = False) -> HttpRespo
 def calendar(request: HttpRequest, token: str, holder: bool = False) -> HttpResponse:
     wallet = _wallet(token, holder)
     name = f"{wallet.booking.show.slug}.ics"
-    return _file(wallets.calendar_file(wallet), "text/calendar; charset=utf-8", name)
+    content = wallets.calendar_file(wallet)
+    return _file(content, calendars.content_type(content), name)
 
 
 @require_safe

@@ -16,9 +16,11 @@ from django.urls import reverse
 from django.utils import translation
 from django.views.decorators.http import require_safe
 
+from bookings.inventory.availability import Left
 from bookings.inventory.listings import Listing, announced_shows, read_listings
 from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale
+from bookings.tickets import calendars
 from bookings.tickets.calendars import Entry, write_calendar
 from bookings.views.caching import tag_of, unless_known
 from bookings.views.previews import address_of_picture, address_of_show
@@ -54,14 +56,18 @@ PRIVATE = (
 _written: Recent[tuple[bytes, str]] = Recent(size=32, lifetimes=LIFETIMES)
 
 
-def _shared(request: HttpRequest, key: object, content_type: str, write: Callable[[], bytes]) -> HttpResponse:
+def _shared(
+    request: HttpRequest, key: object, content_type: str | Callable[[bytes], str], write: Callable[[], bytes]
+) -> HttpResponse:
     def with_tag() -> tuple[bytes, str]:
         body = write()
         return body, tag_of(body)
 
     body, tag = _written.get(key, with_tag)
     headers = OPEN_TO_ALL | {"ETag": tag, "Cache-Control": f"public, max-age={LIFETIMES}"}
-    return unless_known(request, body, content_type, headers)
+    return unless_known(
+        request, body, content_type(body) if callable(content_type) else content_type, headers
+    )
 
 
 @require_safe
@@ -108,6 +114,7 @@ def _describe(listing: Listing) -> dict[str, Any]:
         "sale": "sold_out" if state == Sale.OPEN and not listing.left else state,
         "sale_opens_at": show.sale_opens_at and format_iso(show.sale_opens_at, venue.timezone),
         "places_left": 0 if is_off else listing.left,
+        "access_places_left": 0 if is_off else listing.all_left.access,
         "currency": show.currency,
         "price_text": price_range(listing),
         "prices": [
@@ -117,6 +124,7 @@ def _describe(listing: Listing) -> dict[str, Any]:
                 "amount": str(to_major(price.amount_minor, show.currency)),
                 "text": format_money(price.amount_minor, show.currency),
                 "places_left": 0 if is_off else listing.left_by_zone.get(price.zone_id, 0),
+                "access_places_left": 0 if is_off else listing.zones.get(price.zone_id, Left()).access,
             }
             for price in listing.prices
         ],
@@ -132,7 +140,7 @@ def calendar(request: HttpRequest) -> HttpResponse:
         )
         return write_calendar(entries, name=current_organiser().name)
 
-    return _shared(request, "calendar", "text/calendar; charset=utf-8", write)
+    return _shared(request, "calendar", calendars.content_type, write)
 
 
 class PublicPages(Sitemap):

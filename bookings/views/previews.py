@@ -85,7 +85,8 @@ def _event(listing: Listing) -> dict[str, Any]:
         "endDate": format_iso(show.ends_at, venue.timezone),
         "eventStatus": f"{SCHEMA}/{'EventCancelled' if state == Sale.CANCELLED else running}",
         "eventAttendanceMode": f"{SCHEMA}/OfflineEventAttendanceMode",
-        "location": _known({"@type": "Place", "name": venue.name, "address": venue.address}),
+        # Search engines refuse an event with no address, and can look a name up.
+        "location": {"@type": "Place", "name": venue.name, "address": venue.address or venue.name},
         "organizer": {"@type": "Organization", "name": organiser.name, "url": f"{settings.SITE_URL}/"},
         "offers": [_offer(listing, price, state) for price in listing.prices],
     }

@@ -34,9 +34,9 @@ def test_the_list_has_times_prices_and_what_is_left(client):
     assert (entry["url"], entry["sale"]) == (f"http://testserver/shows/{show.slug}/", "open")
     assert (entry["places_left"], entry["price_text"]) == (22, "ab 12,50\xa0€")
     assert {tuple(price.values()) for price in entry["prices"]} == {
-        ("Stalls", "Adult", "25.00", "25,00\xa0€", 18),
-        ("Floor", "Adult", "25.00", "25,00\xa0€", 4),
-        ("Stalls", "Child", "12.50", "12,50\xa0€", 18),
+        ("Stalls", "Adult", "25.00", "25,00\xa0€", 18, 0),
+        ("Floor", "Adult", "25.00", "25,00\xa0€", 4, 0),
+        ("Stalls", "Child", "12.50", "12,50\xa0€", 18, 0),
     }
 
 

@@ -11,7 +11,7 @@ from tests.factories import ProductionFactory, VenueFactory, ZoneFactory
 from tests.helpers import hold_standing, make_show
 from tests.pages.test_feeds import HOSTILE
 from tests.visitor import Visitor
-from venues.models import Picture
+from venues.models import Picture, Venue
 
 
 class Head(HTMLParser):
@@ -51,6 +51,13 @@ def test_a_show_page_describes_its_event(show):
     }
 
 
+def test_the_event_has_an_address_even_if_the_venue_has_only_a_name():
+    hall, club = make_show(), make_show()
+    Venue.objects.filter(id=club.venue_id).update(address="1 High St")
+    assert event_of(hall)["location"]["address"] == hall.venue.name
+    assert event_of(club)["location"]["address"] == "1 High St"
+
+
 def test_the_event_follows_a_show_that_is_announced_moved_and_cancelled():
     show = make_show(sale_opens_at=timezone.now() + timedelta(days=1), currency="JPY")
     (offer,) = event_of(show)["offers"]
@@ -70,7 +77,8 @@ def test_hostile_text_stays_text(ann):
     head = Head(page)
     (event,) = head.events
     assert event["name"] == event["location"]["address"] == head.tags["og:title"] == HOSTILE
-    assert (page.html.count("<script"), page.html.count("<!--")) == (1, 0)
+    assert page.html.count("<script") == page.html.count('<script type="module" src=') + 1
+    assert "<!--" not in page.html
 
 
 def test_a_link_preview_has_the_picture_and_one_address(ann):

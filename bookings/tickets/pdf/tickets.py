@@ -8,7 +8,7 @@ from bookings.models import Booking, Line, Ticket
 from bookings.tickets import qr
 from bookings.tickets.pdf.document import BLACK, MUTED, PAPER, WHITE, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
-from bookings.tickets.wording import long_date, ticket_kind
+from bookings.tickets.wording import extras_of, long_date, ticket_kind
 from venues.models import Show
 from venues.money import format_money
 from venues.organiser import Organiser, current_organiser
@@ -16,6 +16,8 @@ from venues.organiser import Organiser, current_organiser
 WIDTH, HEIGHT, MARGIN = 420, 595, 32
 INNER = WIDTH - 2 * MARGIN
 PLACE_TOP, PLACE_HEIGHT, STUB_TOP = 246, 96, 364
+# The title gives up this much room on a ticket that lists extras.
+EXTRAS_HEIGHT = 40
 MODULE = 7
 LABEL = Style(8, BOLD, MUTED)
 
@@ -23,11 +25,17 @@ LABEL = Style(8, BOLD, MUTED)
 def draw_tickets(booking: Booking, tickets: Sequence[Ticket]) -> bytes:
     document = Document(title=_("Tickets: %s") % booking.show, width=WIDTH, height=HEIGHT)
     organiser = current_organiser()
+    # Only once, so that they are not handed out twice, and never on a ticket that was passed on.
+    with_extras = next((ticket for ticket in tickets if not ticket.holder_token), None)
     for number, ticket in enumerate(tickets, 1):
+        extras = extras_of(booking) if ticket is with_extras else []
+        place_top = PLACE_TOP - (EXTRAS_HEIGHT if extras else 0)
         document.add_page()
         count = _("Ticket %(number)d of %(count)d") % {"number": number, "count": len(tickets)}
-        _heading(document, organiser, booking.show, count if len(tickets) > 1 else _("Admits one"))
-        _place(document, ticket.line)
+        _heading(document, organiser, booking.show, count if len(tickets) > 1 else _("Admits one"), place_top)
+        _place(document, ticket.line, place_top)
+        if extras:
+            _extras(document, extras, place_top + PLACE_HEIGHT + 10)
         _stub(document, booking, ticket)
     return document.finish()
 
@@ -44,7 +52,7 @@ def _brand(document: Document, organiser: Organiser) -> None:
     document.write(name, MARGIN + indent, 32 - name.height / 2)
 
 
-def _heading(document: Document, organiser: Organiser, show: Show, count: str) -> None:
+def _heading(document: Document, organiser: Organiser, show: Show, count: str, bottom: float) -> None:
     accent = organiser.accent.on_light
     document.boxes(accent, (0, 0, WIDTH, 60))
     _brand(document, organiser)
@@ -54,14 +62,14 @@ def _heading(document: Document, organiser: Organiser, show: Show, count: str) -
     venue = fit(show.venue.name, Style(12, BOLD), INNER, 26)
     address = fit(show.venue.address, Style(10, colour=MUTED), INNER, 26)
     below = when.height + venue.height + (address.height if show.venue.address else 0) + 12
-    room = PLACE_TOP - 60
+    room = bottom - 60
     title = fit(show.production.title, Style(36, DISPLAY), INNER, room - below - 32)
     y = document.write(title, MARGIN, 60 + (room - title.height - below) / 2)
     y = document.write(when, MARGIN, y + 6)
     document.write(address, MARGIN, document.write(venue, MARGIN, y + 6))
 
 
-def _place(document: Document, line: Line) -> None:
+def _place(document: Document, line: Line, top: float) -> None:
     if seat := line.seat:
         cells = [(_("Section"), seat.section.name)]
         if seat.row_label or seat.row:
@@ -73,12 +81,17 @@ def _place(document: Document, line: Line) -> None:
     x = MARGIN
     for index, (label, value) in enumerate(cells):
         width = narrow if index else INNER - (len(cells) - 1) * (narrow + gap)
-        document.boxes(PAPER, (x, PLACE_TOP, width, PLACE_HEIGHT))
+        document.boxes(PAPER, (x, top, width, PLACE_HEIGHT))
         inner = width - 2 * padding
-        document.write(fit(label.upper(), LABEL, inner, 20), x + padding, PLACE_TOP + 12)
+        document.write(fit(label.upper(), LABEL, inner, 20), x + padding, top + 12)
         text = fit(value, Style(40 if index else 26, BOLD), inner, 56, whole_words=True)
-        document.write(text, x + padding, PLACE_TOP + 58 - text.height / 2)
+        document.write(text, x + padding, top + 58 - text.height / 2)
         x += width + gap
+
+
+def _extras(document: Document, extras: list[str], top: float) -> None:
+    y = document.write(fit(_("Extras").upper(), LABEL, INNER, 10), MARGIN, top)
+    document.write(fit(" · ".join(extras), Style(12), INNER, STUB_TOP - 6 - y), MARGIN, y)
 
 
 def _numbered(usual: str, number: str, own_wording: str) -> tuple[str, str]:
