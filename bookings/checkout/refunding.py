@@ -1,6 +1,6 @@
 """Refunds of confirmed bookings: by ticket, by amount, or whole."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from django.utils.translation import gettext as _
 from bookings import history, locks
 from bookings.checkout import reserving
 from bookings.checkout.owing import owe_refund
-from bookings.errors import Invalid, Refused
+from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory.freeing import free_places
 from bookings.models import Booking, ExtraLine, Mail, Payment, Place, Refund, Ticket
 from bookings.tickets.outbox import queue_mail
-from venues.models import Show
+from bookings.tickets.wallets import with_places
+from venues.models import Seat, Show
 from venues.money import format_money
 
 
@@ -77,21 +78,63 @@ def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: 
     queue_mail(Mail.Kind.REFUNDED, booking, occasion=nonce, amount_minor=amount_minor)
 
 
-@locks.whole_transaction
 def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | None = None) -> None:
     """Refund every ticket that is still valid. Cancelling twice is cancelling once."""
-    show, booking = locks.lock_booking(booking)
+    if by_buyer:
+        cancel_as_buyer(booking=booking)
+    else:
+        _cancel_as_staff(booking, staff_id)
+
+
+@locks.whole_transaction
+def _cancel_as_staff(booking: Booking, staff_id: int | None) -> None:
+    _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.CANCELLED:
         return
     if booking.status != Booking.Status.CONFIRMED:
         raise Refused(_("Only a confirmed booking can be cancelled."))
-    tickets = valid_tickets(booking)
-    if by_buyer and not buyer_may_cancel(booking.show, tickets, show.now):
-        raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
-    amount = take_back(
-        booking, tickets, Refund.Reason.BUYER if by_buyer else Refund.Reason.STAFF, staff_id=staff_id
-    )
+    amount = take_back(booking, valid_tickets(booking), Refund.Reason.STAFF, staff_id=staff_id)
     queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", amount_minor=amount)
+
+
+@locks.whole_transaction
+def cancel_as_buyer(
+    *, booking: Booking, ticket_ids: Collection[int] | None = None, amount_minor: int | None = None
+) -> bool:
+    """Cancel these tickets, or all, for the sum that the buyer saw. False if that was done before."""
+    show, booking = locks.lock_booking(booking)
+    if not (tickets := tickets_to_cancel(booking, ticket_ids, show.now)):
+        return False
+    if amount_minor not in (None, reckon(booking, tickets).amount_minor):
+        raise Outdated(_("The sum to refund has changed, so nothing was cancelled. Please check it again."))
+    amount = take_back(booking, tickets, Refund.Reason.BUYER)
+    occasion = "cancelled" if ticket_ids is None else f"ticket-{tickets[0].id}"
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=occasion, amount_minor=amount)
+    return True
+
+
+def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now: datetime) -> list[Ticket]:
+    """Those of the chosen tickets that are still valid. Refused unless the buyer may cancel them all."""
+    if not booking.confirmed_at:
+        raise Refused(_("Only a confirmed booking can be cancelled."))
+    tickets = list(with_places(booking.tickets.all()))
+    chosen = tickets if ticket_ids is None else [ticket for ticket in tickets if ticket.id in ticket_ids]
+    if ticket_ids is not None:
+        if not chosen or len(chosen) < len(set(ticket_ids)):
+            raise Invalid(_("Choose the tickets to cancel."))
+        if any(ticket.status in (Ticket.Status.REPLACED, Ticket.Status.EXCHANGED) for ticket in chosen):
+            raise Outdated(_("This ticket changed hands after you opened the form, so nothing was changed."))
+    going = [ticket for ticket in chosen if ticket.status == Ticket.Status.VALID]
+    if going and not buyer_may_cancel(booking.show, going, now):
+        raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
+    staying = _access_of(each for each in tickets if each.status == Ticket.Status.VALID and each not in going)
+    if Seat.Access.WHEELCHAIR in _access_of(going) - staying and Seat.Access.COMPANION in staying:
+        raise Refused(_("A companion seat goes with its wheelchair space. Please cancel them together."))
+    return going
+
+
+def _access_of(tickets: Iterable[Ticket]) -> set[str]:
+    return {ticket.line.seat.access for ticket in tickets if ticket.line.seat}
 
 
 def cancellation_deadline(show: Show) -> datetime | None:

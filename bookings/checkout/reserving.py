@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from bookings import history, locks
 from bookings.checkout import codes
-from bookings.errors import Refused
+from bookings.errors import Refused, Unavailable
 from bookings.inventory import counters, gifts
 from bookings.inventory.counters import Need
 from bookings.locks import Person
@@ -96,22 +96,32 @@ def set_price(line: Line, price_minor: int) -> None:
 
 
 def _spend_gifts(booking: Booking, total_minor: int, new_card: GiftCard | None) -> int:
-    """Each card pays what it did before, as far as that is still needed, and a new card what it can."""
+    """The cards pay in the order that they were typed, each as much as it can of what is still due."""
+    in_turn = list(booking.gift_uses.values_list("card_id", flat=True))
+    new_id = new_card.id if new_card and new_card.id not in in_turn else None
+    had = gifts.reserved_by(booking)
+    cards = {card.id: card for card in locks.lock_gift_cards({*had, *in_turn, *filter(None, [new_id])})}
     wanted: dict[int, int] = {}
-    for use in booking.gift_uses.exclude(card=new_card):
-        wanted[use.card_id] = min(use.amount_minor, total_minor - sum(wanted.values()))
-    if new_card:
+    for card_id in in_turn:
+        rest = total_minor - sum(wanted.values())
+        wanted[card_id] = min(rest, had.get(card_id, 0) + cards[card_id].balance_minor)
+        if wanted[card_id] < rest and (overdue := _overdue_with(card_id, booking)):
+            raise counters.Lacking(Unavailable(), overdue)
+    if new_id:
         if not (rest := total_minor - sum(wanted.values())):
             raise Refused(_("There is nothing left to pay."))
-        wanted[new_card.id] = rest
-    got = gifts.set_reserved(booking, wanted, or_less=new_card.id if new_card else None)
+        wanted[new_id] = rest
+    got = gifts.set_reserved(booking, wanted, or_less=new_id)
+    # A card that is not needed stays with the booking, to pay for what is added later.
     booking.gift_uses.all().delete()
     GiftUse.objects.bulk_create(
-        GiftUse(booking=booking, card_id=card_id, amount_minor=got[card_id])
-        for card_id in wanted
-        if card_id in got
+        GiftUse(booking=booking, card_id=card_id, amount_minor=got.get(card_id, 0)) for card_id in wanted
     )
     return sum(got.values())
+
+
+def _overdue_with(card_id: int, booking: Booking) -> list[tuple[int, int]]:
+    return counters.overdue_holds(Q(gift_uses__card=card_id), booking)
 
 
 def take_again(booking: Booking) -> None:
@@ -147,7 +157,7 @@ def _needs_of(booking: Booking, lines: Iterable[Line]) -> dict[int, Need]:
 
 def record_gift_payments(booking: Booking) -> None:
     """On confirming, the reserved gift money becomes payments, so that refunds can go back to the cards."""
-    for use in booking.gift_uses.all() if booking.gift_minor else ():
+    for use in booking.gift_uses.exclude(amount_minor=0) if booking.gift_minor else ():
         record_payment(booking, Payment.Method.GIFT, use.amount_minor, gift_card_id=use.card_id)
 
 

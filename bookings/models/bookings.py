@@ -152,7 +152,7 @@ class BookingEvent(models.Model):
     at = models.DateTimeField(db_default=Now())
     kind = models.CharField(max_length=30)
     detail = models.TextField(blank=True)
-    # The staff form that caused it, where nothing else would show that the form has been acted on.
+    # The form that caused it, where nothing else would show that the form has been acted on.
     nonce = models.CharField(max_length=32, blank=True, default="", db_default="")
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False

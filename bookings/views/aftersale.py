@@ -1,18 +1,21 @@
 """What a buyer can do with a confirmed booking, and the page of someone who was passed a ticket."""
 
-from typing import Any
-
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods, require_safe
 
-from bookings.checkout.refunding import cancel_booking
+from bookings import history
+from bookings.checkout.refunding import cancel_as_buyer, reckon, tickets_to_cancel
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.models import Booking, Ticket
+from bookings.roles import MAY_REFUND
 from bookings.tickets import passing
 from bookings.tickets.wallets import holders_path, with_places
-from bookings.views.booking import booking_or_404, booking_page
+from bookings.views import drafts, outcomes, staff_links
+from bookings.views.booking import booking_or_404, booking_page, posted_from_booking
+from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
 from bookings.views.pages import SeeOther, form_page, page
 
@@ -30,14 +33,58 @@ def held_or_404(token: str) -> Ticket:
     return get_object_or_404(with_show, holder_token=token)
 
 
-@require_POST
+class NotForStaff(Refused):
+    http_status = 403
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
 def cancel(request: HttpRequest, token: str) -> HttpResponse:
+    """A POST cancels the tickets that it names, or all of them. A GET shows what that would refund."""
     booking = booking_or_404(token)
     try:
-        cancel_booking(booking=booking, by_buyer=True)
+        if request.method == "POST":
+            _cancel(request, booking)
+        elif request.GET and (tickets := tickets_to_cancel(booking, _ids_in(request.GET), timezone.now())):
+            return _cancel_page(request, booking, tickets)
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal)
     return SeeOther(booking.get_absolute_url())
+
+
+def _cancel(request: HttpRequest, booking: Booking) -> None:
+    staff = staff_links.signed_in_staff(request)
+    if staff_links.is_staff_link(booking) or (staff and not staff.has_perm(MAY_REFUND)):
+        raise NotForStaff(_("Staff who may not refund cannot cancel tickets here. Nothing was changed."))
+    ticket_ids = _ids_in(request.POST) if "ticket" in request.POST else None
+    amount = _number(request.POST["amount"]) if "amount" in request.POST else None
+    if cancel_as_buyer(booking=booking, ticket_ids=ticket_ids, amount_minor=amount) and staff:
+        history.record(booking.id, "cancelled_on_the_buyers_page", staff_id=staff.id)
+
+
+def _ids_in(form: QueryDict) -> set[int]:
+    return {_number(each) for each in form.getlist("ticket")}
+
+
+def _number(text: object) -> int:
+    return whole_number(str(text), _("The form was incomplete. Please try again from this page."))
+
+
+def _cancel_page(request: HttpRequest, booking: Booking, tickets: list[Ticket]) -> HttpResponse:
+    reckoning = reckon(booking, tickets)
+    worth = sum(each.line.price_minor for each in tickets) + sum(
+        each.price_minor for each in reckoning.extras
+    )
+    context = {
+        "booking": booking,
+        "show": booking.show,
+        "path": booking.get_absolute_url(),
+        "tickets": tickets,
+        "reckoning": reckoning,
+        "earlier_minor": worth - reckoning.amount_minor,
+    }
+    response = form_page(request, "booking/cancel.html", context)
+    response["X-Robots-Tag"] = "noindex"
+    return response
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -47,7 +94,7 @@ def pass_on(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
     if request.method != "POST":
         if ticket.status != Ticket.Status.VALID:
             return SeeOther(booking.get_absolute_url())
-        return _pass_on_page(request, booking, ticket)
+        return _pass_on_page(request, booking, ticket, drafts.kept(request))
     form = PersonForm(request.POST)
     try:
         if not form.is_valid():
@@ -56,27 +103,34 @@ def pass_on(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
     except Refused as refusal:
         if isinstance(refusal, Outdated) or ticket.status != Ticket.Status.VALID:
             return booking_page(request, token, refusal=refusal)
-        return _pass_on_page(request, booking, ticket, refusal, details=request.POST, errors=form.errors)
+        draft = drafts.of_form(request, request.path, invalid=list(form.errors)).refused(refusal)
+        if drafts.is_browser(request):
+            return drafts.keep(request, SeeOther(request.path), draft, under=booking.get_absolute_url())
+        return _pass_on_page(request, booking, ticket, draft)
     return SeeOther(booking.get_absolute_url())
 
 
 def _pass_on_page(
-    request: HttpRequest, booking: Booking, ticket: Ticket, refusal: Refused | None = None, **typed: Any
+    request: HttpRequest, booking: Booking, ticket: Ticket, draft: drafts.Draft
 ) -> HttpResponse:
+    path = booking.get_absolute_url()
+    mails = booking.mails.filter(ticket=ticket) if ticket.holder_email else []
     context = {
         "show": booking.show,
-        "path": booking.get_absolute_url(),
+        "path": path,
         "ticket": ticket,
+        "delivery": outcomes.delivery_of(passing.last_mail_to_holder(ticket, mails)),
         "closed": passing.why_not_now(booking.show, timezone.now()),
         "passes_left": passing.passes_left(ticket),
-        "details": {"name": ticket.holder_name, "email": ticket.holder_email},
+        "details": {"name": ticket.holder_name, "email": ticket.holder_email} | draft.typed,
+        "invalid": draft.invalid,
     }
-    response = form_page(request, "booking/pass_on.html", context | typed, refusal=refusal)
+    response = form_page(request, "booking/pass_on.html", context, refusal=draft.refusal)
     response["X-Robots-Tag"] = "noindex"
-    return response
+    return drafts.keep(request, response, draft.once_shown(), under=path)
 
 
-@require_POST
+@posted_from_booking
 def take_back(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
     booking = bought_or_404(token)
     try:
@@ -90,6 +144,9 @@ def take_back(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
 def held_ticket(request: HttpRequest, token: str) -> HttpResponse:
     ticket = held_or_404(token)
     context = {"ticket": ticket, "show": ticket.booking.show, "path": holders_path(ticket)}
+    if ticket.status == Ticket.Status.REPLACED:
+        following = Ticket.objects.filter(line_id=ticket.line_id, id__gt=ticket.id).order_by("id").first()
+        context["has_successor"] = following and following.holder_email == ticket.holder_email
     response = page("booking/holder.html", context)
     response["X-Robots-Tag"] = "noindex"
     return response

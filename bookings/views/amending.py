@@ -1,75 +1,73 @@
-"""The forms that change a held booking."""
+"""The held page's other buttons. Each sends the whole form, so none loses what is typed elsewhere."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
+from urllib.parse import urlencode
 
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
-from bookings.checkout import amending
 from bookings.errors import Invalid, Refused
 from bookings.inventory import freeing
 from bookings.models import Booking
-from bookings.onsale import rates
-from bookings.views.addresses import address_of
-from bookings.views.booking import booking_or_404, booking_page, revision_in
-from bookings.views.buyers import whole_number
+from bookings.views import drafts
+from bookings.views.booking import amend_as_asked, booking_or_404, booking_page, posted_from_booking
+from bookings.views.forms import changes_in, numbered_fields
 from bookings.views.pages import SeeOther
+
+__all__ = ["booking_form", "change_extras", "change_types", "numbered_fields", "redeem", "release"]
 
 
 def booking_form(act: Callable[[HttpRequest, Booking], None]) -> Callable[..., HttpResponse]:
-    """Act, and go back to the booking; or show it with the reason why not."""
+    """Act, and go back to the button that was pressed; or show there the reason why not."""
 
-    @require_POST
+    @posted_from_booking
     @wraps(act)
     def view(request: HttpRequest, token: str) -> HttpResponse:
         found = booking_or_404(token)
+        path = found.get_absolute_url()
+        at = request.path.removeprefix(path).strip("/")
         try:
             act(request, found)
         except Refused as refusal:
-            return booking_page(request, token, refusal=refusal)
-        return SeeOther(found.get_absolute_url())
+            return booking_page(request, token, refusal=refusal, draft=drafts.of_form(request, path, at=at))
+        draft = drafts.of_form(request, path, choices=False, code="remove" in request.POST, at=at)
+        return drafts.keep(request, SeeOther(path), draft, under=path)
 
     return view
 
 
-def numbered_fields(form: QueryDict, prefix: str, problem: str) -> dict[int, int]:
-    """Fields such as type_12=3, as {12: 3}."""
-    return {
-        whole_number(name.removeprefix(prefix), problem): whole_number(form.get(name) or "0", problem)
-        for name in form
-        if name.startswith(prefix)
-    }
-
-
 @booking_form
 def change_types(request: HttpRequest, booking: Booking) -> None:
-    types = numbered_fields(request.POST, "type_", _("That is not one of the ticket types on offer."))
-    amending.change_ticket_types(booking=booking, revision=revision_in(request), types=types)
+    amend_as_asked(request, booking)
 
 
 @booking_form
 def change_extras(request: HttpRequest, booking: Booking) -> None:
-    quantities = numbered_fields(request.POST, "extra_", _("Give the number of each extra in digits."))
-    amending.set_extras(booking=booking, quantities=quantities)
+    changes = changes_in(request.POST)
+    amend_as_asked(request, booking, replace(changes, extras=changes.extras or {}))
 
 
 @booking_form
 def redeem(request: HttpRequest, booking: Booking) -> None:
-    """One field takes a code or a gift card: buyers should not need to know which they have."""
-    if removing := request.POST.get("remove"):
-        if removing == "code":
-            amending.use_code(booking=booking, typed="")
-        else:
-            amending.drop_gift_cards(booking=booking)
-        return
-    if not (typed := request.POST.get("code", "").strip()):
+    changes = changes_in(request.POST)
+    if not changes.touch_vouchers:
         raise Invalid(_("Type a code or the number of a gift card."))
-    rates.spend(rates.CODE, buyer=booking.buyer or booking.reference, address=address_of(request))
-    amending.redeem(booking=booking, typed=typed)
+    amend_as_asked(request, booking, changes)
 
 
 @booking_form
 def release(request: HttpRequest, booking: Booking) -> None:
     freeing.release(booking=booking)
+
+
+@posted_from_booking
+def switch_language(request: HttpRequest, token: str) -> HttpResponse:
+    """For a browser without JavaScript: the form comes back as it stands, and nothing is changed."""
+    path, code = reverse("booking", args=[token]), request.POST.get("language")
+    known = code in settings.SITE_LANGUAGES
+    target = f"{reverse('language', args=[code])}?{urlencode({'next': path})}" if known else path
+    return drafts.keep(request, SeeOther(target), drafts.of_form(request, path), under=path)

@@ -1,29 +1,36 @@
-"""The booking page, from hold to tickets, and its pay form."""
+"""The booking page, from hold to tickets, and its Pay button."""
 
 import math
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from functools import wraps
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from bookings import rows
-from bookings.checkout.amending import catalog_for, variants_for
-from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline
-from bookings.errors import Invalid, Refused
-from bookings.inventory.catalog import catalog_by_id
+from bookings.checkout import amending, codes
+from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline, reckon, refundable_minor
+from bookings.errors import HoldEnded, Invalid, Outdated, Refused
+from bookings.inventory.catalog import Catalog, Offer, catalog_by_id
 from bookings.inventory.naming import name_lines
-from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket, Variant
+from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
 from bookings.payments.starting import start_payment
-from bookings.tickets.refund_trail import carrier_of
+from bookings.tickets.passing import last_mail_to_holder
+from bookings.views import drafts, outcomes, staff_links
 from bookings.views.addresses import address_of
-from bookings.views.buyers import whole_number
-from bookings.views.forms import PersonForm
+from bookings.views.buyers import new_random, whole_number
+from bookings.views.drafts import Draft
+from bookings.views.forms import PersonForm, changes_in
 from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, progress_of
@@ -38,12 +45,26 @@ def booking_or_404(token: str) -> Booking:
 
 def _booking_and_time(token: str) -> tuple[Booking, datetime]:
     """The booking with its show, and the database's clock."""
-    matches: list[Any] = rows.select(Booking, "token = %s", token, now="statement_timestamp()")
-    if not matches:
+    clock = {"now": "statement_timestamp()"}
+    matches: list[Any] = rows.select(Booking, "token = %s", token, **clock)
+    if not (matches := matches or staff_links.bookings_at(token, **clock)):
         raise Http404
     (found,) = matches
     found.show = catalog_by_id(found.show_id).show
     return found, found.now
+
+
+def posted_from_booking(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For the address of a form. Loading it, from the history or the address bar, leads to the booking."""
+
+    @require_http_methods(["GET", "HEAD", "POST"])
+    @wraps(view)
+    def answer(request: HttpRequest, token: str, **route: str) -> HttpResponse:
+        if request.method != "POST":
+            return SeeOther(reverse("booking", args=[token]))
+        return view(request, token, **route)
+
+    return answer
 
 
 @require_safe
@@ -52,67 +73,113 @@ def booking(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def booking_page(
-    request: HttpRequest, token: str, *, refusal: Refused | None = None, **extra: Any
+    request: HttpRequest,
+    token: str,
+    *,
+    refusal: Refused | None = None,
+    draft: Draft | None = None,
+    **extra: Any,
 ) -> HttpResponse:
-    found, payments, lines, tickets, progress = _read(token)
+    """The page, with the reason for a refusal. A browser is sent to load it, and finds the reason there."""
+    path = reverse("booking", args=[token])
+    draft = draft or (Draft(path) if refusal else drafts.kept(request))
+    if refusal:
+        draft = draft.refused(refusal)
+        if drafts.is_browser(request):
+            return drafts.keep(request, SeeOther(path), draft, under=path)
+
+    found, payments, lines, tickets, mails, progress = _read(token)
     # Someone is waiting on the provider's word, so do not leave that to the next sweep.
     waiting = progress.status != "held" and progress.money_may_come
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
-        found, payments, lines, tickets, progress = _read(token)
-    now = progress.now
+        found, payments, lines, tickets, mails, progress = _read(token)
     extras = list(found.extra_lines.select_related("variant__extra")) if found.has_addons else []
+    refunds = outcomes.refunds_of(found) if any(payment.refunded_minor for payment in payments) else []
     context: dict[str, Any] = {
         "extras": extras,
+        "gift_uses": _gift_uses(found),
         "booking": found,
         "show": found.show,
-        "path": found.get_absolute_url(),
+        "path": path,
         "progress": progress,
-        "refunds": _refunds(found) if any(payment.refunded_minor for payment in payments) else [],
+        "refunds": refunds,
+        "refund_state": outcomes.state_of(refunds),
+        "has_kept_money": bool(refundable_minor(payments)),
     }
     if found.confirmed_at:
         name_lines(lines, catalog_by_id(found.show_id))
-        valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
-        context["tickets"] = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
-        context["has_own_tickets"] = any(not ticket.holder_token for ticket in valid)
-        context |= after_the_sale(found, tickets, now)
-        if valid and buyer_may_cancel(found.show, valid, now):
-            context["cancel_until"] = cancellation_deadline(found.show)
+        context |= _tickets(found, tickets, mails) | _cancelling(found, tickets, progress.now)
+        context |= after_the_sale(found, tickets, progress.now)
     else:
-        context |= lines_of(found, lines, extras) | {
-            "seconds_left": max(0, int((found.expires_at - now).total_seconds()))
-        }
-        context["variants"] = _variants(found, extras) if progress.status == "held" else []
-        context["tried_code"] = "code" in request.POST
-        context["details"] = {"name": found.name, "email": found.email}
-        context["cancel_until"] = (until := cancellation_deadline(found.show)) and until > now and until
-    response = form_page(request, "booking/page.html", context | extra, refusal=refusal)
+        context |= lines_of(found, lines, extras)
+    if is_held := progress.status == "held":
+        context |= _form(found, context, extras, draft, progress.now)
+    response = form_page(request, "booking/page.html", context | extra, refusal=draft.refusal)
     response["X-Robots-Tag"] = "noindex"
     if progress.status == "confirming":
         slow = any(payment.status == Payment.Status.PROCESSING for payment in payments)
-        response["Refresh"] = f"{SLOW_REFRESH_SECONDS if slow else REFRESH_SECONDS}; url={context['path']}"
-    return response
+        response["Refresh"] = f"{SLOW_REFRESH_SECONDS if slow else REFRESH_SECONDS}; url={path}"
+    return drafts.keep(request, response, draft.once_shown() if is_held else Draft(), under=path)
 
 
-def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], Progress]:
+def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], list[Mail], Progress]:
     found, now = _booking_and_time(token)
-    # Lines come last, so that every ticket finds its own.
-    payments, tickets, lines = rows.select_each((Payment, Ticket, Line), "booking_id = %s", found.id)
+    # Lines come after tickets, so that every ticket finds its own.
+    kinds = (Payment, Ticket, Line, *([Mail] if found.confirmed_at else []))
+    payments, tickets, lines, *mails = rows.select_each(kinds, "booking_id = %s", found.id)
     for payment in payments:
         payment.booking = found
     lines_by_id = {line.id: line for line in lines}
     for ticket in tickets:
         ticket.booking, ticket.line = found, lines_by_id[ticket.line_id]
     tickets.sort(key=lambda ticket: ticket.line_id)
-    return found, payments, lines, tickets, progress_of(found, payments, now)
+    return found, payments, lines, tickets, mails[0] if mails else [], progress_of(found, payments, now)
 
 
-def lines_of(found: Booking, lines: list[Line], extras: list[ExtraLine]) -> dict[str, Any]:
+def _gift_uses(found: Booking) -> list[GiftUse]:
+    return list(found.gift_uses.select_related("card")) if found.has_addons else []
+
+
+def _tickets(found: Booking, tickets: list[Ticket], mails: list[Mail]) -> dict[str, Any]:
+    shown = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
+    return {
+        "tickets": [(each, outcomes.delivery_of(last_mail_to_holder(each, mails))) for each in shown],
+        "has_own_tickets": any(
+            each.status == Ticket.Status.VALID and not each.holder_token for each in shown
+        ),
+        "delivery": outcomes.delivery_of(outcomes.last_mail_with_tickets(found, mails)),
+    }
+
+
+def _cancelling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[str, Any]:
+    valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
+    if not valid or not (until := cancellation_deadline(found.show)) or now >= found.show.starts_at:
+        return {}
+    if now >= until:
+        return {"cancelling_ended": until}
+    choices = [(ticket, buyer_may_cancel(found.show, [ticket], now)) for ticket in valid]
+    may_cancel_all = all(may for _ticket, may in choices)
+    return {
+        "cancel_until": until,
+        "cancel_all": reckon(found, valid) if may_cancel_all else None,
+        "cancel_some": choices if len(valid) > 1 or not may_cancel_all else [],
+        "may_cancel_any": any(may for _ticket, may in choices),
+    }
+
+
+def lines_of(
+    found: Booking, lines: list[Line], extras: list[ExtraLine], *, by_staff: bool = False
+) -> dict[str, Any]:
     name_lines(lines, catalog_by_id(found.show_id))
     lines = sorted(lines, key=lambda line: line.seat.sequence if line.seat else math.inf)
-    zones = {} if found.replaces_id else catalog_for(found).zones
-    offers = [list(zones[line.zone_id].offers.values()) if line.zone_id in zones else [] for line in lines]
+    catalog = amending.catalog_for(found, by_staff=by_staff)
+    offers = [[] if found.replaces_id else _offers_for(line, catalog) for line in lines]
+    is_held = found.status == Booking.Status.HELD and not found.replaces_id
+    variants = amending.variants_for(found) if is_held and (catalog.has_extras or extras) else []
     return {
         "lines": list(zip(lines, offers, strict=True)),
+        "on_offer": variants,
+        "prices": amending.price_digest(catalog, variants),
         "promises": promises_for(found, lines),
         "has_types": any(len(each) > 1 for each in offers),
         "fees_minor": sum(line.fee_minor for line in lines),
@@ -121,34 +188,114 @@ def lines_of(found: Booking, lines: list[Line], extras: list[ExtraLine]) -> dict
     }
 
 
-def _variants(found: Booking, extras: list[ExtraLine]) -> list[tuple[Variant, int, int | None]]:
-    """Each extra on offer, how many of it the booking has, and how many are left."""
-    if not catalog_by_id(found.show_id).has_extras:
-        return []
-    counts = Counter(extra.variant_id for extra in extras)
-    return [(each, counts[each.id], each.left) for each in variants_for(found)]
+def _offers_for(line: Line, catalog: Catalog) -> list[Offer]:
+    """Always with the line's own type: a list without it would send another, and so change the ticket."""
+    offers = catalog.zones[line.zone_id].offers if line.zone_id in catalog.zones else {}
+    if line.ticket_type_id in offers:
+        return list(offers.values())
+    own = Offer(line.ticket_type_id, line.ticket_type.name, line.price_minor, line.fee_minor)
+    return [own, *offers.values()]
 
 
-def _refunds(found: Booking) -> list[tuple[Refund, Refund]]:
-    """Each with the refund that carries its money."""
-    refunds = Refund.objects.filter(payment__booking=found).exclude(status=Refund.Status.REPLACED)
-    return [(refund, carrier_of(refund)) for refund in refunds.select_related("payment")]
+def _form(
+    found: Booking, page: dict[str, Any], extras: list[ExtraLine], draft: Draft, now: datetime
+) -> dict[str, Any]:
+    """The held page's fields: as the buyer left them, or else as the booking has them."""
+    typed, counts = draft.typed_for(found.revision), Counter(extra.variant_id for extra in extras)
+    lines = [line for line, _offers in page["lines"]]
+    until = cancellation_deadline(found.show)
+    parts = {"types": page["has_types"], "extras": page["on_offer"], "code": not found.replaces_id}
+    return {
+        "page_id": new_random(),
+        "at": draft.at,
+        # A refusal stands by the button that was pressed, if the page has that part.
+        "problem_at": draft.at if parts.get(draft.at) else "",
+        "invalid": draft.invalid,
+        "details": {"name": found.name, "email": found.email} | typed,
+        "choices": [
+            (line, offers, _chosen(typed.get(f"type_{line.id}", ""), offers) or line.ticket_type_id)
+            for line, offers in page["lines"]
+        ],
+        "variants": [
+            (each, typed.get(f"extra_{each.id}", counts[each.id]), counts[each.id], _most(each, counts))
+            for each in page["on_offer"]
+        ],
+        "tickets_minor": sum(line.price_minor for line in lines),
+        "extras_minor": sum(extra.price_minor for extra in extras),
+        "code_note": _code_note(found, lines),
+        "seconds_left": max(0, int((found.expires_at - now).total_seconds())),
+        "cancel_until": until if until and until > now else None,
+    }
 
 
-@require_POST
-def pay(request: HttpRequest, token: str) -> HttpResponse:
-    found, form = booking_or_404(token), PersonForm(request.POST)
+def _chosen(typed: str, offers: list[Offer]) -> int | None:
+    return next((offer.ticket_type_id for offer in offers if str(offer.ticket_type_id) == typed), None)
+
+
+def _most(variant: Any, counts: Counter[int]) -> int:
+    return max(counts[variant.id], variant.extra.max_per_booking if variant.is_offered else 0)
+
+
+def _code_note(found: Booking, lines: list[Line]) -> str:
+    """Why the booking's code is not on every ticket."""
+    if not found.code or found.replaces_id or all(line.code_id or not line.price_minor for line in lines):
+        return ""
+    promotion, used = found.code.promotion, sum(line.code_id is not None for line in lines)
     try:
+        cover = codes.cover_for(found, found.code)
+    except Refused as refusal:
+        return str(refusal)
+    if used and (promotion.percent_off or promotion.amount_off_minor):
+        return codes.cover_in_words(found.code, used)
+    notes = [codes.cover_in_words(found.code, cover)] if cover and cover < len(lines) else []
+    if promotion.unlocks and not used:
+        notes.append(_("To use the code, choose the ticket type %s.") % promotion.unlocks)
+    return " ".join(notes)
+
+
+@posted_from_booking
+def pay(request: HttpRequest, token: str) -> HttpResponse:
+    """Make the booking what the form shows, and go on to pay for that."""
+    found, form = booking_or_404(token), PersonForm(request.POST)
+    path = found.get_absolute_url()
+    draft = drafts.of_form(request, path)
+    try:
+        amended = amending.Amended(None)
+        # Whether the hold has ended, or this very form has just paid for it, is for paying to say.
+        with suppress(HoldEnded):
+            amended = amend_as_asked(request, found)
+        draft = drafts.of_form(request, path, choices=False, code=False)
+        # Without JavaScript, Enter in any field sends the form. After a change it means "apply".
+        if "enter" in request.POST and amended.revision not in (None, found.revision):
+            return drafts.keep(request, SeeOther(path), draft, under=path)
+        if amended.warning:
+            raise Outdated(amended.warning)
         if not form.is_valid():
+            draft = replace(draft, invalid=list(form.errors))
             raise Invalid(form.problems)
         if not request.POST.get("access") and _has_access_seats(found):
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
+        if staff_links.is_staff_link(found):
+            raise Refused(_("Staff take payment at the till."))
         rates.spend(rates.PAY, buyer=found.reference, address=address_of(request))
-        revision = revision_in(request) if "revision" in request.POST else None
         details = form.cleaned_data | {"language": get_language()}
-        return SeeOther(start_payment(booking=found, revision=revision, **details))
+        response = SeeOther(start_payment(booking=found, revision=amended.revision, **details))
     except Refused as refusal:
-        return booking_page(request, token, refusal=refusal, details=request.POST, errors=form.errors)
+        return booking_page(request, token, refusal=refusal, draft=draft)
+    # The booking has the name and address, but not the tick, for a buyer who comes back to try again.
+    ticked = {"access": "yes"} if request.POST.get("access") else {}
+    return drafts.keep(request, response, Draft(path, ticked), under=path)
+
+
+def amend_as_asked(
+    request: HttpRequest, found: Booking, changes: amending.Changes | None = None
+) -> amending.Amended:
+    changes = changes or changes_in(request.POST)
+    if changes.typed:
+        rates.spend(rates.CODE, buyer=found.buyer or found.reference, address=address_of(request))
+    revision = revision_in(request) if "revision" in request.POST else None
+    seen = amending.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
+    return amending.amend(booking=found, changes=changes, seen=seen)
 
 
 def _has_access_seats(found: Booking) -> bool:

@@ -4,8 +4,12 @@ import unicodedata
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from bookings.checkout.amending import Changes
+from bookings.views.buyers import whole_number
 from venues.emails import EmailField
 
 
@@ -29,3 +33,24 @@ class AddressForm(forms.Form):
 
 class PersonForm(AddressForm):
     name = NameField(max_length=200, error_messages={"required": _("Give a name.")})
+
+
+def numbered_fields(form: QueryDict, prefix: str, problem: str) -> dict[int, int]:
+    """Fields such as type_12=3, as {12: 3}."""
+    return {
+        whole_number(name.removeprefix(prefix), problem): whole_number(form.get(name) or "0", problem)
+        for name in form
+        if name.startswith(prefix)
+    }
+
+
+def changes_in(form: QueryDict) -> Changes:
+    """What the held booking's form asks for."""
+    removing = form.get("remove", "")
+    return Changes(
+        types=numbered_fields(form, "type_", gettext("That is not one of the ticket types on offer.")),
+        extras=numbered_fields(form, "extra_", gettext("Give the number of each extra in digits.")) or None,
+        typed="" if removing else form.get("code", "").strip(),
+        drop_code=removing == "code",
+        drop_gift_cards=removing not in ("", "code"),
+    )

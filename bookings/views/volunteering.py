@@ -2,17 +2,16 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from bookings.checkout import overselling
 from bookings.errors import Refused
 from bookings.views.aftersale import bought_or_404
-from bookings.views.booking import booking_page
+from bookings.views.booking import booking_page, posted_from_booking
 from bookings.views.buyers import whole_number
 from bookings.views.pages import SeeOther
 
 
-@require_POST
+@posted_from_booking
 def volunteer(request: HttpRequest, token: str) -> HttpResponse:
     booking = bought_or_404(token)
     try:

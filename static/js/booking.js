@@ -1,33 +1,18 @@
-// The held booking's countdown, and ticket types that apply as they are chosen.
+// The held booking's countdown, and a total that follows the form. The form works without any of this.
 
 import { countDown } from "./countdown.js";
 
 const URGENT_SECONDS = 60;
-
-// The page is fetched rather than loaded, so that what the buyer has typed stays.
-async function saveTypes(types, pay) {
-  const body = new URLSearchParams(new FormData(types));
-  const position = [...types.querySelectorAll("select")].indexOf(document.activeElement);
-  const button = pay.querySelector("button");
-  for (const control of [button, ...types.querySelectorAll("select")]) control.disabled = true;
-
-  const answer = await fetch(types.action, { method: "POST", body });
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  if (!answer.ok || !page.forms.pay) {
-    // Sent again as a plain form, which shows the reason.
-    for (const select of types.querySelectorAll("select")) select.disabled = false;
-    return types.submit();
-  }
-  for (const form of [types, pay]) form.elements.revision.value = page.forms.pay.elements.revision.value;
-  button.textContent = page.querySelector("#pay button").textContent;
-  button.disabled = false;
-  types.querySelector(".lines").replaceWith(page.querySelector("#types .lines"));
-  types.querySelectorAll("select")[position]?.focus();
-}
+// Long enough to type the second digit of a quantity.
+const PAUSE_MS = 350;
+// Pay sends everything itself, so it does not wait long for a save that has stalled.
+const PATIENCE_MS = 8000;
 
 const { address } = document.querySelector("[data-address]").dataset;
 const timer = document.querySelector("[data-seconds]");
-const { types, pay, extras } = document.forms;
+const { pay } = document.forms;
+const fields = pay.elements;
+const choices = [...fields].filter(({ name }) => /^(type|extra)_/.test(name));
 
 if (timer) {
   countDown(timer, (left) => {
@@ -37,12 +22,82 @@ if (timer) {
   });
 }
 
-// Typed details outlive the page loads of the other forms.
-const KEPT = ["name", "email"];
-for (const name of KEPT) pay.elements[name].value ||= sessionStorage.getItem(address + name) ?? "";
-pay.addEventListener("input", ({ target }) => KEPT.includes(target.name) && sessionStorage.setItem(address + target.name, target.value));
+// What is typed outlives a reload, and a visit to the seat map.
+for (const field of ["name", "email", "access", "code"].map((name) => fields[name]).filter(Boolean)) {
+  const [key, property] = [address + field.name, field.type === "checkbox" ? "checked" : "value"];
+  const kept = sessionStorage.getItem(key);
+  if (kept !== null) field[property] = property === "checked" ? kept === "true" : kept;
+  if (kept) field.closest("details")?.setAttribute("open", "");
+  field.addEventListener("input", () => sessionStorage.setItem(key, field[property]));
+}
 
-// An extra that was only typed would otherwise be left out of the payment.
-extras?.addEventListener("change", () => extras.requestSubmit());
-types.querySelector("button")?.remove();
-types.addEventListener("change", () => saveTypes(types, pay).catch(() => location.replace(address)));
+const chosen = () => choices.map(({ value }) => value).join();
+const liveParts = (page) => [...page.querySelectorAll("[data-live]")];
+const namesOf = (parts) => parts.map(({ dataset }) => dataset.live).join();
+
+// The choices as the site has them, the save under way, and the button that is waiting for it.
+let saved = choices.map((field) => field.defaultValue ?? field.querySelector("[selected]").value).join();
+let pause, saving, pressed;
+
+// Only text is redrawn, never a field, so the focus and a half-typed word stay.
+async function save(part) {
+  const [sent, body] = [chosen(), new URLSearchParams(new FormData(pay))];
+  // A code that is still being typed waits for Apply or Pay.
+  body.delete("code");
+  const answer = await fetch(`${address}${part}/`, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  // A button that was pressed meanwhile sends the form as it was seen, and the site judges that.
+  if (pressed || !page.querySelector("[data-status]")) return;
+
+  const [fresh, drawn] = [page.forms.pay?.elements, liveParts(page)];
+  const changedElsewhere = !answer.ok && fresh?.revision.value !== fields.revision.value;
+  if (changedElsewhere || fresh?.prices.value !== fields.prices.value || namesOf(drawn) !== namesOf(liveParts(document))) {
+    // The rest of the page is out of date too. A plain submit draws all of it, with the reason.
+    pay.action = `${address}${part}/`;
+    fields.code.disabled = true;
+    return pay.submit();
+  }
+  saved = sent;
+  fields.revision.value = fresh.revision.value;
+  liveParts(document).forEach((old, index) => {
+    if (old.innerHTML !== drawn[index].innerHTML) old.replaceChildren(...drawn[index].childNodes);
+  });
+}
+
+function saveSoon(field, wait) {
+  clearTimeout(pause);
+  pause = setTimeout(async () => {
+    while (saving) await saving;
+    if (pressed || chosen() === saved || choices.some(({ validity }) => validity.badInput)) return;
+    // A save that fails loses nothing: the fields keep their values, and the next button sends them.
+    saving = save(field.name.startsWith("type") ? "types" : "extras").catch(() => {}).finally(() => (saving = null));
+  }, wait);
+}
+
+for (const field of choices) field.addEventListener("input", () => saveSoon(field, PAUSE_MS));
+if (chosen() !== saved) saveSoon(choices[0], 0);
+for (const button of document.querySelectorAll("[data-update]")) button.remove();
+
+// Enter applies a quantity or a code, and pays from the name or the address.
+document.addEventListener("keydown", (event) => {
+  const { key, target, isComposing } = event;
+  if (key !== "Enter" || isComposing || target.form !== pay || target.tagName !== "INPUT") return;
+  event.preventDefault();
+  if (choices.includes(target)) saveSoon(target, 0);
+  else pay.requestSubmit(target.closest("form").querySelector("button"));
+});
+
+// A save that arrived after Pay would change the booking under the payment.
+pay.addEventListener("submit", async (event) => {
+  clearTimeout(pause);
+  if (!saving) return sessionStorage.removeItem(`${address}code`);
+  event.preventDefault();
+  if (pressed) return;
+  pressed = event.submitter;
+  await saving;
+  // A form cannot be sent again from within its own submit event.
+  setTimeout(() => {
+    pay.requestSubmit(pressed);
+    pressed = null;
+  });
+});

@@ -104,7 +104,7 @@ def test_the_last_use_goes_on_the_dearest_ticket_and_comes_back_with_its_refund(
     code = make_code(uses=1, percent_off=50)
     booking = buy(hold_with(code, show, {None: 1, member.id: 1}))
     assert prices(booking) == [1000, 1250]
-    with pytest.raises(Unavailable, match="too few uses left: 0"):
+    with pytest.raises(Unavailable, match="used up"):
         add(hold_standing(show, 1), code=code)
     refund_tickets(booking=booking, ticket_ids=[booking.tickets.get(line__code=code).id])
     assert (left(code), paid_back()) == (1, {"online": 1250})
