@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from bookings.models.base import in_fours, new_gift_code
 from venues.models import Show, TicketType
+from venues.models.fields import TaxRateField
 from venues.money import validate_currency
 
 
@@ -110,10 +111,8 @@ class Extra(models.Model):
     description = models.CharField(max_length=300, blank=True)
     shows = models.ManyToManyField(Show, blank=True, related_name="extras")
     currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
-    tax_rate = models.DecimalField(
+    tax_rate = TaxRateField(
         "tax rate (%)",
-        max_digits=5,
-        decimal_places=2,
         default=Decimal(0),
         validators=[MinValueValidator(0), MaxValueValidator(100)],
     )
@@ -152,7 +151,7 @@ class ExtraLine(models.Model):
     booking = models.ForeignKey("Booking", models.PROTECT, related_name="extra_lines")
     variant = models.ForeignKey(Variant, models.PROTECT, related_name="lines")
     price_minor = models.PositiveBigIntegerField()
-    tax_rate = models.DecimalField(max_digits=5, decimal_places=2)
+    tax_rate = TaxRateField()
     tax_minor = models.PositiveBigIntegerField()
     refunded = models.BooleanField(default=False)
     refunded_at = models.DateTimeField(null=True, blank=True)

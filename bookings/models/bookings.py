@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from bookings.models.base import new_reference, new_token
 from venues.models import Seat, Show, TicketType, Zone
+from venues.models.fields import TaxRateField
 
 
 class Booking(models.Model):
@@ -119,7 +120,7 @@ class Line(models.Model):
     ticket_type = models.ForeignKey(TicketType, models.PROTECT, related_name="+", db_index=False)
     price_minor = models.PositiveBigIntegerField()
     fee_minor = models.PositiveBigIntegerField()
-    tax_rate = models.DecimalField(max_digits=5, decimal_places=2)
+    tax_rate = TaxRateField()
     tax_minor = models.PositiveBigIntegerField()
     # What was taken off to make `price_minor`, and the code if this ticket counts as a use of one.
     discount_minor = models.PositiveBigIntegerField(default=0, db_default=0)
