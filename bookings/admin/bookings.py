@@ -3,7 +3,8 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib.admin.views.main import ORDER_VAR
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils import timezone
@@ -11,10 +12,11 @@ from django.utils.html import format_html, format_html_join
 
 from bookings.admin import refunding
 from bookings.admin.nonces import new_nonce
-from bookings.admin.pages import link, may_view, url_of
+from bookings.admin.pages import badge, link, may_view, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter, local_time
 from bookings.checkout.refunding import refundable_minor
 from bookings.models import Booking, Mail, Payment, Refund
+from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
 
 
@@ -27,6 +29,23 @@ class BookingAdmin(RecordAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [*refunding.urls(), *super().get_urls()]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """Near matches follow the others, the nearest first."""
+        if not (term := search_term.strip()):
+            return queryset, False
+        matching = queryset.filter(self.matching(term))
+        others = queryset.exclude(id__in=matching.values("id"))
+        near = near_bookings(term, others, every_word=matching.exists())
+        if not near:
+            return matching, False
+        # A union, because an OR would use no index.
+        ids = matching.order_by().values("id").union(Booking.objects.filter(id__in=near).values("id"))
+        rank = Case(*(When(id=each, then=index) for index, each in enumerate(near, 1)), default=0)
+        found = queryset.filter(id__in=ids).annotate(near_rank=rank)
+        return found if ORDER_VAR in request.GET else found.order_by("near_rank", "-id"), False
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         optional = {
@@ -48,7 +67,8 @@ class BookingAdmin(RecordAdmin):
 
     @admin.display(description="Buyer", ordering="name")
     def person(self, booking: Booking) -> str:
-        return format_html('{} <span class="hint">{}</span>', booking.name or "–", booking.email)
+        near = badge("near", "Near match") if getattr(booking, "near_rank", 0) else ""
+        return format_html('{} {}<span class="hint">{}</span>', booking.name or "–", near, booking.email)
 
     @admin.display(description="Show", ordering="show__starts_at")
     def show_and_date(self, booking: Booking) -> str:

@@ -1,6 +1,6 @@
 """The door: choosing a show, the scanning page with what it asks the server, and the printed list."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import wraps
 from typing import Any
 
@@ -27,8 +27,8 @@ from venues.models import Show
 OFFERED_AFTER_END, SHOWS_OFFERED = timedelta(hours=3), 12
 # Any earlier, and the page warns that it may be set to the wrong night.
 EXPECTED_BEFORE = timedelta(hours=12)
-# Longer than any name that is worth typing on a phone.
-MAX_SEARCH = 100
+# From this long before its start, a show competes with one that is still running.
+DOORS_OPEN = timedelta(minutes=90)
 # The site's policy, and leave to compile the QR reader's WebAssembly.
 SCANNER_POLICY = (
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; "
@@ -75,10 +75,20 @@ def choose(request: HttpRequest) -> HttpResponse:
             return redirect(f"{reverse('admin:door_scanner', args=[chosen])}?{query}")
         except Invalid as refusal:
             problem = str(refusal)
-    coming = Show.objects.filter(ends_at__gt=timezone.now() - OFFERED_AFTER_END)
-    shows = coming.exclude(status=Show.Status.DRAFT).select_related("venue", "production")[:SHOWS_OFFERED]
-    context = {"shows": shows, "chosen": chosen, "door": name, "problem": problem}
+    now = timezone.now()
+    offered = Show.objects.exclude(status=Show.Status.DRAFT).select_related("venue", "production")
+    ended = offered.filter(ends_at__gt=now - OFFERED_AFTER_END, ends_at__lte=now)
+    shows = [*ended[:SHOWS_OFFERED], *offered.filter(ends_at__gt=now)[:SHOWS_OFFERED]]
+    context = {"shows": shows, "chosen": chosen or _likeliest(shows, now), "door": name, "problem": problem}
     return TemplateResponse(request, "admin/door/choose.html", context)
+
+
+def _likeliest(shows: list[Show], now: datetime) -> int | None:
+    """Of the shows whose doors are open, the one that starts nearest to now. Failing that, the next."""
+    to_come = [show for show in shows if show.ends_at > now and show.status == Show.Status.PUBLISHED]
+    open_now = [show for show in to_come if show.starts_at - DOORS_OPEN <= now]
+    nearest = min(open_now or to_come or shows, key=lambda show: abs(show.starts_at - now), default=None)
+    return nearest.id if nearest else None
 
 
 @require_safe
@@ -111,7 +121,7 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
         key=sent.get("key", ""),
         staff_id=request.user.pk or 0,
     )
-    return JsonResponse(door_answers.answer(made, show))
+    return JsonResponse(door_answers.answer(made, show, typed=sent.get("code", "")))
 
 
 @require_POST
@@ -126,8 +136,11 @@ def undo(request: HttpRequest, show_id: int) -> HttpResponse:
 def search(request: HttpRequest, show_id: int) -> HttpResponse:
     """A POST, so that names stay out of access logs."""
     show = _show(show_id)
-    tickets, total = guests.search(show_id=show.id, text=request.POST.get("q", "")[:MAX_SEARCH])
-    return JsonResponse({"found": door_answers.found(tickets, show, timezone.now()), "total": total})
+    lookup = guests.look_up(show_id=show.id, text=request.POST.get("q", ""))
+    rows = door_answers.found([*lookup.found, *lookup.near], show, timezone.now())
+    for row in rows[len(lookup.found) :]:
+        row["note"] = " · ".join(filter(None, ["Near match", row["note"]]))
+    return JsonResponse({"found": rows, "total": lookup.total + len(lookup.near)})
 
 
 @require_safe

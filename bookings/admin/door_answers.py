@@ -4,7 +4,10 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from bookings.models import Scan, Ticket
+from django.utils import timezone
+
+from bookings.models import Booking, Scan, Ticket
+from bookings.models.base import plain_code
 from bookings.tickets import guests
 from bookings.tickets.door import admissions
 from bookings.tickets.wording import ticket_kind
@@ -21,9 +24,10 @@ ADVICE: dict[str, str] = {
     Outcome.EXCHANGED: "It was exchanged for another ticket. Ask for the new one.",
     Outcome.UNKNOWN: "No ticket has this code. Try again, or search by name.",
 }
+NOT_PAID = "Reserved, not paid"
 
 
-def answer(scan: Scan, show: Show) -> dict[str, Any]:
+def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
     said: dict[str, Any] = {
         "key": scan.key,
         "scan": scan.id,
@@ -32,7 +36,11 @@ def answer(scan: Scan, show: Show) -> dict[str, Any]:
         "note": ADVICE.get(scan.outcome, ""),
     }
     if not (ticket := scan.ticket):
-        return said
+        reserved = guests.reservations(show.id).filter(reference=plain_code(typed)).first()
+        if not reserved:
+            return said
+        words = {"heading": NOT_PAID, "name": reserved.name, "note": _reservation(reserved, show, scan.at)}
+        return said | words | {"outcome": "reserved"}
     if scan.outcome == Outcome.WRONG_SHOW:
         other = ticket.booking.show
         void = "" if ticket.status == Ticket.Status.VALID else " It is no longer valid there either."
@@ -40,12 +48,29 @@ def answer(scan: Scan, show: Show) -> dict[str, Any]:
     said |= {"place": str(ticket), "name": guests.name_on(ticket)}
     if scan.undone_at:
         # A late retry must not turn green for an admission that has been taken back.
-        said |= {"outcome": "undone", "heading": "Undone", "note": "Scan it again to let them in."}
+        said |= _after_undoing(scan, show)
     elif scan.outcome == Outcome.ADMITTED:
         said |= {"kind": ticket_kind(ticket.line), "note": _extras(ticket)}
     elif scan.earlier:
         said["note"] = f"Came in {_when_and_where(scan.earlier, show, scan.at)}."
     return said
+
+
+def _after_undoing(scan: Scan, show: Show) -> dict[str, str]:
+    """The row that staff pressed may be old, so this speaks of the ticket as it is."""
+    if later := admissions().filter(line_id=scan.line_id).select_related("staff").first():
+        when = _when_and_where(later, show, timezone.now())
+        note = f"That scan was undone before. They came in again {when}. To undo that, find their name."
+        return {"outcome": "still_in", "heading": "Still in", "note": note}
+    is_valid = Ticket.objects.filter(line_id=scan.line_id, status=Ticket.Status.VALID).exists()
+    note = "Scan it again to let them in." if is_valid else "This ticket is no longer valid."
+    return {"outcome": "undone", "heading": "Undone", "note": note}
+
+
+def _reservation(booking: Booking, show: Show, now: datetime) -> str:
+    until = format_local(booking.expires_at, show.venue.timezone)
+    is_kept = booking.status == Booking.Status.HELD and booking.expires_at > now
+    return f"{'Kept until' if is_kept else 'It ran out on'} {until}. Send them to the box office."
 
 
 def _extras(ticket: Ticket) -> str:
@@ -62,27 +87,35 @@ def _when_and_where(scan: Scan, show: Show, now: datetime) -> str:
     return f"{when}, {scan.door}, by {scan.staff.get_short_name() or scan.staff.get_username()}"
 
 
-def found(tickets: list[Ticket], show: Show, now: datetime) -> list[dict[str, Any]]:
-    standing = admissions().filter(line_id__in=[ticket.line_id for ticket in tickets])
+def found(rows: list[Ticket | Booking], show: Show, now: datetime) -> list[dict[str, Any]]:
+    standing = admissions().filter(line_id__in=[row.line_id for row in rows if isinstance(row, Ticket)])
     scans = {scan.line_id: scan for scan in standing.select_related("staff")}
-    rows = []
-    for ticket in tickets:
-        scan = scans.get(ticket.line_id)
-        notes = [f"Came in {_when_and_where(scan, show, now)}"] if scan else []
-        if ticket.holder_name:
-            notes.append(f"From {ticket.booking.name or 'another person'}")
-        if ticket.status == Ticket.Status.REFUNDED:
-            notes.append("Since refunded")
-        rows.append(
-            {
-                "ticket": ticket.id,
-                "name": guests.name_on(ticket) or "No name",
-                "place": f"{ticket} · {ticket.line.ticket_type}",
-                "note": " · ".join(notes),
-                "scan": scan and scan.id,
-            }
-        )
-    return rows
+    return [
+        _ticket_row(row, scans.get(row.line_id), show, now)
+        if isinstance(row, Ticket)
+        else _reservation_row(row, show, now)
+        for row in rows
+    ]
+
+
+def _ticket_row(ticket: Ticket, scan: Scan | None, show: Show, now: datetime) -> dict[str, Any]:
+    notes = [f"Came in {_when_and_where(scan, show, now)}"] if scan else []
+    if ticket.holder_name:
+        notes.append(f"From {ticket.booking.name or 'another person'}")
+    if ticket.status == Ticket.Status.REFUNDED:
+        notes.append("Since refunded")
+    return {
+        "ticket": ticket.id,
+        "name": guests.name_on(ticket) or "No name",
+        "place": f"{ticket} · {ticket.line.ticket_type}",
+        "note": " · ".join(notes),
+        "scan": scan and scan.id,
+    }
+
+
+def _reservation_row(booking: Booking, show: Show, now: datetime) -> dict[str, Any]:
+    note = _reservation(booking, show, now)
+    return {"ticket": None, "name": booking.name or "No name", "place": NOT_PAID, "note": note, "scan": None}
 
 
 def count(show: Show) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from django.db.models import Func, Q, QuerySet, TextField, Value
 
+from bookings.errors import Invalid
 from bookings.models import Booking, Payment, Place, Refund, Ticket
 from bookings.models.base import plain_code
 from venues.models import Seat, Show
 
 # Room for the longest e-mail address, and for any full name. Each word is another condition.
-MAX_LENGTH, MAX_WORDS = 254, 8
+MAX_LENGTH, MAX_WORDS = 254, 16
 
 _ROW_AND_NUMBER = re.compile(r"([^\W\d]+)-?(\d.*)")
 
@@ -21,6 +22,11 @@ class Searchable(Func):
     function = "searchable"
     arg_joiner = " || ' ' || "
     output_field = TextField()
+
+
+def check_length(term: str) -> None:
+    if len(term) > MAX_LENGTH or len(term.split()) > MAX_WORDS:
+        raise Invalid(f"A search can have at most {MAX_WORDS} words and {MAX_LENGTH} characters.")
 
 
 def find_bookings(term: str) -> QuerySet[Booking]:

@@ -6,6 +6,12 @@ import { signal } from "./sound.js";
 const YES_LASTS_MS = 5000;
 const COUNT_EVERY_MS = 5000;
 const RECENT_KEPT = 5;
+// A list is redrawn after each press, and the second half of a double tap must not land on the new button.
+const DOUBLE_TAP_MS = 600;
+// A ticket's code, at the end of whatever stood in the field. No one types one as fast as a scanner does.
+const CODE_AT_END = /([2-9A-HJ-NP-Z]{4}-?){2}[2-9A-HJ-NP-Z]{4}$/i;
+const CODE_LENGTH = 12, SCANNED_WITHIN_MS = 700;
+const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", full: "wait" };
 const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
 const TROUBLES = {
   lost: { heading: "No answer", note: "The connection failed, so nothing is confirmed. Trying again is safe." },
@@ -18,7 +24,8 @@ const { door, wasm } = $("#door").dataset;
 const panel = $("#answer");
 const codeField = $("#typed input");
 const nameField = $("#search input");
-let fading, lastTry, stopCamera;
+let fading, lastTry, searching, stopCamera;
+let isPressing = false, keyTimes = [];
 let turn = Promise.resolve();
 
 function show(tone, words) {
@@ -39,10 +46,10 @@ function attempt(question) {
     show("busy", { heading: "Checking…" });
     try {
       const answer = await question();
-      show({ admitted: "yes", undone: "wait", full: "wait" }[answer.outcome] ?? "no", answer);
+      show(TONES[answer.outcome] ?? "no", answer);
       remember(answer);
       refreshCount();
-      if (nameField.value) search();
+      if (nameField.value) searching = search();
     } catch (error) {
       const trouble = error.kind ?? "lost";
       show("wait", { note: error.message, ...TROUBLES[trouble], trouble });
@@ -58,9 +65,21 @@ const undo = (id) => ["Undo", () => attempt(() => ask("undo", { scan: id }))];
 function person(texts, [label, action] = []) {
   const row = $("#person").content.firstElementChild.cloneNode(true);
   row.querySelectorAll("b, small").forEach((part, index) => (part.textContent = texts[index] ?? ""));
-  const button = Object.assign(row.querySelector("button"), { textContent: label, hidden: !action });
-  button.addEventListener("click", action);
+  const button = Object.assign(row.querySelector("button"), { textContent: label, hidden: !action, disabled: isPressing });
+  button.addEventListener("click", (event) => event.detail > 1 || press(action));
   return row;
+}
+
+async function press(action) {
+  setPressing(true);
+  await Promise.all([action(), new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS))]);
+  await searching;
+  setPressing(false);
+}
+
+function setPressing(on) {
+  isPressing = on;
+  for (const button of document.querySelectorAll(".people button")) button.disabled = on;
 }
 
 function remember(answer) {
@@ -80,11 +99,12 @@ async function search() {
   let rows = [], note = "";
   try {
     const { found, total } = q ? await ask("search", { q }) : { found: [], total: 0 };
-    rows = found.map((f) => person([f.name, f.place, f.note], f.scan ? undo(f.scan) : letIn(f.ticket)));
+    rows = found.map((f) => person([f.name, f.place, f.note], f.scan ? undo(f.scan) : f.ticket ? letIn(f.ticket) : []));
     if (q && !total) note = "No ticket for this show has that name or reference.";
     if (total > found.length) note = `The first ${found.length} of ${total}. Type more of the name.`;
   } catch (error) {
-    note = error.kind === "signed_out" ? "You are signed out. Reload the page." : "No connection. Try again.";
+    const notes = { signed_out: "You are signed out. Reload the page.", refused: error.message };
+    note = notes[error.kind] ?? "No connection. Try again.";
   }
   if (q !== nameField.value.trim()) return;
   $("#found").replaceChildren(...rows);
@@ -132,10 +152,26 @@ $("#typed").addEventListener("submit", (event) => {
 });
 $("#search").addEventListener("submit", (event) => {
   event.preventDefault();
-  search();
+  const code = takeScannedCode(event.timeStamp);
+  if (code) checkCode(code);
+  else search();
+});
+nameField.addEventListener("keydown", ({ key, timeStamp }) => {
+  if (key.length === 1) keyTimes = [...keyTimes, timeStamp].slice(-CODE_LENGTH);
 });
 nameField.addEventListener("input", () => nameField.value || search());
-$("#retry").addEventListener("click", () => attempt(lastTry));
+$("#retry").addEventListener("click", (event) => event.detail > 1 || attempt(lastTry));
+
+// After a search the name's field has the focus, so a hand scanner types there. The name is left as it was.
+function takeScannedCode(now) {
+  const end = nameField.selectionEnd;
+  const [code] = nameField.value.slice(0, end).match(CODE_AT_END) ?? [""];
+  const cameAtOnce = now - keyTimes.at(-CODE_LENGTH) < SCANNED_WITHIN_MS && code === code.toUpperCase();
+  if (!code || !(/\d/.test(code) || cameAtOnce)) return "";
+  nameField.setRangeText("", end - code.length, end, "end");
+  if (!nameField.value) search();
+  return code;
+}
 
 // A hand scanner is a keyboard. Its keys go to the code, and its Enter must never press a focused Undo.
 addEventListener("keydown", (event) => {

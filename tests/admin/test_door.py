@@ -1,10 +1,14 @@
+import re
 import secrets
+from datetime import timedelta
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.choices import choose_seats, choose_standing
+from bookings.checkout.counter import reserve
 from bookings.checkout.exchanging import Difference, Exchange, exchange
 from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.errors import Refused
@@ -13,8 +17,10 @@ from bookings.models import Booking, Extra, ExtraLine, Scan
 from bookings.tickets.door import undo
 from bookings.tickets.passing import pass_on
 from tests.admin.forms import text
+from tests.checkout.steps import hold_at_counter
 from tests.door_steps import floor, oversold_show, scan, usher
-from tests.helpers import buy, fresh, hold_seats, make_show, place
+from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline, place
+from venues.models import Show
 from venues.times import format_local
 
 
@@ -169,3 +175,52 @@ def test_the_door_is_closed_to_strangers_and_to_other_staff(show, staff_client, 
     url, other = f"/admin/door/{route.format(show.id)}", staff_client("view_booking", "view_show")
     assert (other.get(url).status_code, other.post(url).status_code) == (403, 403)
     assert Client().post(url).url.startswith("/admin/login/")
+
+
+def test_undoing_an_old_row_says_that_the_guest_is_still_in(show, send):
+    ticket = ticket_for(show, "A1")
+    first = send("scan", code=ticket.code, key="one").json()
+    assert [send("undo", scan=first["scan"]).json()["heading"] for _twice in range(2)] == ["Undone"] * 2
+    send("scan", code=ticket.code, door="South")
+    for answer in (send("undo", scan=first["scan"]), send("scan", code=ticket.code, key="one")):
+        assert (answer.json()["heading"], "South" in answer.json()["note"]) == ("Still in", True)
+    assert fresh(ticket).admitted_at
+
+
+def test_an_undo_does_not_promise_entry_to_a_ticket_that_was_refunded(show, send):
+    ticket = ticket_for(show, "A1")
+    first = send("scan", code=ticket.code).json()
+    cancel_booking(booking=ticket.booking)
+    assert send("undo", scan=first["scan"]).json()["note"] == "This ticket is no longer valid."
+
+
+def test_an_unpaid_reservation_is_named_and_cannot_be_let_in(show, send):
+    booking = hold_at_counter(show, "A1")
+    reserve(booking=booking, revision=1, until=show.starts_at, staff_id=usher(), name="Jan Müller")
+    for q in ("muller", "mueller", booking.reference):
+        (row,) = send("search", q=q).json()["found"]
+        assert (row["name"], row["place"], row["ticket"]) == ("Jan Müller", "Reserved, not paid", None)
+        assert f"Kept until {format_local(show.starts_at, 'Europe/Berlin')}" in row["note"]
+    assert send("scan", code=booking.reference).json()["heading"] == "Reserved, not paid"
+    pass_deadline(booking)
+    assert "It ran out" in send("search", q="muller").json()["found"][0]["note"]
+
+
+@pytest.mark.parametrize(
+    ("hours", "expected"),
+    [
+        ([(-5, -2), (0.6, 3), (24, 26)], 1),
+        ([(-3, 0.2), (0.6, 3)], 1),
+        ([(-0.3, 2), (3, 5)], 0),
+        ([(-50, 5), (20, 22)], 0),
+        ([(-5, -2), (100, 102)], 1),
+        ([(-3, -1)], 0),
+    ],
+)
+def test_the_show_whose_doors_are_open_or_else_the_next_is_preselected(db, staff_client, hours, expected):
+    now, shows = timezone.now(), [make_show(rows="A", per_row=1) for _each in hours]
+    for show, (starts, ends) in zip(shows, hours, strict=True):
+        times = {"starts_at": now + timedelta(hours=starts), "ends_at": now + timedelta(hours=ends)}
+        Show.objects.filter(id=show.id).update(**times)
+    page = staff_client("change_ticket").get("/admin/door/").text
+    assert re.findall(r'value="(\d+)" required checked', page) == [str(shows[expected].id)]

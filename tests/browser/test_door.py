@@ -120,3 +120,17 @@ def test_no_failure_looks_like_a_yes_and_a_retry_gets_the_first_answer(phone, bo
     phone.wait_for_url("**/door/*/?door=North")
     hand_scan(phone, second)
     says(phone, "Row A, Seat 2", "yes")
+
+
+def test_a_double_tap_lets_in_once_and_a_hand_scanner_works_after_a_search(phone, booking):
+    name = phone.get_by_label("Name or booking reference")
+    name.fill("mueller")
+    name.press("Enter")
+    phone.get_by_role("button", name="Let in").first.dblclick(delay=100)
+    expect(phone.locator("#found").get_by_role("button", name="Undo")).to_be_enabled()
+    assert list(Scan.objects.values_list("outcome", "undone_at")) == [("admitted", None)]
+
+    name.focus()
+    hand_scan(phone, valid(booking)[1])
+    says(phone, "Row A, Seat 2", "yes")
+    expect(name).to_have_value("mueller")

@@ -1,12 +1,10 @@
-"""What the counter does with a booking that exists: find it, print it, correct it, mail it again."""
+"""What the counter does with a booking that exists: print it, correct it, mail it again."""
 
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Case, F, Q, When
-from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
@@ -20,43 +18,11 @@ from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.checkout import correcting, refunding
 from bookings.errors import Invalid, Refused
-from bookings.models import Booking, Place, Ticket
+from bookings.models import Booking
 from bookings.tickets import wallets
-from bookings.tickets.searching import find_bookings
 from bookings.views.pages import SeeOther
 from venues.models import Show
 from venues.money import format_money
-
-# More than this is no help at a counter: another word narrows it faster than scrolling.
-MAX_FOUND = 40
-
-
-@require_safe
-def search(request: HttpRequest) -> HttpResponse:
-    """The show being sold comes first, then those still to come, the nearest first."""
-    term, show_id = request.GET.get("q", "").replace("\0", "").strip(), as_id(request.GET.get("show"))
-    ranked = find_bookings(term).order_by(
-        Case(When(show_id=show_id or 0, then=0), default=1),
-        Case(When(show__ends_at__gt=Now(), then=F("show__starts_at"))),
-        Case(When(Q(status__in=[Booking.Status.HELD, Booking.Status.CONFIRMED]), then=0), default=1),
-        "-id",
-    )
-    loaded = ranked.annotate(now=Now()).select_related("show__production", "show__venue")
-    found = list(loaded[: MAX_FOUND + 1])
-    places: dict[int | None, list[str]] = {}
-    for place in (
-        Place.objects.filter(booking__in=found).select_related("seat__section", "zone").order_by("id")
-    ):
-        places.setdefault(place.booking_id, []).append(str(place))
-    holders: dict[int, set[str]] = {}
-    passed_on = Ticket.objects.filter(booking__in=found, status=Ticket.Status.VALID).exclude(holder_email="")
-    for ticket in passed_on:
-        holders.setdefault(ticket.booking_id, set()).add(ticket.holder_name or ticket.holder_email)
-    rows = [
-        (each, places.get(each.id, []), sorted(holders.get(each.id, [])), common.is_live_hold(each))
-        for each in found[:MAX_FOUND]
-    ]
-    return screen(request, "search.html", term=term, show_id=show_id, rows=rows, more=len(found) > MAX_FOUND)
 
 
 def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:

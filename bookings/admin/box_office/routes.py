@@ -3,7 +3,7 @@
 from django.db.models import Model
 from django.urls import URLPattern
 
-from bookings.admin.box_office import aftersale, moving, seat_map, selling, till, whole_show
+from bookings.admin.box_office import aftersale, moving, search, seat_map, selling, till, whole_show
 from bookings.admin.pages import View, staff_path
 from bookings.models import Booking
 from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
@@ -15,7 +15,7 @@ SHOW, BOOKING = "shows/<int:show_id>/", "bookings/<int:booking_id>/"
 def urls() -> list[URLPattern]:
     return [
         _path("", selling.choose_show, "shows"),
-        _path("search/", aftersale.search, "search"),
+        _path("search/", search.search, "search"),
         _path(SHOW, selling.hall, "hall"),
         _path(f"{SHOW}states/", seat_map.states, "states"),
         _path(f"{SHOW}seats/<int:place_id>/", seat_map.occupant, "occupant"),
