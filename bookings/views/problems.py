@@ -1,6 +1,7 @@
 """Error pages. None of them needs the database."""
 
 import sys
+from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
@@ -22,8 +23,24 @@ def problem(status: int, title: str, advice: str, **button: str) -> HttpResponse
 
 
 def _way_out(request: HttpRequest) -> dict[str, str]:
-    admin = reverse("admin:index")
-    return {"link": admin, "link_text": _("Back to the admin")} if request.path.startswith(admin) else {}
+    return _to_the_admin() if request.path.startswith(reverse("admin:index")) else {}
+
+
+def _to_the_admin() -> dict[str, str]:
+    return {"link": reverse("admin:index"), "link_text": _("Back to the admin")}
+
+
+def unread(status: HTTPStatus, *, limit_bytes: int, is_staff: bool) -> HttpResponse:
+    """For a form that was too large, did not arrive whole, or found no room."""
+    button = _to_the_admin() if is_staff else {}
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        advice = _("This form takes up to %(size)d MB. Nothing was changed. Go back and send less.")
+        return problem(status, _("That is too large"), advice % {"size": limit_bytes >> 20}, **button)
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        advice = _("We could not finish that. Wait a moment, then go back and try again.")
+        return problem(status, _("Back in a moment"), advice, **button)
+    advice = _("Only part of the form arrived, and nothing was changed. Go back and send it again.")
+    return problem(status, _("We could not read that"), advice, **button)
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
@@ -42,9 +59,9 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Django calls this while it handles the exception, whether a view or a middleware raised it."""
-    if outages.database_is_away(error := sys.exception()):
-        outages.log_database_away(error)
-        return _database_away(request)
+    if outages.is_outage(error := sys.exception()):
+        outages.log_outage(error)
+        return _outage(request)
     advice = _(
         "The fault is ours. Please try again. If you have paid, you will get your tickets or a refund."
     )
@@ -53,7 +70,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return problem(500, _("Something went wrong"), advice, **_way_out(request))
 
 
-def _database_away(request: HttpRequest) -> HttpResponse:
+def _outage(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         advice = _("Bookings and payments are safe. This page tries again by itself.")
         button = {"link": f"?{request.META.get('QUERY_STRING', '')}", "link_text": _("Try again")}

@@ -3,7 +3,9 @@
 Django's health check would cost each request a round trip, and sleeps between dead connections.
 """
 
+import math
 import select
+import time
 from typing import Any
 
 import psycopg
@@ -12,7 +14,11 @@ from django.db.backends.utils import CursorWrapper
 
 from ticketing.postgres.pooled.breaker import Breaker
 
+# How soon a database that takes writes again is noticed.
+READ_ONLY_RETRY_SECONDS = 2.0
+
 _breaker = Breaker()
+_renewed_at = -math.inf
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -40,9 +46,23 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return self.make_cursor(self.connection.cursor())
 
     def _close(self) -> None:
-        if self.errors_occurred and self.connection is not None and self.connection.closed:
-            _breaker.in_doubt = True
+        global _renewed_at
+        if self.connection is None:
+            return
+        if self.connection.closed:
+            if self.errors_occurred:
+                _breaker.in_doubt = True
+        elif time.monotonic() - _renewed_at >= READ_ONLY_RETRY_SECONDS and _is_read_only(self.connection):
+            # A connection can stay read-only after the cause has gone, or be left on a standby by a failover.
+            _renewed_at = time.monotonic()
+            self.pool.drain()  # type: ignore[attr-defined]
         super()._close()  # type: ignore[misc]
+
+
+def _is_read_only(connection: Any) -> bool:
+    """The server reports both unasked, so this costs no round trip."""
+    reported = connection.pgconn.parameter_status
+    return b"on" in (reported(b"default_transaction_read_only"), reported(b"in_hot_standby"))
 
 
 def _was_hung_up_on(connection: Any) -> bool:
