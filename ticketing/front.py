@@ -9,15 +9,18 @@ import itertools
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any
+from http import HTTPStatus
+from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db import close_old_connections
 from django.utils import translation
 
+from bookings import outages
 from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
 from venues.organiser import Organiser, last_known_organiser
@@ -29,6 +32,8 @@ Application = Callable[[Environ, StartResponse], Iterable[bytes]]
 # A burst drains by itself. A line that has stayed full for this long is overload.
 OVERLOAD_SECONDS = 2.0
 RETRY_SECONDS = 10
+# How much of a streamed answer is made in one turn. Most static files are smaller.
+PIECE_BYTES = 256 * 1024
 
 _STATUS = re.compile(r"/shows/[^/]+/queue/status/")
 _PAYING = (
@@ -104,10 +109,64 @@ class Turnstile:
                 self._full_since = None
 
 
+class Answer(NamedTuple):
+    status: str
+    headers: list[tuple[str, str]]
+    body: Iterable[bytes]
+
+
+class Pieces:
+    """A streamed body. It has a slot and a connection while a piece is made, and neither while one is sent.
+
+    So no transaction or cursor may span two of its chunks.
+    """
+
+    def __init__(self, response: Iterable[bytes], turnstile: Turnstile) -> None:
+        self._response, self._chunks, self._turnstile = response, iter(response), turnstile
+        self.is_all_made = False
+        # Within the request's own turn.
+        self._ready = self._make()
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self
+
+    def __next__(self) -> bytes:
+        piece, self._ready = self._ready, b""
+        if not (piece or self.is_all_made):
+            self._turnstile.enter(Rank.CHOOSING)
+            try:
+                piece = self._make()
+            finally:
+                self._turnstile.leave()
+        if not piece:
+            raise StopIteration
+        return piece
+
+    def _make(self) -> bytes:
+        piece = bytearray()
+        try:
+            for chunk in self._chunks:
+                piece += chunk
+                if len(piece) >= PIECE_BYTES:
+                    break
+            else:
+                self.is_all_made = True
+        finally:
+            close_old_connections()
+        return bytes(piece)
+
+    def close(self) -> None:
+        _close(self._response)
+
+
+def _close(response: Iterable[bytes]) -> None:
+    """Django gives its connection back at this."""
+    getattr(response, "close", tuple)()
+
+
 @dataclass
 class _Kept:
-    headers: list[tuple[str, str]]
-    body: bytes
+    answer: Answer
     fresh_until: float
 
 
@@ -117,53 +176,93 @@ class Front:
         self._statuses: dict[str, _Kept] = {}
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        path, is_get = environ["PATH_INFO"], environ["REQUEST_METHOD"] == "GET"
-        if is_get and (kept := self._statuses.get(path)):
+        status, headers, body = self.kept_answer(environ) or self.answer(environ)
+        start_response(status, headers)
+        return body
+
+    def kept_answer(self, environ: Environ) -> Answer | None:
+        """Never waits. Whoever gets None must ask for an `answer`."""
+        if environ["REQUEST_METHOD"] == "GET" and (kept := self._statuses.get(environ["PATH_INFO"])):
             if (now := time.monotonic()) < kept.fresh_until:
-                start_response("200 OK", kept.headers)
-                return [kept.body]
+                return kept.answer
             # This request fetches a new one. The others have the old one meanwhile.
             kept.fresh_until = now + settings.SNAPSHOT_SECONDS / 2
+        return None
+
+    def answer(self, environ: Environ) -> Answer:
+        """Waits for a slot. The request's body must have arrived whole."""
+        path = environ["PATH_INFO"]
         if not self._turnstile.enter(rank_of(environ)):
-            return _shed(environ, start_response)
+            return _shed(environ)
         try:
-            if is_get and _STATUS.fullmatch(path):
-                return self._fetch_status(environ, start_response)
-            return self._django(environ, start_response)
+            answer = self._ask_django(environ)
+        except Exception as error:
+            # Django answers for its views, but not for the first piece of a stream.
+            if not outages.is_outage(error):
+                raise
+            outages.log_outage(error)
+            return refusal(environ, HTTPStatus.SERVICE_UNAVAILABLE)
         finally:
             self._turnstile.leave()
+        if environ["REQUEST_METHOD"] == "GET" and _STATUS.fullmatch(path):
+            if answer.status.startswith("200"):
+                self._statuses[path] = _Kept(answer, time.monotonic() + settings.SNAPSHOT_SECONDS / 2)
+            else:
+                self._statuses.pop(path, None)
+        return answer
 
-    def _fetch_status(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
+    def _ask_django(self, environ: Environ) -> Answer:
         started: list[Any] = []
         response = self._django(environ, lambda status, headers: started.extend((status, headers)))
-        body = b"".join(response)
-        getattr(response, "close", tuple)()
         status, headers = started
-        if status.startswith("200"):
-            self._statuses[environ["PATH_INFO"]] = _Kept(
-                headers, body, time.monotonic() + settings.SNAPSHOT_SECONDS / 2
-            )
-        else:
-            self._statuses.pop(environ["PATH_INFO"], None)
-        start_response(status, headers)
-        return [body]
+        body = response
+        if getattr(response, "streaming", False):
+            body = Pieces(response, self._turnstile)
+            if not body.is_all_made:
+                return Answer(status, headers, body)
+        whole = b"".join(body)
+        _close(response)
+        return Answer(status, headers, [whole])
 
 
-def _shed(environ: Environ, start_response: StartResponse) -> list[bytes]:
+def _shed(environ: Environ) -> Answer:
+    answer = refusal(environ, HTTPStatus.SERVICE_UNAVAILABLE)
+    return answer._replace(headers=[*answer.headers, ("Refresh", str(RETRY_SECONDS))])
+
+
+def refusal(environ: Environ, status: HTTPStatus, *, limit_bytes: int = 0) -> Answer:
+    """The page for a request that Django does not get to see."""
     headers = {
         "Content-Type": "text/html; charset=utf-8",
         "Content-Security-Policy": CONTENT_SECURITY_POLICY,
         "Cache-Control": "no-store",
-        "Retry-After": str(RETRY_SECONDS),
-        "Refresh": str(RETRY_SECONDS),
     }
-    start_response("503 Service Unavailable", list(headers.items()))
-    return [_busy_page(language_of(environ), last_known_organiser())]
+    if status == HTTPStatus.SERVICE_UNAVAILABLE:
+        headers["Retry-After"] = str(RETRY_SECONDS)
+    content = _page(
+        status,
+        limit_bytes,
+        is_get=environ["REQUEST_METHOD"] in ("GET", "HEAD"),
+        is_staff=environ["PATH_INFO"].startswith(STAFF_PREFIX),
+        language=language_of(environ),
+        _organiser=last_known_organiser(),
+    )
+    return Answer(f"{status.value} {status.phrase}", list(headers.items()), [content])
 
 
-@lru_cache(maxsize=16)
-def _busy_page(language: str, _organiser: Organiser) -> bytes:
-    from bookings.views.problems import overloaded
+@lru_cache(maxsize=64)
+def _page(
+    status: HTTPStatus,
+    limit_bytes: int,
+    *,
+    is_get: bool,
+    is_staff: bool,
+    language: str,
+    _organiser: Organiser,
+) -> bytes:
+    from bookings.views import problems
 
     with translation.override(language):
-        return overloaded().content
+        if is_get and status == HTTPStatus.SERVICE_UNAVAILABLE:
+            return problems.overloaded().content
+        return problems.unread(status, limit_bytes=limit_bytes, is_staff=is_staff).content

@@ -19,6 +19,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.urls import get_resolver
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from setproctitle import getproctitle
 
@@ -36,6 +37,8 @@ SPARE_DATABASE_CONNECTIONS = 15
 # Each waiting browser keeps a connection open, and each connection is an open file.
 WANTED_OPEN_FILES = 65_536
 SPARE_OPEN_FILES = 128
+# How long a connection may take over the next request's headers. A proxy must drop idle ones sooner.
+IDLE_SECONDS = 30
 # In a rush, selling comes before sending mail.
 TASK_NICENESS = 10
 SHARED_MODULES = ["bookings.tasks", "bookings.tickets.pdf.tickets", "django_q.cluster", "psycopg_pool"]
@@ -76,19 +79,18 @@ def web_server(*, address: Address, workers: int) -> Child:
         os.environ["PGAPPNAME"] = "ticketing web"
         add_pool(connections.settings[DEFAULT_DB_ALIAS])
         del connections[DEFAULT_DB_ALIAS]
-        threads = WEB_THREADS + WAITING_THREADS
         Granian(
-            "ticketing.wsgi:application",
-            interface=Interfaces.WSGI,
+            "ticketing.asgi:application",
+            interface=Interfaces.ASGINL,
             address=str(address.ip),
             port=address.port,
             http=HTTPModes.http1,
             websockets=False,
             workers=workers,
-            blocking_threads=threads,
+            http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS * 1000),
             backlog=4096,
             # granian counts connections here, idle ones too, and accepts no more above it.
-            backpressure=max(raise_open_file_limit() - SPARE_OPEN_FILES, threads),
+            backpressure=max(raise_open_file_limit() - SPARE_OPEN_FILES, WEB_THREADS + WAITING_THREADS),
             respawn_failed_workers=True,
             respawn_interval=0.5,
             workers_kill_timeout=5,
