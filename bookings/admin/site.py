@@ -13,7 +13,18 @@ from django_otp.plugins.otp_static import admin as recovery_admin
 from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
-from bookings.admin import attention, door, home, menu, privacy, replays, reports, second_factor, signing_in
+from bookings.admin import (
+    attention,
+    door,
+    home,
+    menu,
+    privacy,
+    replays,
+    reports,
+    search_limit,
+    second_factor,
+    signing_in,
+)
 from bookings.admin.box_office import routes as box_office
 from venues.organiser import current_organiser
 
@@ -36,7 +47,7 @@ class StaffSite(admin.AdminSite):
 
         @wraps(view)
         def after_second_factor(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-            detour = second_factor.detour(request)
+            detour = second_factor.detour(request) or search_limit.refusal(request)
             return detour or replays.answer_once(request, lambda: view(request, *args, **kwargs))
 
         return super().admin_view(after_second_factor, cacheable)
