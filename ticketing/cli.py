@@ -99,6 +99,7 @@ def _run(name: str, arguments: list[str]) -> None:
             stack.enter_context(database.running_database())
             if name == "migrate":
                 stack.enter_context(database.migration_lock())
+                database.refuse_later_tables()
             elif name not in ON_ANY_TABLES:
                 database.require_current_tables()
         command.execute(*options.pop("args", ()), **options)

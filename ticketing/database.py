@@ -1,13 +1,15 @@
 """Gives a command its database: running, reachable and with the tables that the code expects."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
 
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from ticketing import environment
@@ -58,14 +60,32 @@ def has_pending_migrations() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
+def unknown_migrations(names: Iterable[str]) -> list[str]:
+    """Of those named as "app.name", the ones that this release does not have."""
+    return sorted(set(names) - {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations})
+
+
+def refuse_later_tables() -> None:
+    """This code would not keep the rules that a later release has given its tables."""
+    applied = MigrationRecorder(connection).applied_migrations()
+    if unknown := unknown_migrations(f"{app}.{name}" for app, name in applied):
+        raise SiteError(
+            f"The database is from a later release of ticketing than this one ({version('ticketing')}): "
+            f"it has the migration {unknown[0]}. Install the later release, or restore a backup "
+            "from before the upgrade into an empty database."
+        )
+
+
 def migrate() -> None:
     with migration_lock():
+        refuse_later_tables()
         _apply_migrations()
 
 
 def require_current_tables() -> None:
     """Migrates a brand-new database. An existing one may be serving older code, so it is left alone."""
     with migration_lock():
+        refuse_later_tables()
         if not MigrationRecorder(connection).applied_migrations():
             _apply_migrations()
         elif has_pending_migrations():

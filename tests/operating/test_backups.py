@@ -1,12 +1,15 @@
 import json
+import os
 import shutil
 import stat
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from types import SimpleNamespace
 from zipfile import ZipFile
 
+import psycopg
 import pytest
 from django.db import connection
 
@@ -17,6 +20,8 @@ from ticketing.backups import archive, clients
 from ticketing.backups.making import back_up
 from ticketing.backups.restoring import restore
 from ticketing.errors import SiteError
+from ticketing.programs import find_program
+from ticketing.rehearsal.scratch import free_port, is_listening
 
 TICKETS = "SELECT code, status, place_id, booking_id FROM bookings_ticket"
 PICTURES = "SELECT digest, content FROM venues_picture"
@@ -130,6 +135,75 @@ def test_it_works_with_a_database_url_whose_user_has_a_password_and_a_key_from_t
         assert not (site.home / "secret-key").exists()
     with archive.reading(tmp_path / "again") as again:
         assert (again.secret_key, again.manifest.valid_tickets) == (sale.key.strip(), sale.count)
+
+
+def administer(site, database, *statements):
+    with psycopg.connect(site.cluster.url, dbname=database, autocommit=True) as administrator:
+        for statement in statements:
+            administrator.execute(statement)
+
+
+def test_an_administrators_extensions_and_schemas_need_no_superuser(sale, real_site, tmp_path):
+    """The first file is as release 0.1.0 wrote it, with every extension of its server."""
+    theirs = b"""CREATE SCHEMA monitoring;
+CREATE EXTENSION IF NOT EXISTS pg_stat_statements WITH SCHEMA public;
+CREATE EXTENSION IF NOT EXISTS pg_buffercache WITH SCHEMA monitoring;
+"""
+    earlier = altered(sale.file, tmp_path / "earlier", database=lambda sql: theirs + sql)
+    rules = real_site.cluster.data / "pg_hba.conf"
+    rules.write_text(f"local all venue trust\n{rules.read_text()}")
+
+    def run(command, file, database):
+        url = f"postgres://venue@/{database}?host={real_site.cluster.socket_folder}&port=5432"
+        result = real_site.run(command, str(file), DATABASE_URL=url)
+        assert result.returncode == 0, result.stderr
+
+    with real_site.cluster:
+        databases = [f"CREATE DATABASE {name} OWNER venue" for name in ("watched", "plain")]
+        administer(real_site, "postgres", "CREATE USER venue", *databases)
+        monitoring = ["CREATE SCHEMA monitoring", "CREATE TABLE monitoring.samples ()"]
+        administer(real_site, "watched", "CREATE EXTENSION pg_stat_statements", *monitoring)
+        run("restore", earlier, "watched")
+        run("backup", tmp_path / "again", "watched")
+        run("restore", tmp_path / "again", "plain")
+        for name, views in (("watched", 1), ("plain", 0)):
+            with psycopg.connect(real_site.cluster.url, dbname=name) as restored:
+                assert len(restored.execute(TICKETS).fetchall()) == sale.count
+                kept = restored.execute("SELECT FROM pg_views WHERE viewname = 'pg_stat_statements'")
+                assert kept.rowcount == views
+
+
+@contextmanager
+def pgbouncer(site):
+    """Yields its address. The name of the database, `transaction` or `session`, says how it is pooled."""
+    port, config = free_port(), site.home.parent / "pgbouncer.ini"
+    server = f"host={site.cluster.socket_folder} port=5432 user=ticketing dbname=ticketing"
+    lines = ["[databases]", *(f"{mode} = {server} pool_mode={mode}" for mode in ("transaction", "session"))]
+    lines += ["[pgbouncer]", "listen_addr = 127.0.0.1", f"listen_port = {port}", "unix_socket_dir ="]
+    config.write_text("\n".join([*lines, "auth_type = any"]))
+    user = ["--user", "postgres"] if os.geteuid() == 0 else []
+    with subprocess.Popen([find_program("pgbouncer"), "--quiet", *user, config]) as process:
+        try:
+            wait_for(lambda: is_listening(port), "PgBouncer")
+            yield f"postgres://ticketing@127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def test_pooling_by_transaction_is_refused_with_advice_and_pooling_by_session_works(
+    sale, real_site, tmp_path
+):
+    commands = (("restore", str(sale.file)), ("backup", str(tmp_path / "backup")))
+    with real_site.cluster, pgbouncer(real_site) as pooler:
+        for command in commands:
+            sentence = refusal(real_site.run(*command, DATABASE_URL=f"{pooler}/transaction"))
+            assert "PgBouncer" in sentence
+            assert sentence.endswith(f"@host:5432/name ticketing {command[0]} FILE")
+        with psycopg.connect(f"{pooler}/transaction") as buyer:
+            assert buyer.execute(TICKETS).fetchall() == []
+        assert list(tmp_path.iterdir()) == []
+        result = real_site.run(*commands[1], DATABASE_URL=f"{pooler}/session")
+        assert result.returncode == 0, result.stderr
 
 
 def flipped(content):

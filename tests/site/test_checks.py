@@ -16,7 +16,7 @@ LIVE = {
     "SITE_URL": "https://tickets.example.org",
     "EMAIL_URL": "smtp://127.0.0.1",
     "PAYMENT_PROVIDER": "stripe",
-    "STRIPE_SECRET_KEY": "sk_test_standin",
+    "STRIPE_SECRET_KEY": "sk_live_standin",
     "STRIPE_WEBHOOK_SECRET": "whsec_standin",
 }
 STRICTLY = ["check", "--deploy", "--fail-level", "WARNING"]

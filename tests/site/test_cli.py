@@ -52,6 +52,18 @@ def test_an_existing_database_is_migrated_only_on_request(real_site):
         assert real_site.sql("SELECT count(*) FROM django_session") == [(0,)]
 
 
+def test_a_database_from_a_later_release_can_only_be_backed_up(real_site, tmp_path):
+    with real_site.cluster:
+        real_site.sql(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('bookings', '9999_x', now())"
+        )
+        for command in (["serve", "--port", str(free_port())], ["migrate"], ["erase_buyer", "a@example.com"]):
+            refusal = sentence(real_site.run(*command))
+            assert "from a later release" in refusal
+            assert "bookings.9999_x" in refusal
+        assert real_site.run("backup", str(tmp_path / "backup")).returncode == 0
+
+
 def test_database_url_replaces_the_private_cluster(real_site, new_site):
     with real_site.cluster as other:
         assert new_site.run(*COUNT_VENUES, DATABASE_URL=other.url).stdout == "0\n"

@@ -6,11 +6,13 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from django.db import connection
+from django.contrib.postgres.operations import CreateExtension
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.migrations.loader import MigrationLoader
 from psycopg import pq
 from psycopg.conninfo import make_conninfo
 
@@ -21,10 +23,54 @@ from ticketing.postgres.programs import USUAL_FOLDERS, major_version
 # The restore's user owns everything, whoever did before, and may not comment on an extension.
 DUMP_OPTIONS = ["--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces", "--encoding=UTF8"]
 LOAD_OPTIONS = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"]
+# A busy pooler could pass for a direct connection once, by chance.
+POOLER_LOOKS = 10
+
+
+def require_own_session(*, command: str) -> None:
+    """Both programs empty `search_path` for their session, which a pooler would then lend to a buyer.
+
+    Pooling by transaction gives two clients the same server process, or one client several.
+    """
+    mine, others = set(), set()
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as other:
+        for _ in range(POOLER_LOOKS):
+            mine |= {_server_process(connection), _server_process(connection)}
+            others.add(_server_process(other))
+    if len(mine) > 1 or len(others) > 1 or mine == others:
+        raise SiteError(
+            "DATABASE_URL leads to a pooler such as PgBouncer, where this would break the site's other "
+            "connections. Nothing was changed. Give this command PostgreSQL's own host and port: "
+            f"DATABASE_URL=postgres://user:password@host:5432/name ticketing {command} FILE"
+        )
+
+
+def _server_process(client: Any) -> int:
+    with client.cursor() as cursor:
+        cursor.execute("SELECT pg_backend_pid()")
+        return cursor.fetchone()[0]
+
+
+def own_extensions() -> list[str]:
+    """Those that the migrations make. Any other is the administrator's, and may need a superuser."""
+    migrations = MigrationLoader(None).disk_migrations.values()
+    return [step.name for each in migrations for step in each.operations if isinstance(step, CreateExtension)]
+
+
+def _closed_schemas() -> list[str]:
+    """An administrator's own, such as for monitoring. pg_dump would stop at their tables."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT quote_ident(nspname) FROM pg_namespace WHERE NOT has_schema_privilege(oid, 'USAGE')"
+        )
+        return [name for (name,) in cursor.fetchall()]
 
 
 def dump(*, snapshot: str, into: IO[bytes]) -> None:
-    with _running("pg_dump", [*DUMP_OPTIONS, f"--snapshot={snapshot}"], stdout=subprocess.PIPE) as process:
+    options = [*DUMP_OPTIONS, f"--snapshot={snapshot}"]
+    options += [f"--extension={name}" for name in own_extensions()]
+    options += [f"--exclude-schema={name}" for name in _closed_schemas()]
+    with _running("pg_dump", options, stdout=subprocess.PIPE) as process:
         assert process.stdout
         shutil.copyfileobj(process.stdout, into)
 

@@ -14,6 +14,7 @@ from ticketing.errors import SiteError
 def back_up(*, path: Path) -> Manifest:
     if "bookings_ticket" not in connection.introspection.table_names():
         raise SiteError("There is no site here to back up. Check TICKETING_HOME and DATABASE_URL.")
+    clients.require_own_session(command="backup")
     # pg_dump joins this transaction's snapshot, so the manifest describes exactly what is in the file.
     with transaction.atomic(durable=True), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")

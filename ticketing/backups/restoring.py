@@ -1,13 +1,14 @@
 """Puts a backup into an empty site, whole or not at all."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 
 from ticketing import database, environment
 from ticketing.backups import archive, clients
@@ -36,15 +37,17 @@ FILLED_BY_ITSELF = {
 FUNCTIONS = ["searchable"]
 # pg_dump 17 and later write this, and earlier servers do not know it.
 NEWER_SETTING = b"SET transaction_timeout = 0;\n"
+_NEW_EXTENSION = re.compile(rb"CREATE EXTENSION IF NOT EXISTS (\S+) ")
+_NEW_SCHEMA = re.compile(rb"^CREATE SCHEMA ")
 EXAMPLES = 3
 ADVICE = "Restore never overwrites: point TICKETING_HOME at a new folder, or DATABASE_URL at a new database."
 
 
 def restore(*, path: Path) -> Manifest:
     with archive.reading(path) as backup:
-        known = {f"{app}.{name}" for app, name in MigrationLoader(None).disk_migrations}
-        if not known.issuperset(backup.manifest.migrations):
+        if database.unknown_migrations(backup.manifest.migrations):
             raise archive.too_new(path, backup.manifest.version)
+        clients.require_own_session(command="restore")
         with database.migration_lock():
             tables = _unused_tables()
             with _secret_key_of(backup, path):
@@ -54,7 +57,7 @@ def restore(*, path: Path) -> Manifest:
 
 def _unused_tables() -> list[str]:
     """The tables of a site that has been migrated but never used. Anything more is refused."""
-    tables = connection.introspection.table_names(include_views=True)
+    tables = sorted(set(connection.introspection.table_names(include_views=True)) - _tables_of_extensions())
     ours = {*connection.introspection.django_table_names(), "django_migrations"}
     if others := sorted(set(tables) - ours):
         raise SiteError(f"The database has tables that are not this site's ({_some(others)}). {ADVICE}")
@@ -76,6 +79,16 @@ def _unused_tables() -> list[str]:
     return tables
 
 
+def _tables_of_extensions() -> set[str]:
+    """Such as the view pg_stat_statements. They are the administrator's, and are left alone."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT relname FROM pg_class JOIN pg_depend ON objid = pg_class.oid
+               WHERE classid = 'pg_class'::regclass AND deptype = 'e'"""
+        )
+        return {name for (name,) in cursor.fetchall()}
+
+
 def _some(names: list[str]) -> str:
     return ", ".join(names[:EXAMPLES]) + (" and others" if len(names) > EXAMPLES else "")
 
@@ -90,9 +103,22 @@ def _script(backup: Backup, *, replacing: list[str]) -> Iterator[bytes]:
                 RAISE 'The site is in use'; END IF; END $$;
             DROP TABLE {names} CASCADE;
             DROP FUNCTION IF EXISTS {", ".join(FUNCTIONS)};\n""".encode()
-    yield from (line for line in backup.database if line != NEWER_SETTING)
+    yield from _portable(backup.database)
     # A dump has no statistics, and without them the first sale would be planned badly.
     yield b"\nANALYZE;"
+
+
+def _portable(dump: IO[bytes]) -> Iterator[bytes]:
+    """Without what belongs to the server that made the dump, and not to the site."""
+    ours = {name.encode() for name in clients.own_extensions()}
+    for line in dump:
+        extension = _NEW_EXTENSION.match(line)
+        if line != NEWER_SETTING and not (extension and extension[1] not in ours):
+            yield _NEW_SCHEMA.sub(b"CREATE SCHEMA IF NOT EXISTS ", line)
+        # From here on there are rows, in which any text may stand.
+        if line.startswith(b"COPY "):
+            break
+    yield from dump
 
 
 @contextmanager
