@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
+from bookings.admin.changes import everyone_without_address
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.checkout import cancelling
 from bookings.checkout.winding_up import outlook, progress
@@ -34,7 +35,15 @@ def cancel_show(request: HttpRequest, show_id: int) -> HttpResponse:
             return redirect("admin:cancellation", show.id)
     left = outlook(show.id)
     amount = format_money(left.refund_minor, show.currency)
-    return page(request, "cancel_show.html", "Cancel the show", show, outlook=left, amount=amount)
+    return page(
+        request,
+        "cancel_show.html",
+        "Cancel the show",
+        show,
+        outlook=left,
+        amount=amount,
+        no_address=everyone_without_address(request, show),
+    )
 
 
 def cancellation(request: HttpRequest, show_id: int) -> HttpResponse:
@@ -53,6 +62,7 @@ def cancellation(request: HttpRequest, show_id: int) -> HttpResponse:
         running=running,
         failed=sum(stage.failed for stage in stages),
         by_hand=by_hand.count(),
+        no_address=everyone_without_address(request, show),
     )
     if running:
         response["Refresh"] = REFRESH_SECONDS

@@ -8,6 +8,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.db import IntegrityError
 from django.db.models import F, Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -16,6 +17,7 @@ from psycopg.errors import UniqueViolation
 
 from bookings import locks
 from bookings.admin import home
+from bookings.admin.changes import Unconfirmed
 from bookings.admin.pages import link, url_of
 from bookings.errors import Outdated, Refused
 
@@ -40,6 +42,10 @@ class VersionedForm(forms.ModelForm):
     def current_version(self) -> str:
         return str(self.instance.version)
 
+    @property
+    def is_only_refused(self) -> bool:
+        return list(self.errors) == [NON_FIELD_ERRORS] and self.has_error(NON_FIELD_ERRORS, "refused")
+
     def clean(self) -> dict[str, Any]:
         super().clean()
         if self.instance.pk and self.cleaned_data.get("seen_version") != self.current_version():
@@ -50,7 +56,7 @@ class VersionedForm(forms.ModelForm):
             )
             self.add_error(None, message)
         elif self.refusal:
-            self.add_error(None, f"Nothing was saved. {self.refusal}")
+            self.add_error(None, forms.ValidationError(f"Nothing was saved. {self.refusal}", "refused"))
         return self.cleaned_data
 
 
@@ -83,8 +89,23 @@ class GuardedAdmin(admin.ModelAdmin):
             return self._under_locks(request, object_id, respond)
         except Refused as refusal:
             # All was rolled back. This time the form fails, and comes back as it was typed.
-            request.refusal = str(refusal)  # type: ignore[attr-defined]
+            request.refusal = refusal  # type: ignore[attr-defined]
             return respond()
+
+    def render_change_form(
+        self,
+        request: HttpRequest,
+        context: dict[str, Any],
+        add: bool = False,
+        change: bool = False,
+        form_url: str = "",
+        obj: Any = None,
+    ) -> HttpResponse:
+        refusal = getattr(request, "refusal", None)
+        # After any other error, someone else has saved in between, and the preview is out of date.
+        if isinstance(refusal, Unconfirmed) and context["adminform"].form.is_only_refused:
+            context |= {"unconfirmed": refusal, "errors": [], "lost_upload": bool(request.FILES)}
+        return super().render_change_form(request, context, add, change, form_url, obj)
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         def respond() -> HttpResponse:
@@ -117,7 +138,7 @@ class GuardedAdmin(admin.ModelAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change, **kwargs)
-        form.refusal = getattr(request, "refusal", "")
+        form.refusal = str(getattr(request, "refusal", ""))
         return form
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

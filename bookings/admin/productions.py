@@ -9,8 +9,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from bookings.admin.changes import preview_or_tell, renamed
 from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, VersionedForm
 from bookings.admin.pages import link
+from bookings.checkout.rescheduling import coming_shows
 from bookings.models import Line, Promotion
 from venues import pictures
 from venues.models import Production, Show, TicketType
@@ -65,6 +67,8 @@ class ProductionAdmin(GuardedAdmin):
         if "picture" in form.cleaned_data:
             obj.picture = form.cleaned_data["picture"]
         super().save_model(request, obj, form, change)
+        if change and (differences := renamed(form, title="title")):
+            preview_or_tell(request, dict.fromkeys(coming_shows().filter(production=obj), differences))
 
     @admin.display(description="Current picture")
     def current_picture(self, production: Production) -> str:
@@ -87,6 +91,13 @@ class TicketTypeAdmin(GuardedAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         last = TicketType.objects.last()
         return {"position": last.position + 1} if last else {"name": "Standard"}
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if change and (differences := renamed(form, name="type")):
+            booked = Line.objects.filter(ticket_type=obj, booking__show__in=coming_shows())
+            shows = coming_shows().filter(id__in=booked.values("booking__show"))
+            preview_or_tell(request, dict.fromkeys(shows, differences))
 
     def used_by(self, row: TicketType) -> list[Any]:
         priced = Show.objects.filter(id__in=row.prices.values("show"))

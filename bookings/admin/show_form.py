@@ -1,12 +1,15 @@
 """The form for a show: times on the venue's clock, a free slot, and prices."""
 
+from copy import copy
 from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from bookings.admin.guarded import VersionedForm
 from bookings.admin.price_grid import PriceGrid
+from bookings.checkout.rescheduling import has_takers, times_that_follow
 from bookings.inventory.editing import Allowance, Charge
 from bookings.onsale.controls import NEED_A_ROOM
 from venues.models import Show, Venue
@@ -49,7 +52,10 @@ class ShowForm(VersionedForm):
         self.prices: dict[tuple[int, int], Charge] = {}
         self.capacities: dict[int, int] = {}
         self.allowances: dict[int, Allowance] = {}
-        self.moved = False
+        # Checking the form writes what was typed onto the instance.
+        self.before = copy(show)
+        # The times that were left alone, and have moved with the start.
+        self.followed: list[str] = []
         for name in TIMES:
             if show.pk and (instant := getattr(show, name)):
                 self.initial[name] = to_wall_clock(instant, show.venue.timezone).replace(
@@ -76,6 +82,7 @@ class ShowForm(VersionedForm):
         show = self.instance
         venue = data.get("venue") if "venue" in self.fields else show.venue
         self._place_times(venue)
+        self._protect_sales()
         self._check_waiting_room()
         if venue and data.get("starts_at") and data.get("ends_at"):
             self._fit_in(venue)
@@ -85,6 +92,24 @@ class ShowForm(VersionedForm):
             self.capacities = self.grid.clean_capacities()
             self.allowances = self.grid.clean_allowances(data.get("currency", show.currency))
         return data
+
+    def _protect_sales(self) -> None:
+        data, show, now = self.cleaned_data, self.before, timezone.now()
+        if show.status != Show.Status.PUBLISHED:
+            return
+        problems = {
+            name: "That is in the past, and people are booked for this show. Check the date and the year."
+            for name in ("starts_at", "ends_at")
+            if name in self.changed_data and data.get(name) and data[name] <= now
+        }
+        if "production" in self.changed_data and data.get("production"):
+            problems["production"] = (
+                f"People are booked for “{show.production}”, so this show cannot become another production. "
+                "Cancel it and add a new show, or correct the title on the production's own page."
+            )
+        if problems and has_takers(show):
+            for name, problem in problems.items():
+                self.add_error(name, problem)
 
     def _check_waiting_room(self) -> None:
         if self.cleaned_data.get("queue_capacity") or "queue_capacity" in self.errors:
@@ -107,6 +132,10 @@ class ShowForm(VersionedForm):
                     data[name] = from_wall_clock(data[name], venue.timezone)
                 except forms.ValidationError as error:
                     self.add_error(name, error)
+        if show.pk and venue == show.venue and "starts_at" in self.changed_data and data.get("starts_at"):
+            following = times_that_follow(show, starts_at=data["starts_at"], now=timezone.now())
+            self.followed = [name for name in following if name not in self.changed_data]
+            data |= {name: following[name] for name in self.followed}
         opens, closes = data.get("sale_opens_at"), data.get("sale_closes_at") or data.get("starts_at")
         if opens and closes and opens >= closes and "sale_closes_at" not in self.errors:
             self.add_error(
@@ -119,7 +148,6 @@ class ShowForm(VersionedForm):
             self.add_error("ends_at", "The show must end after it starts.")
             return
         wanted = Show(id=show.pk, venue=venue, starts_at=data["starts_at"], ends_at=data["ends_at"])
-        self.moved = (wanted.starts_at, wanted.ends_at) != (show.starts_at, show.ends_at)
         if data.get("slug") == "" and data.get("production"):
             wanted.production = data["production"]
             data["slug"] = show.slug if show.status == Show.Status.PUBLISHED else free_slug(wanted)

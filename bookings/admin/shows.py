@@ -16,20 +16,21 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from bookings import locks
-from bookings.admin import cancelling, on_sale, oversell
+from bookings.admin import cancelling, changes, on_sale, oversell
 from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
-from bookings.checkout.rescheduling import announce_move
+from bookings.checkout.refunding import cancellation_deadline
+from bookings.checkout.rescheduling import move_deadlines, move_presales
 from bookings.errors import Refused
 from bookings.inventory.counting import count_places
 from bookings.inventory.editing import lock_for_editing, store_offer
 from bookings.inventory.publishing import publish_show
 from bookings.inventory.sale import Sale, explain, sale_state
-from bookings.models import Booking, Promotion
+from bookings.models import Promotion
+from bookings.tickets.changes import time_differences, times_of
 from venues.models import Production, Show, Venue
 from venues.money import format_money
-from venues.plans.changes import counted
 from venues.times import format_local
 
 Status = Show.Status
@@ -72,6 +73,27 @@ def _sale_state(show: Show) -> Sale:
     return sale_state(show, timezone.now(), costs_money=show.prices.filter(amount_minor__gt=0).exists())
 
 
+def _move(request: HttpRequest, form: Any) -> None:
+    """After new times were stored: what follows them, and who is told."""
+    before, show, now = form.before, form.instance, timezone.now()
+    zone = show.venue.timezone
+    notes = [
+        f"“{form[name].label}” moves with the start, to {format_local(getattr(show, name), zone)}."
+        for name in form.followed
+    ]
+    if show.starts_at != before.starts_at:
+        presales = move_presales(before=before, after=show, now=now)
+        notes += [f"The presale “{presale}” moves with the sale's opening." for presale in presales]
+    differences = []
+    if show.status == Status.PUBLISHED and show.ends_at > now:
+        differences = time_differences(times_of(before), times_of(show))
+        if count := move_deadlines(before=before, after=show, now=now, staff_id=request.user.pk):
+            notes.append(f"Reservations and offers with a new deadline: {count}.")
+        if until := cancellation_deadline(show):
+            notes.append(f"Buyers may cancel until {format_local(until, zone)}.")
+    changes.preview_or_tell(request, {show: differences}, notes)
+
+
 @admin.register(Show)
 class ShowAdmin(GuardedAdmin):
     form = ShowForm
@@ -85,7 +107,7 @@ class ShowAdmin(GuardedAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_urls(self) -> list[URLPattern]:
-        return [*cancelling.urls(), *on_sale.urls(), *oversell.urls(), *super().get_urls()]
+        return [*cancelling.urls(), *changes.urls(), *on_sale.urls(), *oversell.urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Show]:
         return super().get_queryset(request).select_related("production", "venue")
@@ -114,8 +136,9 @@ class ShowAdmin(GuardedAdmin):
             ]
         clock = f"Times are on the venue's clock{f' ({obj.venue.timezone})' if obj else ''}."
         if obj and obj.status == Status.PUBLISHED:
-            booked = counted(obj.bookings.filter(status=Booking.Status.CONFIRMED).count(), "booking")
-            clock += f" If you change the start or end, everyone with a ticket is mailed ({booked} so far)."
+            clock += " If you change the start or end, you see who will be told before anything is saved."
+        if obj:
+            clock += " The sale's times move with the start, unless you change them too."
         # A description is not escaped by Django.
         when = {
             "fields": ["production", "venue", "starts_at", "ends_at"],
@@ -191,11 +214,9 @@ class ShowAdmin(GuardedAdmin):
         super().save_related(request, form, formsets, change)
         show = form.instance
         store_offer(show=show, prices=form.prices, capacities=form.capacities, allowances=form.allowances)
-        if show.status == Status.PUBLISHED:
-            if form.moved:
-                mails = counted(announce_move(show_id=show.id), "mail")
-                messages.info(request, f"The show has moved. Everyone with a ticket is being told: {mails}.")
-        elif change and "_publish" in request.POST:
+        if change and {"starts_at", "ends_at"} & set(form.changed_data):
+            _move(request, form)
+        if change and show.status != Status.PUBLISHED and "_publish" in request.POST:
             self._publish(request, show)
         elif change and "venue" in form.changed_data:
             messages.warning(request, "The new venue has other zones, so set the prices again.")
@@ -215,7 +236,9 @@ class ShowAdmin(GuardedAdmin):
         return redirect(url_of(obj))
 
     def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        if "_publish" in request.POST:
+        if "confirmed" in request.POST:
+            messages.success(request, f"“{obj}” was changed successfully.")
+        if "_publish" in request.POST or "confirmed" in request.POST:
             return redirect(url_of(obj))
         response = super().response_change(request, obj)
         if obj.status == Status.DRAFT:

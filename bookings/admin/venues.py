@@ -12,9 +12,12 @@ from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 
 from bookings import locks
+from bookings.admin.changes import preview_or_tell, renamed
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
 from bookings.admin.plan_urls import plan_urls
+from bookings.checkout.rescheduling import coming_shows
 from bookings.inventory.editing import note_venue_edit, zones_in_use
+from bookings.tickets.changes import Difference, time_differences, times_of
 from venues.models import Seat, Show, Venue, Zone
 from venues.plans.changes import counted, name_some
 from venues.times import timezone_names
@@ -94,6 +97,17 @@ class ZoneInline(admin.TabularInline):
     has_add_permission = has_delete_permission = has_change_permission
 
 
+def _changes_to_tickets(form: Any, formsets: Any) -> dict[Show, list[Difference]]:
+    names = renamed(form, name="venue", address="address")
+    for formset in formsets:
+        standing = (each for each in formset.initial_forms if each.instance.is_standing)
+        names += [difference for each in standing for difference in renamed(each, name="zone")]
+    return {
+        show: time_differences(times_of(show, form.initial["timezone"]), times_of(show)) + names
+        for show in coming_shows().filter(venue=form.instance)
+    }
+
+
 @admin.register(Venue)
 class VenueAdmin(GuardedAdmin):
     form = VenueForm
@@ -132,6 +146,7 @@ class VenueAdmin(GuardedAdmin):
         venue = form.instance
         zones_changed = any(formset.has_changed() for formset in formsets)
         note_venue_edit(venue=venue, changed=[*form.changed_data, *(["zones"] if zones_changed else [])])
+        preview_or_tell(request, _changes_to_tickets(form, formsets))
         coming = venue.shows.filter(ends_at__gt=Now()).exclude(status=Show.Status.CANCELLED)
         if "timezone" in form.changed_data and coming.exists():
             messages.warning(

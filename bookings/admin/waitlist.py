@@ -17,15 +17,15 @@ Status = WaitlistEntry.Status
 
 @admin.register(WaitlistEntry)
 class WaitlistAdmin(RecordAdmin):
-    list_display = ["email", "size", "for_show", "state", "offer", "joined"]
+    list_display = ["email", "size", "for_show", "zone", "state", "offer", "joined"]
     list_filter = ["status", ShowFilter]
-    fields = ["email", "size", "for_show", "state", "offer", "joined"]
+    fields = ["email", "size", "for_show", "zone", "state", "offer", "joined"]
     ordering = ["id"]
     actions = ["remove"]
     search_help_text = "Part of an e-mail address."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WaitlistEntry]:
-        return super().get_queryset(request).select_related("booking")
+        return super().get_queryset(request).select_related("booking", "zone")
 
     def matching(self, term: str) -> Q:
         return Q(email__icontains=term)

@@ -12,12 +12,14 @@ from bookings.inventory.freeing import end_hold
 from bookings.leases import BATCH, SWEEP_SECONDS
 from bookings.models import Booking, Mail, Refund
 from bookings.nudges import nudge
-from bookings.tickets.outbox import queue_mail
+from bookings.tickets.audience import HOLD_RELEASED, Role, audience_of
+from bookings.tickets.outbox import queue_for_each, queue_mail
 from venues.models import Show
 
 logger = logging.getLogger(__name__)
 
 NEVER_ON_SALE = "This show was never on sale, so it can simply be deleted."
+TOLD_AT_ONCE = (Role.HOLD, Role.PARTY)
 
 
 @locks.whole_transaction
@@ -28,6 +30,8 @@ def cancel_show(*, show_id: int) -> None:
         raise Refused(NEVER_ON_SALE)
     running = Show.objects.filter(id=show_id).exclude(status=Show.Status.CANCELLED)
     running.update(status=Show.Status.CANCELLED, version=F("version") + 1)
+    # Those with tickets are told as each booking is wound up, when its refund is known.
+    queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
     nudge("wind_up_shows")
 
 
@@ -57,7 +61,7 @@ def wind_up_shows() -> int:
 def _wind_up(booking: Booking) -> bool:
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.HELD:
-        end_hold(booking, Booking.Status.RELEASED, "The show was cancelled")
+        end_hold(booking, Booking.Status.RELEASED, HOLD_RELEASED)
         return True
     if booking.status != Booking.Status.CONFIRMED:
         return False

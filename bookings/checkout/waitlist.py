@@ -5,35 +5,48 @@ itself, so the order holds with every background process stopped.
 """
 
 from collections import Counter
+from copy import copy
 from datetime import timedelta
 
 from django.db import connection
+from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from bookings import history, locks
+from bookings import history, locks, rows
 from bookings.checkout import choices, limits, pricing
 from bookings.checkout.choices import Choice, Wanted
 from bookings.checkout.opening import Buyer, hold_together
-from bookings.errors import Refused
+from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import sale, seating
 from bookings.inventory.availability import Availability, get_availability, read_free
 from bookings.inventory.catalog import Catalog, catalog_by_id, current_catalog
 from bookings.inventory.freeing import expire, expire_all_of
 from bookings.inventory.seating import Party
 from bookings.leases import BATCH
-from bookings.models import Booking, Mail, WaitlistEntry
-from bookings.tickets.outbox import queue_mail
+from bookings.locks import Person
+from bookings.models import Booking, Line, Mail, Ticket, WaitlistEntry
+from bookings.tickets.finding import ONE_MAIL_PER
+from bookings.tickets.outbox import queue_for_party, queue_mail
 from venues.models import Show
 
 Status = WaitlistEntry.Status
+# For each zone that is waited for, and for "any zone".
+_SMALLEST_PARTIES = """SELECT zone_id, min(size) AS size FROM bookings_waitlistentry
+    WHERE show_id = %(show)s AND status = 'waiting' GROUP BY zone_id"""
 
 
 def takes_entries(catalog: Catalog) -> bool:
     state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
     return bool(catalog.show.offer_minutes) and state == sale.Sale.OPEN
+
+
+def may_yet_offer(catalog: Catalog) -> bool:
+    """Whether waiting can still lead to an offer, also while staff have put the sale off."""
+    state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
+    return bool(catalog.show.offer_minutes) and state not in (sale.Sale.CLOSED, sale.Sale.CANCELLED)
 
 
 def may_join(catalog: Catalog, stock: Availability, *, size: int = 1, zone_id: int | None = None) -> bool:
@@ -65,31 +78,86 @@ def public_zones(catalog: Catalog) -> list[int]:
     return [zone.id for zone in catalog.all_zones if not zone.default_offer.needs_code]
 
 
-def join(*, catalog: Catalog, buyer: Buyer, email: str, size: int) -> WaitlistEntry | None:
-    """Joining twice keeps the first place. Returns the entry only to the browser that made it."""
+def join(
+    *, catalog: Catalog, buyer: Buyer, email: str, size: int, zone_id: int | None = None
+) -> WaitlistEntry | None:
+    """Joining again keeps the first place, with the new size and zone. The address is mailed its link.
+
+    Returns the entry only to the browser that made it.
+    """
+    wish = WaitlistEntry(
+        show=catalog.show,
+        size=size,
+        zone_id=zone_id,
+        email=email,
+        email_key=limits.email_key(email),
+        buyer=buyer.id,
+        language=buyer.language,
+    )
+    _require_reason_to_wait(catalog, wish)
+    entry = _enter(wish)
+    return entry if entry.buyer == buyer.id else None
+
+
+def change(*, entry: WaitlistEntry, size: int, zone_id: int | None) -> None:
+    """From the party's own page."""
+    wish = copy(entry)
+    wish.size, wish.zone_id = size, zone_id
+    _require_reason_to_wait(catalog_by_id(entry.show_id), wish)
+    _enter(wish)
+
+
+def _require_reason_to_wait(catalog: Catalog, wish: WaitlistEntry) -> None:
+    _require_waitlist(catalog)
+    choices.ticket_types(catalog, {None: wish.size})
+    if wish.zone_id is not None and wish.zone_id not in public_zones(catalog):
+        raise Invalid(_("That zone is not on sale for this show."))
+    _require_within_limit(catalog.show, Person(wish.buyer, wish.email_key), wish.size)
+    if not may_join(catalog, stock_after_offers(catalog), size=wish.size, zone_id=wish.zone_id):
+        raise Refused(_("There are enough tickets now, so you can book straight away."))
+
+
+def _require_waitlist(catalog: Catalog) -> None:
     if not takes_entries(catalog):
         raise Refused(_("This show has no waitlist."))
-    choices.ticket_types(catalog, {None: size})
-    limits.require_room_for(catalog.show, had=0, wanted=size)
-    if _offerable(catalog, get_availability(catalog.show.id)) >= size:
-        raise Refused(_("There are enough tickets now, so you can book straight away."))
-    key = limits.email_key(email)
-    entry = WaitlistEntry(
-        show=catalog.show, size=size, email=email, email_key=key, buyer=buyer.id, language=buyer.language
-    )
-    _enter(entry)
-    return (
-        WaitlistEntry.objects.filter(show=catalog.show, email_key=key, buyer=buyer.id)
-        .exclude(status=Status.LEFT)
-        .last()
-    )
+
+
+def _require_within_limit(show: Show, person: Person, size: int) -> None:
+    """An offer that is out counts, because the next one could not be paid for as well."""
+    if show.max_per_person is None:
+        return
+    theirs = limits.bookings_of(person).filter(show=show)
+    offers = theirs.filter(channel=Booking.Channel.WAITLIST, status=Booking.Status.HELD, expires_at__gt=Now())
+    had = Ticket.objects.filter(booking__in=theirs, status=Ticket.Status.VALID).count()
+    limits.require_room_for(show, had=had + Line.objects.filter(booking__in=offers).count(), wanted=size)
 
 
 @locks.whole_transaction
-def _enter(entry: WaitlistEntry) -> None:
-    # Offers are made under the exclusive lock, so none can pass over an entry that is not yet committed.
-    locks.lock_show(entry.show_id)
-    WaitlistEntry.objects.bulk_create([entry], ignore_conflicts=True)
+def _enter(wish: WaitlistEntry) -> WaitlistEntry:
+    # Offers and cancelling take the exclusive lock, so neither can miss an entry that is not yet committed.
+    show = locks.lock_show(wish.show_id)
+    _require_waitlist(current_catalog(show))
+    waiting = WaitlistEntry.objects.filter(show_id=show.id, email_key=wish.email_key, status=Status.WAITING)
+    if wish.pk:
+        waiting = waiting.filter(id=wish.pk)
+    else:
+        WaitlistEntry.objects.bulk_create([wish], ignore_conflicts=True)
+    wanted = {"size": wish.size, "zone": wish.zone_id}
+    waiting.exclude(**wanted).update(**wanted, revision=F("revision") + 1)
+    if not (entry := waiting.first()):
+        raise Outdated(_("You are not waiting any more, so nothing was changed."))
+    # Asking again for the same sends the link again, but cannot fill an inbox.
+    period = int(show.now.timestamp() // ONE_MAIL_PER.total_seconds())
+    lately = entry.mails.filter(kind=Mail.Kind.WAITLISTED, created_at__gt=show.now - ONE_MAIL_PER)
+    if not lately.filter(key__contains=f":{entry.revision}-").exists():
+        queue_for_party(Mail.Kind.WAITLISTED, entry, occasion=f"{entry.revision}-{period}")
+    return entry
+
+
+def parties_ahead(entry: WaitlistEntry) -> int:
+    """Those who could be offered the same places first."""
+    earlier = WaitlistEntry.objects.filter(show=entry.show_id, status=Status.WAITING, id__lt=entry.id)
+    return earlier.filter(Q(zone=None) | Q(zone=entry.zone_id) if entry.zone_id else Q()).count()
 
 
 @locks.whole_transaction
@@ -104,12 +172,14 @@ def someone_fits(catalog: Catalog) -> bool:
         return False
     with connection.cursor() as cursor:
         cursor.execute(
-            """SELECT min(size) <= (
-                   SELECT count(*) FROM bookings_place p LEFT JOIN venues_seat seat ON seat.id = p.seat_id
-                   WHERE p.show_id = %(show)s AND p.zone_id = ANY(%(zones)s) AND p.status = 'free'
-                     AND coalesce(seat.access, '') = '')
-               FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting'""",
-            {"show": catalog.show.id, "zones": list(catalog.zones)},
+            f"""SELECT EXISTS (SELECT FROM ({_SMALLEST_PARTIES}) party WHERE size = (
+                    SELECT count(*) FROM (
+                        SELECT FROM bookings_place p LEFT JOIN venues_seat seat ON seat.id = p.seat_id
+                        WHERE p.show_id = %(show)s AND p.zone_id = ANY(%(zones)s) AND p.status = 'free'
+                          AND p.zone_id = coalesce(party.zone_id, p.zone_id)
+                          AND coalesce(seat.access, '') = ''
+                        LIMIT party.size) enough))""",
+            {"show": catalog.show.id, "zones": public_zones(catalog)},
         )
         return bool(cursor.fetchone()[0])
 
@@ -119,20 +189,22 @@ def stock_after_offers(catalog: Catalog) -> Availability:
     snapshot = get_availability(catalog.show.id)
     if snapshot.smallest_party and snapshot.smallest_party <= snapshot.left_in(catalog.zones):
         if "offers" not in snapshot.derived:
-            snapshot.derived["offers"] = _offerable(catalog, snapshot) >= snapshot.smallest_party
+            (parties,) = rows.run(_SMALLEST_PARTIES, {"show": catalog.show.id})
+            snapshot.derived["offers"] = any(
+                _offerable(catalog, snapshot, zone_id) >= size for zone_id, size in parties
+            )
         if snapshot.derived["offers"] and takes_entries(catalog):
             offer_places(catalog.show.id)
             return get_availability(catalog.show.id, fresh=True)
     return snapshot
 
 
+def _zones_for(catalog: Catalog, zone_id: int | None) -> list[int]:
+    return [each for each in public_zones(catalog) if zone_id in (None, each)]
+
+
 def _offerable(catalog: Catalog, stock: Availability, zone_id: int | None = None) -> int:
-    if "offerable" not in stock.derived:
-        seats = (catalog.hall.seats.get(place_id) for place_id in stock.free_seats)
-        set_apart = Counter(entry.zone_id for entry in seats if entry and entry.seat.access)
-        stock.derived["offerable"] = Counter(stock.by_zone) - set_apart
-    zone_ids = [each for each in public_zones(catalog) if zone_id in (None, each)]
-    return sum(stock.derived["offerable"][each] for each in zone_ids)
+    return stock.left(catalog, _zones_for(catalog, zone_id)).ordinary
 
 
 def make_offers() -> int:
@@ -167,32 +239,42 @@ def offer_locked(catalog: Catalog, show: locks.LockedShow) -> int:
     until = max(
         min(show.now + lasts, show.starts_at), show.now + min(lasts, timedelta(seconds=show.hold_seconds))
     )
-    for made in range(BATCH):
+    made = 0
+    while made < BATCH:
         stock = read_free(show.id)
-        fitting = WaitlistEntry.objects.filter(
-            show_id=show.id, status=Status.WAITING, size__lte=_offerable(catalog, stock)
-        )
-        if not (entry := fitting.first()):
-            return made
-        choice = Choice(tuple(_places_for(catalog, stock, entry.size)), "")
+        fits = Q(zone=None, size__lte=_offerable(catalog, stock))
+        for zone_id in public_zones(catalog):
+            fits |= Q(zone=zone_id, size__lte=_offerable(catalog, stock, zone_id))
+        if not (entry := WaitlistEntry.objects.filter(fits, show_id=show.id, status=Status.WAITING).first()):
+            break
+        waiting = WaitlistEntry.objects.filter(id=entry.id, status=Status.WAITING)
+        try:
+            _require_within_limit(catalog.show, Person(email_key=entry.email_key), entry.size)
+        except limits.OverLimit:
+            # They have bought tickets since they joined, so an offer would only keep places from the next.
+            history.expect_rows(waiting.update(status=Status.LEFT), 1)
+            queue_for_party(Mail.Kind.OVER_LIMIT, entry)
+            continue
+        choice = Choice(tuple(_places_for(catalog, stock, entry.size, entry.zone_id)), "")
         buyer = Buyer("", "", entry.language, channel=Booking.Channel.WAITLIST)
         order = (buyer, choice, pricing.price_lines(catalog, choice.wanted))
         (booking,) = hold_together(
             catalog, show, [order], expires_at=until, email=entry.email, email_key=entry.email_key
         )
-        waiting = WaitlistEntry.objects.filter(id=entry.id, status=Status.WAITING)
         history.expect_rows(waiting.update(status=Status.OFFERED, booking=booking), 1)
         queue_mail(Mail.Kind.OFFERED, booking)
-    return BATCH
+        made += 1
+    return made
 
 
-def _places_for(catalog: Catalog, stock: Availability, size: int) -> list[Wanted]:
+def _places_for(catalog: Catalog, stock: Availability, size: int, in_zone: int | None) -> list[Wanted]:
     """Seats in as few groups as can be; else one standing zone; else some of each."""
-    seated = frozenset(zone.id for zone in catalog.zones.values() if not zone.is_standing)
+    zone_ids = frozenset(_zones_for(catalog, in_zone))
+    seated = zone_ids & {zone.id for zone in catalog.all_zones if not zone.is_standing}
     groups = seating.fewest_groups(catalog.hall, Party(size, seated), stock.free_seats)
     seats = [
         Wanted(entry.zone_id, None, entry.place_id, entry.seat.id) for group in groups for entry in group
     ]
-    room = Counter({zone_id: stock.by_zone.get(zone_id, 0) for zone_id in catalog.zones.keys() - seated})
+    room = Counter({zone_id: stock.by_zone.get(zone_id, 0) for zone_id in zone_ids - seated})
     standing = [Wanted(zone_id) for zone_id, count in room.most_common() for _each in range(min(count, size))]
     return (seats if len(seats) == size else standing + seats)[:size]

@@ -7,7 +7,9 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce, Least, Now
 
 from bookings.checkout.owing import PAID_AT_COUNTER
-from bookings.models import Booking, BookingEvent, ExtraLine, Mail, Payment, Refund, Ticket
+from bookings.models import Booking, BookingEvent, ExtraLine, Mail, Payment, Refund, Ticket, WaitlistEntry
+from bookings.tickets.audience import SALE_REFUNDED, audience_of
+from venues.models import Show
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,8 @@ class Outlook:
     refund_minor: int
     # Of the bookings to refund, those paid at the counter: no provider sends that money back.
     paid_at_counter: int
+    # Those not queued yet.
     mails: int
-    without_address: int
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def outlook(show_id: int) -> Outlook:
     confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
     rows = list(confirmed.annotate(due=due).values_list("due", flat=True))
     tickets = valid.filter(booking__show_id=show_id)
-    without_address = confirmed.filter(email="").count()
+    is_cancelled = Show.objects.filter(id=show_id, status=Show.Status.CANCELLED).exists()
     return Outlook(
         bookings=len(rows),
         tickets=tickets.count(),
@@ -67,9 +69,16 @@ def outlook(show_id: int) -> Outlook:
         refunds=sum(1 for amount in rows if amount),
         refund_minor=int(sum(rows)),
         paid_at_counter=confirmed.filter(id__in=unspent.filter(PAID_AT_COUNTER).values("booking")).count(),
-        mails=len(rows) - without_address + tickets.exclude(holder_email="").count(),
-        without_address=without_address,
+        mails=confirmed.exclude(email="").count() + tickets.exclude(holder_email="").count()
+        if is_cancelled
+        else audience_of(show_id).count_mails(),
     )
+
+
+def _mails(show_id: int) -> QuerySet[Mail]:
+    parties = WaitlistEntry.objects.filter(show_id=show_id)
+    theirs = Q(booking__show_id=show_id) | Q(party__in=parties)
+    return Mail.objects.filter(theirs, kind=Mail.Kind.SHOW_CANCELLED)
 
 
 def progress(show_id: int) -> list[Stage]:
@@ -79,10 +88,9 @@ def progress(show_id: int) -> list[Stage]:
     wound_up = BookingEvent.objects.filter(
         booking__show_id=show_id,
         kind=Booking.Status.CANCELLED,
-        detail=Refund.Reason.SHOW_CANCELLED.replace("_", " "),
+        detail=SALE_REFUNDED,
     ).count()
     refunds = Refund.objects.filter(payment__booking__show_id=show_id, reason=Refund.Reason.SHOW_CANCELLED)
-    mails = Mail.objects.filter(booking__show_id=show_id, kind=Mail.Kind.SHOW_CANCELLED)
     return [
         Stage("Bookings wound up", wound_up, wound_up + left.bookings),
         _stage(
@@ -94,7 +102,7 @@ def progress(show_id: int) -> list[Stage]:
         ),
         _stage(
             "Mails sent",
-            mails.exclude(status=Mail.Status.DROPPED),
+            _mails(show_id).exclude(status=Mail.Status.DROPPED),
             waiting=Mail.Status.WAITING,
             failed=Mail.Status.UNDELIVERABLE,
             to_come=left.mails,

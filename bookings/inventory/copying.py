@@ -69,12 +69,12 @@ def _copy_to(source: Show, start: datetime, now: datetime) -> Show:
     shift = start - to_wall_clock(source.starts_at, zone).replace(second=0, microsecond=0)
     show = copy(source)
     show.pk, show._state.adding = None, True
-    for name in ("status", "version", "schedule_version", "stock_version", "queue_paused"):
+    for name in ("status", "version", "schedule_version", "details_version", "stock_version", "queue_paused"):
         setattr(show, name, Show._meta.get_field(name).get_default())  # type: ignore[union-attr]
     show.starts_at = from_wall_clock(start, zone)
     show.ends_at = show.starts_at + (source.ends_at - source.starts_at)
-    show.sale_opens_at = _shifted(source.sale_opens_at, shift, zone)
-    show.sale_closes_at = _shifted(source.sale_closes_at, shift, zone)
+    show.sale_opens_at = shifted(source.sale_opens_at, shift, zone)
+    show.sale_closes_at = shifted(source.sale_closes_at, shift, zone)
     if show.starts_at <= now:
         raise ValidationError("That is in the past.")
     if show.sale_opens_at and show.sale_opens_at >= (show.sale_closes_at or show.starts_at):
@@ -85,7 +85,7 @@ def _copy_to(source: Show, start: datetime, now: datetime) -> Show:
     return show
 
 
-def _shifted(instant: datetime | None, shift: timedelta, zone: str) -> datetime | None:
+def shifted(instant: datetime | None, shift: timedelta, zone: str) -> datetime | None:
     """On the wall clock, so that a sale that opens at ten still does after the clocks have changed."""
     return instant and (instant.astimezone(ZoneInfo(zone)) + shift).astimezone(UTC)
 

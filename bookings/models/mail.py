@@ -9,11 +9,12 @@ from bookings.models.base import Leased
 from bookings.models.bookings import Booking
 from bookings.models.money import Refund
 from bookings.models.places import Ticket
+from bookings.models.waitlist import WaitlistEntry
 from venues.models import Show
 
 
 class Announcement(models.Model):
-    """What staff wrote to everyone who has tickets for a show. It is plain text."""
+    """What staff wrote to everyone who is concerned by a show. It is plain text."""
 
     show = models.ForeignKey(Show, models.PROTECT, related_name="announcements")
     subject = models.CharField(max_length=150)
@@ -32,6 +33,22 @@ class Announcement(models.Model):
         return self.subject
 
 
+class ShowChange(models.Model):
+    """One edit of what a show's tickets say."""
+
+    show = models.ForeignKey(Show, models.CASCADE, related_name="changes")
+    # Each is a `bookings.tickets.changes.Difference`.
+    differences = models.JSONField()
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Change {self.pk}"
+
+
 class Mail(Leased):
     class Kind(models.TextChoices):
         CONFIRMED = "confirmed", "Tickets"
@@ -40,12 +57,17 @@ class Mail(Leased):
         REFUND_FAILED = "refund_failed", "Refund failed"
         SHOW_CANCELLED = "show_cancelled", "Show cancelled"
         SHOW_MOVED = "show_moved", "Show moved"
+        SHOW_CHANGED = "show_changed", "Show's details changed"
         RESERVED = "reserved", "Reservation with a pay link"
+        WAITLISTED = "waitlisted", "Place on the waitlist"
+        OVER_LIMIT = "over_limit", "Off the waitlist: over the limit"
         OFFERED = "offered", "Waitlist offer"
         RESEATED = "reseated", "Moved to other seats"
         FOUND = "found", "Links to tickets"
         PASSED_ON = "passed_on", "Ticket passed on"
         TAKEN_BACK = "taken_back", "Ticket taken back"
+        BACK_WITH_BUYER = "back_with_buyer", "Ticket back with the buyer"
+        PASS_BOUNCED = "pass_bounced", "Passed-on ticket not delivered"
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
         ANNOUNCEMENT = "announcement", "Message to everyone"
@@ -69,6 +91,9 @@ class Mail(Leased):
     announcement = models.ForeignKey(
         Announcement, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    change = models.ForeignKey(ShowChange, models.PROTECT, null=True, related_name="+", db_index=False)
+    # In place of a booking.
+    party = models.ForeignKey(WaitlistEntry, models.CASCADE, null=True, related_name="mails", db_index=False)
     # The money that the mail speaks of, which may span several refunds.
     amount_minor = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(db_default=Now())
@@ -78,7 +103,10 @@ class Mail(Leased):
         ordering = ["id"]
         verbose_name_plural = "mail"
         constraints = [models.UniqueConstraint(fields=["key"], name="one_mail_per_occasion")]
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="mail_due")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="mail_due"),
+            models.Index(fields=["party"], condition=Q(party__isnull=False), name="mail_by_party"),
+        ]
 
     def __str__(self) -> str:
         return self.get_kind_display()

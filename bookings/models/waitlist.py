@@ -1,4 +1,4 @@
-"""Parties waiting for places of a sold-out show. The id is the place in the order."""
+"""Parties waiting for places of a sold-out show or zone. The id is the place in the order."""
 
 from django.db import models
 from django.db.models import Q
@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from bookings.models.base import new_token
 from bookings.models.bookings import Booking
-from venues.models import Show
+from venues.models import Show, Zone
 
 
 class WaitlistEntry(models.Model):
@@ -20,6 +20,10 @@ class WaitlistEntry(models.Model):
     token = models.CharField(max_length=32, default=new_token, editable=False)
     status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)
     size = models.PositiveSmallIntegerField()
+    # None for any zone.
+    zone = models.ForeignKey(Zone, models.PROTECT, null=True, related_name="+", db_index=False)
+    # How often the party has changed its size or zone. It keeps its place.
+    revision = models.PositiveIntegerField(default=0, db_default=0)
     language = models.CharField(max_length=10, default="en")
     # Personal data.
     email = models.EmailField("e-mail")

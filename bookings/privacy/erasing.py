@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from bookings import locks
 from bookings.errors import Busy
-from bookings.models import DataRequest, PendingErasure
+from bookings.models import DataRequest, FormAnswer, PendingErasure
 from bookings.privacy import kinds
 from bookings.privacy.kinds import KINDS, Wiping
 from bookings.privacy.traces import Traces
@@ -23,6 +23,8 @@ def erase_person(*, traces: Traces, staff_id: int | None = None) -> None:
     if request := _note(traces, staff_id):
         with suppress(Busy):
             _carry_out(request)
+    # The answer that is kept for a staff form's second click can name them.
+    FormAnswer.objects.exclude(status=None).delete()
     mail_folder.remove_letters(to=traces.email)
 
 

@@ -36,7 +36,11 @@ def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
         ],
         "mail": [{"about": str(mail), **_fields(mail, "to status created_at sent_at")} for mail in mails],
         "waitlist": [
-            {"show": _show(entry.show), **_fields(entry, "email size status created_at")}
+            {
+                "show": _show(entry.show),
+                **_fields(entry, "email size status created_at"),
+                "zone": str(entry.zone or ""),
+            }
             for entry in traces.rows(kinds.WAITLIST)
         ],
         "queue_turns": [

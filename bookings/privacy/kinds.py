@@ -107,6 +107,7 @@ def _wipe_holders(tickets: Rows, wiping: Wiping) -> None:
 
 
 def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
+    _wipe_mails(Mail.objects.filter(party__in=entries), wiping)
     entries.filter(status=WaitlistEntry.Status.WAITING).update(status=WaitlistEntry.Status.LEFT)
     entries.update(email="", email_key="", buyer="")
 

@@ -1,28 +1,14 @@
-"""One message to everyone who has tickets for a show."""
-
-from django.db import connection
+"""One message to everyone who is concerned by a show."""
 
 from bookings import locks
 from bookings.errors import Invalid, Refused
 from bookings.models import Announcement, Mail
-from bookings.tickets.outbox import AUDIENCE, queue_for_each
-
-# One row per address, as a buyer where it is both. After a cancellation, those who had tickets at the time.
-_PEOPLE = f"""
-    SELECT DISTINCT ON (lower(address)) * FROM (
-        {AUDIENCE}
-        UNION ALL
-        SELECT b.id, m.ticket_id, CASE WHEN m.ticket_id IS NULL THEN b.email ELSE m."to" END, b.language
-        FROM bookings_booking b JOIN bookings_mail m ON m.booking_id = b.id
-        WHERE b.show_id = %(show)s AND m.kind = 'show_cancelled'
-    ) everyone WHERE address <> '' ORDER BY lower(address), ticket_id NULLS FIRST, booking_id DESC
-"""
+from bookings.tickets.audience import audience_of
+from bookings.tickets.outbox import queue_for_each
 
 
 def count_recipients(show_id: int) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT count(*) FROM ({_PEOPLE}) people", {"show": show_id})
-        return cursor.fetchone()[0]
+    return audience_of(show_id).once_per_address().count_mails()
 
 
 @locks.whole_transaction
@@ -39,9 +25,14 @@ def announce(*, show_id: int, subject: str, text: str, nonce: str, staff_id: int
         show_id=show_id, subject=subject, text=text, nonce=nonce, staff_id=staff_id
     )
     sent.recipients = queue_for_each(
-        _PEOPLE, kind=Mail.Kind.ANNOUNCEMENT, show_id=show_id, occasion=sent.id, announcement_id=sent.id
+        audience_of(show_id).once_per_address(),
+        kind=Mail.Kind.ANNOUNCEMENT,
+        occasion=sent.id,
+        announcement_id=sent.id,
     )
     if not sent.recipients:
-        raise Refused("No one with a ticket for this show has an e-mail address, so nothing was sent.")
+        raise Refused(
+            "No one who is booked or waiting for this show has an e-mail address, so nothing was sent."
+        )
     sent.save(update_fields=["recipients"])
     return sent

@@ -1,8 +1,6 @@
 """What each kind of mail says. It is written when it is sent, so it speaks of things as they are by then."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,70 +8,40 @@ from django.utils.translation import ngettext
 
 from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
+from bookings.tickets import notices
+from bookings.tickets.drafts import Letter, Link, draft, is_held, is_off
 from bookings.tickets.finding import look_up
+from bookings.tickets.passing import undelivered
 from bookings.tickets.promises import asked_to_volunteer, credit_given, due_minor
 from bookings.tickets.refund_trail import carrier_of
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
-from bookings.tickets.wording import long_date
-from venues.models import Show
 from venues.money import format_money
 from venues.organiser import current_organiser
 from venues.times import format_local
-
-
-class Link(NamedTuple):
-    label: str
-    path: str
-    note: str = ""
-
-
-@dataclass
-class Letter:
-    subject: str
-    heading: str
-    paragraphs: list[str]
-    wallet: Wallet | None = None
-    button: str = ""
-    list_tickets: bool = False
-    attach_tickets: bool = False
-    attach_calendar: bool = False
-    links: list[Link] = field(default_factory=list)
-    # Only where it is not the address in the row.
-    to: str = ""
 
 
 def letter_for(mail: Mail) -> Letter | None:
     """None if there is nothing to say: the address is unknown, or another mail has overtaken this one."""
     if mail.kind == Mail.Kind.FOUND:
         return _found(mail)
+    if mail.party:
+        return notices.to_party(mail, mail.party)
     assert mail.booking
     # From here on a letter links only to its wallet, so a holder's cannot carry the buyer's link.
     wallet = holders_wallet(mail.booking, mail.ticket) if mail.ticket else buyers_wallet(mail.booking)
     return _WRITERS[mail.kind](mail, wallet)
 
 
-def _letter(wallet: Wallet, heading: str, *paragraphs: str, **options: Any) -> Letter:
-    button = _("See your ticket") if wallet.line_id else _("See your booking")
-    subject = _("%(heading)s: %(show)s") % {"heading": heading, "show": wallet.booking.show}
-    return Letter(subject, heading, list(filter(None, paragraphs)), wallet, button, **options)
-
-
-def _is_off(wallet: Wallet) -> bool:
-    return wallet.booking.show.status == Show.Status.CANCELLED
-
-
 def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
-    if _is_off(wallet):
+    if is_off(wallet):
         text = _(
             "Your booking went through, but the show has since been cancelled. Anything you paid is refunded."
         )
-        return _letter(wallet, _("Your booking"), text)
+        return draft(wallet, _("Your booking"), text)
     if wallet.booking.status != Booking.Status.CONFIRMED:
-        return _letter(
-            wallet, _("Your booking"), _("Your booking went through, and has since been cancelled.")
-        )
+        return draft(wallet, _("Your booking"), _("Your booking went through, and has since been cancelled."))
     if not wallet.tickets:
-        return _letter(wallet, _("Your booking"), _("You are booked, and have passed your tickets on."))
+        return draft(wallet, _("Your booking"), _("You are booked, and have passed your tickets on."))
     text = ngettext(
         "You are booked. Your ticket is attached: show its code at the door, on your phone or on paper.",
         "You are booked. Your tickets are attached: show their codes at the door, on your phone or on paper.",
@@ -87,7 +55,7 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
     )
     if wallet.booking.replaces_id:
         text += " " + _("The tickets that you exchanged are no longer valid.")
-    return _letter(
+    return draft(
         wallet, _("Your tickets"), text, paid, list_tickets=True, attach_tickets=True, attach_calendar=True
     )
 
@@ -120,13 +88,13 @@ def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
     # All of such a payment goes back, though another refund may have taken over from the first.
     refunds = list(payment.refunds.exclude(status=Refund.Status.REPLACED))
     money = _money_back(payment.amount_minor, payment.currency, refunds)
-    booked = wallet.booking.status == Booking.Status.CONFIRMED and not _is_off(wallet)
+    booked = wallet.booking.status == Booking.Status.CONFIRMED and not is_off(wallet)
     state = (
         _("Your booking stands, paid for by another payment.")
         if booked
         else _("This payment bought no tickets.")
     )
-    letter = _letter(
+    letter = draft(
         wallet, _("Your payment is being returned"), f"{mail.refund.get_reason_display()} {state}", money
     )
     return _for_payer(mail, wallet, letter)
@@ -147,7 +115,7 @@ def _refund_failed(mail: Mail, wallet: Wallet) -> Letter | None:
         "Our refund of %s could not be paid to your card or account. We still owe you this money. "
         "The box office knows, and will try again or pay you another way."
     ) % format_money(refund.amount_minor, refund.payment.currency)
-    return _for_payer(mail, wallet, _letter(wallet, _("Your refund did not go through"), text))
+    return _for_payer(mail, wallet, draft(wallet, _("Your refund did not go through"), text))
 
 
 def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
@@ -156,10 +124,10 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     booking = wallet.booking
     money = _booking_money_back(mail, booking)
     if booking.tickets.filter(status=Ticket.Status.EXCHANGED).exists() and not wallet.stands:
-        return _letter(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
+        return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
-        return _letter(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
+        return draft(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
     void = "; ".join(map(str, booking.tickets.filter(status=Ticket.Status.REFUNDED)))
     state = (
         _("No longer valid: %s. Your other tickets still are.") % void
@@ -167,35 +135,34 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
         else _("Your tickets stay valid.")
     )
     heading = _("Your refund") if money else _("Tickets cancelled")
-    return _letter(wallet, heading, money, "" if _is_off(wallet) else state)
+    return draft(wallet, heading, money, "" if is_off(wallet) else state)
 
 
 def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
+    if not wallet.booking.confirmed_at:
+        released = _(
+            "We are sorry: this show has been cancelled, so we are not holding your places any more."
+        )
+        return draft(
+            wallet,
+            _("Show cancelled"),
+            released,
+            _("There is nothing to pay. Anything you paid is refunded."),
+        )
     sorry = _("We are sorry: this show has been cancelled, and its tickets are no longer valid.")
     holder = _("Any refund goes to the person who bought the ticket.")
     money = holder if mail.ticket else _booking_money_back(mail, wallet.booking)
-    return _letter(wallet, _("Show cancelled"), sorry, money, attach_calendar=True)
-
-
-def _show_moved(mail: Mail, wallet: Wallet) -> Letter | None:
-    if _is_off(wallet) or not wallet.stands:
-        return None
-    moved = _("This show has moved. It now starts on %s.") % long_date(wallet.booking.show)
-    valid = _("Tickets stay valid, with the same codes. If you cannot come, please ask at the box office.")
-    if not wallet.tickets:
-        return _letter(wallet, _("New time"), moved, valid)
-    files = _("Open the attached calendar file to update your calendar.")
-    return _letter(wallet, _("New time"), moved, valid, files, list_tickets=True, attach_calendar=True)
+    return draft(wallet, _("Show cancelled"), sorry, money, attach_calendar=True)
 
 
 def _passed_on(mail: Mail, wallet: Wallet) -> Letter | None:
-    if _is_off(wallet) or not wallet.tickets:
+    if is_off(wallet) or not wallet.tickets:
         return None
     giver = wallet.booking.name
     given = _("%s has passed a ticket on to you.") % giver if giver else _("A ticket was passed on to you.")
     how = _("It is attached: show its code at the door, on your phone or on paper.")
     heading = _("A ticket for you")
-    return _letter(
+    return draft(
         wallet, heading, f"{given} {how}", list_tickets=True, attach_tickets=True, attach_calendar=True
     )
 
@@ -214,17 +181,39 @@ def _taken_back(mail: Mail, wallet: Wallet) -> Letter | None:
         )
     else:
         why = _("The ticket that was passed on to you (%s) has been taken back by the person who bought it.")
-    letter = _letter(
+    letter = draft(
         wallet, _("Ticket no longer valid"), why % mail.ticket, _("Its code will not admit anyone.")
     )
     letter.button = ""
     return letter
 
 
+def _back_with_buyer(mail: Mail, wallet: Wallet) -> Letter | None:
+    if is_off(wallet) or not wallet.tickets:
+        return None
+    text = _(
+        "You have taken a ticket back, and it has a new code. "
+        "Please use the attached tickets: its earlier codes are void."
+    )
+    return draft(wallet, _("Your ticket is back"), text, list_tickets=True, attach_tickets=True)
+
+
+def _pass_bounced(mail: Mail, wallet: Wallet) -> Letter | None:
+    if is_off(wallet) or not (tickets := undelivered(wallet.booking)):
+        return None
+    failed = _("We could not deliver %(ticket)s to %(email)s.")
+    return draft(
+        wallet,
+        _("A ticket did not arrive"),
+        *(failed % {"ticket": ticket, "email": ticket.holder_email} for ticket in tickets),
+        _("On your booking page you can correct the address, or take the ticket back."),
+    )
+
+
 def _held(mail: Mail, wallet: Wallet) -> Letter | None:
     """A reservation's pay link, or an offer from the waitlist."""
     booking = wallet.booking
-    if booking.status != Booking.Status.HELD or booking.expires_at <= timezone.now() or _is_off(wallet):
+    if not is_held(wallet) or is_off(wallet):
         return None
     is_offer = mail.kind == Mail.Kind.OFFERED
     terms = {
@@ -232,7 +221,7 @@ def _held(mail: Mail, wallet: Wallet) -> Letter | None:
         "until": format_local(booking.expires_at, booking.show.venue.timezone),
         "amount": format_money(booking.due_minor, booking.currency),
     }
-    letter = _letter(
+    letter = draft(
         wallet,
         _("Tickets have come back") if is_offer else _("Your reservation"),
         _("We are holding these for you until %(until)s: %(places)s.") % terms,
@@ -245,18 +234,18 @@ def _held(mail: Mail, wallet: Wallet) -> Letter | None:
 
 
 def _reseated(mail: Mail, wallet: Wallet) -> Letter | None:
-    if _is_off(wallet) or not wallet.tickets:
+    if is_off(wallet) or not wallet.tickets:
         return None
     text = _("The box office has moved you. Please use the attached tickets: the old codes are void.")
-    return _letter(wallet, _("Your new places"), text, list_tickets=True, attach_tickets=True)
+    return draft(wallet, _("Your new places"), text, list_tickets=True, attach_tickets=True)
 
 
 def _volunteers(mail: Mail, wallet: Wallet) -> Letter | None:
     booking = wallet.booking
     tickets = asked_to_volunteer(booking.show_id).filter(booking=booking)
-    if _is_off(wallet) or booking.show.ends_at <= timezone.now() or not tickets:
+    if is_off(wallet) or booking.show.ends_at <= timezone.now() or not tickets:
         return None
-    letter = _letter(
+    letter = draft(
         wallet,
         _("Would you give up your place?"),
         _("More people may come than there is room for, so we are asking for volunteers first."),
@@ -272,7 +261,7 @@ def _compensated(mail: Mail, wallet: Wallet) -> Letter:
     booking = wallet.booking
     void = "; ".join(map(str, booking.tickets.filter(remedies__isnull=False)))
     credit = _("You also have %(amount)s in credit. Enter the code %(code)s when you next book.")
-    return _letter(
+    return draft(
         wallet,
         _("Your refund and credit"),
         _("We are sorry: we sold more tickets than there was room for. No longer valid: %s.") % void,
@@ -286,9 +275,9 @@ def _compensated(mail: Mail, wallet: Wallet) -> Letter:
 
 def _announcement(mail: Mail, wallet: Wallet) -> Letter | None:
     assert mail.announcement
-    if not wallet.stands and not _is_off(wallet):
+    if not (wallet.stands or is_held(wallet) or is_off(wallet)):
         return None
-    return _letter(wallet, mail.announcement.subject, *mail.announcement.text.split("\n\n"))
+    return draft(wallet, mail.announcement.subject, *mail.announcement.text.split("\n\n"))
 
 
 def _found(mail: Mail) -> Letter | None:
@@ -314,12 +303,15 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.REFUNDED: _refunded,
     Mail.Kind.REFUND_FAILED: _refund_failed,
     Mail.Kind.SHOW_CANCELLED: _show_cancelled,
-    Mail.Kind.SHOW_MOVED: _show_moved,
+    Mail.Kind.SHOW_MOVED: notices.show_changed,
+    Mail.Kind.SHOW_CHANGED: notices.show_changed,
     Mail.Kind.PASSED_ON: _passed_on,
     Mail.Kind.RESERVED: _held,
     Mail.Kind.OFFERED: _held,
     Mail.Kind.RESEATED: _reseated,
     Mail.Kind.TAKEN_BACK: _taken_back,
+    Mail.Kind.BACK_WITH_BUYER: _back_with_buyer,
+    Mail.Kind.PASS_BOUNCED: _pass_bounced,
     Mail.Kind.VOLUNTEERS: _volunteers,
     Mail.Kind.COMPENSATED: _compensated,
     Mail.Kind.ANNOUNCEMENT: _announcement,

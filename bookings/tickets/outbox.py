@@ -6,18 +6,9 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from bookings import rows
-from bookings.models import Booking, Mail
+from bookings.models import Booking, Mail, WaitlistEntry
 from bookings.nudges import nudge
-
-# Each buyer of a show, and each person who was passed one of its tickets.
-AUDIENCE = """
-    SELECT id AS booking_id, NULL::bigint AS ticket_id, email AS address, language
-    FROM bookings_booking WHERE show_id = %(show)s AND status = 'confirmed'
-    UNION ALL
-    SELECT b.id, t.id, t.holder_email, b.language
-    FROM bookings_booking b JOIN bookings_ticket t ON t.booking_id = b.id
-    WHERE b.show_id = %(show)s AND t.status = 'valid'
-"""
+from bookings.tickets.audience import Audience
 
 
 def queue_mail(
@@ -42,19 +33,32 @@ def queue(mail: Mail) -> Mail:
     return mail
 
 
+def queue_for_party(kind: str, party: WaitlistEntry, *, occasion: object = "") -> Mail:
+    key = f"{kind}:party-{party.id}:{occasion}"
+    return queue(Mail(key=key, kind=kind, party=party, to=party.email, language=party.language))
+
+
 def queue_for_each(
-    people: str, *, kind: str, show_id: int, occasion: int, announcement_id: int | None = None
+    people: Audience,
+    *,
+    kind: str,
+    occasion: int | None = None,
+    announcement_id: int | None = None,
+    change_id: int | None = None,
 ) -> int:
-    """`queue_mail` in one statement, for the rows of a query like AUDIENCE. Returns how many."""
+    """`queue_mail` or `queue_for_party` for all of them, in one statement. Returns how many rows it made."""
+    about = {"kind": str(kind), "occasion": occasion, "announcement": announcement_id, "change": change_id}
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""INSERT INTO bookings_mail (key, kind, status, "to", language, booking_id, ticket_id,
-                    announcement_id, amount_minor, due_at, lease_token, failures, last_error)
-                SELECT concat_ws(':', %(kind)s::text, booking_id, concat_ws('-', %(occasion)s, ticket_id)),
-                    %(kind)s, 'waiting', address, language, booking_id, ticket_id,
-                    %(announcement)s::bigint, 0, now(), 0, 0, ''
-                FROM ({people}) people WHERE address <> ''""",
-            {"kind": str(kind), "show": show_id, "occasion": occasion, "announcement": announcement_id},
+            f"""INSERT INTO bookings_mail (key, kind, status, "to", language, booking_id, ticket_id, party_id,
+                    announcement_id, change_id, amount_minor, due_at, lease_token, failures, last_error)
+                SELECT concat_ws(':', %(kind)s::text, coalesce(booking_id::text, 'party-' || party_id),
+                                 concat_ws('-', %(occasion)s::bigint, ticket_id)),
+                    %(kind)s, 'waiting', address, language, booking_id, ticket_id, party_id,
+                    %(announcement)s::bigint, %(change)s::bigint, 0, now(), 0, 0, ''
+                FROM ({people.sql}) people WHERE address <> ''
+                ON CONFLICT DO NOTHING""",
+            people.values | about,
         )
         queued = cursor.rowcount
     nudge("send_mail")

@@ -227,17 +227,16 @@ def test_moving_a_show_mails_each_buyer_and_holder_once_per_move(admin_client):
     hold_seats(show, "B1")
     buy(hold_seats(make_show(), "A1"))
     moved = Mail.objects.filter(kind="show_moved", status="waiting", due_at__isnull=False)
-    assert "everyone with a ticket is mailed (1 booking so far)" in text(admin_client.get(url_of(show)))
 
     submit(admin_client, show, max_tickets="5")
     assert (moved.count(), fresh(show).schedule_version, fresh(show).starts_at) == (0, 0, show.starts_at)
 
-    assert "is being told: 2 mails" in text(submit(admin_client, show, **EVENING))
+    assert "is being told: 2 mails" in text(submit(admin_client, show, confirmed="yes", **EVENING))
     assert set(moved.values_list("key", "to", "ticket")) == {
         (f"show_moved:{booking.id}:1", "ann@example.com", None),
         (f"show_moved:{booking.id}:1-{passed.id}", "bo@example.com", passed.id),
     }
-    submit(admin_client, show, ends_at="2037-05-01T22:00")
+    submit(admin_client, show, ends_at="2037-05-01T22:00", confirmed="yes")
     assert (moved.count(), fresh(show).schedule_version) == (4, 2)
 
 

@@ -22,8 +22,8 @@ PERSONAL = columns(
     waitlistentry="email email_key buyer",
 )
 
-# A browser's id or a hashed network address, deleted within minutes.
-SHORT_LIVED = columns("bookings", ratebucket="key")
+# A browser's id, a hashed network address or the answer to a staff form, deleted within minutes.
+SHORT_LIVED = columns("bookings", ratebucket="key", formanswer="form login location body messages")
 
 # Staff's accounts, and what staff write for everyone or about the programme.
 THE_ORGANISERS = (
@@ -37,6 +37,7 @@ THE_ORGANISERS = (
         extra="name description currency",
         promotion="name currency",
         scan="door",
+        showchange="differences",
         variant="name",
     )
     | columns(
@@ -67,14 +68,15 @@ NOT_PERSONAL = (
         giftentry="kind method nonce",
         heartbeat="sweep",
         mail="kind status language",
-        payment="status method key currency provider request session_ref charge_ref dispute_status review",
+        payment="mode status method key currency provider request session_ref charge_ref "
+        "dispute_status review",
         pendingerasure="kind",
         place="status block",
         placerequest="nonce language asked choice status answer",
         providerevent="provider event_id kind charge_ref",
         providerfeed="last_error provider cursor",
         queue="draw_key calls status",
-        refund="status reason key nonce provider_ref",
+        refund="obstacle status reason key nonce provider_ref",
         sandboxrefund="id key session_id",
         sandboxsession="id key status currency description return_url cancel_url",
         scan="key outcome",

@@ -13,12 +13,12 @@ from django.urls import reverse
 
 from bookings.admin.box_office import common
 from bookings.admin.box_office.common import admin_page
+from bookings.admin.changes import everyone_without_address
 from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
 from bookings.errors import Refused
 from bookings.inventory import copying
-from bookings.models import Booking
 from bookings.tickets import announcing
 from bookings.views.forms import NameField
 from venues.models import Show
@@ -141,6 +141,6 @@ def mail_everyone(request: HttpRequest, show_id: int) -> HttpResponse:
         form=form,
         preview=form.cleaned_data if form.is_valid() and "edit" not in request.POST else None,
         recipients=announcing.count_recipients(show.id),
-        unreachable=show.bookings.filter(status=Booking.Status.CONFIRMED, email="").count(),
+        no_address=everyone_without_address(request, show),
         earlier=show.announcements.select_related("staff"),
     )
