@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("bookings", "0006_readable_domains"),
+        ("bookings", "0007_tax_rate_decimals"),
         ("venues", "0003_details_version"),
     ]
 
