@@ -85,7 +85,7 @@ def show():
 def pages_of(show):
     catalog_by_id(show.id, fresh=True)
     paths = [each.get_absolute_url() for each in (show.ann, show.phone, show.offer, show.party)]
-    paths.append(holders_path(show.ann.tickets.get(status="valid", holder_name="Bo")))
+    paths.append(holders_path(show.ann.tickets.get(holder_name="Bo")))
     return [Visitor().get(path).text for path in paths]
 
 
