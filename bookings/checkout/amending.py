@@ -253,6 +253,8 @@ def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catal
         if (ticket_type_id := types.get(old.id, old.ticket_type_id)) != old.ticket_type_id:
             new = pricing.price_line(catalog, Wanted(old.zone_id, ticket_type_id, seat_id=old.seat_id))
             new.id, new.booking = old.id, booking
+            if not catalog.is_staff and catalog.type_rows[new.ticket_type_id].needs_code:
+                new.code = booking.code
             dearer_minor += new.price_minor - old.price_minor
             lines[index] = new
             retyped.append(new)

@@ -22,7 +22,7 @@ from venues.money import included_tax_minor
 
 def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard | None = None) -> None:
     """Apply the code, reserve all that is limited, and store the totals. Raises Refused or Lacking."""
-    lines = list(booking.lines.select_related("ticket_type"))
+    lines = list(booking.lines.select_related("ticket_type", "code__promotion"))
     extras = list(booking.extra_lines.select_related("variant__extra"))
     needs = _stock_for(extras)
     candidates, least = _lines_for_code(booking, lines, must_use_code)
@@ -50,7 +50,7 @@ def _stock_for(extras: Iterable[ExtraLine]) -> dict[int, Need]:
 def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tuple[list[Line], int]:
     """The lines that the code could go on, those that need it first; and how many must get it."""
     promotion = booking.code.promotion if booking.code else None
-    coded_types = [] if booking.staff_id else [line for line in lines if line.ticket_type.needs_code]
+    coded_types = [line for line in lines if _needs_code(line, booking)]
     if any(not promotion or line.ticket_type_id != promotion.unlocks_id for line in coded_types):
         raise Refused(_("Your ticket type needs its code. Choose another type first."))
     if booking.is_presale and not (promotion and promotion.opens_early):
@@ -70,6 +70,13 @@ def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tupl
     if left is not None and left < least:
         raise codes.over_limit(promotion)
     return candidates[:left], least
+
+
+def _needs_code(line: Line, booking: Booking) -> bool:
+    """Staff give any type without its code. On their bookings, only a type that a code opened needs it."""
+    if not booking.staff_id:
+        return line.ticket_type.needs_code
+    return line.code is not None and line.code.promotion.unlocks_id == line.ticket_type_id
 
 
 def _full_price(line: Line) -> int:

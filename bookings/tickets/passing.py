@@ -61,6 +61,12 @@ def undelivered(booking: Booking) -> list[Ticket]:
     return [ticket for ticket, mail in last if mail and mail.status in NEVER_ARRIVED]
 
 
+def report_bounce(mail: Mail) -> None:
+    """Call it for any mail that is undeliverable. If that carried a passed-on ticket, the buyer is told."""
+    if mail.ticket_id and mail.booking and mail.kind in _WITH_THE_CODE:
+        queue_mail(Mail.Kind.PASS_BOUNCED, mail.booking, occasion=mail.ticket_id)
+
+
 def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
     show, booking = locks.lock_booking(booking)
     current = booking.tickets.filter(line__tickets=ticket_id).exclude(status=Ticket.Status.REPLACED).first()
@@ -95,3 +101,5 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
         )
     if email:
         queue_mail(Mail.Kind.PASSED_ON, booking, occasion=new.id, to=email, ticket=new)
+    else:
+        queue_mail(Mail.Kind.BACK_WITH_BUYER, booking, occasion=new.id)
