@@ -1,12 +1,13 @@
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates python3-venv
 COPY . /src
-RUN python3 -m venv /opt/ticketing && /opt/ticketing/bin/pip install --no-cache-dir /src
+RUN sh /src/docs/deploy/install /src /opt/ticketing
 
 FROM debian:12-slim
 # PostgreSQL's client programs are for backup, restore and dbshell. The server is another container.
+# The fonts are for Chinese, Japanese and Korean on tickets.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates postgresql-client python3 \
+    && apt-get install -y --no-install-recommends ca-certificates fonts-noto-cjk postgresql-client python3 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --system --uid 900 --user-group --create-home --skel /dev/null --home-dir /var/lib/ticketing ticketing
 COPY --from=build /opt/ticketing /opt/ticketing

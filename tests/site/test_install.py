@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from scripts import system
+from scripts import system, virtualenv
 from ticketing.errors import SiteError
 
 
@@ -59,3 +59,15 @@ def test_database_url_makes_a_local_postgresql_needless(monkeypatch):
     assert not system.is_present("postgresql")
     monkeypatch.setenv("DATABASE_URL", "postgres://db.example.org/shop")
     assert system.is_present("postgresql")
+
+
+def test_deployments_install_from_the_lock_with_the_uv_that_developers_use():
+    def read(name):
+        return (virtualenv.ROOT / name).read_text()
+
+    assert f"uv=={virtualenv.UV_VERSION}" in read("docs/deploy/install")
+    assert "--frozen" in read("docs/deploy/install")
+    for name in ("Dockerfile", "docs/deploy.md"):
+        assert "docs/deploy/install" in read(name)
+        assert "pip install" not in read(name)
+    assert {"!uv.lock", "!docs/deploy/install"} <= set(read(".dockerignore").split())
