@@ -9,7 +9,16 @@ from bookings.checkout import amending, counter
 from bookings.models import Booking, Payment, Promotion, Variant
 from tests.checkout.steps import add, balance, clerk, hold_at_counter, left, make_card, make_code, make_extra
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import buy, fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline
+from tests.helpers import (
+    buy,
+    fresh,
+    grid_plan,
+    hold_seats,
+    hold_standing,
+    make_show,
+    pass_deadline,
+    start_paying,
+)
 from tests.pages.screen import Buyer, on_screen
 from venues.models import Price
 
@@ -227,7 +236,8 @@ def test_a_gift_card_that_was_not_needed_for_a_while_pays_again(show):
     booking = add(add(hold_seats(show, "A1"), extras={shirt: 1}, card=first), card=second)
     assert (add(booking, extras={}).gift_minor, balance(second)) == (2500, 9000)
     assert (add(booking, extras={shirt: 2}).due_minor, balance(second)) == (0, 6000)
-    assert [payment.gift_card for payment in buy(add(booking, extras={})).payments.all()] == [first]
+    assert start_paying(add(booking, extras={})).gift_card == first
+    assert (Payment.objects.count(), balance(second)) == (1, 9000)
 
 
 def test_a_gift_card_takes_back_from_an_overdue_hold_what_it_needs_for_an_extra(show):

@@ -112,5 +112,5 @@ def test_a_wheelchair_space_is_not_cancelled_without_its_companion_seat(db):
 def test_copies_of_one_cancellation_and_a_refund_by_staff_pay_back_once(transactional_db):
     booking = booked("A1", "A2", cancel_until_hours=24)
     chosen = {"booking": booking, "ticket_ids": [valid(booking)[0].id]}
-    race([partial(cancel_as_buyer, **chosen), partial(refund_tickets, **chosen)] * 6)
+    race(*[partial(cancel_as_buyer, **chosen), partial(refund_tickets, **chosen)] * 6)
     assert (refunds(), len(valid(booking)), run_audit().breaches) == ([2500], 1, [])
