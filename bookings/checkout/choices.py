@@ -29,6 +29,8 @@ class Choice:
     wanted: tuple[Wanted, ...]
     # The same for the same request, so that a repeat can be told from a change.
     digest: str
+    # Whether the buyer picked the seats, and so said nothing of ticket types.
+    names_seats: bool = False
 
     def demand(self, show_id: int, *, blocked_too: bool = False) -> Demand:
         seats = frozenset(item.place_id for item in self.wanted if item.place_id)
@@ -90,7 +92,7 @@ def choose_seats(catalog: Catalog, place_ids: Sequence[int]) -> Choice:
         if entry.zone_id not in catalog.zones:
             raise Invalid(_("%s is not on sale for this show.") % entry.seat.name)
         wanted.append(Wanted(entry.zone_id, None, place_id, entry.seat.id))
-    return Choice(tuple(wanted), digest("seats", sorted(place_ids)))
+    return Choice(tuple(wanted), digest("seats", sorted(place_ids)), names_seats=True)
 
 
 def choose_standing(catalog: Catalog, zone_id: int, quantities: Mapping[int | None, int]) -> Choice:

@@ -1,11 +1,14 @@
 """Holds places for a buyer, in place of what they held before."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from django.db.models import Q
 from django.utils import timezone
 
 from bookings import history, locks, rows
 from bookings.checkout import admission, limits, pricing, reserving, waitlist
-from bookings.checkout.choices import Choice
+from bookings.checkout.choices import Choice, Wanted, find_zone
 from bookings.checkout.opening import Buyer, count_tickets, deadline, open_bookings
 from bookings.errors import Busy, HoldEnded, NotOnSale, Unavailable
 from bookings.inventory import claiming, sale
@@ -96,7 +99,7 @@ def _in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
     for item in choice.wanted:
         entry = catalog.hall.seats.get(item.place_id or 0)
         wanted.append(item._replace(zone_id=entry.zone_id) if entry else item)
-    return Choice(tuple(wanted), choice.digest)
+    return replace(choice, wanted=tuple(wanted))
 
 
 @locks.whole_transaction
@@ -133,9 +136,10 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
         limits.require_room_at_address(catalog.show.max_holds_per_address, show.holds_at_address)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
-    lines = pricing.price_lines(catalog, choice.wanted, existing=old_lines)
+    lines = pricing.price_lines(catalog, _with_types_kept(catalog, choice, old_lines), existing=old_lines)
     claim = claiming.lock_demand(_demand(catalog, choice), owner=current, wait=wait)
-    if show.has_waitlist and is_public and claim.has_new_places and waitlist.someone_fits(catalog):
+    may_pass_someone = show.has_waitlist and is_public and claim.has_new_places
+    if may_pass_someone and waitlist.someone_fits(catalog.without_code):
         raise _WaitlistFirst
 
     if booking := current:
@@ -150,6 +154,24 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
             reserving.reprice(booking)
     claiming.take(claim, booking)
     return booking
+
+
+def _with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:
+    """Seats are named without ticket types, so a new seat takes over the type of one that is given up."""
+    if not old_lines or not choice.names_seats:
+        return choice.wanted
+    old_seats, new_seats = {line.seat_id for line in old_lines}, {item.seat_id for item in choice.wanted}
+    spare = [line.ticket_type_id for line in old_lines if line.seat_id not in new_seats]
+    wanted = []
+    for item in choice.wanted:
+        offers = find_zone(catalog, item.zone_id).offers
+        type_id = (
+            None if item.seat_id in old_seats else next((each for each in spare if each in offers), None)
+        )
+        if type_id:
+            spare.remove(type_id)
+        wanted.append(item._replace(ticket_type_id=type_id))
+    return wanted
 
 
 def _demand(catalog: Catalog, choice: Choice) -> claiming.Demand:

@@ -39,16 +39,39 @@ class WouldStrand(Refused):
         super().__init__(_("That would leave %s on its own. Please move along, or add it.") % seat.seat.name)
 
 
+class LoneCompanion(Refused):
+    def __init__(self, companion: ShowSeat, space: ShowSeat) -> None:
+        message = _(
+            "%(seat)s is the companion seat of the wheelchair space at %(space)s. "
+            "Please choose both, or another seat."
+        )
+        super().__init__(message % {"seat": companion.seat.name, "space": space.seat.name})
+
+
 def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> Booking:
     choice = choices.choose_seats(catalog, place_ids)
-    if catalog.show.avoid_single_seats:
-        try:
+    try:
+        if not catalog.is_staff:
+            _refuse_lone_companions(catalog, buyer, place_ids)
+        if catalog.show.avoid_single_seats:
             _refuse_to_strand(catalog, buyer, place_ids)
-        except WouldStrand:
-            if answer := earlier_answer(catalog, buyer, choice.digest):
-                return answer
-            raise
+    except (LoneCompanion, WouldStrand):
+        if answer := earlier_answer(catalog, buyer, choice.digest):
+            return answer
+        raise
     return hold(catalog=catalog, buyer=buyer, choice=choice)
+
+
+def _refuse_lone_companions(catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> None:
+    hall = catalog.hall
+    # Only a choice that has a companion seat without its space is worth a query.
+    if not seating.lone_companions(hall, place_ids, hall.seats):
+        return
+    free = get_availability(catalog.show.id, fresh=True).free_seats | _own_places(catalog, buyer)
+    for companion in seating.lone_companions(hall, place_ids, free):
+        space = hall.seats[hall.space_of[companion.place_id]]
+        if space.zone_id in catalog.zones and companion.place_id in free:
+            raise LoneCompanion(companion, space)
 
 
 def _refuse_to_strand(catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> None:
@@ -106,9 +129,14 @@ def make_party(catalog: Catalog, asked: Asked) -> Party:
 
 
 def _as_choice(catalog: Catalog, asked: Asked, seats: Block) -> Choice:
+    def first_type(entry: ShowSeat) -> int:
+        # Named, because a seat that the buyer holds already would otherwise keep its old type.
+        return catalog.zones[entry.zone_id].default_offer.ticket_type_id
+
     pairs = zip(seats, choices.ticket_types(catalog, asked.quantities), strict=True)
     wanted = (
-        Wanted(entry.zone_id, ticket_type, entry.place_id, entry.seat.id) for entry, ticket_type in pairs
+        Wanted(entry.zone_id, type_id or first_type(entry), entry.place_id, entry.seat.id)
+        for entry, type_id in pairs
     )
     return Choice(tuple(wanted), asked.digest)
 

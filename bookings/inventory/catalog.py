@@ -1,19 +1,25 @@
 """What a show offers: its zones, prices and seats. Kept in the process, so pages and holds read no rows."""
 
+import math
 from collections.abc import Container
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
+from operator import itemgetter
 
 from bookings.inventory.recent import Recent
 from bookings.inventory.standing import oversold_rooms
 from bookings.locks import LockedShow
 from bookings.models import Code, Place
-from venues.models import Price, Show, TicketType, Venue, Zone
+from venues.models import Price, Seat, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.arrange import seat_pitch
 from venues.plans.plan import Plan, PlanSeat
 from venues.plans.store import load_plan
+
+# In seat widths. A companion seat further than this from every wheelchair space belongs to none.
+COMPANION_REACH = 3.5
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,27 @@ class Hall:
             if entry.seat.access:
                 zones.setdefault(entry.zone_id, set()).add(entry.place_id)
         return zones
+
+    @cached_property
+    def space_of(self) -> dict[int, int]:
+        """The wheelchair space that each companion seat goes with, by place id: the nearest of its section.
+
+        As far as the numbers allow, each space has a companion seat of its own.
+        """
+        pairs = []
+        for seats in self.sections.values():
+            spaces = [entry for entry in seats if entry.seat.access == Seat.Access.WHEELCHAIR]
+            companions = [entry for entry in seats if entry.seat.access == Seat.Access.COMPANION]
+            for companion, space in product(companions, spaces):
+                one, other = companion.seat, space.seat
+                if (widths := math.dist((one.x, one.y), (other.x, other.y)) / self.pitch) <= COMPANION_REACH:
+                    pairs.append(((one.row != other.row, round(widths)), companion.place_id, space.place_id))
+        pairs.sort(key=itemgetter(0))
+        space_of: dict[int, int] = {}
+        for _nearness, companion_id, space_id in pairs:
+            if space_id not in space_of.values():
+                space_of.setdefault(companion_id, space_id)
+        return {companion_id: space_id for _nearness, companion_id, space_id in reversed(pairs)} | space_of
 
     @cached_property
     def _positions(self) -> dict[int, int]:
@@ -135,6 +162,10 @@ class Catalog:
     @cached_property
     def costs_money(self) -> bool:
         return any(offer.amount_minor for zone in self.zones.values() for offer in zone.offers.values())
+
+    @cached_property
+    def has_coded_types(self) -> bool:
+        return any(offer.needs_code for zone in self.all_zones for offer in zone.offers.values())
 
     def unlocking(self, ticket_type_ids: Container[int]) -> "Catalog":
         return replace(self, unlocked=ticket_type_ids)

@@ -49,6 +49,11 @@ class Listing:
         return self.all_left.places
 
     @property
+    def needs_code(self) -> bool:
+        """Whether there are places, but no price for the public."""
+        return not self.prices and any(left.places for left in self.zones.values())
+
+    @property
     def state(self) -> Sale:
         return sale_state(self.show, timezone.now(), costs_money=bool(self.highest_minor))
 

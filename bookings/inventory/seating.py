@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import attrgetter
 
 from bookings.inventory.catalog import Hall, ShowSeat
@@ -45,7 +45,30 @@ def _ranked_starts(hall: Hall, party: Party) -> list[int]:
         and spaces[start + size] - spaces[start] == party.wheelchairs
     ]
     starts.sort(key=lambda start: round(cost[start + size] - cost[start], 4))
+    if party.wheelchairs:
+        starts.sort(key=lambda start: -_accompanied(hall, place_ids(seats[start : start + size])))
     return [seats[start].place_id for start in starts]
+
+
+def _accompanied(hall: Hall, chosen: Collection[int]) -> int:
+    """How many of the chosen wheelchair spaces come with their companion seat."""
+    return len({hall.space_of.get(place_id) for place_id in chosen}.intersection(chosen))
+
+
+def lone_companions(hall: Hall, chosen: Collection[int], free: Container[int]) -> list[ShowSeat]:
+    """The chosen companion seats whose wheelchair space would stay free, with no other chosen beside them."""
+
+    def is_chosen_space(entry: ShowSeat) -> bool:
+        return entry.place_id in chosen and entry.seat.access == Seat.Access.WHEELCHAIR
+
+    return [
+        hall.seats[place_id]
+        for place_id in chosen
+        if (space := hall.space_of.get(place_id))
+        and space in free
+        and space not in chosen
+        and not any(map(is_chosen_space, hall.neighbours(place_id)))
+    ]
 
 
 def _suits(entry: ShowSeat, party: Party) -> bool:
@@ -57,7 +80,9 @@ def free_blocks(hall: Hall, party: Party, free: Container[int]) -> Iterator[Bloc
     # Late in a stadium's sale most starts are taken, and `filter` passes them far faster than a loop.
     for start in filter(free.__contains__, _ranked_starts(hall, party)):
         block = hall.block_from(start, party.size)
-        if block[-1].place_id in free and all(entry.place_id in free for entry in block):
+        if block[-1].place_id not in free or not all(entry.place_id in free for entry in block):
+            continue
+        if not (party.wheelchairs and lone_companions(hall, place_ids(block), free)):
             yield block
 
 
@@ -65,6 +90,9 @@ def good_blocks(hall: Hall, party: Party, free: Container[int], *, count: int, t
     """Up to `count` of the best blocks that do not overlap. With `tidy`, ones that strand no seat, if any."""
     blocks: list[Block] = []
     used: set[int] = set()
+    if party.wheelchairs:
+        # Only the best: a second best may lack the companion seat, and a stranded seat matters less.
+        return list(islice(free_blocks(hall, party, free), 1))
     for block in free_blocks(hall, party, free):
         ids = place_ids(block)
         if used.isdisjoint(ids) and not (tidy and stranded(hall, ids, free)):
@@ -112,6 +140,7 @@ def nearest_equal(hall: Hall, chosen: Block, free: Container[int], *, tidy: bool
     wheelchairs = sum(entry.seat.access == Seat.Access.WHEELCHAIR for entry in chosen)
     party = Party(len(chosen), frozenset(entry.zone_id for entry in chosen), wheelchairs)
     zones = sorted(entry.zone_id for entry in chosen)
+    accompanied = _accompanied(hall, place_ids(chosen))
     restricted = any(entry.seat.restricted_view for entry in chosen)
 
     def is_equal(block: Block) -> bool:
@@ -119,6 +148,8 @@ def nearest_equal(hall: Hall, chosen: Block, free: Container[int], *, tidy: bool
         return (
             all(place_id in free for place_id in ids)
             and _fits(block, party)
+            and _accompanied(hall, ids) >= accompanied
+            and not lone_companions(hall, ids, free)
             and sorted(entry.zone_id for entry in block) == zones
             and (restricted or not any(entry.seat.restricted_view for entry in block))
             and not (tidy and stranded(hall, ids, free))

@@ -4,10 +4,12 @@ A chart is an SVG of the hall with a real checkbox over each seat, so it is a fo
 runs. Positions are in a stylesheet of their own, which browsers keep.
 """
 
+import json
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from html import escape
 from itertools import groupby
+from operator import attrgetter
 
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
@@ -22,6 +24,8 @@ from venues.plans.drawing import Frame, number
 
 # More checkboxes than this make a phone slow, so a larger hall is shown a section at a time.
 MAX_SEATS_AT_ONCE = 3000
+# Browsers keep a chart's stylesheet for good. Raise this with any change to where its seats are drawn.
+LAYOUT_VERSION = 2
 # In CSS pixels per seat pitch: the least that a finger can use unzoomed, and the most that looks right.
 SMALLEST_PITCH, LARGEST_PITCH = 24, 46
 
@@ -41,9 +45,12 @@ class Chart:
 
     @cached_property
     def frame(self) -> Frame:
-        return Frame.around(
-            (entry.seat for entry in self.seats), [] if self.name else self.hall.plan.shapes, self.pitch
-        )
+        shapes = [] if self.name else self.hall.plan.shapes
+        return Frame.around((entry.seat for entry in self.seats), shapes, self.pitch, self.titles)
+
+    @cached_property
+    def titles(self) -> list[drawing.Title]:
+        return drawing.section_titles([entry.seat for entry in self.seats], self.hall.plan.shapes, self.pitch)
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -63,8 +70,13 @@ class Chart:
             drawing.draw_shapes(plan.shapes),
             drawing.draw_zones(seats, {zone.name: zone.colour for zone in plan.zones}, self.pitch),
             drawing.draw_row_labels(seats, self.pitch),
+            drawing.draw_titles(self.titles),
         ]
-        return mark_safe(f'<svg viewBox="{self.frame.view_box}" aria-hidden="true">{"".join(parts)}</svg>')
+        # For the script, which names the rows and the section of a zoomed map.
+        rows = [[*row, len(list(members))] for row, members in groupby(seats, attrgetter("section", "row"))]
+        data = escape(json.dumps(rows, ensure_ascii=False, separators=(",", ":")))
+        svg = f'<svg viewBox="{self.frame.view_box}" aria-hidden="true" data-rows="{data}">'
+        return mark_safe(f"{svg}{''.join(parts)}</svg>")
 
     @cached_property
     def stylesheet(self) -> str:

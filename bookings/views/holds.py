@@ -5,29 +5,35 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from bookings import rows, tallies
 from bookings.checkout.admission import NotAdmitted
 from bookings.checkout.choices import Asked
 from bookings.checkout.opening import Buyer
 from bookings.checkout.seats import NotTogether, WouldStrand
-from bookings.errors import Busy, Refused, SeatsTaken
+from bookings.errors import Busy, Refused, SeatsTaken, SoldOut
 from bookings.inventory.availability import get_availability
-from bookings.inventory.catalog import Catalog, ShowSeat
+from bookings.inventory.catalog import Catalog
 from bookings.inventory.seating import nearest_equal
 from bookings.models import Booking, Code, PlaceRequest
 from bookings.onsale import asking, ordered, room
-from bookings.views import buyers, quantities
+from bookings.views import attempts, buyers, flashes, quantities, shortages
+from bookings.views.attempts import Attempt
 from bookings.views.pages import SeeOther, page
-from bookings.views.show import catalog_and_code, catalog_or_404, show_page, was_let_in
+from bookings.views.show import catalog_and_code, show_page, was_let_in
+
+# After a refusal, the form's address may be in the browser's history. Loading it leads to the show.
+_form_or_way_back = require_http_methods(["GET", "HEAD", "POST"])
 
 
-@require_POST
+@_form_or_way_back
 def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
+    if request.method != "POST":
+        return SeeOther(reverse("show", args=[slug]))
     catalog, code = catalog_and_code(request, slug)
     place_ids: list[int] = []
     try:
@@ -36,13 +42,13 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
         buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
         booking = asking.ask_for_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning)
     except SeatsTaken as loss:
-        names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in sorted(loss.place_ids))
-        lost = len(loss.place_ids)
-        message = ngettext("Someone just took %s.", "Someone just took these seats: %s.", lost) % names
-        if lost < len(place_ids):
+        gone = sorted(loss.place_ids)
+        names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in gone)
+        message = ngettext("Someone just took %s.", "Someone just took these seats: %s.", len(gone)) % names
+        if len(gone) < len(place_ids):
             message += " " + _("Your other seats are still ticked, but not held yet.")
         advice = {"problem": message, "instead": _nearest(catalog, place_ids, loss.place_ids)}
-        return _refused(request, catalog, loss, ticked=place_ids, gone=loss.place_ids, **advice)
+        return _refused(request, catalog, loss, ticked=place_ids, gone=gone, **advice)
     except WouldStrand as refusal:
         return _refused(request, catalog, refusal, ticked=place_ids, instead=_nearest(catalog, place_ids))
     except Refused as refusal:
@@ -51,36 +57,43 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     return _onward(catalog, booking.get_absolute_url())
 
 
-def _nearest(
-    catalog: Catalog, place_ids: list[int], gone: frozenset[int] = frozenset()
-) -> list[ShowSeat] | None:
+def _nearest(catalog: Catalog, place_ids: list[int], gone: frozenset[int] = frozenset()) -> list[int]:
     free = (get_availability(catalog.show.id).free_seats | set(place_ids)) - gone
     chosen = [catalog.hall.seats[place_id] for place_id in place_ids]
-    return nearest_equal(catalog.hall, chosen, free, tidy=catalog.show.avoid_single_seats)
+    block = nearest_equal(catalog.hall, chosen, free, tidy=catalog.show.avoid_single_seats)
+    return [entry.place_id for entry in block or ()]
 
 
-@require_POST
+@_form_or_way_back
 def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
+    if request.method != "POST":
+        return SeeOther(reverse("show", args=[slug]))
     catalog, code = catalog_and_code(request, slug)
+    sent, returning = attempts.quantity_fields(request.POST), buyers.has_booked(request)
     try:
         buyer, asked = _buyer(request, catalog, code), quantities.read(request.POST, catalog)
-        answer = asking.ask_for_quantity(
-            catalog=catalog, buyer=buyer, asked=asked, returning=buyers.has_booked(request)
-        )
+        answer = asking.ask_for_quantity(catalog=catalog, buyer=buyer, asked=asked, returning=returning)
     except NotTogether as refusal:
-        return _refused(request, catalog, refusal, groups=len(refusal.sizes))
+        return _refused(request, catalog, refusal, sent=sent, groups=len(refusal.sizes))
+    except SoldOut as refusal:
+        problem = shortages.too_few(catalog, asked, refusal.remaining, is_exact=returning)
+        return _refused(request, catalog, refusal, sent=sent, problem=problem, **_party(asked))
     except Refused as refusal:
-        return _refused(request, catalog, refusal)
+        return _refused(request, catalog, refusal, sent=sent)
     if not isinstance(answer, Booking):
         return _onward(catalog, reverse("request", args=[slug, answer]))
     tallies.hold_won()
     return _onward(catalog, answer.get_absolute_url())
 
 
+def _party(asked: Asked) -> dict[str, Any]:
+    return {"party": asked.size, "zone_id": asked.zone_ids[0] if len(asked.zone_ids) == 1 else None}
+
+
 @require_safe
 def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResponse:
     """Under ordered allocation, the page that waits for the writer. If there is none, it is the writer."""
-    catalog = catalog_or_404(slug)
+    catalog, _code = catalog_and_code(request, slug)
     theirs = "id = %s AND show_id = %s AND buyer = %s"
     if not (
         found := rows.select(PlaceRequest, theirs, request_id, catalog.show.id, buyers.buyer_id(request))
@@ -94,11 +107,21 @@ def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResp
     if stored.booking:
         return SeeOther(stored.booking.get_absolute_url())
     if stored.status == PlaceRequest.Status.REFUSED:
-        sent = quantities.as_form(Asked.from_json(stored.asked), catalog)
-        return show_page(request, catalog, refusal=Refused(stored.answer), sent=sent, groups=stored.groups)
+        return show_page(request, catalog, _refused_request(catalog, stored))
     response = page("requested.html", {"show": catalog.show})
     response["Refresh"] = 1
     return response
+
+
+def _refused_request(catalog: Catalog, stored: PlaceRequest) -> Attempt:
+    asked = Asked.from_json(stored.asked)
+    details = {"sent": quantities.as_form(asked, catalog), "groups": stored.groups, **_party(asked)}
+    # The answer is stored as words, in the language of the request.
+    with translation.override(stored.language):
+        shortfalls = [str(SoldOut(zone_id=None, remaining=count)) for count in range(asked.size)]
+    if stored.answer in shortfalls:
+        details["problem"] = shortages.too_few(catalog, asked, shortfalls.index(stored.answer), is_exact=True)
+    return Attempt.refused(Refused(stored.answer), **details)
 
 
 def _buyer(request: HttpRequest, catalog: Catalog, code: Code | None) -> Buyer:
@@ -114,11 +137,13 @@ def _onward(catalog: Catalog, address: str) -> HttpResponse:
     return response
 
 
-def _refused(request: HttpRequest, catalog: Catalog, refusal: Refused, **context: Any) -> HttpResponse:
+def _refused(request: HttpRequest, catalog: Catalog, refusal: Refused, **details: Any) -> HttpResponse:
     tallies.hold_lost(refusal)
-    if not isinstance(refusal, NotAdmitted):
-        return show_page(request, catalog, refusal=refusal, **context)
-    way_on = {"link": reverse("queue", args=[catalog.show.slug]), "link_text": _("Go to the queue")}
-    return page(
-        "problem.html", {"title": _("Not your turn"), "advice": refusal, **way_on}, status=refusal.http_status
-    )
+    attempt = Attempt.refused(refusal, is_out_of_turn=isinstance(refusal, NotAdmitted), **details)
+    # A script takes the form out of the browser's history. Without one only a redirect can, which costs a
+    # second request.
+    if attempts.runs_no_scripts(request) and (
+        response := flashes.redirect(catalog.show.get_absolute_url(), vars(attempt))
+    ):
+        return response
+    return show_page(request, catalog, attempt)

@@ -3,14 +3,16 @@
 import json
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from bookings.checkout import waitlist
 from bookings.inventory.catalog import get_catalog
-from bookings.views import seatmap
+from bookings.inventory.held import read_held
+from bookings.views import buyers, seatmap
 from bookings.views.caching import FOR_A_SECOND, FOR_EVER, tag_of, unless_known
+from bookings.views.pages import NO_STORE
 from bookings.views.show import catalog_or_404, chart_or_404, geometry_version
 
 
@@ -32,6 +34,8 @@ def availability(request: HttpRequest, slug: str) -> HttpResponse:
     """The same for everyone, so that a proxy may keep it for a second."""
     catalog = catalog_or_404(slug)
     snapshot = waitlist.stock_after_offers(catalog)
+    if "opens" in request.GET:
+        catalog = seatmap.opened_by(request.GET.get("opens", ""), catalog)
     answer: dict[str, Any] = {
         "version": geometry_version(catalog),
         "zones": {zone_id: snapshot.by_zone.get(zone_id, 0) for zone_id in catalog.zones},
@@ -42,3 +46,13 @@ def availability(request: HttpRequest, slug: str) -> HttpResponse:
     return unless_known(
         request, body, "application/json", {"ETag": tag_of(body), "Cache-Control": FOR_A_SECOND}
     )
+
+
+@require_safe
+def hold(request: HttpRequest, slug: str) -> HttpResponse:
+    """The buyer's own hold, which may end or change in another window while the show page is open."""
+    held = read_held(catalog_or_404(slug).show.id, buyers.buyer_id(request))
+    answer = (
+        {"seconds": held.seconds_left, "places": held.place_ids} if held else {"seconds": 0, "places": []}
+    )
+    return JsonResponse(answer, headers=NO_STORE)

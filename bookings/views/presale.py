@@ -1,30 +1,77 @@
-"""A code given on the show page, or in a link to it. A cookie keeps it until there is a hold."""
+"""A code given on the show page, or in a link to it. A cookie keeps it for the buyer's holds."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 from django.core.signing import BadSignature, Signer
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseBase
+from django.utils.translation import gettext as _
 
-from bookings.checkout.codes import find_code
+from bookings.checkout import codes
 from bookings.errors import Refused
 from bookings.inventory.catalog import Catalog
+from bookings.inventory.held import read_held
 from bookings.models import Code
+from bookings.views import buyers
 
 COOKIE = "code"
 SALT = "bookings.code"
+
+
+class Verdict(NamedTuple):
+    """The code that counts, if any, and what the page says of it."""
+
+    code: Code | None = None
+    words: str = ""
+    is_on_hold: bool = False
+
+    @property
+    def has_lapsed(self) -> bool:
+        return bool(self.words) and not self.code
 
 
 def signed(code: Code) -> str:
     return Signer(salt=SALT).sign_object(code.text)
 
 
-def remembered_code(request: HttpRequest, catalog: Catalog) -> Code | None:
+def _remembered_text(request: HttpRequest) -> str:
     """The cookie is signed, so that codes can be tried only where the rate limit counts the tries."""
     if cookie := request.COOKIES.get(COOKIE):
-        with suppress(BadSignature, Refused):
-            return find_code(Signer(salt=SALT).unsign_object(cookie), catalog.show)
+        with suppress(BadSignature):
+            return Signer(salt=SALT).unsign_object(cookie)
+    return ""
+
+
+def remembered_code(request: HttpRequest, catalog: Catalog) -> Code | None:
+    if text := _remembered_text(request):
+        with suppress(Refused):
+            return codes.find_code(text, catalog.show)
     return None
 
 
-def as_seen_with(code: Code | None, catalog: Catalog) -> Catalog:
-    return catalog.for_presale if code and code.promotion.opens_early else catalog
+def code_of_hold(request: HttpRequest, catalog: Catalog) -> Code | None:
+    """A hold keeps its code through a new choice, wherever it was typed. Read only where it may matter."""
+    if not buyers.has_booked(request) or not (catalog.has_coded_types or COOKIE in request.COOKIES):
+        return None
+    held = read_held(catalog.show.id, buyers.buyer_id(request))
+    return Code.objects.select_related("promotion").get(id=held.code_id) if held and held.code_id else None
+
+
+def judge(request: HttpRequest, catalog: Catalog) -> Verdict:
+    """For the page, which must not promise a code that has run out since it was given."""
+    if code := code_of_hold(request, catalog):
+        return Verdict(code, _("Your booking has the code %s, and a new choice keeps it.") % code, True)
+    if not (text := _remembered_text(request)):
+        return Verdict()
+    try:
+        code, tickets = codes.usable_code(text, catalog.show, buyer=buyers.buyer_id(request))
+    except Refused as refusal:
+        return Verdict(None, f"{text}: {refusal}")
+    words = _("Your code %(code)s will be applied to your booking.") % {"code": code}
+    if tickets is not None and tickets < catalog.show.max_tickets:
+        words += " " + codes.cover_in_words(code, tickets)
+    return Verdict(code, words)
+
+
+def forget(response: HttpResponseBase, catalog: Catalog) -> None:
+    response.delete_cookie(COOKIE, path=catalog.show.get_absolute_url(), samesite="Lax")

@@ -27,9 +27,13 @@ def price_range(listing: Listing) -> str:
 
 
 def _note(listing: Listing) -> str:
-    state, left = listing.state, listing.left
-    if state == Sale.OPEN and left <= FEW_LEFT:
-        return ngettext("%d left", "%d left", left) % left if left else _("Sold out")
+    state, left = listing.state, listing.all_left
+    if state == Sale.OPEN and listing.needs_code:
+        return _("Only with a code")
+    if state == Sale.OPEN and left.only_access:
+        return _("Only wheelchair and companion seats left")
+    if state == Sale.OPEN and left.places <= FEW_LEFT:
+        return ngettext("%d left", "%d left", left.places) % left.places if left.places else _("Sold out")
     notes = {
         Sale.NOT_YET: _("On sale soon"),
         Sale.CLOSED: _("Sale closed"),

@@ -1,5 +1,6 @@
 """The quantity form, for standing room and best available: what it offers, and what it asked for."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +11,9 @@ from bookings.checkout.choices import Asked
 from bookings.errors import Invalid
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, Offer
+from bookings.inventory.held import Held
 from bookings.views.buyers import whole_number
+from venues.models import Seat
 from venues.money import format_money
 
 ANY_SEATS = "any"
@@ -89,3 +92,22 @@ def as_form(asked: Asked, catalog: Catalog) -> dict[str, str]:
         f"quantity_{type_id}" if type_id else "quantity": str(n) for type_id, n in asked.quantities.items()
     }
     return {"zone": zone, "wheelchairs": str(asked.wheelchairs), "quantity": "0"} | counts
+
+
+def form_of_hold(held: Held, catalog: Catalog) -> dict[str, str]:
+    """The fields that ask for what is held: in the area first asked for, or else the smallest that has it."""
+    counts: Counter[int | None] = Counter()
+    for zone_id, type_id in held.tickets:
+        zone = catalog.zones.get(zone_id)
+        is_another_type = zone and type_id in zone.offers and type_id != zone.default_offer.ticket_type_id
+        counts[type_id if is_another_type else None] += 1
+    seats = [catalog.hall.seats[each].seat for each in held.place_ids if each in catalog.hall.seats]
+    wheelchairs = sum(seat.access == Seat.Access.WHEELCHAIR for seat in seats)
+    zone_ids = {zone_id for zone_id, _type in held.tickets}
+    ways = [
+        Asked(area.zone_ids, counts, area.is_standing, wheelchairs)
+        for area in areas(catalog)
+        if zone_ids.issubset(area.zone_ids)
+    ]
+    ways.sort(key=lambda asked: (asked.digest != held.choice, len(asked.zone_ids)))
+    return as_form(ways[0] if ways else Asked((), counts), catalog)

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from django.core.signing import BadSignature, Signer
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 
@@ -27,7 +28,7 @@ def checkboxes(
 ) -> SafeString:
     """Everyone shares one list per snapshot. Only a buyer's own seats and losses are written anew."""
     tags = open_tags(chart, catalog)
-    key = ("checkboxes", chart, catalog.show.version, get_language())
+    key = ("checkboxes", chart, catalog.show.version, tuple(catalog.zones), get_language())
     if key not in snapshot.derived:
         states = (">" if _on_offer(entry, catalog, snapshot) else " disabled>" for entry in chart.seats)
         snapshot.derived[key] = [tag + state for tag, state in zip(tags, states, strict=True)]
@@ -44,13 +45,31 @@ def checkboxes(
 
 def free_bits(chart: Chart, catalog: Catalog, snapshot: Availability) -> str:
     """One bit per seat in the chart's order, the highest bit first, in base64."""
-    key = ("bits", chart, catalog.show.version)
+    key = ("bits", chart, catalog.show.version, tuple(catalog.zones))
     if key not in snapshot.derived:
         bits = bytearray((len(chart.seats) + 7) // 8)
         for position, entry in enumerate(chart.seats):
             bits[position // 8] |= _on_offer(entry, catalog, snapshot) << (7 - position % 8)
         snapshot.derived[key] = base64.b64encode(bits).decode()
     return snapshot.derived[key]
+
+
+def signed_types(catalog: Catalog) -> str:
+    """For the map's polls, if a code opens more zones. They then need no query, and a proxy may keep them."""
+    public = catalog.without_code.zones
+    opened = {zone.default_offer.ticket_type_id for zone in catalog.zones.values() if zone.id not in public}
+    return _signer(catalog).sign_object(sorted(opened)) if opened else ""
+
+
+def opened_by(signed: str, catalog: Catalog) -> Catalog:
+    try:
+        return catalog.unlocking(_signer(catalog).unsign_object(signed))
+    except BadSignature:
+        return catalog
+
+
+def _signer(catalog: Catalog) -> Signer:
+    return Signer(salt=f"opens:{catalog.show.id}")
 
 
 @dataclass(frozen=True)
@@ -60,10 +79,13 @@ class SectionLeft:
     left: int
     lowest_minor: int
     colour: str
+    # How many of those left are wheelchair spaces and companion seats.
+    access: int = 0
+    needs_code: bool = False
 
 
 def sections_left(catalog: Catalog, snapshot: Availability) -> list[SectionLeft]:
-    key = ("sections", catalog.hall, catalog.show.version)
+    key = ("sections", catalog.hall, catalog.show.version, tuple(catalog.zones))
     if key not in snapshot.derived:
         pairs = zip(charts_of(catalog.hall), overview_of(catalog.hall).labels, strict=True)
         snapshot.derived[key] = [_section_left(chart, label, catalog, snapshot) for chart, label in pairs]
@@ -77,8 +99,15 @@ def _section_left(chart: Chart, label: SafeString, catalog: Catalog, snapshot: A
         if zone_id in catalog.zones and (count := len(place_ids & snapshot.free_seats))
     }
     if not left:
-        return SectionLeft(chart, label, 0, 0, "")
+        coded = {zone.id for zone in catalog.all_zones} - catalog.zones.keys()
+        needs_code = any(chart.by_zone[each] & snapshot.free_seats for each in coded & chart.by_zone.keys())
+        return SectionLeft(chart, label, 0, 0, "", needs_code=needs_code)
+    access = sum(
+        len(catalog.hall.access_by_zone.get(zone_id, set()) & chart.by_zone[zone_id] & snapshot.free_seats)
+        for zone_id in left
+    )
     cheapest = min(
         (catalog.zones[zone_id] for zone_id in left), key=lambda zone: zone.default_offer.amount_minor
     )
-    return SectionLeft(chart, label, sum(left.values()), cheapest.default_offer.amount_minor, cheapest.colour)
+    lowest_minor = cheapest.default_offer.amount_minor
+    return SectionLeft(chart, label, sum(left.values()), lowest_minor, cheapest.colour, access)

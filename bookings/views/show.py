@@ -11,26 +11,27 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.checkout import admission, waitlist
-from bookings.checkout.codes import find_code
-from bookings.errors import Refused, SoldOut
+from bookings.checkout import admission, codes, waitlist
+from bookings.errors import Refused
 from bookings.inventory import sale
-from bookings.inventory.availability import Availability, own_hold
+from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, get_catalog
+from bookings.inventory.held import Held, read_held
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
-from bookings.views import buyers, charts, passes, presale, previews, problems, quantities, seatmap
+from bookings.views import buyers, charts, flashes, passes, presale, previews, quantities, seatmap, shortages
 from bookings.views.addresses import address_of
+from bookings.views.attempts import Attempt
 from bookings.views.charts import Chart
-from bookings.views.pages import SeeOther, make_shell, shell_page
-from bookings.views.programme import FEW_LEFT
+from bookings.views.pages import SeeOther, make_shell, page, shell_page
+from bookings.views.presale import Verdict
 from bookings.views.shells import Shell
 from venues.models import Show
 from venues.organiser import current_organiser
 
-OWN_TO_EACH_FORM = {"csrfmiddlewaretoken", "nonce"}
 # Per snapshot. A page with a seat map is a few hundred kilobytes.
 MAX_SHELLS = 32
+ALL_SECTIONS = "all"
 
 
 def catalog_or_404(slug: str) -> Catalog:
@@ -42,37 +43,62 @@ def catalog_or_404(slug: str) -> Catalog:
 
 def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | None]:
     catalog = catalog_or_404(slug)
-    code = presale.remembered_code(request, catalog)
-    return presale.as_seen_with(code, catalog), code
+    code = presale.code_of_hold(request, catalog) or presale.remembered_code(request, catalog)
+    return catalog.with_code(code), code
 
 
 @require_safe
 def show(request: HttpRequest, slug: str) -> HttpResponse:
-    catalog, code = catalog_and_code(request, slug)
+    catalog = catalog_or_404(slug)
     if "code" in request.GET:
-        answer = _remember_code(request, catalog)
-        # Every answer sets the cookie, or tries from a link would escape the limit per buyer.
-        buyers.recognise(request, answer)
-        return answer
+        response = _remember_code(request, catalog)
+    else:
+        response = _page_or_queue(request, catalog, Attempt(**flashes.read(request)))
+        flashes.clear(request, response)
+    # A try from a link gets the cookie too, or it would escape the limit per buyer.
+    if buyers.COOKIE not in response.cookies:
+        buyers.recognise(request, response)
+    return response
+
+
+def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> HttpResponse:
+    if attempt.is_out_of_turn:
+        return show_page(request, public, attempt)
+    verdict = presale.judge(request, public)
+    catalog = public.with_code(verdict.code)
     if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
         if previews.is_crawler(request):
             return previews.page_for_crawlers(request, catalog)
-        response = SeeOther(f"{request.path}queue/")
-        buyers.recognise(request, response)
-        return response
-    return show_page(request, catalog, code=code)
+        if attempt.is_about_code or verdict.has_lapsed:
+            return _code_refused(catalog, attempt, verdict)
+        return SeeOther(f"{request.path}queue/")
+    return _page(request, catalog, attempt, verdict)
 
 
 def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
+    buyer = buyers.buyer_id(request)
     try:
-        rates.spend(rates.CODE, buyer=buyers.buyer_id(request), address=address_of(request))
-        code = find_code(request.GET.get("code", ""), catalog.show)
+        rates.spend(rates.CODE, buyer=buyer, address=address_of(request))
+        code, _tickets = codes.usable_code(request.GET.get("code", ""), catalog.show, buyer=buyer)
+        if (other := presale.code_of_hold(request, catalog)) and other != code:
+            raise Refused(_("Your booking has another code. You can change it on the booking’s page."))
     except Refused as refusal:
-        if room.has_queue(catalog, timezone.now()):
-            return problems.problem(refusal.http_status, _("That code did not work"), str(refusal))
-        return show_page(request, catalog, refusal=refusal)
+        return _page_or_queue(request, catalog, Attempt.refused(refusal, is_about_code=True))
     response = SeeOther(request.path)
     buyers.set_cookie(response, presale.COOKIE, presale.signed(code), path=request.path)
+    return response
+
+
+def _code_refused(catalog: Catalog, attempt: Attempt, verdict: Verdict) -> HttpResponse:
+    """For someone whom the waiting room keeps from the show page."""
+    context = {
+        "show": catalog.show,
+        "problem": attempt.problem or verdict.words,
+        "not_yet": sale.state_for(catalog, catalog.show, timezone.now()) == sale.Sale.NOT_YET,
+    }
+    response = page("show/code_refused.html", context, status=attempt.http_status)
+    if verdict.has_lapsed:
+        presale.forget(response, catalog)
     return response
 
 
@@ -88,73 +114,84 @@ def _is_admitted(request: HttpRequest, catalog: Catalog) -> bool:
     )
 
 
-def show_page(
-    request: HttpRequest,
-    catalog: Catalog,
-    *,
-    refusal: Refused | None = None,
-    ticked: Collection[int] | None = None,
-    gone: Collection[int] = (),
-    sent: Mapping[str, Any] | None = None,
-    **extra: Any,
-) -> HttpResponse:
-    """After a refusal, `ticked` are the seats to leave chosen and `gone` those known to be taken."""
+def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpResponse:
+    """The answer to a refused form."""
+    if attempt.is_out_of_turn:
+        context = {
+            "title": _("Not your turn"),
+            "advice": attempt.problem,
+            "link": reverse("queue", args=[catalog.show.slug]),
+            "link_text": _("Go to the queue"),
+        }
+        return page("problem.html", context, status=attempt.http_status)
+    verdict = presale.judge(request, catalog)
+    if verdict.has_lapsed:
+        catalog = catalog_or_404(catalog.show.slug)
+    return _page(request, catalog, attempt, verdict)
+
+
+def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Verdict) -> HttpResponse:
     state = sale.state_for(catalog, catalog.show, timezone.now())
-    snapshot = waitlist.stock_after_offers(catalog)
+    snapshot = waitlist.stock_after_offers(catalog.without_code)
     buyer = buyers.buyer_id(request)
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
-    held = own_hold(catalog.show.id, buyer) if may_hold else None
-    own = held.place_ids if held else frozenset()
-    fields = {name: value for name, value in (sent or request.POST).items() if name not in OWN_TO_EACH_FORM}
-    context = {
-        "problem": str(refusal or ""),
-        "held_at": held and reverse("booking", args=[held.token]),
-        "too_few": isinstance(refusal, SoldOut),
-        **extra,
-    }
+    held = read_held(catalog.show.id, buyer) if may_hold else None
+    section = request.GET.get("section")
+    values: dict[str, Any] = {"nonce": buyers.new_random()}
+    has_turn = room.has_queue(catalog, timezone.now())
 
     def draw() -> Shell:
-        full = _about_the_show(catalog, state, snapshot) | context
-        if not refusal:
-            full["head"] = previews.head_of(catalog, snapshot)
-        if state == sale.Sale.OPEN:
-            full |= _quantity_form(fields, catalog, snapshot)
-            full |= _seat_form(request, catalog, snapshot, own if ticked is None else ticked, own, gone)
-        return make_shell("show.html", full, ["nonce"])
+        context = _about_the_show(catalog, state, attempt, verdict) | {"held": held, "has_turn": has_turn}
+        context |= shortages.about_what_is_left(catalog, snapshot, attempt, held)
+        if not attempt.problem:
+            context["head"] = previews.head_of(catalog, snapshot)
+        if state == sale.Sale.OPEN and catalog.zones:
+            sent = attempt.sent or (quantities.form_of_hold(held, catalog) if held else {})
+            context |= _quantity_form(sent, catalog, snapshot)
+            context |= _seat_form(section, catalog, snapshot, attempt, held)
+        return make_shell("show.html", context, values)
 
     # A crowd asks the same and hears the same, so each answer is drawn once per snapshot.
     shells = snapshot.derived.setdefault("shells", {})
-    asked = repr((request.GET.get("section"), fields, ticked, gone, context))
+    asked = repr((section, attempt, verdict.words, has_turn))
     key = (catalog, state, get_language(), current_organiser(), asked)
-    if not (shell := shells.get(key)):
+    if held or not (shell := shells.get(key)):
         shell = draw()
         if not held and len(shells) < MAX_SHELLS:
             shells[key] = shell
-    response = shell_page(request, shell, {"nonce": buyers.new_random()}, refusal=refusal)
+    response = shell_page(request, shell, values, refusal=attempt.refusal)
     buyers.recognise(request, response)
+    if verdict.has_lapsed:
+        presale.forget(response, catalog)
     return response
 
 
-def _about_the_show(catalog: Catalog, state: sale.Sale, snapshot: Availability) -> dict[str, Any]:
+def _about_the_show(catalog: Catalog, state: sale.Sale, attempt: Attempt, verdict: Verdict) -> dict[str, Any]:
+    not_yet = state == sale.Sale.NOT_YET
+    codes_matter = catalog.has_coded_types or verdict.words or attempt.is_about_code
     return {
         "show": catalog.show,
         "path": catalog.show.get_absolute_url(),
         "closed": sale.explain(state, catalog.show),
-        "zones": [(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
-        "few": FEW_LEFT,
-        "sold_out": not snapshot.left_in(catalog.zones),
-        "not_yet": state == sale.Sale.NOT_YET,
-        "has_waitlist": waitlist.takes_entries(catalog),
-        "may_come_back": snapshot.held > 0,
+        "not_yet": not_yet,
+        "problem": attempt.problem,
+        "instead": [catalog.hall.seats[each] for each in attempt.instead if each in catalog.hall.seats],
+        "groups": attempt.groups,
+        "code": verdict.code,
+        "code_words": verdict.words,
+        "takes_code": not_yet or (state == sale.Sale.OPEN and codes_matter and not verdict.is_on_hold),
     }
 
 
-def _quantity_form(sent: Mapping[str, Any], catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
+def _quantity_form(sent: Mapping[str, str], catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
     areas = quantities.areas(catalog)
-    default = quantities.default_area(areas, snapshot)
-    sent = sent if "quantity" in sent else {"quantity": "1"}
+    # Whoever brings the code of a zone has come for that zone.
+    opened = [area for area in areas if catalog.without_code.zones.keys().isdisjoint(area.zone_ids)]
+    default = quantities.default_area([*opened, *areas], snapshot)
+    sent = sent or {"quantity": "1"}
     return {
         "areas": areas,
+        "full_areas": [area.value for area in areas if not snapshot.left_in(area.zone_ids)],
         "chosen_area": sent.get("zone") or (default and default.value),
         "type_fields": [
             (name, label, sent.get(name, "0")) for name, label in quantities.type_fields(catalog)
@@ -165,21 +202,18 @@ def _quantity_form(sent: Mapping[str, Any], catalog: Catalog, snapshot: Availabi
 
 
 def _seat_form(
-    request: HttpRequest,
-    catalog: Catalog,
-    snapshot: Availability,
-    ticked: Collection[int],
-    own: Collection[int],
-    gone: Collection[int],
+    section: str | None, catalog: Catalog, snapshot: Availability, attempt: Attempt, held: Held | None
 ) -> dict[str, Any]:
     hall = catalog.hall
     only_standing = all(zone.is_standing for zone in catalog.zones.values())
     if only_standing or not hall.seats or asking.is_ordered(catalog):
         return {}
+    own: Collection[int] = held.place_ids if held else ()
+    ticked = own if attempt.ticked is None else attempt.ticked
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
-    if len(charts.charts_of(hall)) == 1 or "section" in request.GET:
-        chart = chart_or_404(request, catalog)
-    elif request.method == "POST" and chosen:
+    if section not in (None, ALL_SECTIONS) or len(charts.charts_of(hall)) == 1:
+        chart = _chart(catalog, "0" if section in (None, ALL_SECTIONS) else section)
+    elif chosen and not section:
         chart = charts.chart_with(hall, chosen[0].place_id)
     else:
         return {"overview": charts.overview_of(hall), "sections": seatmap.sections_left(catalog, snapshot)}
@@ -187,18 +221,26 @@ def _seat_form(
     return {
         "chart": chart,
         "chart_query": f"section={chart.index}&v={geometry_version(catalog)}",
-        "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=gone),
-        "elsewhere": [e for e in chosen if e.place_id not in chart.positions and e.place_id not in gone],
+        "opens": seatmap.signed_types(catalog),
+        "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=attempt.gone),
+        "elsewhere": [
+            e for e in chosen if e.place_id not in chart.positions and e.place_id not in attempt.gone
+        ],
         "prices": json.dumps(prices),
     }
 
 
 def chart_or_404(request: HttpRequest, catalog: Catalog) -> Chart:
-    by_index = {str(chart.index): chart for chart in charts.charts_of(catalog.hall)}
-    if not (chart := by_index.get(request.GET.get("section", "0"))):
-        raise Http404
-    return chart
+    return _chart(catalog, request.GET.get("section", "0"))
+
+
+def _chart(catalog: Catalog, index: str | None) -> Chart:
+    for chart in charts.charts_of(catalog.hall):
+        if str(chart.index) == index:
+            return chart
+    raise Http404
 
 
 def geometry_version(catalog: Catalog) -> str:
-    return f"{catalog.show.id}.{catalog.show.stock_version}.{catalog.show.venue.plan_version}"
+    show = catalog.show
+    return f"{show.id}.{show.stock_version}.{show.venue.plan_version}.{charts.LAYOUT_VERSION}"

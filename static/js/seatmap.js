@@ -1,5 +1,7 @@
 // Improves the seat form, which works without it: zoom, arrow keys, a running total and live seats.
 
+import { makeSigns } from "./map-signs.js";
+
 const POLL_MS = 1000;
 // In screen pixels: below these, numbers cannot be read and a finger cannot pick one seat.
 const READABLE = 14;
@@ -21,6 +23,8 @@ const prices = JSON.parse(form.dataset.prices);
 const money = new Intl.NumberFormat(document.documentElement.lang, {
   style: "currency",
   currency: form.dataset.currency,
+  minimumFractionDigits: form.dataset.decimals,
+  maximumFractionDigits: form.dataset.decimals,
 });
 const hint = form.querySelector(".hint");
 const firstHint = hint.textContent;
@@ -103,11 +107,14 @@ map.addEventListener("keydown", (event) => {
   const ends = { Home: () => free()[0], End: () => free().at(-1) };
   if (!DIRECTIONS[event.key] && !ends[event.key]) return;
   event.preventDefault();
-  (ends[event.key]?.() ?? nearestFree(event.target, DIRECTIONS[event.key]))?.focus();
+  (ends[event.key]?.() ?? nearestFree(event.target, DIRECTIONS[event.key]))?.focus({ preventScroll: true });
 });
 map.addEventListener("focusin", ({ target }) => {
   makeTabStop(target);
-  if (target.matches(":focus-visible")) showTip(target);
+  if (!target.matches(":focus-visible")) return;
+  showTip(target);
+  // The page scrolls last, once a zoomed map has moved to the seat. The stylesheet keeps it clear of the bar.
+  requestAnimationFrame(() => requestAnimationFrame(() => target.scrollIntoView({ block: "nearest" })));
 });
 
 // Seats that others take and give back
@@ -122,13 +129,24 @@ function showAvailability(encoded) {
     const taken = !(bits.charCodeAt(position >> 3) & (128 >> position % 8)) && !("own" in seat.dataset);
     if (seat.disabled === taken) return;
     if (taken && seat.checked) lost.push(seat);
-    if (taken && seat === document.activeElement) nearestFree(seat)?.focus();
+    if (taken && seat === document.activeElement) nearestFree(seat)?.focus({ preventScroll: true });
     seat.disabled = taken;
   });
   for (const seat of lost) seat.checked = false;
   if (lost.length) showTotal(say("sayLost", { seat: lost.map(nameOf).join("; ") }));
   if (!tabStop || tabStop.disabled) makeTabStop(seats.find((seat) => !seat.disabled));
 }
+
+// A seat of a hold that has ended is like any other, from the next answer on.
+document.addEventListener("ownplaces", ({ detail }) => {
+  for (const seat of seats) {
+    const isOwn = detail.includes(Number(seat.value));
+    if (isOwn !== "own" in seat.dataset) etag = "";
+    seat.toggleAttribute("data-own", isOwn);
+  }
+  // Until the site's snapshot has caught up, seats that were just given up still look taken.
+  if (!etag) quietUntil = Date.now() + 2 * POLL_MS;
+});
 
 // While our own hold is on its way, the seats that have just been taken are probably ours.
 let quietUntil = 0;
@@ -153,9 +171,19 @@ async function poll() {
 
 // Pan, pinch and zoom
 
+// Browsers round a seat of a few pixels and its number to whole pixels, which zooming would magnify.
+// So the map is laid out at its largest, and shrunk to fit.
+const sheet = Object.assign(document.createElement("div"), { className: "sheet" });
+sheet.append(...map.children);
+map.append(sheet);
+const fit = () => (sheet.style.scale = map.clientWidth / sheet.offsetWidth);
+new ResizeObserver(fit).observe(map);
+
 async function makeZoomable() {
   const { default: Panzoom } = await import(form.dataset.panzoom);
-  const fitted = Math.max(2, seats[0].offsetWidth);
+  const fittedSize = () => seats[0].offsetWidth * fit();
+  const fitted = Math.max(2, fittedSize());
+  const showSigns = makeSigns(viewport, sheet, seats);
   const view = Panzoom(map, {
     canvas: true,
     minScale: 1,
@@ -167,7 +195,7 @@ async function makeZoomable() {
     touchAction: "pan-y",
     handleStartEvent: () => {},
   });
-  const seatSize = () => seats[0].offsetWidth * view.getScale();
+  const seatSize = () => fittedSize() * view.getScale();
 
   function panBy(x, y) {
     if (Math.hypot(x, y) > 0.5) view.pan(x / view.getScale(), y / view.getScale(), { relative: true });
@@ -186,6 +214,7 @@ async function makeZoomable() {
     form.classList.toggle("far", seatSize() < READABLE);
     viewport.style.touchAction = map.style.touchAction = view.getScale() > 1.01 ? "none" : "pan-y";
     keepInView();
+    showSigns(view.getScale() > 1.01 && seatSize() >= READABLE);
   }
 
   map.addEventListener("panzoomchange", settle);
@@ -235,6 +264,7 @@ for (const seat of seats) seat.tabIndex = -1;
 makeTabStop(seats.find((seat) => seat.checked) ?? seats.find((seat) => !seat.disabled));
 document.getElementById("map-keys").hidden = false;
 form.classList.add("zoomable");
+fit();
 showTotal();
 // The box office follows more than free and taken, and does its own asking.
 if (form.dataset.availability) setTimeout(poll, POLL_MS);

@@ -67,12 +67,22 @@ def strands(hall, entries, free):
     return any(not e.seat.access and beside(e, entries) and not beside(e, left) for e in left)
 
 
+def accompanied(hall, entries):
+    return sum(any(hall.space_of.get(e.place_id) == space.place_id for e in entries) for space in entries)
+
+
 @quick
 @given(halls(), parties, st.booleans())
 def test_the_best_block_is_the_cheapest_of_all_that_sit_together(hall_and_free, party, tidy):
     hall, free = hall_and_free
     ways = [way for way in every_way(hall, party, free) if groups_in(way) == 1]
-    ways = [way for way in ways if tidy and not strands(hall, way, free)] or ways
+    if party.wheelchairs:
+        ways = [way for way in ways if not seating.lone_companions(hall, seating.place_ids(way), free)]
+        ways = [
+            way for way in ways if accompanied(hall, way) == max(accompanied(hall, each) for each in ways)
+        ]
+    else:
+        ways = [way for way in ways if tidy and not strands(hall, way, free)] or ways
     found = seating.good_blocks(hall, party, free, count=1, tidy=tidy)
     assert bool(found) == bool(ways)
     if found:

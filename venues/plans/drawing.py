@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import groupby
+from typing import NamedTuple
 
 from venues.plans.plan import PlanSeat, Shape
 
@@ -12,6 +13,8 @@ Point = tuple[float, float]
 
 # In seat pitches: room for the row labels.
 MARGIN = 1.8
+# Of an average letter, as a part of its height.
+LETTER_WIDTH = 0.6
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,13 @@ class Frame:
     height: float
 
     @classmethod
-    def around(cls, seats: Iterable[PlanSeat], shapes: Iterable[Shape], pitch: float) -> "Frame":
+    def around(
+        cls, seats: Iterable[PlanSeat], shapes: Iterable[Shape], pitch: float, titles: Iterable["Title"] = ()
+    ) -> "Frame":
         points = [(seat.x, seat.y) for seat in seats] + [
             point for shape in shapes for point in corners(shape)
         ]
+        points += [point for title in titles for point in title.points]
         xs, ys = zip(*(points or [(0.0, 0.0)]), strict=True)
         margin = MARGIN * pitch
         return cls(
@@ -93,13 +99,80 @@ def draw_zones(seats: Sequence[PlanSeat], colours: Mapping[str, str], pitch: flo
 
 def draw_row_labels(seats: Sequence[PlanSeat], pitch: float) -> str:
     """Each row's name at both its ends, wherever no seat or other label is in the way."""
+    labels = (
+        draw_text(name, spot, pitch * min(0.48, 1.3 / len(name))) for name, spot in _row_labels(seats, pitch)
+    )
+    return f'<g class="row-labels">{"".join(labels)}</g>'
+
+
+def _row_labels(seats: Sequence[PlanSeat], pitch: float) -> Iterator[tuple[str, Point]]:
     occupied = _Occupied(pitch * 0.85, [(seat.x, seat.y) for seat in seats])
-    labels = []
     for (_section, name), members in groupby(seats, key=lambda seat: (seat.section, seat.row)):
         for spot in _beyond_the_ends(list(members), pitch) if name else ():
             if occupied.claim(spot):
-                labels.append(draw_text(name, spot, pitch * min(0.48, 1.3 / len(name))))
-    return f'<g class="row-labels">{"".join(labels)}</g>'
+                yield name, spot
+
+
+class Title(NamedTuple):
+    text: str
+    at: Point
+    size: float
+
+    @property
+    def points(self) -> list[Point]:
+        """Along its middle, a letter's height apart."""
+        steps = math.ceil(len(self.text) * LETTER_WIDTH / 2)
+        return [(self.at[0] + step * self.size, self.at[1]) for step in range(-steps, steps + 1)]
+
+
+def section_titles(seats: Sequence[PlanSeat], shapes: Sequence[Shape], pitch: float) -> list[Title]:
+    """Each section's name beside its seats, clear of all else. None if the plan has one section."""
+    sections: dict[str, list[PlanSeat]] = {}
+    for seat in seats:
+        sections.setdefault(seat.section, []).append(seat)
+    if len(sections) == 1:
+        return []
+    taken = [(seat.x, seat.y) for seat in seats] + [spot for _name, spot in _row_labels(seats, pitch)]
+    occupied = _Occupied(pitch, taken)
+    boxes = [_box(corners(shape)) for shape in shapes if shape.is_stage or shape.kind == "text"]
+    written = {shape.text.casefold() for shape in shapes}
+
+    def is_clear(point: Point) -> bool:
+        (x, y), gap = point, pitch / 2
+        on_a_shape = any(x0 - gap < x < x1 + gap and y0 - gap < y < y1 + gap for x0, y0, x1, y1 in boxes)
+        return occupied.is_free(point) and not on_a_shape
+
+    titles = []
+    for name, members in sections.items():
+        ways = _ways_to_title(name, members, pitch) if name and name.casefold() not in written else ()
+        if title := next((way for way in ways if all(map(is_clear, way.points))), None):
+            titles.append(title)
+            occupied.add(title.points)
+    return titles
+
+
+def _ways_to_title(name: str, seats: list[PlanSeat], pitch: float) -> Iterator[Title]:
+    """The best first: above the section's middle or its left end, then to its sides, then below it."""
+    left, top, right, bottom = _box([(seat.x, seat.y) for seat in seats])
+    middle, level = (left + right) / 2, (top + bottom) / 2
+    for size in (pitch * 0.8, pitch * 0.5):
+        reach = len(name) * size * LETTER_WIDTH / 2
+        for x in (middle, left + reach):
+            # A curved row's middle is not as high as its ends.
+            highest = min((seat.y for seat in seats if abs(seat.x - x) <= reach + pitch), default=top)
+            yield Title(name, (x, highest - 1.1 * pitch), size)
+        beside = reach + 2.5 * pitch
+        for spot in ((left - beside, level), (right + beside, level), (middle, bottom + 1.1 * pitch)):
+            yield Title(name, spot, size)
+
+
+def _box(points: Sequence[Point]) -> tuple[float, float, float, float]:
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def draw_titles(titles: Iterable[Title]) -> str:
+    return f'<g class="section-titles">{"".join(draw_text(*title) for title in titles)}</g>'
 
 
 def _beyond_the_ends(row: list[PlanSeat], pitch: float) -> Iterator[Point]:
@@ -116,19 +189,24 @@ class _Occupied:
     def __init__(self, clearance: float, points: Iterable[Point]) -> None:
         self._clearance = clearance
         self._cells: dict[tuple[int, int], list[Point]] = {}
+        self.add(points)
+
+    def add(self, points: Iterable[Point]) -> None:
         for point in points:
             self._cells.setdefault(self._cell(point), []).append(point)
 
     def _cell(self, point: Point) -> tuple[int, int]:
         return math.floor(point[0] / self._clearance), math.floor(point[1] / self._clearance)
 
-    def claim(self, point: Point) -> bool:
+    def is_free(self, point: Point) -> bool:
         column, row = self._cell(point)
         near = (self._cells.get((column + dx, row + dy), ()) for dx in (-1, 0, 1) for dy in (-1, 0, 1))
-        if any(math.dist(point, other) < self._clearance * 0.8 for cell in near for other in cell):
-            return False
-        self._cells.setdefault((column, row), []).append(point)
-        return True
+        return not any(math.dist(point, other) < self._clearance * 0.8 for cell in near for other in cell)
+
+    def claim(self, point: Point) -> bool:
+        if is_free := self.is_free(point):
+            self.add([point])
+        return is_free
 
 
 def outline(seats: Iterable[PlanSeat]) -> str:
