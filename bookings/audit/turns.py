@@ -13,7 +13,25 @@ CHECKS = [
         "Turn {} of show {} was admitted, but its queue has called only up to {}.",
         """SELECT a.turn, a.show_id, coalesce(q.called, 0)
            FROM bookings_admission a LEFT JOIN bookings_queue q USING (show_id)
-           WHERE a.turn > coalesce(q.called, 0)""",
+           WHERE a.turn > coalesce(q.called, 0) AND (a.entered_at IS NOT NULL OR a.ended_at IS NULL)""",
+    ),
+    Check(
+        5,
+        "turn_overtaken",
+        "Turn {} of show {} was first in line and was turned away, because turn {} had taken its slot.",
+        # A later turn may go in first only if it leaves a slot for each earlier one that waits. So whoever is
+        # turned away as first in line cannot have been waiting when the last to go in was a later turn.
+        """SELECT turn, show_id, -last_in[2] FROM (
+               SELECT *, max(ARRAY[extract(epoch FROM at), -turn]) FILTER (WHERE went_in)
+                             OVER (PARTITION BY show_id ORDER BY at) AS last_in
+               FROM (SELECT show_id, turn, turned_away_at AS at, false AS went_in, waits_since
+                     FROM bookings_admission WHERE turned_away_at > waits_since
+                     UNION ALL
+                     SELECT show_id, turn, unnest(ARRAY[entered_at, idle_entered_at]), true, NULL
+                     FROM bookings_admission) events
+               WHERE at IS NOT NULL) in_order
+           WHERE NOT went_in AND -last_in[2] > turn
+             AND last_in[1] > extract(epoch FROM waits_since) AND last_in[1] < extract(epoch FROM at)""",
     ),
     Check(
         5,
@@ -70,16 +88,18 @@ CHECKS = [
         5,
         "party_passed_over",
         "Waitlist entry {} was offered places before an earlier party that was no larger.",
-        # Per size of party, the latest offer so far to one that small. One who still waits counts as last.
+        # Per size and zone, the latest offer so far to a party that the same places would have suited. One
+        # who still waits counts as last. What a party wanted before it changed its wish is not known.
         """SELECT id FROM (
-               SELECT e.id, e.size, e.booking_id, sizes.size AS up_to,
-                      max(coalesce(e.booking_id, 9e18))
-                          OVER (PARTITION BY e.show_id, sizes.size ORDER BY e.id) AS latest
+               SELECT e.id, e.size, e.zone_id, e.booking_id, wish.size AS up_to, wish.zone_id AS in_zone,
+                      max(coalesce(e.booking_id, 9e18)) FILTER (WHERE e.revision = 0)
+                          OVER (PARTITION BY e.show_id, wish.size, wish.zone_id ORDER BY e.id) AS latest
                FROM bookings_waitlistentry e
-               JOIN (SELECT DISTINCT show_id, size FROM bookings_waitlistentry) sizes
-                 ON sizes.show_id = e.show_id AND e.size <= sizes.size
+               JOIN (SELECT DISTINCT show_id, size, zone_id FROM bookings_waitlistentry) wish
+                 ON wish.show_id = e.show_id AND e.size <= wish.size
+                AND (e.zone_id IS NULL OR e.zone_id = wish.zone_id)
                WHERE e.status <> 'left') entries
-           WHERE size = up_to AND booking_id < latest""",
+           WHERE size = up_to AND zone_id IS NOT DISTINCT FROM in_zone AND booking_id < latest""",
     ),
     Check(
         5,

@@ -1,5 +1,6 @@
 """Who may shop while a show has a waiting room. Every hold checks this inside its transaction."""
 
+import math
 from collections.abc import Collection
 from datetime import datetime
 
@@ -11,10 +12,11 @@ from bookings.errors import Refused
 # These speak of an admission `a`. That its buyer has finished is read off the bookings.
 HOLDING = """EXISTS (SELECT FROM bookings_booking b WHERE b.show_id = a.show_id AND b.buyer = a.buyer
                      AND b.status = 'held' AND b.expires_at > statement_timestamp())"""
-_FINISHED = """EXISTS (SELECT FROM bookings_booking b WHERE b.show_id = a.show_id AND b.buyer = a.buyer
-                       AND b.status <> 'held' AND b.created_at >= a.entered_at)"""
+_IN_THIS_TURN = """SELECT FROM bookings_booking b
+                   WHERE b.show_id = a.show_id AND b.buyer = a.buyer AND b.created_at >= a.entered_at"""
+_BOUGHT = f"EXISTS ({_IN_THIS_TURN} AND b.confirmed_at IS NOT NULL)"
 INSIDE = "a.show_id = %(show)s AND a.ended_at IS NULL AND a.entered_at IS NOT NULL"
-STILL_SHOPPING = f"({HOLDING} OR (a.expires_at > statement_timestamp() AND NOT {_FINISHED}))"
+STILL_SHOPPING = f"({HOLDING} OR (a.expires_at > statement_timestamp() AND NOT {_BOUGHT}))"
 
 _THESE_SHOPPERS = f"{INSIDE} AND a.buyer = ANY(%(buyers)s) AND {STILL_SHOPPING}"
 
@@ -35,15 +37,32 @@ def admitted(show_id: int, buyers: Collection[str]) -> set[str]:
         return {buyer for (buyer,) in cursor.fetchall()}
 
 
-def keep_inside(show_id: int, buyers: Collection[str], until: datetime) -> None:
-    """Make the admissions last as long as the holds being made, or raise NotAdmitted.
+def seconds_left(show_id: int, buyer: str) -> int | None:
+    """The buyer's time to choose, or None if it is not their turn. Asking is a sign of life."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""UPDATE bookings_admission a SET seen_at = statement_timestamp() WHERE {_THESE_SHOPPERS}
+                RETURNING a.expires_at - statement_timestamp()""",
+            {"show": show_id, "buyers": [buyer]},
+        )
+        row = cursor.fetchone()
+    return max(0, math.ceil(row[0].total_seconds())) if row else None
 
-    The update locks each row, so a slot cannot be given away while its hold is uncommitted.
+
+def keep_inside(show_id: int, buyers: Collection[str], until: datetime) -> None:
+    """Keep the slots for the holds being made, which last `until`, or raise NotAdmitted.
+
+    Only a turn's first hold makes the turn longer, or holding and releasing would keep a slot for ever.
+    The update locks each row and changes `seen_at`, so a slot cannot be given away while its hold is
+    uncommitted.
     """
+    # Had the clock stepped back since the entry, the new booking would not count as one of this turn.
     with connection.cursor() as cursor:
         cursor.execute(
             f"""UPDATE bookings_admission a
-                SET expires_at = CASE WHEN {HOLDING} THEN a.expires_at ELSE %(until)s END
+                SET expires_at = CASE WHEN EXISTS ({_IN_THIS_TURN}) THEN a.expires_at
+                                      ELSE greatest(a.expires_at, %(until)s) END,
+                    seen_at = statement_timestamp(), entered_at = least(a.entered_at, statement_timestamp())
                 WHERE {_THESE_SHOPPERS}""",
             {"show": show_id, "buyers": list(buyers), "until": until},
         )

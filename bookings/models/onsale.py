@@ -26,6 +26,7 @@ class Queue(models.Model):
     void = models.PositiveBigIntegerField(default=0)
     early = models.PositiveBigIntegerField(default=0)
     draw_key = models.CharField(max_length=32, blank=True)
+    drawn_at = models.DateTimeField(null=True)
     # The last turn called; recent values of it, as [epoch seconds, turn]; the last counted into `turnout`.
     called = models.PositiveBigIntegerField(default=0)
     calls = models.JSONField(default=list)
@@ -36,6 +37,8 @@ class Queue(models.Model):
     allowance = models.FloatField(default=0)
     # When every place was last held or sold.
     ran_out_at = models.DateTimeField(null=True)
+    # When a slot that was kept for someone may last have been taken away, as by a pause or a new limit.
+    narrowed_at = models.DateTimeField(null=True)
     moved_at = models.DateTimeField(null=True)
     # The `QueueStatus` of that moment, for the other processes.
     status = models.JSONField(default=dict)
@@ -45,15 +48,28 @@ class Queue(models.Model):
 
 
 class Admission(models.Model):
-    """Someone who answered their call: at the door until `entered_at`, then shopping until `ended_at`."""
+    """Someone who answered their call: at the door until `entered_at`, then shopping until `ended_at`.
+
+    Someone who leaves the queue before their call gets a row that has ended, so that no one waits for them.
+    """
 
     show = models.ForeignKey(Show, models.CASCADE, related_name="admissions", db_index=False)
     turn = models.PositiveBigIntegerField()
     buyer = models.CharField(max_length=32)
+    # A keyed hash of the network address. Empty if it has no limit.
+    address = models.CharField(max_length=32, blank=True, default="", db_default="")
     entered_at = models.DateTimeField(null=True)
-    # At the door, when they count as gone unless they look again. Inside, when their time is up.
+    # The first entry of someone who sat idle inside and was sent back to the door. That happens once.
+    idle_entered_at = models.DateTimeField(null=True)
+    # Their last look at the door, or their last sign of life inside.
+    seen_at = models.DateTimeField(db_default=Now())
+    # At the door, when they count as gone unless they look again. Inside, when their time to choose is up.
     expires_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
+    # For the audit: since when later turns had to leave a slot for them, and when they were last first in
+    # line and found none.
+    waits_since = models.DateTimeField(null=True)
+    turned_away_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -91,6 +107,8 @@ class PlaceRequest(models.Model):
     # Why it was refused, and into how many groups the party could be split instead.
     answer = models.TextField(blank=True)
     groups = models.PositiveSmallIntegerField(default=0)
+    # The size of a party that was refused because too few places were left.
+    short_of = models.PositiveSmallIntegerField(null=True)
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:

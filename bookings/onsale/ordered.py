@@ -140,8 +140,10 @@ def _serve(show_id: int, last_id: int) -> int:
                 transaction.on_commit(partial(tallies.hold_lost, refusal))
                 request.status, request.answer = Status.REFUSED, str(refusal)
                 request.groups = len(refusal.sizes) if isinstance(refusal, seats.NotTogether) else 0
+                if isinstance(refusal, SoldOut):
+                    request.short_of = Asked.from_json(request.asked).size
     batch.store()
-    fields = ["status", "booking", "answer", "groups"]
+    fields = ["status", "booking", "answer", "groups", "short_of"]
     PlaceRequest.objects.bulk_create(
         requests, update_conflicts=True, unique_fields=["id"], update_fields=fields
     )
@@ -199,7 +201,7 @@ class _Batch:
         sale.require_open(self.catalog, self.show, self.show.now)
         limits.require_room_for(self.show, had=0, wanted=asked.size)
         limits.require_room_at_address(self.catalog.show.max_holds_per_address, self.holds_at[buyer.address])
-        choice = self._choose(asked, own=frozenset(), own_standing=0)
+        choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
         self.pending.append((request, buyer, choice, pricing.price_lines(self.catalog, choice.wanted)))
         self._count_new_hold(buyer, choice)
 
@@ -217,11 +219,13 @@ class _Batch:
             return answer
         held = own_hold(self.show.id, buyer.id)
         own = held.place_ids if held else frozenset()
-        choice = self._choose(asked, own, Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count())
+        catalog = self.catalog.with_code(buyer.code)
+        own_standing = Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count()
+        choice = self._choose(catalog, asked, own, own_standing)
         show = self.show._replace(buyer_has_bookings=True, holds_at_address=self.holds_at[buyer.address])
         try:
             with transaction.atomic():
-                booking = holding.hold_locked(self.catalog, show, buyer, choice, wait=False)
+                booking = holding.hold_locked(catalog, show, buyer, choice, wait=False)
         except Lacking as lack:
             if lack.overdue:
                 raise
@@ -233,11 +237,11 @@ class _Batch:
             self._count_new_hold(buyer, choice)
         return booking
 
-    def _choose(self, asked: Asked, own: frozenset[int], own_standing: int) -> Choice:
+    def _choose(self, catalog: Catalog, asked: Asked, own: frozenset[int], own_standing: int) -> Choice:
         if not asked.is_standing:
             free = self.free_seats | own if own else self.free_seats
-            return seats.best_choice(self.catalog, asked, free)
-        choice = choose_standing(self.catalog, asked.zone_ids[0], asked.quantities)
+            return seats.best_choice(catalog, asked, free)
+        choice = choose_standing(catalog, asked.zone_ids[0], asked.quantities)
         if (left := self.left[asked.zone_ids[0]] + own_standing) < asked.size:
             raise SoldOut(zone_id=asked.zone_ids[0], remaining=left)
         return choice

@@ -37,6 +37,7 @@ WAITLIST = Limit("waitlist", Rate(5, 1), Rate(60, 10))
 LOGIN = Limit("login", Rate(10, 2), Rate(30, 6))
 
 # Takes a token for each pair of arguments. If a bucket is empty, it answers with a list of its index.
+# As in `_TAKE`, a bucket that is emptier than empty shows that the clock stepped back, and is reset.
 _SCRIPT = """
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
@@ -44,6 +45,7 @@ local full_at = {}
 for i = 1, #ARGV / 2 do
     local step, room = tonumber(ARGV[2 * i - 1]), tonumber(ARGV[2 * i])
     local ahead = math.max((tonumber(redis.call('GET', KEYS[i])) or 0) - now, 0)
+    if ahead > room + step + 1000 then ahead = 0 end
     if ahead > room then return {i - 1} end
     full_at[i] = now + ahead + step
 end
@@ -58,8 +60,11 @@ _TAKE = """
         INSERT INTO bookings_ratebucket AS old (key, full_at)
         SELECT %s, clock_timestamp() + %s * interval '1 ms' {source}
         ON CONFLICT (key) DO UPDATE
-        SET full_at = greatest(old.full_at, clock_timestamp()) + %s * interval '1 ms'
+        SET full_at = %s * interval '1 ms' + CASE WHEN old.full_at > clock_timestamp() + %s * interval '1 ms'
+                                             THEN clock_timestamp()
+                                             ELSE greatest(old.full_at, clock_timestamp()) END
         WHERE old.full_at <= clock_timestamp() + %s * interval '1 ms'
+           OR old.full_at > clock_timestamp() + %s * interval '1 ms'
         RETURNING 1)
 """
 
@@ -95,7 +100,10 @@ class Toll:
     def _take_in_database(self) -> int:
         """How many of the buckets had a token."""
         pairs = zip(self._keys, self._steps, strict=True)
-        values = [each for key, (step, room) in pairs for each in (key, step, step, room)]
+        values: list[str | float] = []
+        for key, (step, room) in pairs:
+            impossible = room + step + 1000
+            values += [key, step, step, impossible, room, impossible]
         [[(passed,)]] = rows.run(_statement(len(self._keys)), values)
         return passed
 

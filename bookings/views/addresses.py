@@ -12,6 +12,18 @@ logger = logging.getLogger(__name__)
 
 
 def address_of(request: HttpRequest) -> str:
+    if not (client := _client(request)):
+        return ""
+    # One IPv6 customer has a whole /64.
+    key = hashlib.sha256(f"address:{settings.SECRET_KEY}".encode()).digest()
+    return hashlib.blake2s(client.packed[:8], key=key, digest_size=12).hexdigest()
+
+
+def comes_from_this_machine(request: HttpRequest) -> bool:
+    return str(_client(request)) in ("127.0.0.1", "::1")
+
+
+def _client(request: HttpRequest) -> IPv4Address | IPv6Address | None:
     client = _parse(request.META.get("REMOTE_ADDR", ""))
     forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "")
     if forwarded and not settings.TRUSTED_PROXIES:
@@ -22,11 +34,7 @@ def address_of(request: HttpRequest) -> str:
         if not (before := _parse(hops.pop())):
             break
         client = before
-    if not client:
-        return ""
-    # One IPv6 customer has a whole /64.
-    key = hashlib.sha256(f"address:{settings.SECRET_KEY}".encode()).digest()
-    return hashlib.blake2s(client.packed[:8], key=key, digest_size=12).hexdigest()
+    return client
 
 
 def comes_from_trusted_proxy(request: HttpRequest) -> bool:

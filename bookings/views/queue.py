@@ -3,6 +3,8 @@
 import json
 import math
 import random
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,13 +18,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from bookings.checkout import waitlist
 from bookings.errors import Busy, Refused
+from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.onsale import entering, numbers, proof, rates, room
 from bookings.onsale.entering import NumberSpent, Standing
 from bookings.onsale.room import Phase, QueueStatus
 from bookings.outages import log_database_away
 from bookings.templatetags.shop import grouped, minutes_and_seconds
-from bookings.views import buyers, passes, previews, problems
+from bookings.views import buyers, passes, presale, previews, problems, turns
 from bookings.views.addresses import address_of
 from bookings.views.caching import FOR_A_SECOND
 from bookings.views.pages import SeeOther, form_page, make_shell, shell_page
@@ -39,6 +42,8 @@ NEAR = 8
 JITTER = 0.25
 # Someone looks about this many times in the rest of their wait.
 LOOKS_AHEAD = 4
+# Without JavaScript the countdown reloads only this often, since a reload empties the field for a code.
+COUNTDOWN_RELOAD = 300
 
 
 @require_http_methods(["GET", "POST"])
@@ -80,10 +85,13 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
     show, status = catalog.show, room.get_status(catalog)
     held = kept = passes.read_pass(request, show)
     if status.phase == Phase.SOLD_OUT:
-        return _waiting_page(request, catalog, Standing(status), 0)
+        catalog = catalog.with_code(presale.remembered_code(request, catalog))
+        if not entering.gets_past_sold_out(catalog, status):
+            return _waiting_page(request, catalog.without_code, Standing(status), 0)
+    address = turns.limited_address(request)
     if held:
         try:
-            standing = entering.visit(catalog, buyer=buyer, number=held.number)
+            standing = entering.visit(catalog, buyer=buyer, number=held.number, address=address)
         except NumberSpent:
             held = None
     if not held:
@@ -92,7 +100,7 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         held = Pass(_take_number(request, show, buyer if known else ""))
         try:
             standing = (
-                entering.visit(catalog, buyer=buyer, number=held.number)
+                entering.visit(catalog, buyer=buyer, number=held.number, address=address)
                 if known
                 else entering.look(catalog, held.number)
             )
@@ -108,6 +116,8 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         response = SeeOther(f"{request.path}?cookies")
     else:
         rejoined = bool(kept and kept.number != held.number)
+        if entering.gets_past_sold_out(catalog, standing.status):
+            standing = replace(standing, status=replace(standing.status, phase=Phase.OPEN))
         response = _waiting_page(request, catalog, standing, held.first_position, rejoined=rejoined)
     if held != kept:
         passes.give_pass(response, show, buyer, held)
@@ -129,10 +139,13 @@ def _waiting_page(
     show, status = catalog.show, standing.status
     wait = standing.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
     refresh = _pause(standing, show) * random.uniform(1 - JITTER, 1 + JITTER)
-    opens_in = 0
+    opens_in, reload, has_code = 0, refresh, False
     if status.phase == Phase.EARLY and show.sale_opens_at:
         opens_in = max(0, math.ceil((show.sale_opens_at - timezone.now()).total_seconds()))
-        refresh = min(refresh, opens_in + random.uniform(0, NEAR))
+        reload = min(COUNTDOWN_RELOAD, opens_in + random.uniform(0, NEAR))
+        refresh = min(refresh, reload)
+        code = presale.remembered_code(request, catalog)
+        has_code = bool(code and not code.promotion.opens_early)
     values = {
         "position": standing.position,
         "figure": minutes_and_seconds(opens_in)
@@ -144,9 +157,20 @@ def _waiting_page(
         "minutes": math.ceil(wait / 60) if wait else "",
         "opens_in": opens_in,
         "refresh": math.ceil(refresh),
+        "reload": math.ceil(reload),
     }
+    nothing_for_most = status.phase in (Phase.ALL_HELD, Phase.SOLD_OUT) or status.left.only_access
     look = _Look(
-        status.phase, bool(standing.position), bool(wait), standing.position > status.places_left, rejoined
+        phase=status.phase,
+        has_position=bool(standing.position),
+        has_estimate=bool(wait),
+        is_unlikely=0 < status.left.ordinary < standing.position,
+        only_access=status.left.only_access,
+        waitlist_url=waitlist.join_url(catalog, get_availability(show.id)) if nothing_for_most else "",
+        set_aside=standing.set_aside,
+        was_idle=standing.was_idle,
+        has_code=has_code,
+        rejoined=rejoined,
     )
     return shell_page(
         request, _shell(catalog, get_language(), current_organiser(), look, tuple(values)), values
@@ -160,15 +184,20 @@ class _Look(NamedTuple):
     has_position: bool
     has_estimate: bool
     is_unlikely: bool
+    only_access: bool
+    waitlist_url: str
+    set_aside: bool
+    was_idle: bool
+    # One that does not open the sale early.
+    has_code: bool
     rejoined: bool
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _shell(
     catalog: Catalog, _language: str, _organiser: Organiser, look: _Look, blanks: tuple[str, ...]
 ) -> Shell:
-    context = look._asdict() | {"has_waitlist": waitlist.takes_entries(catalog)}
-    return make_shell("queue.html", _frame(catalog.show) | context, blanks)
+    return make_shell("queue.html", _frame(catalog.show) | look._asdict(), blanks)
 
 
 def _frame(show: Show) -> dict[str, Any]:
@@ -200,9 +229,10 @@ def pauses(status: QueueStatus, show: Show) -> list[tuple[int, int]]:
 
 
 def _pause(standing: Standing, show: Show) -> int:
-    if 0 < standing.turn <= standing.status.called:
+    if 0 < standing.turn <= standing.status.called and not standing.set_aside:
         return SOONEST
-    return max(seconds for start, seconds in pauses(standing.status, show) if standing.position >= start)
+    pause = max(seconds for start, seconds in pauses(standing.status, show) if standing.position >= start)
+    return min(pause, USUAL) if standing.set_aside else pause
 
 
 @require_safe
@@ -215,19 +245,32 @@ def status(request: HttpRequest, slug: str) -> HttpResponse:
         now = room.get_status(catalog)
     except (Busy, OperationalError):
         return HttpResponse(status=Busy.http_status, headers={"Retry-After": NEAR})
-    answer = {
-        name: getattr(now, name) for name in ("phase", "called", "at_door", "per_second", "places_left")
-    }
+    public = ("phase", "called", "at_door", "per_second", "places_left", "access_places_left")
+    answer = {name: getattr(now, name) for name in public}
     answer["pauses"] = pauses(now, catalog.show)
     headers = {"Cache-Control": FOR_A_SECOND}
     return HttpResponse(json.dumps(answer), "application/json", headers=headers)
 
 
 @require_POST
+def stay(request: HttpRequest, slug: str) -> HttpResponse:
+    """The show page's sign of life. The answer is 410 once the turn is over, and 404 once the queue is."""
+    catalog = catalog_or_404(slug)
+    if not room.has_queue(catalog, timezone.now()):
+        raise Http404
+    return HttpResponse(status=410 if turns.seconds_left(request, catalog) is None else 204)
+
+
+@require_POST
 def leave(request: HttpRequest, slug: str) -> HttpResponse:
-    show = catalog_or_404(slug).show
-    if passes.read_pass(request, show):
-        entering.leave(show_id=show.id, buyer=buyers.buyer_id(request))
+    catalog = catalog_or_404(slug)
+    show = catalog.show
+    if held := passes.read_pass(request, show):
+        turn = 0
+        if room.has_queue(catalog, timezone.now()):
+            with suppress(NumberSpent):
+                turn = entering.look(catalog, held.number).turn
+        entering.leave(show_id=show.id, buyer=buyers.buyer_id(request), turn=turn)
     response = SeeOther("/")
     passes.take_pass(response, show)
     return response

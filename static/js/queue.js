@@ -39,10 +39,12 @@ async function look() {
   if (answer.status === 404) return visit();
   const status = await answer.json();
   const turn = Number(main().dataset.turn);
-  if (status.phase !== main().dataset.phase || (turn && turn <= status.called)) return visit();
+  const onlyAccess = status.places_left > 0 && status.places_left === status.access_places_left;
+  const isNews = status.phase !== main().dataset.phase || onlyAccess !== "onlyAccess" in main().dataset;
+  if (isNews || (turn && turn <= status.called)) return visit();
   const position = turn && Math.max(1, turn - status.called + status.at_door);
   if (position) showPosition(position);
-  if (position && status.phase === "open") showEstimate(position, status);
+  if (main().querySelector("[data-estimate]")) showEstimate(position, status);
   later(look, about(status.pauses.findLast(([from]) => position >= from)[1]));
 }
 
@@ -60,7 +62,7 @@ function showEstimate(position, status) {
   main().querySelector("[data-estimate] strong").textContent = Math.ceil(wait / 60);
   main().querySelector("[data-estimate=known]").hidden = !wait;
   main().querySelector("[data-estimate=unknown]").hidden = Boolean(wait);
-  main().querySelector("[data-unlikely]").hidden = position <= status.places_left;
+  main().querySelector("[data-unlikely]").hidden = position <= status.places_left - status.access_places_left;
 }
 
 async function visit(form) {
@@ -68,8 +70,9 @@ async function visit(form) {
   if (answer.type === "opaqueredirect") return form ? visit() : location.replace(showPath);
   const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("main");
   if (!fresh) throw new Error("Not one of the site's pages");
-  const { phase, turn, position, refresh } = fresh.dataset;
-  if (position && phase === main().dataset.phase && turn === main().dataset.turn) {
+  const { position, refresh } = fresh.dataset;
+  const same = (name) => fresh.dataset[name] === main().dataset[name];
+  if (position && ["phase", "turn", "onlyAccess", "setAside"].every(same)) {
     // At the door this happens every few seconds, and must not take the focus away.
     showPosition(Number(position));
     return later(look, refresh);

@@ -176,6 +176,13 @@ CORRUPTIONS = {
     ],
     "mail_queued_twice": [drop("mail", "one_mail_per_occasion") + copy("mail", "true")],
     "let_in_before_their_turn": [update("queue", "called = 2", "true"), "DELETE FROM bookings_queue"],
+    "turn_overtaken": [
+        update(
+            "admission",
+            "waits_since = entered_at, turned_away_at = clock_timestamp(), entered_at = NULL",
+            "turn = 1",
+        )
+    ],
     "queue_ahead_of_its_numbers": [
         update("queuecounter", "issued = 1", "true"),
         update("queue", "early = 99", "true"),

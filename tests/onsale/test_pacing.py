@@ -3,51 +3,13 @@
 import heapq
 import math
 import random
-from datetime import timedelta
 from statistics import mean
-from types import SimpleNamespace
 
-import pytest
-from django.db import connection
-from django.utils import timezone
-
-from bookings.inventory import recent
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Queue
 from bookings.onsale import entering, numbers
 from bookings.views import queue as page
 from tests.helpers import make_show
-
-# Found before PostgreSQL's own, for this transaction only.
-_CLOCK = """
-    CREATE SCHEMA virtual;
-    CREATE FUNCTION virtual.statement_timestamp() RETURNS timestamptz STABLE
-        RETURN current_setting('virtual.now')::timestamptz;
-    CREATE FUNCTION virtual.clock_timestamp() RETURNS timestamptz STABLE
-        RETURN current_setting('virtual.now')::timestamptz;
-    SET LOCAL search_path = virtual, public, pg_catalog;
-"""
-
-
-@pytest.fixture
-def clock(db, settings, monkeypatch):
-    """Set `seconds` to move the time of Python and PostgreSQL alike."""
-    settings.SNAPSHOT_SECONDS = 1
-    clock, start = SimpleNamespace(seconds=0.0, told=None), timezone.now().replace(microsecond=0)
-    start -= timedelta(seconds=start.second)
-    monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=clock.seconds))
-    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: clock.seconds))
-
-    def tell_the_time_first(execute, sql, params, many, context):
-        if clock.told != clock.seconds:
-            clock.told = clock.seconds
-            execute("SELECT set_config('virtual.now', %s, true)", [str(timezone.now())], False, context)
-        return execute(sql, params, many, context)
-
-    with connection.cursor() as cursor:
-        cursor.execute(_CLOCK)
-    with connection.execute_wrapper(tell_the_time_first):
-        yield clock
 
 
 def simulate(clock, *, capacity, seconds, shopping, stays, seed=1):

@@ -59,6 +59,7 @@ def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(
             entering.leave(show_id=show.id, buyer=buyer.id)
         count(-1)
         release(booking=booking)
+        entering.leave(show_id=show.id, buyer=buyer.id)
         return company
 
     assert max(race_processes(shop, 32)) <= 3

@@ -59,7 +59,7 @@ def test_finishing_lets_in_the_next_in_line_however_eagerly_others_refresh():
     assert positions([third, third, second, third, first], show) == [1, 1, 0, 1, 2]
 
 
-@pytest.mark.parametrize("way_out", ["release", "leave", "time out", "hold expires"])
+@pytest.mark.parametrize("way_out", ["leave", "time out", "hold expires"])
 def test_each_way_out_frees_the_slot(way_out):
     show = room_for(1)
     first, second = arrive(show, 2)
@@ -68,8 +68,6 @@ def test_each_way_out_frees_the_slot(way_out):
         first.submit(page, "leave")
     elif way_out == "time out":
         Admission.objects.update(expires_at=timezone.now())
-    elif way_out == "release":
-        first.submit(first.submit(page, "quantity"), "release")
     else:
         first.submit(page, "quantity")
         pass_deadline(Booking.objects.get())
