@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -75,6 +75,10 @@ def _quantity_digest(
     return digest("quantity", sorted(zone_ids), counts, wheelchairs)
 
 
+def seats_digest(place_ids: Iterable[int]) -> str:
+    return digest("seats", sorted(place_ids))
+
+
 def digest(*request: object) -> str:
     return hashlib.blake2s(repr(request).encode(), digest_size=16).hexdigest()
 
@@ -92,7 +96,7 @@ def choose_seats(catalog: Catalog, place_ids: Sequence[int]) -> Choice:
         if entry.zone_id not in catalog.zones:
             raise Invalid(_("%s is not on sale for this show.") % entry.seat.name)
         wanted.append(Wanted(entry.zone_id, None, place_id, entry.seat.id))
-    return Choice(tuple(wanted), digest("seats", sorted(place_ids)), names_seats=True)
+    return Choice(tuple(wanted), seats_digest(place_ids), names_seats=True)
 
 
 def choose_standing(catalog: Catalog, zone_id: int, quantities: Mapping[int | None, int]) -> Choice:
