@@ -13,9 +13,8 @@ from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils import timezone
 
-from venues.slugs import slug_of
-
 from venues.emails import ascii_email
+from venues.slugs import slug_of
 
 
 class MailFolder(BaseEmailBackend):

@@ -38,7 +38,7 @@ def test_either_spelling_of_a_domain_is_shown_readably_and_found_by_the_other(po
     post.deliver()
     find(sought)
     assert [message.recipients for message in post.deliver()] == [["jo@xn--mller-kva.example"]]
-    assert find_traces(email=sought).summary == "1 booking"
+    assert find_traces(email=sought).summary == "1 booking, 1 mail"
 
 
 @pytest.mark.parametrize(
