@@ -37,8 +37,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 3
-# A transaction that is silent for this many lock timeouts is ended by the server.
-STALL_TIMEOUTS = 10
+# Comparing and storing the largest plan takes a minute or so between two statements.
+LONG_JOB_STALL_MS = 300_000
 SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
 
 
@@ -82,12 +82,28 @@ def all_or_busy() -> Iterator[None]:
     """For work that may be part of a larger transaction, and so cannot start again by itself."""
     try:
         with transaction.atomic():
+            rows.run(_timeouts())
             yield
     except OperationalError as error:
         if _lost_to_a_lock(error):
             tallies.lock_give_up()
             raise Busy from error
         raise
+
+
+def _timeouts() -> str:
+    """No one waits long for a lock, and a process that stalls does not keep its own for ever."""
+    return (
+        f"SET LOCAL lock_timeout = {settings.LOCK_TIMEOUT_MS}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {settings.STALL_TIMEOUT_MS}"
+    )
+
+
+def allow_long_job() -> None:
+    """For staff work that computes for long under its locks. Call it once they are taken."""
+    _require_transaction()
+    longest = max(LONG_JOB_STALL_MS, settings.STALL_TIMEOUT_MS)
+    rows.run(f"SET LOCAL idle_in_transaction_session_timeout = {longest}")
 
 
 def _lost_to_a_lock(error: OperationalError) -> bool:
@@ -133,12 +149,7 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
     _require_transaction()
     take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
     # Separate statements: the read needs a snapshot taken after the locks were granted.
-    statements = ["SET LOCAL lock_timeout = %(timeout)s", f"SELECT {take}({SHOW}, %(show)s)"]
-    if not exclusive:
-        # A process that stalls must not keep its places for ever. Staff's long changes are exclusive.
-        statements.append(
-            f"SET LOCAL idle_in_transaction_session_timeout = {STALL_TIMEOUTS * settings.LOCK_TIMEOUT_MS}"
-        )
+    statements = [_timeouts(), f"SELECT {take}({SHOW}, %(show)s)"]
     if buyer:
         statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if address:
@@ -151,7 +162,7 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
                    EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
             FROM venues_show WHERE id = %(show)s"""
     )
-    values = {"timeout": settings.LOCK_TIMEOUT_MS, "show": show_id, "buyer": buyer, "address": address}
+    values = {"show": show_id, "buyer": buyer, "address": address}
     *_locks, (show,) = rows.run("; ".join(statements), values)
     return LockedShow(*show)
 
@@ -159,6 +170,7 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
 def lock_venue(venue_id: int) -> Venue:
     """Taken before the locks of the venue's shows, by whatever changes its plan or publishes on it."""
     _require_transaction()
+    rows.run(_timeouts())
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
@@ -208,8 +220,7 @@ def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
 def lock_form(nonce: str) -> None:
     """Makes the copies of one staff form take turns. Only they share it, so it may come at any point."""
     _require_transaction()
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+    rows.run(f"{_timeouts()}; SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
 
 
 def lock_staff(user_id: int) -> None:

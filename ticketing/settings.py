@@ -134,6 +134,8 @@ SANDBOX_FAILURE_RATE = environment.positive_number("SANDBOX_FAILURE_RATE", 0)
 LEASE_SECONDS = environment.positive_number("LEASE_SECONDS", 45)
 # How long a transaction waits for one lock before it starts again.
 LOCK_TIMEOUT_MS = 2000
+# How long a transaction may stay silent under its locks before PostgreSQL ends it.
+STALL_TIMEOUT_MS = 20_000
 # How old the prices and counts on a page may be. Claims never rely on them.
 SNAPSHOT_SECONDS = 1.0
 # At this pace buyers take most of the machine, and ticket mails wait.

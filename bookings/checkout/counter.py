@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.conf import settings
+from django.db.models import Q
 
 from bookings import history, locks
 from bookings.checkout import limits, reserving, settling
@@ -47,6 +48,8 @@ def _sell(booking: Booking, revision: int, method: str, staff_id: int, name: str
     if method == COMP:
         if booking.replaces_id:
             raise Refused("Release this exchange, and make it again at the price paid.")
+        # Places come before the counters and gift cards that a new price locks.
+        locks.lock_places(Q(booking=booking))
         booking.gift_uses.all().delete()
         booking.extra_lines.update(price_minor=0, tax_minor=0)
         history.change(booking, is_comp=True, revision=booking.revision + 1)

@@ -60,9 +60,9 @@ def expire(*, show_id: int, booking_id: int) -> bool:
     return bool(overdue)
 
 
-def expire_all_of(show_id: int) -> None:
-    """For a change of stock, which holds the show's lock exclusively: overdue holds are not in its way."""
-    overdue = Q(show_id=show_id, status=Booking.Status.HELD, expires_at__lte=Now())
+def expire_all_of(*show_ids: int) -> None:
+    """For a change of stock, which holds the shows' locks exclusively: overdue holds are not in its way."""
+    overdue = Q(show_id__in=show_ids, status=Booking.Status.HELD, expires_at__lte=Now())
     bookings = locks.lock_bookings(overdue)
     if with_addons := [booking for booking in bookings if booking.has_addons]:
         # Other shows share these, so they are locked in order once and not booking by booking.

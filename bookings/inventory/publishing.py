@@ -55,11 +55,13 @@ def publish_show(*, show_id: int) -> None:
 
 
 def sync_places(show: Show) -> None:
-    """Add, move and withdraw places to match the venue. The caller holds the show's lock exclusively.
-
-    Places are withdrawn rather than deleted, since refunded tickets point at them.
-    """
+    """Make the places match the venue. The caller holds the show's lock exclusively."""
     expire_all_of(show.id)
+    follow_plan(show)
+
+
+def follow_plan(show: Show) -> None:
+    """Add, move and withdraw places. They are never deleted, since refunded tickets point at them."""
     places = Place.objects.filter(show=show)
     with connection.cursor() as cursor:
         cursor.execute(_ADD_SEATS, {"show": show.id, "venue": show.venue_id})
@@ -67,9 +69,8 @@ def sync_places(show: Show) -> None:
     # Ids are read apart here and below. Inside an update, old statistics can make such a join take minutes.
     gone = Seat.objects.filter(section__venue_id=show.venue_id, retired=True)
     retired = list(gone.values_list("id", flat=True))
-    places.filter(seat_id__in=retired, status=Place.Status.FREE).update(
-        status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN
-    )
+    unowned = places.filter(seat_id__in=retired, booking=None).exclude(_WITHDRAWN)
+    unowned.update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
     back = places.filter(_WITHDRAWN, seat__isnull=False).exclude(seat_id__in=retired)
     back.update(status=Place.Status.FREE, block="")
 

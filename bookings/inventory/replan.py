@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from bookings import locks
 from bookings.errors import Busy
 from bookings.inventory.freeing import expire_all_of
-from bookings.inventory.publishing import sync_places
+from bookings.inventory.publishing import follow_plan
 from bookings.models import Place
 from venues.models import Show, Venue
 from venues.plans.plan import Plan, PlanError
@@ -41,11 +41,12 @@ def _replace(venue: Venue, plan: Plan) -> Changes:
         shows = list(shows_that_follow(venue).order_by("id"))
         for show in shows:
             locks.lock_show(show.id, exclusive=True)
-            expire_all_of(show.id)
+        locks.allow_long_job()
+        expire_all_of(*(show.id for show in shows))
         changes = store_plan(venue=venue, plan=plan)
         _refuse_to_drop_booked_seats(shows)
         for show in shows:
-            sync_places(show)
+            follow_plan(show)
         return changes
 
 

@@ -84,7 +84,7 @@ def test_the_expiry_sweep_passes_over_a_booking_that_stays_locked(impatient):
     assert (fresh(stuck).status, fresh(other).status) == ("held", "expired")
 
 
-def test_a_deadlock_starts_its_victim_again_and_is_logged(caplog):
+def test_a_deadlock_starts_its_victim_again_and_is_logged(caplog, locks_in_order):
     make_show()
     both_have_one = threading.Barrier(2, timeout=PATIENCE_SECONDS)
     met = threading.Event()
@@ -99,6 +99,7 @@ def test_a_deadlock_starts_its_victim_again_and_is_logged(caplog):
 
     assert race(partial(out_of_order, "A", "B"), partial(out_of_order, "B", "A")) == [10, 10]
     assert caplog.messages == ["out_of_order starts again: DeadlockDetected"]
+    locks_in_order.clear()
 
 
 def test_a_hold_leaves_nothing_on_its_connection():
