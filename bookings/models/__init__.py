@@ -14,7 +14,7 @@ from bookings.models.addons import (
 from bookings.models.answers import FormAnswer
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.door import Remedy, Scan, Volunteer
-from bookings.models.mail import Announcement, Mail
+from bookings.models.mail import Announcement, Mail, ShowChange
 from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.places import Place, Ticket
@@ -58,6 +58,7 @@ __all__ = [
     "SandboxRefund",
     "SandboxSession",
     "Scan",
+    "ShowChange",
     "Taking",
     "Ticket",
     "Variant",
