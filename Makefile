@@ -2,22 +2,27 @@
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 INSTALL = $(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=...)) -m scripts.install
+FOR_TESTS = postgresql fonts chromium redis nginx pgbouncer
 
-.PHONY: demo test install lint bench messages
+.PHONY: demo test soak install lint bench messages
 
 demo: install
 	@exec .venv/bin/ticketing demo $(ARGS)
 
 test:
-	@$(INSTALL) postgresql chromium redis nginx pgbouncer
+	@$(INSTALL) $(FOR_TESTS)
 	.venv/bin/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+soak:
+	@$(INSTALL) $(FOR_TESTS)
+	.venv/bin/pytest -n 2 -m soak $(ARGS)
 
 bench:
 	@$(INSTALL) postgresql redis
 	.venv/bin/python -m tests.bench $(ARGS)
 
 install:
-	@$(INSTALL) postgresql
+	@$(INSTALL) postgresql fonts
 
 messages:
 	@$(INSTALL)

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
@@ -9,15 +10,19 @@ QUICK = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+LONG = settings(QUICK, max_examples=25, stateful_step_count=60)
+short_and_long = pytest.mark.parametrize(
+    "effort", [pytest.param(QUICK, id="short"), pytest.param(LONG, id="long", marks=pytest.mark.soak)]
+)
 
 
-def explore(new_machine, seen, *, kinds):
+def explore(new_machine, seen, *, kinds, effort):
     """Run seed after seed until that many kinds of outcome are in `seen`: few would prove little.
 
     Hypothesis also draws on constants in whatever modules are loaded, so one seed's reach varies.
     """
     for number in range(MAX_SEEDS):
-        run_state_machine_as_test(seed(number)(new_machine), settings=QUICK)
+        run_state_machine_as_test(seed(number)(new_machine), settings=effort)
         if len(seen) >= kinds:
             return
     raise AssertionError(f"Only these outcomes were met: {seen}")

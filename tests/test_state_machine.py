@@ -34,7 +34,7 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
-from tests.machines import explore
+from tests.machines import explore, short_and_long
 
 SEATS, STANDING, FLOOR = ["A1", "A2", "A3"], 3, "floor"
 ADULT, CHILD = 2500, 1000
@@ -284,11 +284,12 @@ class BoxOffice(RuleBasedStateMachine):
                 assert booking.total_minor == order.total
 
 
-def test_any_mix_of_holds_payments_and_refunds_matches_the_model_and_passes_the_audit(db):
+@short_and_long
+def test_any_mix_of_holds_payments_and_refunds_matches_the_model_and_passes_the_audit(db, effort):
     show = make_show(rows="A", per_row=len(SEATS), standing=STANDING, price=ADULT)
     child = TicketTypeFactory(name="Child", position=1)
     for zone in show.venue.zones.all():
         PriceFactory(show=show, zone=zone, ticket_type=child, amount_minor=CHILD)
     types = {ADULT: TicketTypeFactory().id, CHILD: child.id}
     seen = set()
-    explore(lambda: BoxOffice(show, types, seen), seen, kinds=8)
+    explore(lambda: BoxOffice(show, types, seen), seen, kinds=8, effort=effort)

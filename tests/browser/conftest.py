@@ -4,7 +4,9 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+from tests.site.harness import PATIENCE_SECONDS
 
 DESKTOP = {"width": 1280, "height": 900}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -18,6 +20,8 @@ FEATURES_OFF = [
     *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay", "OptimizationHints", "Translate"),
     *("AvoidCorsURLLoaderRestartOnRedirect", "NetworkTimeServiceQuerying", "ThirdPartyStoragePartitioning"),
 ]
+# Playwright's own five seconds would make each `expect` a test of the machine's speed.
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 def find_chromium():
@@ -49,6 +53,7 @@ def open_page(browser, live_server, transactional_db, settings):
 
     def open_(**options):
         contexts.append(browser.new_context(**{"base_url": live_server.url, "viewport": DESKTOP} | options))
+        contexts[-1].set_default_timeout(PATIENCE_SECONDS * 1000)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))

@@ -26,7 +26,7 @@ from bookings.inventory.freeing import expire_overdue
 from bookings.models import Booking, Payment, Place
 from tests.checkout import steps
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, place, press, start_paying
-from tests.machines import explore
+from tests.machines import explore, short_and_long
 
 SEATS, PRICES = ["A1", "A2", "A3", "A4"], [2500, 4000]
 USES, OFF, SHIRTS, SHIRT, CARD = 3, 500, 3, 1500, 7000
@@ -313,8 +313,9 @@ class Evening(RuleBasedStateMachine):
                 assert (booking.total_minor, booking.gift_minor) == (order.total, order.gift)
 
 
-def test_any_evening_at_the_box_office_matches_the_model_and_passes_the_audit(db):
+@short_and_long
+def test_any_evening_at_the_box_office_matches_the_model_and_passes_the_audit(db, effort):
     shows = [make_show(rows="A", per_row=len(SEATS), price=price) for price in PRICES]
     code = steps.make_code(uses=USES, amount_off_minor=OFF)
     shirt, card, seen = steps.make_extra(*shows, stock=SHIRTS, price=SHIRT), steps.make_card(CARD), set()
-    explore(lambda: Evening(shows, code, shirt, card, seen), seen, kinds=11)
+    explore(lambda: Evening(shows, code, shirt, card, seen), seen, kinds=11, effort=effort)

@@ -10,7 +10,7 @@ from bookings.errors import Refused
 from bookings.models import GiftCard, Refund, Scan, Ticket
 from bookings.tickets.door import undo
 from tests import door_steps as steps
-from tests.machines import explore
+from tests.machines import explore, short_and_long
 
 CAPACITY, TICKETS, PRICE, CREDIT = 2, 5, 2500, 1000
 any_ticket = st.integers(0, TICKETS - 1)
@@ -76,8 +76,9 @@ class Door(RuleBasedStateMachine):
         assert run_audit().breaches == []
 
 
-def test_any_evening_at_the_door_matches_the_model_and_passes_the_audit(db):
+@short_and_long
+def test_any_evening_at_the_door_matches_the_model_and_passes_the_audit(db, effort):
     show, tickets = steps.oversold_show(CAPACITY, TICKETS - CAPACITY, parties=(2, 2, 1))
     steps.ask(show)
     seen = set()
-    explore(lambda: Door(show, tickets, seen), seen, kinds=5)
+    explore(lambda: Door(show, tickets, seen), seen, kinds=5, effort=effort)
