@@ -15,7 +15,7 @@ from django.utils.translation import ngettext
 
 from bookings import history, locks, rows
 from bookings.checkout import codes, pricing, reserving
-from bookings.checkout.choices import Wanted
+from bookings.checkout.choices import Wanted, seats_digest
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.opening import count_tickets
 from bookings.errors import Invalid, Outdated, Refused
@@ -262,7 +262,7 @@ def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catal
         return None
     Line.objects.bulk_update(retyped, [each.name for each in Line._meta.fields if not each.primary_key])
     # Named seats are asked for without types, so their request still stands. A quantity does not.
-    if not lines[0].seat_id:
+    if booking.choice != seats_digest(booking.places.values_list("id", flat=True)):
         history.change(booking, choice="")
     return dearer_minor
 
