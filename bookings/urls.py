@@ -38,6 +38,7 @@ urlpatterns = [
     path("shows/<slug:slug>/queue/", queue.queue, name="queue"),
     path("shows/<slug:slug>/queue/status/", queue.status, name="queue-status"),
     path("shows/<slug:slug>/queue/leave/", queue.leave, name="queue-leave"),
+    path("shows/<slug:slug>/queue/stay/", queue.stay, name="queue-stay"),
     path("shows/<slug:slug>/availability/", live_map.availability, name="availability"),
     path("shows/<slug:slug>/hold/", live_map.hold, name="own-hold"),
     path("shows/<slug:slug>/map.css", live_map.stylesheet, name="map-stylesheet"),
