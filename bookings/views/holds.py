@@ -115,12 +115,13 @@ def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResp
 
 def _refused_request(catalog: Catalog, stored: PlaceRequest) -> Attempt:
     asked = Asked.from_json(stored.asked)
-    details = {"sent": quantities.as_form(asked, catalog), "groups": stored.groups, **_party(asked)}
+    details: dict[str, Any] = {"sent": quantities.as_form(asked, catalog), "groups": stored.groups}
     # The answer is stored as words, in the language of the request.
     with translation.override(stored.language):
         shortfalls = [str(SoldOut(zone_id=None, remaining=count)) for count in range(asked.size)]
     if stored.answer in shortfalls:
-        details["problem"] = shortages.too_few(catalog, asked, shortfalls.index(stored.answer), is_exact=True)
+        problem = shortages.too_few(catalog, asked, shortfalls.index(stored.answer), is_exact=True)
+        details |= {"problem": problem, **_party(asked)}
     return Attempt.refused(Refused(stored.answer), **details)
 
 

@@ -11,7 +11,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.checkout import admission, codes, waitlist
+from bookings.checkout import codes, waitlist
 from bookings.errors import Refused
 from bookings.inventory import sale
 from bookings.inventory.availability import Availability
@@ -19,7 +19,18 @@ from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.held import Held, read_held
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
-from bookings.views import buyers, charts, flashes, passes, presale, previews, quantities, seatmap, shortages
+from bookings.views import (
+    buyers,
+    charts,
+    flashes,
+    passes,
+    presale,
+    previews,
+    quantities,
+    seatmap,
+    shortages,
+    turns,
+)
 from bookings.views.addresses import address_of
 from bookings.views.attempts import Attempt
 from bookings.views.charts import Chart
@@ -66,7 +77,7 @@ def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> H
         return show_page(request, public, attempt)
     verdict = presale.judge(request, public)
     catalog = public.with_code(verdict.code)
-    if room.has_queue(catalog, timezone.now()) and not _is_admitted(request, catalog):
+    if room.has_queue(catalog, timezone.now()) and turns.seconds_left(request, catalog) is None:
         if previews.is_crawler(request):
             return previews.page_for_crawlers(request, catalog)
         if attempt.is_about_code or verdict.has_lapsed:
@@ -108,17 +119,11 @@ def was_let_in(request: HttpRequest, catalog: Catalog) -> bool:
     return bool(held and held.let_in)
 
 
-def _is_admitted(request: HttpRequest, catalog: Catalog) -> bool:
-    return was_let_in(request, catalog) and bool(
-        admission.admitted(catalog.show.id, [buyers.buyer_id(request)])
-    )
-
-
 def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpResponse:
     """The answer to a refused form."""
     if attempt.is_out_of_turn:
         context = {
-            "title": _("Not your turn"),
+            "title": _("Your time to choose is over") if was_let_in(request, catalog) else _("Not your turn"),
             "advice": attempt.problem,
             "link": reverse("queue", args=[catalog.show.slug]),
             "link_text": _("Go to the queue"),
@@ -137,8 +142,8 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
     held = read_held(catalog.show.id, buyer) if may_hold else None
     section = request.GET.get("section")
-    values: dict[str, Any] = {"nonce": buyers.new_random()}
-    has_turn = room.has_queue(catalog, timezone.now())
+    turn = turns.blanks(request, catalog)
+    values, has_turn = {"nonce": buyers.new_random(), **turn}, bool(turn)
 
     def draw() -> Shell:
         context = _about_the_show(catalog, state, attempt, verdict) | {"held": held, "has_turn": has_turn}

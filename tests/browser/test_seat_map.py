@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from bookings.inventory.freeing import release
@@ -5,7 +6,9 @@ from bookings.models import Booking
 from bookings.views import charts
 from tests.browser.conftest import PHONE
 from tests.browser.test_buying import assert_accessible, expect_status, seat
-from tests.helpers import grid_plan, hold_seats, make_show
+from tests.helpers import grid_plan, hold_seats, make_show, pass_deadline, place
+
+THREE_FRAMES = "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }"
 
 
 def open_map(page, show):
@@ -120,3 +123,89 @@ def test_a_large_hall_opens_on_its_sections(page, monkeypatch):
     seat(page, "C4").check()
     page.get_by_role("button", name="Hold these seats").click()
     expect_status(page, "held")
+
+
+def is_uncovered(locator):
+    return locator.evaluate(
+        """(seat) => {
+            const box = seat.getBoundingClientRect();
+            return document.elementFromPoint(box.left + box.width / 2, box.bottom - 1) === seat;
+        }"""
+    )
+
+
+def test_the_bar_neither_moves_nor_covers_a_seat_that_is_tapped(open_page):
+    page = open_map(open_page(**PHONE), make_show(rows="ABCDEFGHJKLMNP", per_row=6, max_tickets=1))
+    bar = page.locator(".basket")
+    seat(page, "H1").evaluate("(seat) => seat.scrollIntoView({ block: 'end' })")
+    before = bar.bounding_box(), seat(page, "H1").bounding_box()
+    for label in ("H1", "H2"):
+        page.touchscreen.tap(*middle(seat(page, label)))
+        expect(bar).to_contain_text("Seats: 1")
+        assert (bar.bounding_box(), seat(page, "H1").bounding_box()) == before
+        assert is_uncovered(seat(page, label))
+    expect(bar).to_contain_text("at most 1 ticket")
+
+
+def test_the_bar_never_covers_the_seat_that_the_arrow_keys_reach(open_page):
+    rows = "ABCDEFGHJKLM"
+    page = open_map(open_page(viewport={"width": 1280, "height": 600}), make_show(rows=rows))
+    page.get_by_label("Zoom in").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    for row in rows[1:]:
+        page.keyboard.press("ArrowDown")
+        page.evaluate(THREE_FRAMES)
+        assert is_uncovered(seat(page, f"{row}1")), row
+
+
+def test_a_zoomed_map_has_round_seats_and_names_its_rows_and_sections(open_page):
+    plan = grid_plan("ABCDEF", 40)
+    for each in plan.seats[120:]:
+        each.section, each.row, each.y = "Circle", chr(ord(each.row) - 3), each.y + 50
+    page = open_map(open_page(**PHONE), make_show(plan=plan))
+    expect(page.locator(".section-titles text")).to_have_text(["Stalls", "Circle"])
+    target = page.get_by_label("Stalls, Row C, Seat 20,")
+    target.scroll_into_view_if_needed()
+    page.touchscreen.tap(*middle(target))
+    expect(page.locator(".signs b")).to_have_text("Stalls · Circle")
+    assert sorted(page.locator(".signs span").all_inner_texts())[:3] == ["A", "A", "B"]
+    # Laid out at least as large as it is shown, so that no rounding is magnified.
+    assert target.evaluate("(seat) => seat.offsetWidth") >= target.bounding_box()["width"] > 25
+
+
+def test_a_page_that_is_open_when_its_hold_ends_says_so_and_frees_the_seats(page):
+    show = make_show()
+    seat(open_map(page, show), "A1").check()
+    seat(page, "A2").check()
+    page.get_by_role("button", name="Hold these seats").click()
+    page.get_by_role("link", name="Change", exact=True).click()
+    expect(page.get_by_text("You are holding tickets")).to_be_visible()
+    pass_deadline(Booking.objects.get())
+    hold_seats(show, "A1")
+    expect(page.get_by_text("Your hold has ended")).to_be_visible(timeout=30_000)
+    expect(seat(page, "A1")).to_be_disabled(timeout=30_000)
+    expect(page.get_by_text("You are holding tickets")).to_have_count(0)
+    expect(seat(page, "A2")).to_be_checked()
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_another_language_keeps_the_choice_and_a_refusal_is_never_sent_again(open_page, javascript):
+    show = make_show(standing=2)
+    page = open_page(java_script_enabled=javascript)
+    page.goto(show.get_absolute_url())
+    seat(page, "B2").check()
+    page.get_by_label("How many").fill("3")
+    page.get_by_role("link" if javascript else "button", name="Deutsch").click()
+    expect(page.locator("html")).to_have_attribute("lang", "de")
+    expect(page.locator(f"#s{place(show, 'B2').id}")).to_be_checked()
+    expect(page.locator("[name=quantity]")).to_have_value("3" if javascript else "1")
+
+    page.locator("[name=quantity]").fill("3")
+    page.locator("#quantity > button").click()
+    expect(page.get_by_role("alert")).to_contain_text("Floor")
+    page.wait_for_url(f"**{show.get_absolute_url()}")
+    page.goto("/find/")
+    for go in (page.go_back, page.reload):
+        answer = go()
+        assert (answer.request.method, answer.status) == ("GET", 200)
