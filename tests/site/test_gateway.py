@@ -5,6 +5,7 @@ import csv
 import errno
 import io
 import re
+import threading
 from pathlib import Path
 
 import pytest
@@ -106,8 +107,8 @@ def test_a_form_that_stalls_or_dribbles_times_out(echo, monkeypatch, dribbles):
     ("path", "limit"),
     [
         ("/shows/gig/quantity/", 1 * MB),
-        ("/admin/login/", 3 * MB),
-        ("/admin/venues/venue/1/change/", 3 * MB),
+        ("/admin/login/", 2 * MB),
+        ("/admin/venues/venue/1/change/", 2 * MB),
         ("/admin/venues/venue/1/plan/", 32 * MB),
         ("/admin/venues/venue/1/plan/builder/", 32 * MB),
     ],
@@ -254,3 +255,29 @@ def test_a_download_that_cannot_go_on_is_closed_and_does_not_look_whole(monkeypa
         return client.is_whole
 
     assert (run(scene), closed) == (False, [True])
+
+
+def test_running_downloads_leave_slots_for_buyers():
+    go_on = threading.Event()
+
+    def slow():
+        yield b"x" * front.PIECE_BYTES
+        assert go_on.wait(PATIENCE_SECONDS)
+
+    def application(environ, start_response):
+        start_response("200 OK", [])
+        return StreamingHttpResponse(slow()) if environ["PATH_INFO"] == "/export/" else [b"The show"]
+
+    slots = gateway.PIECES_AT_ONCE + 1
+    site = Gateway(Front(application, Turnstile(slots=slots, line=100)), threads=slots)
+
+    async def scene():
+        downloads = [Client(site, "/export/", "GET", []) for _ in range(9)]
+        try:
+            assert [await each.status() for each in downloads] == [200] * 9
+            assert await Client(site, "/", "GET", []).status() == 200
+        finally:
+            go_on.set()
+        await asyncio.gather(*(each.task for each in downloads))
+
+    run(scene)

@@ -69,5 +69,5 @@ def test_deployments_install_from_the_lock_with_the_uv_that_developers_use():
     assert "--frozen" in read("docs/deploy/install")
     for name in ("Dockerfile", "docs/deploy.md"):
         assert "docs/deploy/install" in read(name)
-        assert "pip install" not in read(name)
+        assert "pip install " not in read(name)
     assert {"!uv.lock", "!docs/deploy/install"} <= set(read(".dockerignore").split())

@@ -17,8 +17,8 @@ Receive = Callable[[], Awaitable[dict[str, Any]]]
 MB = 2**20
 # A booking with a thousand named tickets is a tenth of this.
 BUYER_FORM_BYTES = 1 * MB
-# The form of a show has two fields for each zone and ticket type.
-STAFF_FORM_BYTES = 3 * MB
+# The longest is the form of a show, and its 10,000 fields are less than half of this.
+STAFF_FORM_BYTES = 2 * MB
 # Above the limits for pictures and plans, so that their forms can explain a near miss.
 UPLOAD_BYTES = 32 * MB
 UPLOAD_ROUTES = {

@@ -22,6 +22,8 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 # A download that has been paused for this long is given up.
 PAUSE_SECONDS = 600.0
+# However many downloads run, the other slots stay free for buyers.
+PIECES_AT_ONCE = 2
 
 
 class Gateway:
@@ -30,6 +32,7 @@ class Gateway:
     def __init__(self, front: Front, *, threads: int) -> None:
         self._front, self._bodies = front, Bodies()
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="web")
+        self._making_pieces = asyncio.Semaphore(PIECES_AT_ONCE)
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         environ = _environ(scope)
@@ -62,7 +65,8 @@ class Gateway:
         try:
             with suppress(TimeoutError):
                 while not gone.done():
-                    piece = await self._in_thread(next, pieces, b"")
+                    async with self._making_pieces:
+                        piece = await self._in_thread(next, pieces, b"")
                     async with asyncio.timeout(PAUSE_SECONDS):
                         await send({"type": "http.response.body", "body": piece, "more_body": bool(piece)})
                     if not piece:
@@ -95,7 +99,7 @@ async def _send_whole(answer: Answer, send: Send) -> None:
 
 def _start(status: str, headers: Iterable[tuple[str, str]]) -> dict[str, Any]:
     # Django puts a space before each cookie.
-    encoded = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
+    encoded = [(name.encode(), value.strip().encode()) for name, value in headers]
     return {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
 
 
