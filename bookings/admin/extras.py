@@ -9,10 +9,13 @@ from django.http import HttpRequest
 from django.utils.html import format_html_join
 
 from bookings.admin import addon_forms
+from bookings.admin.changes import preview_or_tell
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
+from bookings.checkout.rescheduling import coming_shows
 from bookings.errors import Refused
 from bookings.inventory import counters
-from bookings.models import Booking, Counter, Extra, Variant
+from bookings.models import Booking, Counter, Extra, ExtraLine, Variant
+from bookings.tickets.changes import Difference
 from venues.money import format_money, to_major
 
 MAX_VARIANTS = 50
@@ -135,6 +138,13 @@ class ExtraAdmin(GuardedAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"currency": addon_forms.usual_currency()}
 
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        # First, because the shows' locks come before those of the stock.
+        if change and (differences := _new_names(form, *formsets)):
+            booked = ExtraLine.objects.filter(variant__extra=form.instance).values("booking__show")
+            preview_or_tell(request, dict.fromkeys(coming_shows().filter(id__in=booked), differences))
+        super().save_related(request, form, formsets, change)
+
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
         formset.save(commit=False)
         _delete(formset.deleted_objects)
@@ -152,6 +162,16 @@ class ExtraAdmin(GuardedAdmin):
     @admin.display(description="Prices and stock")
     def offer(self, extra: Extra) -> str:
         return format_html_join("", "<div>{}</div>", ((_describe(each),) for each in extra.variants.all()))
+
+
+def _new_names(form: Any, variants: Any) -> list[Difference]:
+    differences = []
+    for each in variants.initial_forms:
+        old = Variant(extra=Extra(name=form.initial["name"]), name=each.initial["name"])
+        new = Variant(extra=form.instance, name=each.instance.name)
+        if str(old) != str(new):
+            differences.append(Difference("extra", str(old), str(new), each.instance.pk))
+    return differences
 
 
 def _store(variant: Variant, stock: int | None) -> None:

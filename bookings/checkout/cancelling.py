@@ -29,9 +29,9 @@ def cancel_show(*, show_id: int) -> None:
         # All but drafts are public, so cancelling would announce it.
         raise Refused(NEVER_ON_SALE)
     running = Show.objects.filter(id=show_id).exclude(status=Show.Status.CANCELLED)
-    running.update(status=Show.Status.CANCELLED, version=F("version") + 1)
-    # Those with tickets are told as each booking is wound up, when its refund is known.
-    queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
+    if running.update(status=Show.Status.CANCELLED, version=F("version") + 1):
+        # Those with tickets are told as each booking is wound up, when its refund is known.
+        queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
     nudge("wind_up_shows")
 
 

@@ -114,7 +114,7 @@ def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
 
 def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:
     # Not empty: they would all be one buyer, and the same as that of every erased booking.
-    admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())))
+    admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())), address="")
 
 
 def _exchanged_for(bookings: Rows) -> list[int]:
@@ -199,7 +199,7 @@ WAITLIST = Kind(WaitlistEntry, "waitlist place", ("email", "email_key", "buyer")
 ADMISSIONS = Kind(
     Admission,
     "queue turn",
-    ("buyer",),
+    ("buyer", "address"),
     _wipe_admissions,
     show="show",
     waits={

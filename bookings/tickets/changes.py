@@ -1,5 +1,6 @@
 """What has changed on a show's tickets, from what to what, and which of it concerns one person."""
 
+import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from django.utils.translation import gettext as _
 from bookings.models import Booking, Line, Ticket, WaitlistEntry
 from bookings.models.mail import ShowChange
 from bookings.tickets.audience import PARTS
+from bookings.tickets.wording import seat_notes
 from venues.models import Show
+from venues.models.halls import seat_name
+from venues.plans.plan import PlanSeat
 from venues.times import WHEN_IN_FULL, format_iso, format_local
 
 TIMES = ("starts", "ends")
@@ -19,6 +23,7 @@ class Difference(NamedTuple):
     # One of TIMES, "title", "venue" or "address"; or one of PARTS, with the id of its row.
     what: str
     # A time is as `format_iso` writes it, so it keeps the clock that the venue had then.
+    # A seat is as `seat_as_printed` writes it, so each reader gets it in their own language.
     old: str
     new: str
     row_id: int = 0
@@ -29,13 +34,14 @@ class Difference(NamedTuple):
         return self.what in TIMES and datetime.fromisoformat(self.old) != datetime.fromisoformat(self.new)
 
     def __str__(self) -> str:
-        write = _on_its_clock if self.what in TIMES else str
+        write = {"starts": _on_its_clock, "ends": _on_its_clock, "seat": _seat}.get(self.what, str)
         if self.what == "address" and not (self.old and self.new):
             sentence = _("The address is %(new)s.") if self.new else _("The address is not %(old)s any more.")
         else:
             sentence = {
                 "starts": _("The start has changed from %(old)s to %(new)s."),
                 "ends": _("The end has changed from %(old)s to %(new)s."),
+                "seat": _("The same seat, which was “%(old)s”, is now “%(new)s”."),
                 "title": _("The title has changed from “%(old)s” to “%(new)s”."),
                 "venue": _("The venue’s name has changed from “%(old)s” to “%(new)s”."),
                 "address": _("The address has changed from “%(old)s” to “%(new)s”."),
@@ -45,6 +51,15 @@ class Difference(NamedTuple):
 
 def _on_its_clock(time: str) -> str:
     return format_local(datetime.fromisoformat(time).replace(tzinfo=UTC), "UTC", WHEN_IN_FULL)
+
+
+def seat_as_printed(seat: PlanSeat) -> str:
+    return json.dumps([*seat.key, seat.row_label, seat.seat_label, seat.access, seat.restricted_view])
+
+
+def _seat(printed: str) -> str:
+    *name, access, restricted_view = json.loads(printed)
+    return ", ".join([seat_name(*name), *seat_notes(access, restricted_view)])
 
 
 def times_of(show: Show, timezone: str = "") -> list[str]:

@@ -66,6 +66,7 @@ WHO = {
     **model("venues/show", view="MBV", add="M", change="M"),
     "venues/show/<>/cancel/": "M",
     "venues/show/<>/cancellation/": "MBV",
+    "venues/show/<>/no-address/": "MBV",
     "venues/show/<>/on-sale/": ("MBV", "M"),
     **under("venues/show/<>/oversell/", "MB", "", "ask/", "remedy/"),
     **model("venues/venue", view="MV", **MANAGED),

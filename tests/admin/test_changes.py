@@ -1,25 +1,39 @@
 """Edits that change what tickets say, and cancellations: the preview, and who is told what."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
+from bookings.admin.pages import url_of
 from bookings.checkout import counter, waitlist
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.checkout.refunding import cancel_booking
 from bookings.inventory.catalog import catalog_by_id
-from bookings.models import Mail, Promotion
+from bookings.models import Booking, Mail, Promotion
 from bookings.tickets.mailing import send_mail
 from bookings.tickets.passing import pass_on
 from bookings.tickets.wallets import holders_path
-from tests.admin.forms import _Fields, open_form, submit, text
-from tests.checkout.steps import clerk
+from tests.admin.forms import _Fields, open_form, post_at_once, submit, text
+from tests.checkout.steps import add, clerk, make_extra
 from tests.factories import ProductionFactory, TicketTypeFactory
-from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, new_buyer, pass_deadline
+from tests.helpers import (
+    buy,
+    fresh,
+    grid_plan,
+    hold_seats,
+    hold_standing,
+    make_show,
+    new_buyer,
+    pass_deadline,
+)
 from tests.visitor import Visitor
 from venues.models import Show
+from venues.plans.export import export_csv
 
 pytestmark = pytest.mark.django_db
 
@@ -290,3 +304,54 @@ def test_an_edit_that_is_on_no_ticket_or_only_on_past_ones_tells_no_one(admin_cl
     submit(admin_client, show.production, title="Storm")
     production = fresh(show.production)
     assert (production.summary, production.title, letters()) == ("An island", "Storm", {})
+
+
+def test_a_new_name_for_an_extra_is_told_to_those_who_have_it(admin_client, letters):
+    show = friday_show()
+    shirt = make_extra(show)
+    buy(add(hold_seats(show, "A1"), extras={shirt: 1}))
+    buy(hold_seats(show, "A2"), email="plain@example.com")
+    letters()
+    preview = submit(admin_client, shirt.extra, name="Hat")
+    assert ("send 1 mail" in text(preview), fresh(shirt.extra).name) == (True, "Shirt")
+    confirm(admin_client, preview)
+    ((to, mail),) = letters().items()
+    assert (to, "“Shirt” is now called “Hat”." in mail.body) == ("ann@example.com", True)
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_plan_that_marks_a_booked_seat_differently_tells_its_holder(
+    admin_client, show, letters, tmp_path, by_command
+):
+    plan, file = grid_plan("A", 6), tmp_path / "hall.csv"
+    plan.seats[2].restricted_view = True
+    file.write_bytes(export_csv(plan))
+    if by_command:
+        call_command("import_plan", file, venue=show.venue.name, dry_run=True)
+        assert letters() == {}
+        call_command("import_plan", file, venue=show.venue.name)
+    else:
+        upload = {"file": SimpleUploadedFile(file.name, file.read_bytes())}
+        preview = admin_client.post(f"/admin/venues/venue/{show.venue_id}/plan/", upload, follow=True)
+        assert ("tells their holders: 1 mail" in text(preview), letters()) == (True, {})
+        admin_client.post(preview.redirect_chain[-1][0])
+    ((to, mail),) = letters().items()
+    assert (to, "is now “Stalls, Row A, Seat 3, restricted view”" in mail.body) == ("phone@example.com", True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_eight_confirmations_at_once_one_moves_the_show_and_mails(admin_client, admin_user):
+    show = friday_show()
+    buy(hold_seats(show, "A1"))
+    form = open_form(admin_client, show) | A_WEEK_LATER | {"confirmed": "yes"}
+    post_at_once(admin_user, [(url_of(show), form)] * 8)
+    assert (fresh(show).starts_at, Mail.objects.filter(kind="show_moved").count()) == (FRIDAY + WEEK, 1)
+
+
+def test_every_mail_gives_its_times_on_the_venues_clock(show, mailoutbox):
+    Booking.objects.filter(status="held").update(expires_at=FRIDAY - HOUR)
+    Mail.objects.update(status="waiting", due_at=timezone.now())
+    send_mail()
+    bodies = [f"{mail.subject} {mail.body} {mail.alternatives[0].content}" for mail in mailoutbox]
+    assert {time for body in bodies for time in re.findall(r"\b\d\d:\d\d\b|UTC", body)} == {"18:30", "19:30"}
+    assert sum("until Fri 1 May 2037, 18:30" in body for body in bodies) == 2

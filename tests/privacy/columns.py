@@ -10,7 +10,7 @@ def columns(app, **tables):
 
 PERSONAL = columns(
     "bookings",
-    admission="buyer",
+    admission="buyer address",
     booking="buyer name email email_key address",
     giftcard="note",
     mail="to last_error key",

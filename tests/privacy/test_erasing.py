@@ -113,7 +113,9 @@ def life(admin_client):
 
     anns = buy(hold_seats(show, "A3", "A4"))
     pass_on(booking=anns, ticket_id=anns.tickets.first().id, **HER)
-    entering.visit(get_catalog(queued.slug), buyer=her_browser().id, number=join(queued))
+    entering.visit(
+        get_catalog(queued.slug), buyer=her_browser().id, number=join(queued), address=her_browser().address
+    )
     ask(ordered, buyer=her_browser())
     buy(hold_seats(full, "A1"))
     waitlist.join(catalog=get_catalog(full.slug), buyer=her_browser(), email=EMAIL, size=1)
