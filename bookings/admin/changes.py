@@ -123,7 +123,7 @@ def _ask_staff_to_tell(request: HttpRequest, show: Show, people: NoAddress) -> N
 
 def people_without_address(request: HttpRequest, show_id: int) -> HttpResponse:
     show = get_object_or_404(Show, id=show_id)
-    bookings = audience_of(show.id).bookings_without_address().annotate(places=Count("lines"))
+    bookings = audience_of(show.id).bookings_without_address().annotate(size=Count("lines"))
     return page(request, "no_address.html", "People with no e-mail address", show, bookings=bookings)
 
 
