@@ -69,7 +69,8 @@ def _hand_in(request: HttpRequest, venue: Venue) -> JsonResponse:
     if not form.is_valid():
         return JsonResponse({"error": "The plan did not arrive whole. Try again."}, status=400)
     try:
-        plan = read_upload(form.cleaned_data["file"], venue)
+        # Here a name is changed only on purpose.
+        plan = read_upload(form.cleaned_data["file"], venue, respell=True)
     except PlanError as error:
         return JsonResponse({"error": str(error)}, status=400)
     proposal = propose(venue=venue, plan=plan, plan_version=form.cleaned_data["plan_version"])

@@ -23,6 +23,25 @@ from venues.plans.validate import MAX_FILE_BYTES
 # Room for the form's other fields and its boundaries.
 MAX_REQUEST_BYTES = MAX_FILE_BYTES + 64 * 1024
 TOO_LARGE = f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Nothing was imported."
+ENCODINGS = {
+    "": "Work it out",
+    "utf-8": "UTF-8",
+    "cp1252": "Western European (Windows)",
+    "mac-roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1254": "Turkish",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+}
 
 
 class PlanForm(forms.Form):
@@ -30,6 +49,9 @@ class PlanForm(forms.Form):
         label="Plan file",
         help_text=f"CSV, XLSX or pretix JSON, up to {MAX_FILE_BYTES >> 20} MB.",
         widget=forms.FileInput({"data-max-bytes": MAX_FILE_BYTES, "data-too-large": TOO_LARGE}),
+    )
+    encoding = forms.ChoiceField(
+        choices=ENCODINGS, required=False, help_text="Only for a CSV file whose letters come out wrong."
     )
 
 
@@ -47,8 +69,8 @@ def refusing_oversized(admin_view: View) -> View:
     return checked
 
 
-def read_upload(upload: UploadedFile, venue: Venue) -> Plan:
-    return read_plan(upload.read(MAX_FILE_BYTES + 1), upload.name or "", current=load_plan(venue))
+def read_upload(upload: UploadedFile, venue: Venue, **options: Any) -> Plan:
+    return read_plan(upload.read(MAX_FILE_BYTES + 1), upload.name or "", load_plan(venue), **options)
 
 
 def import_plan(request: HttpRequest, venue_id: int) -> HttpResponse:
@@ -57,7 +79,7 @@ def import_plan(request: HttpRequest, venue_id: int) -> HttpResponse:
     if form.is_valid():
         upload = form.cleaned_data["file"]
         try:
-            plan = read_upload(upload, venue)
+            plan = read_upload(upload, venue, encoding=form.cleaned_data["encoding"])
         except PlanError as error:
             form.add_error("file", f"{error} Nothing was imported.")
         else:

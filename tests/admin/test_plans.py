@@ -212,7 +212,7 @@ def test_an_export_imports_again_unchanged(admin_client, kind):
     plan.seats[0].access, plan.seats[1].restricted_view, plan.seats[2].section = "wheelchair", True, "=1+1"
     store_plan(venue=venue, plan=plan)
     export = admin_client.get(plan_url(venue, f"export.{kind}"))
-    assert export["Content-Disposition"].endswith(f"-nord.{kind}")
+    assert export["Content-Disposition"].endswith(f'-nord.{kind}"')
     preview = upload(admin_client, venue, export.content, f"hall.{kind}")
     assert "None: this is the plan that the venue has" in text(preview)
     confirm(admin_client, preview)
@@ -244,3 +244,21 @@ def test_above_its_limit_the_builder_points_to_files(admin_client, monkeypatch):
     page = admin_client.get(plan_url(make_show().venue, "builder/?proposal=nonsense"))
     assert "takes up to 19 seats" in text(page)
     assert 'id="canvas"' not in page.text
+
+
+def test_a_file_in_capitals_keeps_the_sold_seats_of_a_section(admin_client):
+    show = make_show()
+    buy(hold_seats(show, "A1"))
+    shouted = export_csv(load_plan(show.venue)).replace(b"Stalls", b"STALLS")
+    preview = text(upload(admin_client, show.venue, shouted))
+    assert "The section “STALLS” was taken to be “Stalls”." in preview
+    assert "removed" not in preview
+
+
+def test_staff_choose_the_encoding_of_an_upload(admin_client):
+    venue = VenueFactory()
+    file = SimpleUploadedFile("hall.csv", "section,row,seat\nPřízemí,A,1\n".encode("cp1250"))
+    confirm(
+        admin_client, admin_client.post(plan_url(venue), {"file": file, "encoding": "cp1250"}, follow=True)
+    )
+    assert [seat.section for seat in load_plan(venue).seats] == ["Přízemí"]

@@ -1,5 +1,6 @@
 """What a reader has found so far, and the steps that turn it into a plan whatever the format."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from venues.plans.advice import advice, looks_unsellable
@@ -8,6 +9,7 @@ from venues.plans.changes import counted, name_some_seats
 from venues.plans.colours import fresh_colours, read_colour
 from venues.plans.layout import lay_out
 from venues.plans.plan import Plan, PlanError, PlanSeat, PlanZone, Shape
+from venues.plans.spelling import unify_spelling
 from venues.plans.text import keyword, name_key, yes_or_no
 from venues.plans.validate import MAX_SEATS, TOO_MANY_SEATS, quoted, validate_plan
 
@@ -17,7 +19,17 @@ DEFAULT_ZONE = "Standard"
 LEFTOVER_ZONE = "No zone"
 
 _ACCESS_WORDS = {
-    **dict.fromkeys(("wheelchair", "wheelchairspace", "wheelchairseat", "rollstuhl"), "wheelchair"),
+    **dict.fromkeys(
+        (
+            "wheelchair",
+            "wheelchairspace",
+            "wheelchairseat",
+            "wheelchairaccessible",
+            "rollstuhl",
+            "rollstuhlplatz",
+        ),
+        "wheelchair",
+    ),
     **dict.fromkeys(("companion", "companionseat", "carer", "begleitung"), "companion"),
     **dict.fromkeys(("ordinary", "standard", "normal"), ""),
 }
@@ -38,6 +50,22 @@ def read_flag(text: str, what: str, place: str) -> bool:
     return answer
 
 
+def access_of_kind(text: str) -> str:
+    """A seat's kind or type may be anything, such as "VIP". Only a few kinds mean something here."""
+    return _ACCESS_WORDS.get(keyword(text), "")
+
+
+def mark_seat(seat: PlanSeat, texts: dict[str, str], place: str) -> None:
+    """Add what the file says of access and view. `texts` go by the names in `columns`."""
+    stated = {read_access(texts.get("access", ""), place), access_of_kind(texts.get("kind", ""))}
+    stated |= {name for name in ("wheelchair", "companion") if read_flag(texts.get(name, ""), name, place)}
+    stated.discard("")
+    if len(stated) > 1:
+        raise PlanError(f"{place}: a seat cannot be both a wheelchair space and a companion seat.")
+    seat.access = stated.pop() if stated else seat.access
+    seat.restricted_view |= read_flag(texts.get("restricted_view", ""), "restricted view", place)
+
+
 @dataclass(slots=True)
 class Draft:
     seats: list[PlanSeat] = field(default_factory=list)
@@ -46,6 +74,8 @@ class Draft:
     shapes: list[Shape] | None = None
     has_positions: bool = True
     warnings: list[str] = field(default_factory=list)
+    # Of JSON seats, in the order in which they were met.
+    unused_keys: dict[str, None] = field(default_factory=dict)
     # What the file says of its zones, by `name_key`.
     colours: dict[str, str] = field(default_factory=dict)
     for_sale: dict[str, bool] = field(default_factory=dict)
@@ -62,11 +92,10 @@ class Draft:
             raise PlanError(f"{place}: zone {quoted(name)} is given as both for sale and not for sale.")
         self.colours[key] = self.colours.get(key) or read_colour(colour)
 
-    def finish(self, current: Plan) -> Plan:
+    def finish(self, current: Plan, *, respell: bool = False) -> Plan:
         """`current` is the venue's plan so far. It supplies what the file does not say."""
         self._zone_the_rest()
-        self._unify_spelling("section")
-        self._unify_spelling("zone")
+        self.warnings += unify_spelling(self.seats, [] if respell else current.seats)
         plan = Plan(self.seats, self._zones(current), self.shapes or [], self.warnings)
         validate_plan(plan, self.places)
         if not self.has_positions:
@@ -88,25 +117,14 @@ class Draft:
                 f"{counted(len(rest), 'seat')} without a zone went into “{name}”: {name_some_seats(rest)}."
             )
 
-    def _unify_spelling(self, part: str) -> None:
-        spellings: dict[str, str] = {}
-        merged = {}
-        for seat in self.seats:
-            name = getattr(seat, part)
-            first = spellings.setdefault(name_key(name), name)
-            if first != name:
-                merged[first] = name
-                setattr(seat, part, first)
-        self.warnings += [
-            f"The {part} {quoted(name)} was taken to be {quoted(first)}." for first, name in merged.items()
-        ][:10]
-
     def _zones(self, current: Plan) -> list[PlanZone]:
         known = {zone.name: zone for zone in current.zones}
-        names = {name_key(name): name for name in dict.fromkeys(seat.zone for seat in self.seats)}
+        names = defaultdict(list)
+        for name in dict.fromkeys(seat.zone for seat in self.seats):
+            names[name_key(name)].append(name)
         zones = []
         for key in dict.fromkeys([*self.colours, *names]):
-            if name := names.get(key):
+            for name in names.get(key, ()):
                 fallback = known.get(name) or PlanZone(name, "", not looks_unsellable(name))
                 colour = self.colours.get(key) or fallback.colour
                 zones.append(PlanZone(name, colour, self.for_sale.get(key, fallback.for_sale)))

@@ -8,7 +8,8 @@ from itertools import count, groupby
 from typing import Any
 
 from venues.plans.plan import Plan, PlanSeat, Shape
-from venues.plans.pretix import Node, fill_label
+from venues.plans.pretix import Node
+from venues.plans.tags import area_tag, seat_tag, tagged_colour
 from venues.plans.text import to_cell
 
 _HEADER = (
@@ -38,66 +39,65 @@ def export_csv(plan: Plan) -> bytes:
 
 
 def export_json(plan: Plan, name: str = "Seating plan") -> bytes:
-    """pretix's format. Zones and rows stand at the origin, so each seat's position is its true one."""
+    """Valid by pretix's schema. Zones and rows stand at the origin, so seats have their true positions."""
     origin = _point(0, 0)
     guids = count(1)
     sections: dict[str, Node] = {}
-    for (section, _, _), seats in groupby(plan.seats, lambda seat: (seat.section, seat.row, seat.row_label)):
+    for (section, row, row_label, seat_label), seats in groupby(plan.seats, _row_of):
         zone = sections.setdefault(section, {"name": section, "position": origin, "rows": [], "areas": []})
-        row = _row(list(seats))
-        for node in row["seats"]:
-            node["seat_guid"] = f"s{next(guids)}"
-        zone["rows"].append(row)
+        labels = _given(row_label=row_label, seat_label=seat_label)
+        nodes = [_seat(seat, next(guids)) for seat in seats]
+        zone["rows"].append({"row_number": row, "position": origin, **labels, "seats": nodes})
     zones = list(sections.values()) or [{"name": "", "position": origin, "rows": []}]
-    zones[0]["areas"] = [_area(shape) for shape in plan.shapes]
+    zones[0]["areas"] = [_area(shape, number) for number, shape in enumerate(plan.shapes, 1)]
     corners = [(seat.x, seat.y) for seat in plan.seats]
     corners += [(shape.x + shape.width, shape.y + shape.height) for shape in plan.shapes]
     width, height = (math.ceil(max(axis)) + _MARGIN for axis in zip((0, 0), *corners, strict=True))
     document = {
         "name": name,
         "size": {"width": width, "height": height},
-        "categories": [
-            {"name": zone.name, "color": zone.colour, "for_sale": zone.for_sale} for zone in plan.zones
-        ],
+        "categories": [{"name": zone.name, "color": tagged_colour(zone)} for zone in plan.zones],
         "zones": zones,
     }
     # No spaces, so that a stadium stays under the size limit.
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _row(seats: list[PlanSeat]) -> Node:
-    first = seats[0]
-    template = first.seat_label.replace(first.number, "%s", 1)
-    row: Node = {"row_number": first.row, "position": _point(0, 0)}
-    row |= _given(row_label=first.row_label, seat_label=template)
-    row["seats"] = [_seat(seat, template) for seat in seats]
-    return row
+def _row_of(seat: PlanSeat) -> tuple[str, str, str, str]:
+    """Labels belong to a row, so a seat with wording of its own gets a row entry to itself."""
+    before, number, after = seat.seat_label.partition(seat.number)
+    template = f"{_literal(before)}%s{_literal(after)}" if number else _literal(seat.seat_label)
+    return seat.section, seat.row, _literal(seat.row_label), template
 
 
-def _seat(seat: PlanSeat, label_template: str) -> Node:
-    node: Node = {"seat_number": seat.number, "position": _point(seat.x, seat.y), "category": seat.zone}
-    # A label that the row's template cannot make stands on the seat, word for word.
-    if "%s" in seat.row_label:
-        node["row_label"] = seat.row_label
-    if seat.seat_label != fill_label(label_template, seat.number):
-        node["seat_label"] = seat.seat_label
-    return node | _given(access=seat.access, restricted_view=seat.restricted_view)
+def _literal(label: str) -> str:
+    return label.replace("%s", "%\N{WORD JOINER}s")
 
 
-def _area(shape: Shape) -> Node:
+def _seat(seat: PlanSeat, number: int) -> Node:
+    return {
+        "seat_guid": seat_tag(seat, number),
+        "seat_number": seat.number,
+        "position": _point(seat.x, seat.y),
+        "category": seat.zone,
+    }
+
+
+def _area(shape: Shape, number: int) -> Node:
     outlines = {
-        "rectangle": {"width": shape.width, "height": shape.height},
+        "rectangle": {"width": math.ceil(shape.width), "height": math.ceil(shape.height)},
         "ellipse": {"radius": _point(shape.width / 2, shape.height / 2)},
         "polygon": {"points": [_point(*point) for point in shape.points]},
     }
+    label = {"text": shape.text, "position": _point(shape.text_x, shape.text_y)}
     return {
+        "uuid": area_tag(shape, number),
         "shape": shape.kind,
         "position": _point(shape.x, shape.y),
         "rotation": shape.rotation,
         "color": "#dddddd" if shape.filled else "transparent",
         "border_color": "#888888",
-        "is_stage": shape.is_stage,
-        "text": {"text": shape.text, "position": _point(shape.text_x, shape.text_y), "size": shape.text_size},
+        "text": label | {"size": math.ceil(shape.text_size)},
     } | _given(**{shape.kind: outlines.get(shape.kind)})
 
 

@@ -1,18 +1,40 @@
-"""Reads the JSON of pretix's plan editor, with the extra keys that our own export adds."""
+"""Reads the JSON of pretix's plan editor, with our export's tags and the extra keys that the builder adds."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from venues.plans.draft import DEFAULT_SECTION, Draft, read_access, read_flag
+from venues.plans.changes import counted, name_some
+from venues.plans.columns import column_named
+from venues.plans.draft import DEFAULT_SECTION, Draft, access_of_kind, mark_seat, read_flag
+from venues.plans.formats import other_json
 from venues.plans.numbers import read_number
 from venues.plans.plan import PlanError, PlanSeat, Shape
+from venues.plans.tags import for_sale_by, read_area_tag, read_seat_tag
 from venues.plans.text import keyword, tidy
-from venues.plans.validate import MAX_COORDINATE, MAX_SHAPES, quoted
+from venues.plans.validate import MAX_COORDINATE, MAX_SEATS, MAX_SECTIONS, MAX_SHAPES, quoted
 
 Node = dict[str, Any]
 Point = tuple[float, float]
 
+# Counted before parsing, because each takes twenty times its bytes in memory. A seat is two objects and
+# about seven values, and rows and shapes add some.
+MAX_OBJECTS = 500_000
+MAX_VALUES = 9 * MAX_SEATS
+MAX_UNUSED_KEYS = 100
+_SEAT_KEYS = frozenset(
+    {
+        "seat_guid",
+        "seat_number",
+        "position",
+        "category",
+        "uuid",
+        "radius",
+        "start_direction",
+        "row_label",
+        "seat_label",
+    }
+)
 _STAGE_WORDS = frozenset(
     {
         *("stage", "thestage", "mainstage", "buhne", "buehne", "scene", "escenario", "palco", "palcoscenico"),
@@ -24,14 +46,18 @@ _STAGE_WORDS = frozenset(
 def read_pretix(text: str, draft: Draft) -> None:
     root = _parse(text)
     # pretix's API wraps the plan.
-    if isinstance(root, dict) and "zones" not in root:
-        root = root.get("layout")
-    if not isinstance(root, dict) or "zones" not in root:
-        raise PlanError("This JSON is not a seating plan: it has no “zones”.")
+    if isinstance(root, dict) and "zones" not in root and isinstance(root.get("layout"), dict):
+        root = root["layout"]
+    if not isinstance(root, dict) or "zones" not in root or "subChart" in root:
+        raise other_json(root)
+    for key in ("categories", "zones"):
+        if isinstance(root.get(key), list) and len(root[key]) > MAX_SECTIONS:
+            raise PlanError(f"The plan has more than {MAX_SECTIONS:,} {key}.")
     for number, category in _children(root, "categories", "The plan"):
         place = f"Category {number}"
-        for_sale = _flag(category, "for_sale", place)
-        draft.describe_zone(_text(category, "name", place), _text(category, "color", place), for_sale, place)
+        colour, for_sale = _text(category, "color", place), _flag(category, "for_sale", place)
+        for_sale = for_sale_by(colour) if for_sale is None else for_sale
+        draft.describe_zone(_text(category, "name", place), colour, for_sale, place)
     draft.shapes = shapes = []
     zones = list(_children(root, "zones", "The plan"))
     for number, zone in zones:
@@ -48,9 +74,16 @@ def read_pretix(text: str, draft: Draft) -> None:
                 draft.warnings.append(f"{place}, area {index} is of an unknown shape, and was left out.")
             if len(shapes) > MAX_SHAPES:
                 raise PlanError(f"The plan has more than {MAX_SHAPES:,} shapes.")
+    if unused := [quoted(key) for key in draft.unused_keys]:
+        draft.warnings.append(f"{counted(len(unused), 'key')} of seats not used: {name_some(unused)}.")
 
 
 def _parse(text: str) -> Any:
+    if text.count("{") + text.count("[") > MAX_OBJECTS or text.count(",") > MAX_VALUES:
+        raise PlanError(
+            f"The JSON has more than {MAX_OBJECTS:,} objects or {MAX_VALUES:,} values, "
+            f"which is more than a plan of {MAX_SEATS:,} seats needs."
+        )
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -76,8 +109,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Node:
 def _read_row(row: Node, section: str, origin: Point, place: str, draft: Draft) -> None:
     origin = _position(row, origin, place)
     name = _text(row, "row_number", place)
-    row_label = fill_label(_text(row, "row_label", place), name)
-    seat_label = _text(row, "seat_label", place)
+    row_label = fill_label(_template(row, "row_label", place), name)
+    seat_label = _template(row, "seat_label", place)
     for index, node in _children(row, "seats", place):
         here = f"{place}, seat entry {index}"
         if not node.get("position"):
@@ -86,14 +119,36 @@ def _read_row(row: Node, section: str, origin: Point, place: str, draft: Draft) 
         seat = PlanSeat(section, name, number, _text(node, "category", here), *_position(node, origin, here))
         seat.row_label = _text(node, "row_label", here, default=row_label)
         seat.seat_label = _text(node, "seat_label", here, default=fill_label(seat_label, number))
-        seat.access = read_access(_text(node, "access", here), here)
-        seat.restricted_view = bool(_flag(node, "restricted_view", here))
+        read_seat_tag(seat, node.get("seat_guid"))
+        if not _SEAT_KEYS.issuperset(node):
+            mark_seat(seat, _marks(node, here, draft), here)
         draft.add_seat(seat, here)
+
+
+def _marks(node: Node, place: str, draft: Draft) -> dict[str, str]:
+    """What a seat's other keys say of access and view. They may be named as a table's columns may."""
+    marks: dict[str, str] = {}
+    for key, value in node.items():
+        if key in _SEAT_KEYS or value in (None, False, ""):
+            continue
+        column = column_named(key)
+        if key == "access" or column in ("wheelchair", "companion", "restricted_view"):
+            marks[column or key] = "yes" if value is True else _text(node, key, place)
+        elif column in ("access", "kind") and isinstance(value, str) and access_of_kind(value):
+            marks["kind"] = value
+        elif len(draft.unused_keys) < MAX_UNUSED_KEYS:
+            draft.unused_keys[key] = None
+    return marks
+
+
+def _template(row: Node, key: str, place: str) -> str:
+    """Not tidied, because the export puts an invisible character into a “%s” that stands for itself."""
+    return row[key] if isinstance(row.get(key), str) else _text(row, key, place)
 
 
 def fill_label(template: str, number: str) -> str:
     # Cut short, so that a huge template is refused for its length and is not copied for every seat.
-    return tidy(template[:200].replace("%s", number[:200]))
+    return tidy(template[:400].replace("%s", number[:200]))
 
 
 def _read_area(area: Node, origin: Point, place: str) -> Shape | None:
@@ -123,6 +178,7 @@ def _read_area(area: Node, origin: Point, place: str) -> Shape | None:
     shape.filled = _text(area, "color", place).lower() not in ("transparent", "none")
     is_stage = _flag(area, "is_stage", place)
     shape.is_stage = keyword(shape.text) in _STAGE_WORDS if is_stage is None else is_stage
+    read_area_tag(shape, area.get("uuid"))
     return shape
 
 

@@ -8,10 +8,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, time, timedelta
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from venues.plans.columns import column_named
+from venues.plans.formats import other_table, refuse_other_archive
 from venues.plans.plan import PlanError
 from venues.plans.text import tidy
 from venues.plans.validate import MAX_FILE_BYTES, MAX_SEATS, TOO_MANY_SEATS, quoted
@@ -25,11 +27,17 @@ MAX_COLUMNS = 100
 MAX_SHEETS = 50
 # Each seat may come with a repeated header or a note.
 _MAX_FILLED_LINES = 2 * MAX_SEATS
-
-_NO_HEADER = (
-    "No header was found. A line near the top must name the columns: "
-    "section, row and seat, and optionally zone, x and y."
-)
+# Sixteen for each seat of the largest plan. Empty cells at the end of a line do not count.
+MAX_CELLS = 16 * MAX_SEATS
+MAX_LINE_CHARACTERS = 100_000
+# A workbook is counted before it is parsed, because each XML element becomes an object many times its size.
+MAX_PARTS = 1000
+MAX_ELEMENTS = 1_500_000
+# In one row, or in a part that is read whole, such as the styles.
+MAX_ELEMENTS_AT_ONCE = 100_000
+_ROW_OR_TEXT = re.compile(rb"<(?:\w+:)?(?:row|si)[\s/>]")
+_DELIMITERS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 Cell = str | float | date | time | timedelta
 Line = tuple[int, list[Cell]]
@@ -45,7 +53,8 @@ class Sheet:
 
 
 def csv_sheet(text: str) -> Sheet:
-    widths = {delimiter: _header_width(text, delimiter) for delimiter in ",;\t|"}
+    _check_length(max(text.count("\n"), text.count("\r")))
+    widths = {delimiter: _header_width(text, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(widths, key=lambda delimiter: widths[delimiter])
     try:
         sheet = _below_header(_csv_lines(text, delimiter, strict=True))
@@ -54,7 +63,7 @@ def csv_sheet(text: str) -> Sheet:
         unpadded = re.sub(rf'" +(?=[{delimiter}\r\n]|\Z)', '"', text)
         sheet = _below_header(_csv_lines(unpadded, delimiter, strict=True))
     if sheet is None:
-        raise PlanError(_NO_HEADER)
+        raise other_table([cells for mark in _DELIMITERS for _, cells in _top_lines(text, mark)])
     sheet.delimiter = delimiter
     return sheet
 
@@ -64,30 +73,46 @@ class _QuoteError(PlanError):
 
 
 def _header_width(text: str, delimiter: str) -> int:
+    return max((_known_columns(cells) for _, cells in _top_lines(text, delimiter)), default=0)
+
+
+def _top_lines(text: str, delimiter: str) -> list[Line]:
     try:
-        top = islice(_csv_lines(text[:100_000], delimiter, strict=False), MAX_LINES_ABOVE_HEADER + 1)
-        return max((_known_columns(cells) for _, cells in top), default=0)
+        top = islice(
+            _csv_lines(text[:MAX_LINE_CHARACTERS], delimiter, strict=False), MAX_LINES_ABOVE_HEADER + 1
+        )
+        return [(number, cells[:MAX_COLUMNS]) for number, cells in top]
     except _QuoteError:
-        return 0
+        return []
 
 
 def _csv_lines(text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    number = 1
+    number, length = 1, 0
+
+    def short_lines() -> Iterator[str]:
+        """The reader makes all the cells of a line before we can count them."""
+        nonlocal length
+        for found in _LINE.finditer(text):
+            length += found.end() - found.start()
+            if length > MAX_LINE_CHARACTERS:
+                raise _QuoteError(
+                    f"Line {number} is longer than {MAX_LINE_CHARACTERS:,} characters, "
+                    "or a quotation mark is not closed."
+                )
+            yield found[0]
+
+    reader = csv.reader(short_lines(), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    # Most cells repeat others, and so can share their memory.
+    shared_tidy = lru_cache(maxsize=4096)(tidy)
     try:
         for cells in reader:
-            _check_length(number)
             if any(cells):
-                tidied: list[Cell] = [tidy(cell) for cell in cells]
+                tidied: list[Cell] = list(map(shared_tidy, cells))
                 if any(tidied):
                     yield number, tidied
-            number = reader.line_num + 1
+            number, length = reader.line_num + 1, 0
     except csv.Error:
-        raise _QuoteError(
-            f"Line {number}: a quotation mark is not closed, or a cell is far too long."
-        ) from None
+        raise _QuoteError(f"Line {number}: a quotation mark is not closed.") from None
 
 
 def _check_length(line_number: int) -> None:
@@ -104,14 +129,29 @@ def _known_columns(cells: list[Cell]) -> int:
 def _below_header(lines: Iterator[Line]) -> Sheet | None:
     for number, cells in islice(lines, MAX_LINES_ABOVE_HEADER + 1):
         if _known_columns(cells):
-            body = list(islice(lines, _MAX_FILLED_LINES + 1))
-            if len(body) > _MAX_FILLED_LINES:
-                raise PlanError(TOO_MANY_SEATS)
-            return Sheet(number, [str(cell) for cell in cells], body)
+            return Sheet(number, [str(cell) for cell in cells], _body(lines))
     return None
 
 
+def _body(lines: Iterator[Line]) -> list[Line]:
+    body, room = [], MAX_CELLS
+    for number, cells in lines:
+        while cells[-1] == "":
+            cells.pop()
+        body.append((number, cells))
+        if len(body) > _MAX_FILLED_LINES:
+            raise PlanError(TOO_MANY_SEATS)
+        if (room := room - len(cells)) < 0:
+            raise PlanError(
+                f"The table has more than {MAX_CELLS:,} cells. Remove the columns that are not needed."
+            )
+    return body
+
+
 def xlsx_sheet(content: bytes) -> Sheet:
+    # Each part has this mark in the archive's list, which zipfile reads whole.
+    if content.count(b"PK\x01\x02") > MAX_PARTS:
+        raise PlanError(f"The workbook has more than {MAX_PARTS:,} parts. Save it as CSV.")
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             # openpyxl warns about styles and extensions, which do not matter here.
@@ -123,8 +163,6 @@ def xlsx_sheet(content: bytes) -> Sheet:
         raise PlanError(
             "The file is damaged, or is not an XLSX workbook. Save it again as XLSX or CSV."
         ) from error
-    if not sheets:
-        raise PlanError(_NO_HEADER)
     if len(sheets) > 1:
         one, other = map(quoted, list(sheets)[:2])
         raise PlanError(f"The sheets {one} and {other} both list seats. Put all the seats on one sheet.")
@@ -132,11 +170,8 @@ def xlsx_sheet(content: bytes) -> Sheet:
 
 
 def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Sheet]:
-    # zipfile never unpacks more than a member declares.
-    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-        raise PlanError(f"Unpacked, the workbook is larger than {MAX_FILE_BYTES >> 20} MB. Save it as CSV.")
-    if any(b"<!ENTITY" in archive.read(member).replace(b"\0", b"") for member in archive.infolist()):
-        raise PlanError("The workbook defines XML entities, which no spreadsheet does. Save it as CSV.")
+    refuse_other_archive(archive.namelist())
+    _check_parts(archive)
     # Imported on use: every process would otherwise carry it for the sake of a rare upload.
     from openpyxl import load_workbook
 
@@ -144,16 +179,44 @@ def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Shee
     if len(book.worksheets) > MAX_SHEETS:
         raise PlanError(f"The workbook has more than {MAX_SHEETS} sheets. Keep only the one with the seats.")
     found = {}
+    tops: list[list[Cell]] = []
     worksheet: Any
     for worksheet in book.worksheets:
         # Some programs declare a smaller sheet than they write.
         worksheet.reset_dimensions()
-        rows = worksheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
-        sheet = _below_header(_xlsx_lines(rows)) if worksheet.sheet_state == "visible" else None
-        if sheet:
+        if worksheet.sheet_state != "visible":
+            continue
+        lines = _xlsx_lines(worksheet.iter_rows(max_col=MAX_COLUMNS, values_only=True))
+        top = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
+        tops += [cells for _, cells in top]
+        if sheet := _below_header(chain(top, lines)):
             _fill_merged_cells(sheet, archive.read(worksheet._worksheet_path))
             found[worksheet.title] = sheet
+    if not found:
+        raise other_table(tops)
     return {title: sheet for title, sheet in found.items() if sheet.lines} or dict(list(found.items())[:1])
+
+
+def _check_parts(archive: zipfile.ZipFile) -> None:
+    # zipfile never unpacks more than a member declares.
+    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+        raise PlanError(f"Unpacked, the workbook is larger than {MAX_FILE_BYTES >> 20} MB. Save it as CSV.")
+    room = MAX_ELEMENTS
+    for member in archive.infolist():
+        xml = archive.read(member).replace(b"\0", b"")
+        if b"<!ENTITY" in xml:
+            raise PlanError("The workbook defines XML entities, which no spreadsheet does. Save it as CSV.")
+        starts = [found.start() for found in islice(_ROW_OR_TEXT.finditer(xml), _MAX_FILLED_LINES + 1)]
+        if len(starts) > _MAX_FILLED_LINES:
+            raise PlanError(
+                f"The workbook has more than {_MAX_FILLED_LINES:,} rows or texts. Save it as CSV."
+            )
+        for start, end in pairwise([0, *starts, len(xml)]):
+            elements = xml.count(b"<", start, end) - xml.count(b"</", start, end)
+            if elements > MAX_ELEMENTS_AT_ONCE or (room := room - elements) < 0:
+                raise PlanError(
+                    "The workbook has far more cells or styles than a plan needs. Save it as CSV."
+                )
 
 
 def _xlsx_lines(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:
@@ -190,5 +253,6 @@ def _fill_merged_cells(sheet: Sheet, xml: bytes) -> None:
             raise PlanError("The workbook has too many merged cells. Unmerge them, or save it as CSV.")
         if column <= len(lines.get(top, ())):
             for number in range(top + 1, bottom + 1):
-                if number in lines:
-                    lines[number][column - 1] = lines[top][column - 1]
+                if cells := lines.get(number):
+                    cells += [""] * (column - len(cells))
+                    cells[column - 1] = lines[top][column - 1]

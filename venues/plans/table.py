@@ -2,28 +2,35 @@
 
 from venues.plans.changes import counted, name_some
 from venues.plans.columns import column_named, find_columns
-from venues.plans.draft import DEFAULT_SECTION, Draft, read_access, read_flag
+from venues.plans.draft import DEFAULT_SECTION, Draft, access_of_kind, mark_seat, read_flag
 from venues.plans.numbers import decimal_marks, read_number
-from venues.plans.plan import PlanError, PlanSeat
+from venues.plans.plan import Plan, PlanError, PlanSeat
 from venues.plans.sheets import Cell, Line, Sheet
-from venues.plans.text import from_cell, is_date, is_formula_error, is_total, keyword
-from venues.plans.validate import quoted
+from venues.plans.text import from_cell, is_date, is_formula_error, is_total, keyword, name_key
+from venues.plans.validate import MAX_SEATS, TOO_MANY_SEATS, quoted
 
 Record = dict[str, Cell]
 
 
-def read_table(sheet: Sheet, draft: Draft) -> None:
+def read_table(sheet: Sheet, draft: Draft, current: Plan | None = None) -> None:
     columns = find_columns(sheet.header, sheet.header_line)
+    lines = _seat_lines(sheet, columns["number"], draft)
+    if len(lines) > MAX_SEATS:
+        raise PlanError(TOO_MANY_SEATS)
+    records = {
+        number: {column: cells[index] if index < len(cells) else "" for column, index in columns.items()}
+        for number, cells in lines
+    }
+    _fill_down(records, draft)
+    if "level" in columns and not _name_levels(records, sheet.header[columns["level"]], draft, current):
+        del columns["level"]
+    if "kind" in columns and not any(access_of_kind(str(record["kind"])) for record in records.values()):
+        del columns["kind"]
     unused = [
         quoted(text) for index, text in enumerate(sheet.header) if text and index not in columns.values()
     ]
     if unused:
-        draft.warnings.append(f"{counted(len(unused), 'column')} not used: {name_some(unused)}.")
-    records = {
-        number: {column: cells[index] if index < len(cells) else "" for column, index in columns.items()}
-        for number, cells in _seat_lines(sheet, columns["number"], draft)
-    }
-    _fill_down(records, draft)
+        draft.warnings.insert(0, f"{counted(len(unused), 'column')} not used: {name_some(unused)}.")
 
     positions = [record.get(axis, "") for record in records.values() for axis in "xy"]
     draft.has_positions = any(cell != "" for cell in positions)
@@ -77,12 +84,35 @@ def _fill_down(records: dict[int, Record], draft: Draft) -> None:
         draft.warnings.append(f"An empty section or row was taken from the line above: {lines}.")
 
 
+def _name_levels(records: dict[int, Record], heading: str, draft: Draft, current: Plan | None) -> bool:
+    """Left becomes Stalls Left and Balcony Left, if only the level tells two seats apart or the venue has
+    such names. Otherwise the column may as well be a price tier, and the sections keep their names."""
+    names, seats, level = [], [], ""
+    for record in records.values():
+        level = from_cell(str(record["level"])) or level
+        section = from_cell(str(record["section"]))
+        named = f"{heading.capitalize()} {level}" if level.isdigit() else level
+        is_named = f"{name_key(section)} ".startswith(f"{name_key(named)} ")
+        names.append(section if is_named else f"{named} {section}".strip())
+        seats.append((name_key(section), str(record.get("row", "")), str(record["number"])))
+    differ = len(set(zip(map(name_key, names), seats, strict=True))) > len(set(seats))
+    added = set(map(name_key, names)) - {section for section, _row, _number in seats}
+    if not differ and not any(name_key(seat.section) in added for seat in (current.seats if current else ())):
+        return False
+    for record, name in zip(records.values(), names, strict=True):
+        record["section"] = name
+    sections = name_some([quoted(name) for name in dict.fromkeys(names)])
+    draft.warnings.append(f"Each section is named with its level: {sections}.")
+    return True
+
+
 def _read_seat(record: Record, place: str, marks: set[str], draft: Draft) -> None:
     texts = {
         column: _text(cell, column, place)
         for column, cell in record.items()
-        if cell != "" and column not in ("x", "y")
+        if cell != "" and column not in ("x", "y", "level", "kind")
     }
+    texts["kind"] = str(record.get("kind", ""))
     seat = PlanSeat(
         section=texts.get("section", DEFAULT_SECTION),
         row=texts.get("row", ""),
@@ -92,14 +122,8 @@ def _read_seat(record: Record, place: str, marks: set[str], draft: Draft) -> Non
         y=0.0,
         row_label=texts.get("row_label", ""),
         seat_label=texts.get("seat_label", ""),
-        access=read_access(texts.get("access", ""), place),
-        restricted_view=read_flag(texts.get("restricted_view", ""), "restricted view", place),
     )
-    for access in ("wheelchair", "companion"):
-        if read_flag(texts.get(access, ""), access, place):
-            if seat.access not in ("", access):
-                raise PlanError(f"{place}: a seat cannot be both a wheelchair space and a companion seat.")
-            seat.access = access
+    mark_seat(seat, texts, place)
     if draft.has_positions and seat.number:
         seat.x, seat.y = (_position(record[axis], marks, f"{place}: {axis}") for axis in "xy")
     draft.add_seat(seat, place)

@@ -1,6 +1,6 @@
 """From a file's bytes to text, and from what people type to plain values."""
 
-import codecs
+import math
 import re
 import unicodedata
 from functools import lru_cache
@@ -10,16 +10,10 @@ from charset_normalizer import from_bytes
 from venues.plans.plan import PlanError
 from venues.plans.validate import quoted
 
-# UTF-32's marks begin like UTF-16's, so they come first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WESTERN = ["cp1252"]
 _OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
-_SAMPLE_BYTES = 100_000
+_WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad"))
 _YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x", "✓", "✔", "ja", "j", "wahr", "oui", "vrai", "sí"})
 _NO = frozenset(
@@ -27,56 +21,43 @@ _NO = frozenset(
 )
 
 
-def decode(content: bytes, warnings: list[str]) -> str:
-    encoding = _declared_encoding(content)
+def decode(content: bytes, warnings: list[str], encoding: str = "") -> str:
+    """In the encoding that staff name. Else it is UTF-8, or a guess, with a warning that shows a word."""
+    used = encoding or ("utf-8" if _is_mostly_utf8(content) else _guess(content))
     try:
-        text = content.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding or _is_mostly_utf8(content):
-            line = content.count(b"\n", 0, error.start) + 1
-            raise PlanError(
-                f"Line {line} is damaged, or in another encoding than the rest. Save the file again as UTF-8."
-            ) from None
-        text = _decode_legacy(content, warnings)
+        text = content.decode(used)
+    except LookupError:
+        raise PlanError(f"{quoted(used)} is not an encoding such as utf-8 or windows-1250.") from None
+    except ValueError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise PlanError(
+            f"Line {line} is damaged, or in another encoding than {used}. Save the file again as UTF-8."
+        ) from None
+    if not encoding and not used.startswith("utf") and (word := _WORD_BEYOND_ASCII.search(text)):
+        warnings.append(
+            f"The file was read as {used.replace('cp125', 'Windows-125')}. "
+            f"If {quoted(word[0])} looks wrong, name its encoding, or save it again as UTF-8."
+        )
     # DOS ends a file with Ctrl-Z.
     return text.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _declared_encoding(content: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return encoding
-    start = content[:400]
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if start[offset::2].count(0) > len(start) / 4 and not start[1 - offset :: 2].count(0):
-            return encoding
-    return ""
-
-
 def _is_mostly_utf8(content: bytes) -> bool:
+    """Then it is never guessed at: the library takes a small plan with “Côté jardin” in UTF-8 for Korean."""
     text = content.decode("utf-8", "replace")
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return b"\0" not in content and beyond_ascii >= 2 * text.count("\ufffd")
+    # UTF-16 is full of zeros.
+    return content.count(0) <= len(content) / 10 and beyond_ascii >= 2 * text.count("\ufffd")
 
 
-def _decode_legacy(content: bytes, warnings: list[str]) -> str:
-    """The bytes do not say which old encoding they are in, so the warning shows a word to check."""
-    if b"\0" in content:
-        raise PlanError("This is not a seating plan. Give a CSV, XLSX or JSON file.")
-    encoding = "Windows-1252"
+def _guess(content: bytes) -> str:
     # Western European words never have four accented letters in a row.
-    if re.search(rb"[\x80-\xff]{4}", content):
-        guess = from_bytes(content[:_SAMPLE_BYTES], cp_isolation=_OTHER_SCRIPTS).best()
-        encoding = guess.encoding if guess else encoding
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        raise PlanError("The file's encoding is not one that we know. Save it again as UTF-8.") from None
-    if word := re.search(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}", text):
-        warnings.append(
-            f"The file was read as {encoding}. If {quoted(word[0])} looks wrong, save it again as UTF-8."
-        )
-    return text
+    older = _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", content) else _WESTERN
+    candidates = _UNICODE if b"\0" in content else older
+    # A plan is not prose, so nothing is too odd to be the best.
+    if best := from_bytes(content, cp_isolation=candidates, threshold=math.inf).best():
+        return best.encoding
+    raise PlanError("This is not text in an encoding that we know. Name it, or save the file as UTF-8 CSV.")
 
 
 def tidy(text: str) -> str:

@@ -121,3 +121,25 @@ def test_any_value_anywhere_gives_seats_or_a_plan_error(data, value):
     node[key] = value
     with contextlib.suppress(PlanError):
         assert len(read(content).seats) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "marks"),
+    [
+        ({"wheelchair": True}, ("wheelchair", False)),
+        ({"wheelchair": False, "companion": "yes"}, ("companion", False)),
+        ({"isAccessible": True, "restrictedView": True}, ("wheelchair", True)),
+        ({"type": "wheelchair"}, ("wheelchair", False)),
+        ({"access": "companion", "restricted_view": True}, ("companion", True)),
+    ],
+)
+def test_a_seats_marks_are_kept_under_their_usual_names(keys, marks):
+    content = document(row("1", at(0, 0), "12"))
+    content["zones"][0]["rows"][0]["seats"][0] |= keys
+    assert [(seat.access, seat.restricted_view) for seat in read(content).seats] == [marks, ("", False)]
+
+
+def test_a_seats_other_keys_are_named_in_a_warning():
+    content = document(row("1", at(0, 0), "12"))
+    content["zones"][0]["rows"][0]["seats"][0] |= {"blocked": True, "type": "VIP", "radius": 10}
+    assert "2 keys of seats not used: “blocked”; “type”." in read(content).warnings

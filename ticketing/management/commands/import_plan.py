@@ -26,6 +26,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--timezone", metavar="TZ", help="The time zone of a new venue. The default is UTC."
         )
+        parser.add_argument("--encoding", default="", help="Such as windows-1250, if the guess is wrong.")
         parser.add_argument("--dry-run", action="store_true", help="Say what would change, and save nothing.")
         parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
 
@@ -34,7 +35,8 @@ class Command(BaseCommand):
         venue = _find_venue(options["venue"], options["timezone"])
         is_new = venue.pk is None
         try:
-            plan = read_plan(content, options["file"].name, None if is_new else load_plan(venue))
+            current = None if is_new else load_plan(venue)
+            plan = read_plan(content, options["file"].name, current, encoding=options["encoding"])
             # A dry run does the real thing and takes it back, so that it meets the same refusals.
             with transaction.atomic():
                 if is_new:
