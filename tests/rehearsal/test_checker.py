@@ -1,11 +1,14 @@
 """The checker on a small honest sale, and on the same sale with a fault planted."""
 
+from datetime import timedelta
+
 import pytest
 from django.db import connection
+from django.utils import timezone
 
-from bookings.models import Place, SandboxRefund, Ticket
+from bookings.models import Admission, Place, SandboxRefund, Ticket
 from tests.helpers import buy, hold_seats, make_show, pass_deadline, press, run_sweeps, start_paying
-from ticketing.rehearsal.checker import check
+from ticketing.rehearsal.checker import check, most_at_one_address, most_shoppers
 from ticketing.rehearsal.history import History
 
 
@@ -59,3 +62,17 @@ def test_a_lost_ticket_and_a_false_not_charged_are_caught(history):
     found = " ".join(check(history, query))
     assert "told “not charged”, but the provider took money" in found
     assert "told “confirmed”, but does not have those tickets" in found
+
+
+def test_a_turn_that_was_lost_while_waiting_is_caught(history):
+    history.lost_turns.append(6)
+    assert check(history, query) == ["Turn 6 was sent to the back while it waited."]
+
+
+def test_shoppers_are_counted_at_once_in_all_and_by_address(db):
+    show, start = make_show(), timezone.now()
+    for turn, (address, enters, ends) in enumerate([("a", 0, 3), ("a", 1, 9), ("b", 2, 9), ("a", 3, 9)]):
+        entered_at, ended_at = (start + timedelta(seconds=each) for each in (enters, ends))
+        times = {"entered_at": entered_at, "expires_at": entered_at, "ended_at": ended_at}
+        Admission.objects.create(show=show, turn=turn, address=address, **times)
+    assert (most_shoppers(query), most_at_one_address(query)) == (3, 2)

@@ -1,4 +1,7 @@
-"""A simulated buyer on the real pages, who queues, chooses, hesitates, double-clicks, and pays or not."""
+"""A simulated buyer on the real pages, who queues, chooses, hesitates, double-clicks, and pays or not.
+
+Some wait in a slow background tab. Some are hoarders, who share one address, go in and do nothing.
+"""
 
 import asyncio
 import json
@@ -21,10 +24,13 @@ FATES = {
     "late": 5,
     "never returns": 5,
     "abandoned": 3,
-    "released": 4,
+    "released": 2,
+    "chooses again": 2,
     "walks away": 5,
 }
 LONGEST_HESITATION_SECONDS = 1.0
+# One buyer in this many looks so rarely that every call to them outlasts its grace.
+SLOW_TAB_EVERY, SLOW_LOOK_SECONDS = 20, 18
 MAX_CHOICES, MAX_TRIES = 12, 40
 
 
@@ -41,6 +47,9 @@ class Sale:
     history: History = field(default_factory=History)
     outcomes: Counter[str] = field(default_factory=Counter)
     hold_seconds_taken: list[float] = field(default_factory=list)
+    # The buyers' numbers.
+    hoarders: range = range(0)
+    slow_tabs_let_in: int = 0
 
 
 class Buyer:
@@ -48,13 +57,17 @@ class Buyer:
         self.sale, self.browser, self.number = sale, browser, number
         self.random = random.Random(f"{seed}:{number}")
         self.party = self.random.randint(1, sale.largest_party)
+        # Such an answer may have let them in, and their time may have run out since.
+        self.lost_an_answer = False
+        self.is_hoarder = number in sale.hoarders
+        self.is_slow = number % SLOW_TAB_EVERY == SLOW_TAB_EVERY // 2 and not self.is_hoarder
 
     async def run(self) -> None:
         outcome = "out of time"
         try:
             page = await self._queue()
-            held = page and await self._choose(page)
-            outcome = await self._decide(held) if held else "got no tickets"
+            self.sale.slow_tabs_let_in += bool(page and self.is_slow)
+            outcome = "sat idle in the shop" if page and self.is_hoarder else await self._shop(page)
         except GaveUp:
             outcome = "gave up"
         finally:
@@ -72,6 +85,7 @@ class Buyer:
                 self.sale.history.unknown += page.status not in (429, 503)
             except NoAnswer:
                 self.sale.history.unknown += 1
+            self.lost_an_answer = True
             await asyncio.sleep(self.random.uniform(0.5, 2.5))
         raise GaveUp
 
@@ -94,13 +108,22 @@ class Buyer:
 
     async def _queue(self) -> Page | None:
         """Waits as the page's script does. Returns the show page, or None once all is sold."""
+        first_turn = 0
         while not (page := await self._open(f"{self.sale.path}queue/")).form("quantity"):
             phase, turn = page.find(r'data-phase="(\w+)"'), int(page.find(r'data-turn="(\d+)"') or 0)
             if phase == "sold_out":
                 return None
+            if not phase:
+                # Let in, to a page with nothing left to choose.
+                return page
+            if first_turn and turn != first_turn and not self.lost_an_answer:
+                self.sale.history.lost_turns.append(first_turn)
+            first_turn = turn
             pause = int(page.find(r'data-refresh="(\d+)"') or 3)
             while True:
-                await asyncio.sleep(pause * self.random.uniform(0.75, 1.25))
+                await asyncio.sleep(
+                    (SLOW_LOOK_SECONDS if self.is_slow else pause) * self.random.uniform(0.75, 1.25)
+                )
                 status = json.loads((await self._open(f"{self.sale.path}queue/status/")).body)
                 if status["phase"] == "sold_out":
                     return None
@@ -111,20 +134,29 @@ class Buyer:
                 )
         return page
 
+    async def _shop(self, page: Page | None) -> str:
+        held = page and await self._choose(page)
+        return await self._decide(held) if held else "got no tickets"
+
+    async def _leave(self, form: Form | None) -> None:
+        """Any form of the site has the token that this needs."""
+        if form:
+            await self._open(f"{self.sale.path}queue/leave/", form.fields, follow=False)
+
     async def _choose(self, page: Page) -> Page | None:
         for _choice in range(MAX_CHOICES):
             await self._hesitate()
             if not (form := await self._fill_in(page)):
-                return None
+                break
             answer = await self._click(form)
             page = await self._open(answer.headers["location"]) if answer.status == 303 else answer
             if page.state:
                 return page
             if left := page.find(r"Only (\d+) places? remain"):
                 self.party = int(left)
-            elif "no places remain" in page.html and (leave := page.form("leave")):
-                await self._open(leave.action, leave.fields, follow=False)
-                return None
+            elif "no places remain" in page.html:
+                break
+        await self._leave(page.form("leave"))
         return None
 
     async def _fill_in(self, page: Page) -> Form | None:
@@ -169,7 +201,11 @@ class Buyer:
             return "walked away"
         if fate == "released":
             await self._submit(page.form("release"))
+            await self._leave(page.form("release"))
             return "released"
+        if fate == "chooses again":
+            await self._submit(page.form("release"))
+            return await self._shop(await self._open(self.sale.path))
         for outcome in {"declined": ["declined", "paid"], "never returns": ["paid"]}.get(fate, [fate]):
             if page.state != "held":
                 break

@@ -32,14 +32,15 @@ _TICKETS = """
     JOIN bookings_booking b ON b.id = t.booking_id JOIN bookings_place p ON p.id = t.place_id
     WHERE t.status = 'valid'
 """
-# How many were inside as each shopper entered, that one included.
+# How many were inside as each shopper entered, that one included: in all, and from their address.
 _MOST_SHOPPERS = """
-    SELECT coalesce(max(inside), 0) FROM (
-        SELECT sum(change) OVER (ORDER BY at, change) AS inside FROM (
-            SELECT entered_at AS at, 1 AS change FROM bookings_admission WHERE entered_at IS NOT NULL
+    SELECT coalesce(max(inside), 0), coalesce(max(from_there) FILTER (WHERE address <> ''), 0) FROM (
+        SELECT address, sum(change) OVER (ORDER BY at, change) AS inside,
+               sum(change) OVER (PARTITION BY address ORDER BY at, change) AS from_there FROM (
+            SELECT address, entered_at AS at, 1 AS change FROM bookings_admission WHERE entered_at IS NOT NULL
             UNION ALL
-            SELECT least(ended_at, greatest(expires_at, entered_at)), -1 FROM bookings_admission
-            WHERE entered_at IS NOT NULL) moves) counts
+            SELECT address, ended_at, -1 FROM bookings_admission
+            WHERE entered_at IS NOT NULL AND ended_at IS NOT NULL) moves) counts
 """
 
 
@@ -51,6 +52,7 @@ def check(history: History, query: Query) -> list[str]:
     """The breaches, as sentences."""
     tickets, charges = query(_TICKETS), query(_CHARGES)
     breaches = [*_owners(history, tickets), *_words(history, tickets, charges), *_money(tickets, charges)]
+    breaches += [f"Turn {turn} was sent to the back while it waited." for turn in history.lost_turns]
     if count := unfinished_work(query):
         breaches.append(f"{count} payments, refunds, mails or holds were never finished.")
     return breaches
@@ -58,6 +60,10 @@ def check(history: History, query: Query) -> list[str]:
 
 def most_shoppers(query: Query) -> int:
     return query(_MOST_SHOPPERS)[0][0]
+
+
+def most_at_one_address(query: Query) -> int:
+    return query(_MOST_SHOPPERS)[0][1]
 
 
 def _owners(history: History, tickets: list[Any]) -> Iterator[str]:

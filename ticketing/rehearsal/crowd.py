@@ -32,8 +32,11 @@ class Crowd:
         self.buyers: list[Buyer] = []
         self.joined = 0
 
+    def _address(self, number: int) -> str:
+        return loopback_address(self.sale.hoarders[0] if number in self.sale.hoarders else number)
+
     def _browser(self, number: int) -> Browser:
-        browser = Browser(self.site.port, forwarded_for=loopback_address(number))
+        browser = Browser(self.site.port, forwarded_for=self._address(number))
         browser.on_answer = self.measures.note_answer
         return browser
 
@@ -49,7 +52,7 @@ class Crowd:
     async def _join_each(self, numbers: Iterator[int], followed: int) -> None:
         shared = self._browser(0)
         for number in numbers:
-            shared.cookies, shared.forwarded_for = {}, loopback_address(number)
+            shared.cookies, shared.forwarded_for = {}, self._address(number)
             while not await self._joins(shared):
                 await asyncio.sleep(0.5)
             self.joined += 1

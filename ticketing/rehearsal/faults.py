@@ -19,22 +19,30 @@ BETWEEN_SECONDS = (1.5, 3.5)
 PAUSE_PATIENCE_SECONDS = 100
 
 # The sandbox keeps its news in a table, so a trigger can play a bad network. Its own books stay true.
+# Faults are dealt out by counting, so that the smallest rehearsal has them too.
 _BAD_NETWORK = """
     CREATE TABLE rehearsal_news (key text, fault text);
+    CREATE SEQUENCE rehearsal_sent;
+    CREATE SEQUENCE rehearsal_heard;
     CREATE FUNCTION rehearsal_bad_network() RETURNS trigger LANGUAGE plpgsql AS $$
     DECLARE
-        luck integer := abs(hashtext(NEW.key)) % 100;
+        luck integer;
     BEGIN
-        IF OLD.status = 'open' AND NEW.news_due_at IS NOT NULL AND luck < 15 THEN
-            NEW.news_due_at := NULL;
-            INSERT INTO rehearsal_news VALUES (NEW.key, 'dropped');
-        ELSIF OLD.status = 'open' AND NEW.news_due_at IS NOT NULL AND luck < 35 THEN
-            NEW.news_due_at := NEW.news_due_at + (luck - 12) * interval '0.5 s';
-            INSERT INTO rehearsal_news VALUES (NEW.key, 'late');
-        ELSIF OLD.news_due_at IS NOT NULL AND NEW.news_due_at IS NULL AND luck >= 80
+        IF OLD.status = 'open' AND NEW.news_due_at IS NOT NULL THEN
+            luck := (nextval('rehearsal_sent') - 1) * 31 % 100;
+            IF luck < 15 THEN
+                NEW.news_due_at := NULL;
+                INSERT INTO rehearsal_news VALUES (NEW.key, 'dropped');
+            ELSIF luck < 35 THEN
+                NEW.news_due_at := NEW.news_due_at + (37 - luck) * interval '0.5 s';
+                INSERT INTO rehearsal_news VALUES (NEW.key, 'late');
+            END IF;
+        ELSIF OLD.news_due_at IS NOT NULL AND NEW.news_due_at IS NULL
               AND NOT EXISTS (SELECT FROM rehearsal_news WHERE key = NEW.key) THEN
-            NEW.news_due_at := clock_timestamp() + interval '1 s';
-            INSERT INTO rehearsal_news VALUES (NEW.key, 'repeated');
+            IF nextval('rehearsal_heard') % 3 = 1 THEN
+                NEW.news_due_at := clock_timestamp() + interval '1 s';
+                INSERT INTO rehearsal_news VALUES (NEW.key, 'repeated');
+            END IF;
         END IF;
         RETURN NEW;
     END $$;

@@ -23,6 +23,8 @@ class History:
     stories: dict[str, Story] = field(default_factory=dict)
     # Requests that got no answer, or a server error: they may or may not have been acted on.
     unknown: int = 0
+    # Turns whose holders were sent to the back while they were still waiting.
+    lost_turns: list[int] = field(default_factory=list)
 
     def story(self, token: str) -> Story:
         return self.stories.setdefault(token, Story(token))

@@ -1,7 +1,6 @@
 """What is measured during a rehearsal, second by second. It stays small however large the crowd."""
 
 import asyncio
-import os
 import random
 import time
 from collections import Counter, defaultdict
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 import psutil
 import psycopg
 
+from ticketing.environment import usable_cores
 from ticketing.rehearsal.scratch import ScratchSite, memory_mb
 
 SAMPLES_PER_SECOND = 100
@@ -100,5 +100,5 @@ def advise(processor_seconds: float, admitted: int) -> Advice | None:
     if not admitted or processor_seconds <= 0:
         return None
     each = processor_seconds / admitted
-    per_minute = max(1, int(float(f"{SAFE_LOAD * (os.cpu_count() or 1) * 60 / each:.2g}")))
+    per_minute = max(1, int(float(f"{SAFE_LOAD * len(usable_cores()) * 60 / each:.2g}")))
     return Advice(per_minute, per_minute * SHOPPING_MINUTES, each * 1000)

@@ -1,11 +1,11 @@
 """A rehearsal's findings, as lines of text and as one page of HTML that needs nothing else."""
 
-import os
 from dataclasses import dataclass
 from statistics import median
 
 from django.template.loader import render_to_string
 
+from ticketing.environment import usable_cores
 from ticketing.rehearsal.measures import SAFE_LOAD, SHOPPING_MINUTES, percentile
 from ticketing.rehearsal.run import Outcome
 
@@ -31,6 +31,8 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
         ("Sold", f"{outcome.sold:,} of {outcome.places:,} places in {outcome.sale_seconds:.0f} s"),
         ("The shared status then said", outcome.final_phase.replace("_", " ")),
         ("Most shoppers at once", f"{outcome.most_shoppers}, with a limit of {outcome.shoppers}"),
+        ("Most from one address", f"{outcome.most_at_one_address}, with a limit of {outcome.share}"),
+        ("Slow tabs let in", f"{outcome.sale.slow_tabs_let_in:,}"),
         (
             "Requests",
             f"{measures.statuses.total():,}, of which {outcome.sale.history.unknown:,} had an unknown result",
@@ -94,7 +96,7 @@ def as_html(outcome: Outcome) -> str:
         "buyers": outcome.sale.outcomes.most_common(),
         "faults": outcome.faults.items(),
         "charts": charts,
-        "cores": os.cpu_count(),
+        "cores": len(usable_cores()),
         "load": round(SAFE_LOAD * 100),
         "minutes": SHOPPING_MINUTES,
     }

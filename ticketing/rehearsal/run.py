@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 
+from ticketing.environment import usable_cores
 from ticketing.rehearsal import checker, faults, machines
 from ticketing.rehearsal.buyers import Sale
 from ticketing.rehearsal.crowd import Crowd, Joining
@@ -22,6 +22,9 @@ from venues.models.programme import MAX_TICKETS_PER_BOOKING
 # Simulated buyers take seconds where people take minutes, and the hold is short to match.
 HOLD_SECONDS = 10
 SHOPPERS_PER_CORE = 30
+# A small crowd gets a small shop, so that it has to queue too.
+BUYERS_PER_SLOT, SMALLEST_SHOP = 3, 3
+HOLDS_PER_ADDRESS = 100
 # Two turns of the slowest sweep, and a retry.
 SETTLE_SECONDS = 200
 FIRST_LOOKS_PER_SECOND = 200
@@ -39,6 +42,7 @@ class Script:
     two_nodes: bool
     largest_party: int
     seconds: int
+    quick: bool = False
 
 
 @dataclass
@@ -54,9 +58,15 @@ class Outcome:
     sold: int = 0
     final_phase: str = ""
     most_shoppers: int = 0
+    most_at_one_address: int = 0
     advice: Advice | None = None
     faults: dict[str, int] = field(default_factory=dict)
     breaches: list[str] = field(default_factory=list)
+
+    @property
+    def share(self) -> int:
+        """The slots that one address may have."""
+        return min(math.ceil(self.shoppers / 2), HOLDS_PER_ADDRESS)
 
 
 def rehearse(script: Script, say: Say) -> Outcome:
@@ -77,7 +87,9 @@ def _set_up(site: ScratchSite, script: Script) -> Outcome:
         )
         plan.write_text("\n".join(["section,row,seat", *seats]))
     site.run("import_plan", str(plan), "--venue=Rehearsal")
-    shoppers = SHOPPERS_PER_CORE * (os.cpu_count() or 1)
+    shoppers = min(
+        SHOPPERS_PER_CORE * len(usable_cores()), max(SMALLEST_SHOP, script.buyers // BUYERS_PER_SLOT)
+    )
     show = site.run(
         "add_show",
         *("--venue=Rehearsal", "--title=Rehearsal", "--price=25.00"),
@@ -85,14 +97,26 @@ def _set_up(site: ScratchSite, script: Script) -> Outcome:
         f"--hold-seconds={HOLD_SECONDS}",
         f"--queue-capacity={shoppers}",
     )
-    site.sql("UPDATE venues_show SET queue_paused = true, max_tickets = %s", MAX_TICKETS_PER_BOOKING)
+    site.sql(
+        "UPDATE venues_show SET queue_paused = true, max_tickets = %s, max_holds_per_address = %s",
+        MAX_TICKETS_PER_BOOKING,
+        HOLDS_PER_ADDRESS,
+    )
     site.environment |= {"TRUSTED_PROXIES": "127.0.0.1"} | (faults.ENVIRONMENT if script.with_faults else {})
     site.start_redis()
     if script.two_nodes:
         machines.serve_on_two_nodes(site)
     else:
         site.serve()
-    return Outcome(script, show["places"], shoppers, Sale(show["url"], script.largest_party), Measures(site))
+    if script.quick:
+        site.start_pacemaker()
+    outcome = Outcome(
+        script, show["places"], shoppers, Sale(show["url"], script.largest_party), Measures(site)
+    )
+    # Side by side, early enough to be let in, and more of them than their address may have slots.
+    first = min(script.buyers, outcome.places) // 10
+    outcome.sale.hoarders = range(first, first + min(script.buyers // 5, outcome.share * 3 // 2))
+    return outcome
 
 
 async def _play(site: ScratchSite, outcome: Outcome, say: Say) -> None:
@@ -132,7 +156,7 @@ async def _sell(site: ScratchSite, outcome: Outcome, crowd: Crowd, trouble: faul
             if trouble:
                 tasks.create_task(trouble.unleash())
             if outcome.script.two_nodes:
-                tasks.create_task(_kill_a_node_midway(site, outcome))
+                tasks.create_task(_kill_a_node_midway(site, outcome, len(crowd.buyers)))
     finally:
         outcome.sale_seconds = measures.seconds - began
         with suppress(psycopg.OperationalError):
@@ -140,10 +164,11 @@ async def _sell(site: ScratchSite, outcome: Outcome, crowd: Crowd, trouble: faul
             outcome.advice = advise(measures.processor_seconds - processor_before, admitted)
 
 
-async def _kill_a_node_midway(site: ScratchSite, outcome: Outcome) -> None:
+async def _kill_a_node_midway(site: ScratchSite, outcome: Outcome, buyers: int) -> None:
     outcome.faults["node killed"] = 0
     halfway = math.ceil(min(outcome.places, outcome.script.buyers / 2) / 2)
-    while outcome.measures.moments[-1].sold < halfway:
+    moments, done = outcome.measures.moments, outcome.sale.outcomes
+    while not (moments and moments[-1].sold >= halfway) and done.total() < buyers:
         await asyncio.sleep(0.2)
     site.nodes[-1].kill()
     outcome.faults["node killed"] = 1
@@ -167,6 +192,11 @@ async def _judge(site: ScratchSite, outcome: Outcome, crowd: Crowd) -> None:
     if outcome.most_shoppers > outcome.shoppers:
         outcome.breaches.append(
             f"{outcome.most_shoppers} shopped at once, with a limit of {outcome.shoppers}."
+        )
+    outcome.most_at_one_address = checker.most_at_one_address(site.sql)
+    if outcome.most_at_one_address > outcome.share:
+        outcome.breaches.append(
+            f"One address had {outcome.most_at_one_address} slots at once, with a limit of {outcome.share}."
         )
     await crowd.phase()
     await asyncio.sleep(1.5)

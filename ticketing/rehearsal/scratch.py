@@ -111,6 +111,10 @@ class ScratchSite:
         wait_until(lambda: is_listening(self.redis_port), "Redis")
         return True
 
+    def start_pacemaker(self) -> None:
+        code = "from ticketing.rehearsal import pacemaker; pacemaker.run()"
+        self.launch("pacemaker", [*TICKETING, "shell", "--command", code], DATABASE_URL=self.cluster.url)
+
     def serve(self, *options: str, port: int = 0, **variables: str) -> None:
         port = port or self.port
         node = self.launch("site", [*TICKETING, "serve", "--port", str(port), *options], **variables)

@@ -44,6 +44,7 @@ class Command(BaseCommand):
             metavar="N",
             help="Stop the crowd then (600).",
         )
+        add("--quick", action="store_true", help="Run the sweeps every few seconds, not every minute.")
         add("--report", type=Path, default=Path("rehearsal.html"), metavar="FILE", help="(rehearsal.html)")
         add("--json", action="store_true", help="Print the result as JSON.")
 
@@ -56,6 +57,7 @@ class Command(BaseCommand):
         script = Script(
             plan=plan and plan.resolve(),
             with_faults=options["faults"],
+            quick=options["quick"],
             **{name: options[name] for name in ("buyers", "seed", "two_nodes", "largest_party", "seconds")},
         )
         raise_open_file_limit()
