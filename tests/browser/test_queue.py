@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from bookings.models import Admission
 from bookings.onsale import numbers, proof
 from bookings.views import queue
 from tests.browser.conftest import PHONE
@@ -77,6 +78,20 @@ def test_a_waiting_page_outlasts_a_restart(page, address, fail):
     page.unroute(address)
     expect_inside(page)
     assert numbers.last_given(show.id) == 2
+
+
+def test_the_time_to_choose_counts_down_and_the_open_page_gives_signs_of_life(page):
+    show = room_for(1)
+    page.clock.install()
+    page.goto(show.get_absolute_url())
+    entered = Admission.objects.get().seen_at
+    with page.expect_response("**/queue/stay/") as sign:
+        page.clock.fast_forward(60_000)
+    assert (sign.value.status, Admission.objects.get().seen_at > entered) == (204, True)
+    expect(page.get_by_role("timer")).not_to_have_text("5:00")
+    page.clock.fast_forward(240_000)
+    expect(page.get_by_text("Your time to choose is over.")).to_be_visible()
+    assert_accessible(page)
 
 
 def test_the_countdown_ends_in_the_shop(page):

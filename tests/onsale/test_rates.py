@@ -53,6 +53,16 @@ def test_tokens_come_back(db, maybe_redis):
     wait_for(lambda: passes(limit, "a"), "a token")
 
 
+def test_a_clock_that_steps_back_does_not_keep_a_bucket_empty(db, maybe_redis):
+    limit = Limit("test", Rate(2, SLOW), Rate(1000, SLOW))
+    assert passes(limit, "a", "")
+    RateBucket.objects.update(full_at=F("full_at") + timedelta(days=1))
+    if maybe_redis:
+        (key,) = maybe_redis.client.keys("*rate:test*")
+        maybe_redis.client.incrbyfloat(key, 86_400_000)
+    assert [passes(limit, "a", "") for _ in range(3)] == [True, True, False]
+
+
 def test_a_rested_bucket_holds_no_more_than_its_burst_and_only_full_ones_are_forgotten(db):
     limit = Limit("test", Rate(3, SLOW), Rate(1000, SLOW))
     passes(limit, "a", ""), passes(limit, "b", "")

@@ -1,16 +1,25 @@
 """The waiting room with several web processes."""
 
+import threading
+from datetime import timedelta
 from itertools import accumulate
 
+from django.db.models import F
+
+from bookings import rows
+from bookings.inventory import claiming
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.freeing import release
 from bookings.models import Admission, Queue
-from bookings.onsale import entering, pacing
+from bookings.onsale import entering, pacing, slots
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import forking, race_processes
 from tests.onsale.steps import ask, join, let_in
+from tests.races.racing import PATIENCE_SECONDS, race
 from tests.site.harness import wait_for
+
+WAITING_FOR_US = "SELECT pid FROM pg_locks WHERE NOT granted AND transactionid = pg_current_xact_id()::xid"
 
 
 def most_inside_at_once():
@@ -90,3 +99,36 @@ def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):
     # The look that finds the slot free is the one that takes it.
     assert entering._knock(get_catalog(show.slug), "next", number, number, get_availability(show.id)).inside
     assert most_inside_at_once() == 1
+
+
+def test_of_a_crowd_from_one_address_at_several_processes_exactly_its_share_is_let_in(sound, monkeypatch):
+    monkeypatch.setattr(entering, "SLOW_SECONDS", 3000)
+    monkeypatch.setattr(slots, "idle_seconds", lambda _hold_seconds: 3000)
+    show = make_show(rows="", standing=100, queue_capacity=10)
+
+    def arrive(index):
+        return entering.visit(get_catalog(show.slug), buyer=f"jar {index}", number=join(show), address="one")
+
+    race_processes(lambda index: arrive(index).inside, 40)
+    for turn, buyer in Admission.objects.order_by("turn").values_list("turn", "buyer")[:10]:
+        entering.visit(get_catalog(show.slug), buyer=buyer, number=turn, address="one")
+    assert Admission.objects.exclude(entered_at=None).count() == 5
+
+
+def test_an_idle_slot_is_not_given_away_while_its_hold_is_uncommitted(sound, monkeypatch):
+    show = make_show(rows="", standing=100, queue_capacity=1)
+    buyer, number = let_in(show), join(show)
+    Admission.objects.update(seen_at=F("seen_at") - timedelta(hours=1))
+    take, has_slot = claiming.take, threading.Event()
+
+    def take_once_the_queue_waits(*args):
+        has_slot.set()
+        wait_for(lambda: rows.run(WAITING_FOR_US)[0], "the queue to wait for the hold")
+        return take(*args)
+
+    def knock():
+        assert has_slot.wait(PATIENCE_SECONDS)
+        return entering.visit(get_catalog(show.slug), buyer="next", number=number).inside
+
+    monkeypatch.setattr(claiming, "take", take_once_the_queue_waits)
+    assert race(lambda: ask(show, 1, buyer).status, knock) == ["held", False]
