@@ -38,7 +38,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name='placerequest',
-            name='short_of',
+            name='remaining',
             field=models.PositiveSmallIntegerField(null=True),
         ),
         migrations.AddField(

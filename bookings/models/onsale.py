@@ -107,8 +107,8 @@ class PlaceRequest(models.Model):
     # Why it was refused, and into how many groups the party could be split instead.
     answer = models.TextField(blank=True)
     groups = models.PositiveSmallIntegerField(default=0)
-    # The size of a party that was refused because too few places were left.
-    short_of = models.PositiveSmallIntegerField(null=True)
+    # How many places were left, if it was refused because they were too few.
+    remaining = models.PositiveSmallIntegerField(null=True)
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -140,10 +140,9 @@ def _serve(show_id: int, last_id: int) -> int:
                 transaction.on_commit(partial(tallies.hold_lost, refusal))
                 request.status, request.answer = Status.REFUSED, str(refusal)
                 request.groups = len(refusal.sizes) if isinstance(refusal, seats.NotTogether) else 0
-                if isinstance(refusal, SoldOut):
-                    request.short_of = Asked.from_json(request.asked).size
+                request.remaining = refusal.remaining if isinstance(refusal, SoldOut) else None
     batch.store()
-    fields = ["status", "booking", "answer", "groups", "short_of"]
+    fields = ["status", "booking", "answer", "groups", "remaining"]
     PlaceRequest.objects.bulk_create(
         requests, update_conflicts=True, unique_fields=["id"], update_fields=fields
     )
