@@ -64,6 +64,7 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     long_over = {"show__ends_at__lt": month_ago}
     yield Admission.objects.filter(**long_over)
     yield PlaceRequest.objects.filter(**long_over).exclude(status=PlaceRequest.Status.WAITING)
+    yield Mail.objects.filter(party__show__ends_at__lt=month_ago)
     yield WaitlistEntry.objects.filter(**long_over).exclude(booking__status=Booking.Status.HELD)
     # "No room" is why a ticket may be compensated.
     kept = [Scan.Outcome.ADMITTED, Scan.Outcome.FULL]
