@@ -8,7 +8,7 @@ from django_q.models import Schedule
 
 from bookings.models import Heartbeat
 
-# Sweeps run each minute. This leaves room for both workers to run into the task timeout, and a restart.
+# Sweeps run each minute. This leaves room for the workers to run into the task timeout, and a restart.
 TASKS_STOPPED_SECONDS = 300
 
 

@@ -15,6 +15,7 @@ from django.conf import settings
 from django.db.models import Case, DateTimeField, F, Q, QuerySet, Value, When
 from django.db.models.functions import Now
 
+from bookings import events, outages
 from bookings.models.base import Leased
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,10 @@ class LeaseLost(Exception):
 
 
 class TryLater(Exception):
-    """The other side is down or overloaded, so the rest of the sweep would fail too."""
+    """The provider is down or overloaded, so the rest of the sweep would fail too."""
+
+    # The row is not at fault, so it goes soon after the provider is back.
+    longest_retry = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,14 @@ class Lease(Generic[M]):
         self.row.update(leased_until=None, due_at=Case(unchanged, default=F("due_at")), **values)
 
     def fail(self, error: Exception) -> None:
-        wait = min(FIRST_RETRY * 2 ** min(self.subject.failures, 20), LONGEST_RETRY)
+        longest = error.longest_retry if isinstance(error, TryLater) else LONGEST_RETRY
+        wait = min(FIRST_RETRY * 2 ** min(self.subject.failures, 20), longest)
+        self.put_off(wait, why=str(error), failures=F("failures") + 1)
+
+    def put_off(self, wait: timedelta, *, why: str, **values: Any) -> None:
         # A row that was finished in the meantime stays finished.
         due_at = Case(When(due_at__isnull=False, then=Now() + wait))
-        self.row.update(
-            leased_until=None, due_at=due_at, failures=F("failures") + 1, last_error=str(error)[:300]
-        )
+        self.row.update(leased_until=None, due_at=due_at, last_error=why[:300], **values)
 
 
 def _due() -> Q:
@@ -96,8 +102,12 @@ def work_through(
                 logger.warning("Another worker took over %s %s", subject._meta.model_name, subject.pk)
             except TryLater as error:
                 lease.fail(error)
+                what = f"{subject._meta.verbose_name} {subject.pk}"
+                events.log("provider_unavailable", f"Work on {what} waits. {error}", level=logging.WARNING)
                 return done
             except Exception as error:
+                if outages.is_outage(error):
+                    raise
                 logger.exception("Work on %s %s failed", subject._meta.model_name, subject.pk)
                 lease.fail(error)
     return done

@@ -1,7 +1,8 @@
 """The background work. Each sweep finds its work in the tables, and is safe to run twice or to kill."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -9,11 +10,11 @@ from django.db import connections
 from django.utils import timezone
 from django_q.models import Schedule
 
-from bookings import heartbeat
+from bookings import heartbeat, lanes, outages
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.checkout.waitlist import make_offers
 from bookings.inventory.freeing import expire_overdue
-from bookings.nudges import WINDOW_SECONDS
+from bookings.nudges import WINDOW_SECONDS, nudge_in
 from bookings.onsale.ordered import serve_requests
 from bookings.onsale.rates import forget_full_buckets
 from bookings.payments.catching_up import catch_up_with_stripe
@@ -21,10 +22,11 @@ from bookings.payments.news import send_sandbox_news
 from bookings.payments.reconciling import reconcile_payments
 from bookings.payments.refunds import send_refunds
 from bookings.privacy.retention import erase_people
-from bookings.tickets.mailing import send_mail
+from bookings.tickets.mailing import is_paused, send_mail
 from bookings.upkeep import nightly, pruning
 
 # In the order in which one leads to the next. Each returns how much it did.
+# One that calls out needs its lane in `bookings.lanes`.
 SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
     "make_offers": make_offers,
@@ -35,6 +37,7 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "wind_up_shows": wind_up_shows,
     "send_refunds": send_refunds,
     "send_mail": send_mail,
+    "mail_breaches": nightly.mail_breaches,
     "erase_people": erase_people,
     "forget_full_buckets": forget_full_buckets,
 }
@@ -47,18 +50,31 @@ TIMEOUTS = {"audit_nightly": nightly.LONGEST}
 
 
 def run(sweep: str) -> int:
-    done = (SWEEPS | HOURLY_SWEEPS)[sweep]()
-    heartbeat.record_finished(sweep)
+    done = 0
+    with _logging_outages():
+        done = (SWEEPS | HOURLY_SWEEPS)[sweep]()
+        heartbeat.record_finished(sweep)
     return done
 
 
 def run_nudged(sweep: str, window_ends_at: float) -> None:
     """Run now, and again once the nudging process is ready to nudge again."""
-    remaining = min(window_ends_at - time.time(), WINDOW_SECONDS)
-    if remaining > 0:
-        SWEEPS[sweep]()
-        time.sleep(max(0, min(window_ends_at - time.time(), remaining)))
-    SWEEPS[sweep]()
+    with _logging_outages():
+        if (remaining := min(window_ends_at - time.time(), WINDOW_SECONDS)) > 0:
+            nudge_in(timedelta(seconds=remaining), sweep)
+        if not (sweep == "send_mail" and is_paused()):
+            SWEEPS[sweep]()
+
+
+@contextmanager
+def _logging_outages() -> Iterator[None]:
+    """A full disk fails every sweep, and their tracebacks would bury the cause."""
+    try:
+        yield
+    except Exception as error:
+        if not outages.is_outage(error):
+            raise
+        outages.log_outage(error)
 
 
 def install_schedules(*, using: str, **_signal: Any) -> None:
@@ -70,7 +86,8 @@ def install_schedules(*, using: str, **_signal: Any) -> None:
     schedules.filter(func=runner).exclude(name__in=[*SWEEPS, *HOURLY_SWEEPS]).delete()
     for sweep in SWEEPS | HOURLY_SWEEPS:
         minutes = 1 if sweep in SWEEPS else 60
-        options = {"q_options": {"timeout": TIMEOUTS[sweep].seconds}} if sweep in TIMEOUTS else {}
+        timeout = {"timeout": TIMEOUTS[sweep].seconds} if sweep in TIMEOUTS else {}
+        options = {"q_options": {"cluster": lanes.lane_of(sweep), **timeout}}
         values: dict[str, Any] = {"func": runner, "args": repr(sweep), "kwargs": repr(options), "repeats": -1}
         values |= {"schedule_type": Schedule.MINUTES, "minutes": minutes}
         first_run = timezone.now() + timedelta(minutes=minutes - 1)

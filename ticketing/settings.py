@@ -146,11 +146,10 @@ ORGANISER_SECONDS = 3.0
 Q_CLUSTER = {
     "name": "ticketing",
     "orm": "default",
-    "workers": 2,
+    "workers": 4,  # one for each of `bookings.lanes`
     "timeout": 120,
-    # The retry clock starts when a task is fetched, which can be several tasks before it runs.
+    # When a task whose worker was killed is taken again.
     "retry": 600,
-    "queue_limit": 4,
     # A task is only a nudge: the scheduled sweeps find whatever a failed or missed one left undone.
     "max_attempts": 1,
     "ack_failures": True,

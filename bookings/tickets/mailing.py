@@ -1,25 +1,28 @@
 """Sends what is in the outbox."""
 
+import logging
 import math
 import smtplib
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 
 from django.conf import settings
-from django.core.mail import get_connection
+from django.core.mail import EmailMessage, get_connection
 from django.core.mail.backends import filebased
 from django.core.mail.backends.base import BaseEmailBackend
 from django.core.mail.message import sanitize_address
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from bookings import leases, rows
-from bookings.leases import Lease, TryLater
+from bookings import events, leases, rows
+from bookings.leases import Lease
 from bookings.models import Booking, Mail
-from bookings.nudges import nudge
+from bookings.nudges import nudge, nudge_in
 from bookings.tickets.letters import write_letter
 from bookings.tickets.mail_folder import MailFolder
+from bookings.tickets.passing import report_bounce
+from bookings.tickets.smtp_answers import is_about_the_mail, without_addresses
 from venues.models import Show
 
 # With the leases' back-off this is about a day of trying.
@@ -27,28 +30,51 @@ MAX_FAILURES = 32
 # In a rush, drawing tickets gives way to selling them. The buyer has them on the page meanwhile.
 LONGEST_WAIT_IN_A_RUSH = timedelta(minutes=5)
 RUSH_SECONDS = 3
-CLOSING, LOG_IN_FIRST, TOO_LARGE = 421, 530, 552
+# How long a server that cannot be used is left alone.
+PAUSE = timedelta(seconds=30)
+# So many refusals in a row are the server's fault. Fewer may be about those mails, whatever their words.
+REFUSALS_TO_PAUSE = 3
+CLOSING = 421
+# Begins the `last_error` of a mail that waits for the server. Such waiting never counts as a failure.
+SERVER_FAULT = "The mail server could not be used: "
 
 
 def send_mail() -> int:
     """A crash just after sending sends again, with the same Message-ID: SMTP cannot promise once."""
-    server = mail_server()
-    send = partial(_send, server=server)
+    post = _Post(mail_server())
     can_wait = Q(kind=Mail.Kind.CONFIRMED, created_at__gt=Now() - LONGEST_WAIT_IN_A_RUSH)
     gave_way = False
 
-    def gives_way() -> bool:
+    def stops() -> bool:
         nonlocal gave_way
-        return (gave_way := _is_rush())
+        return post.is_stopped or (gave_way := _is_rush())
 
     try:
-        sent = leases.work_through(Mail.objects.all(), send, until=gives_way)
+        done = leases.work_through(Mail.objects.all(), post.send, until=stops)
         if gave_way:
-            sent += leases.work_through(Mail.objects.exclude(can_wait), send)
+            done += leases.work_through(
+                Mail.objects.exclude(can_wait), post.send, until=lambda: post.is_stopped
+            )
             nudge("send_mail")
-        return sent
     finally:
-        _hang_up(server)
+        _hang_up(post.server)
+    if post.refused:
+        why = without_addresses(post.refused[-1][1])
+        events.log("mail_paused", f"Mail is paused. {SERVER_FAULT}{why}", level=logging.ERROR)
+        nudge_in(PAUSE, "send_mail")
+    elif post.has_resumed:
+        events.log("mail_resumed", "The mail server takes mail again.")
+    return done - len(post.refused)
+
+
+def held_up_mail() -> QuerySet[Mail]:
+    """What was tried while the server could not be used. The rest of the outbox waits behind it."""
+    return Mail.objects.filter(due_at__isnull=False, last_error__startswith=SERVER_FAULT)
+
+
+def is_paused() -> bool:
+    """New mail does not wake the sender then."""
+    return held_up_mail().filter(due_at__gt=Now()).exists()
 
 
 def mail_server() -> BaseEmailBackend:
@@ -66,10 +92,67 @@ def _is_rush() -> bool:
     return lately == [(True,)]
 
 
-def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:
+class _Post:
+    """One sweep's dealings with the server."""
+
+    def __init__(self, server: BaseEmailBackend) -> None:
+        self.server = server
+        # The mails held up since the server last took one, each with the reason.
+        self.refused: list[tuple[Lease[Mail], str]] = []
+        self.is_stopped = self.has_resumed = False
+
+    def send(self, lease: Lease[Mail]) -> None:
+        if not (message := _letter_of(lease)):
+            return
+        try:
+            self.server.open()
+        # The second is for a password that smtplib cannot encode.
+        except (OSError, UnicodeError) as error:
+            self._hold_up(lease, _describe(error), stop=True)
+            return
+        try:
+            self.server.send_messages([message])
+        except OSError as error:
+            self._failed(lease, error)
+            return
+        lease.finish(due_at=None, status=Mail.Status.SENT, sent_at=Now())
+        self.has_resumed |= lease.subject.last_error.startswith(SERVER_FAULT)
+        # The server works, so it was those mails that it would not take.
+        for earlier, answer in self.refused:
+            earlier.fail(OSError(answer))
+        self.refused.clear()
+
+    def _failed(self, lease: Lease[Mail], error: OSError) -> None:
+        """Tell a fault of this mail from a fault of the server, which would fail every other mail too."""
+        code, text = _answer_in(error)
+        answer = _describe(error)
+        at_recipient = isinstance(error, smtplib.SMTPRecipientsRefused)
+        if code and is_about_the_mail(code, text, at_recipient=at_recipient):
+            if code >= 500:
+                _give_up(lease, answer)
+            else:
+                lease.fail(OSError(answer))
+            return
+        # Many servers take only so many mails on one connection. The next mail opens another.
+        _hang_up(self.server)
+        if lease.subject.last_error.split()[:2] == answer.split()[:2]:
+            # It got this answer before, while other mail went.
+            lease.fail(OSError(answer))
+            return
+        is_sender = isinstance(error, smtplib.SMTPSenderRefused) and code >= 500
+        self._hold_up(lease, answer, stop=is_sender or not code)
+
+    def _hold_up(self, lease: Lease[Mail], why: str, *, stop: bool) -> None:
+        lease.put_off(PAUSE, why=SERVER_FAULT + why)
+        self.refused.append((lease, why))
+        self.is_stopped = stop or len(self.refused) >= REFUSALS_TO_PAUSE
+
+
+def _letter_of(lease: Lease[Mail]) -> EmailMessage | None:
+    """None if the mail ends without being sent."""
     if lease.subject.failures >= MAX_FAILURES:
         _give_up(lease, lease.subject.last_error)
-        return
+        return None
     # The sweep read its batch a while ago, and the letter must speak of things as they are now.
     # One join of all this would take PostgreSQL longer to plan than the letter takes to write.
     (mail,) = rows.select(Mail, "id = %s", lease.subject.id)
@@ -79,20 +162,11 @@ def _send(lease: Lease[Mail], server: BaseEmailBackend) -> None:
     if not (message := write_letter(mail)):
         # An address that was only typed into "Find my tickets" is not ours to keep.
         lease.finish(due_at=None, status=Mail.Status.NOT_NEEDED, to=mail.to if mail.booking else "")
-        return
+        return None
     if not _can_be_addressed(message.to[0]):
         _give_up(lease, "Mail cannot be sent to an address that is written like this.")
-        return
-    try:
-        server.open()
-    except OSError as error:
-        raise _unusable(error) from error
-    try:
-        server.send_messages([message])
-    except OSError as error:
-        _failed(lease, server, error)
-    else:
-        lease.finish(due_at=None, status=Mail.Status.SENT, sent_at=Now())
+        return None
+    return message
 
 
 def _can_be_addressed(address: str) -> bool:
@@ -105,38 +179,35 @@ def _can_be_addressed(address: str) -> bool:
     return mailbox.isascii() and address.isprintable() and "=?" not in mailbox
 
 
-def _failed(lease: Lease[Mail], server: BaseEmailBackend, error: OSError) -> None:
-    """Tell a fault of this mail from a fault of the server, which would fail every other mail too."""
+def _answer_in(error: Exception) -> tuple[int, str]:
+    """The server's code and words. The code is 0 if it gave none."""
+    text: bytes | str
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         code, text = next(iter(error.recipients.values()))
-    elif isinstance(error, smtplib.SMTPDataError) or (
-        isinstance(error, smtplib.SMTPSenderRefused) and error.smtp_code in (CLOSING, TOO_LARGE)
-    ):
-        code, text = error.smtp_code, error.smtp_error  # type: ignore[assignment]
-    elif isinstance(error, smtplib.SMTPServerDisconnected) and not isinstance(
-        error.__context__, TimeoutError
-    ):
-        code, text = CLOSING, b"The mail server dropped the connection."
+    elif isinstance(error, smtplib.SMTPResponseException):
+        code, text = error.smtp_code, error.smtp_error
+    elif isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
+        code, text = 0, f"It did not answer within {settings.EMAIL_TIMEOUT:g} seconds."
+    elif isinstance(error, smtplib.SMTPServerDisconnected):
+        code, text = CLOSING, "The mail server dropped the connection."
+    elif isinstance(error, UnicodeError):
+        code, text = 0, "The host, user name or password in EMAIL_URL has characters that SMTP cannot send."
     else:
-        raise _unusable(error) from error
-    answer = f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
-    if code == LOG_IN_FIRST:
-        raise _unusable(answer) from error
-    if code >= 500:
-        _give_up(lease, answer)
-        return
-    if code == CLOSING:
-        # Many servers take only so many mails on one connection. The next mail opens another.
-        _hang_up(server)
-    lease.fail(OSError(answer))
+        code, text = 0, str(error)
+    words = text.decode(errors="replace") if isinstance(text, bytes) else text
+    return max(code, 0), " ".join(words.replace("\0", " ").split())
 
 
-def _unusable(why: object) -> TryLater:
-    return TryLater(f"The mail server could not be used: {why}")
+def _describe(error: Exception) -> str:
+    code, text = _answer_in(error)
+    return f"{code} {text}" if code else text
 
 
+@transaction.atomic
 def _give_up(lease: Lease[Mail], why: str) -> None:
+    lease.assert_held()
     lease.finish(due_at=None, status=Mail.Status.UNDELIVERABLE, last_error=why[:300])
+    report_bounce(lease.subject)
 
 
 def _hang_up(server: BaseEmailBackend) -> None:

@@ -19,9 +19,11 @@ from bookings import events, leases
 from bookings.audit import PROMISES, run_audit
 from bookings.leases import Lease
 from bookings.models import AuditRun
+from bookings.nudges import nudge
 from bookings.reports.scope import venue_timezones
 from bookings.roles import MAY_REPORT
 from bookings.tickets.mailing import mail_server
+from bookings.tickets.smtp_answers import without_addresses
 from venues.emails import ascii_email
 
 # On the venue's clock: after the last show, and before anyone comes to work.
@@ -36,12 +38,15 @@ UNFINISHED = (
 
 
 def audit_nightly() -> int:
-    """Returns how many audits and mails it made."""
-    done = 0
-    if run := _claim(_tonight()):
-        _record(run, _audit() if run.tries <= MAX_TRIES else [UNFINISHED])
-        done = 1
-    return done + leases.work_through(AuditRun.objects.all(), _tell_staff)
+    if not (run := _claim(_tonight())):
+        return 0
+    _record(run, _audit() if run.tries <= MAX_TRIES else [UNFINISHED])
+    return 1
+
+
+def mail_breaches() -> int:
+    """A sweep of its own, so that the audit's worker never waits for the mail server."""
+    return leases.work_through(AuditRun.objects.all(), _tell_staff)
 
 
 def finished_audits() -> QuerySet[AuditRun]:
@@ -87,7 +92,9 @@ def _record(run: AuditRun, breaches: list[str]) -> None:
     )
     for breach in breaches:
         events.log("breach", breach, level=logging.ERROR)
-    if not breaches:
+    if breaches:
+        nudge("mail_breaches")
+    else:
         events.log("audit_passed", "The nightly audit found no breach.")
 
 
@@ -96,13 +103,20 @@ def _tell_staff(lease: Lease[AuditRun]) -> None:
     if addresses := recipients():
         context = {"run": run, "site_url": settings.SITE_URL}
         host = urlsplit(settings.SITE_URL).hostname
-        EmailMessage(
+        letter = EmailMessage(
             subject=f"The nightly audit of {host} found a problem",
             body=render_to_string("mail/breaches.txt", context),
             to=[ascii_email(address) for address in addresses],
             headers={"Auto-Submitted": "auto-generated", "Message-ID": make_msgid(domain=host)},
             connection=mail_server(),
-        ).send()
+        )
+        try:
+            letter.send()
+        except OSError as error:
+            message = f"The mail about the audit's breaches waits: {without_addresses(str(error))}"
+            events.log("breach_untold", message, level=logging.ERROR)
+            lease.fail(OSError(message))
+            return
     else:
         message = "No manager or superuser has an e-mail address, so no one was told of the breaches."
         events.log("breach_untold", message, level=logging.ERROR)

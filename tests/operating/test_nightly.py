@@ -68,6 +68,7 @@ def test_a_breach_is_logged_and_mailed_once_to_managers_however_many_workers_run
     member("gone", "Manager", is_active=False)
     member("quiet", "Manager", email="")
     race(*[nightly.audit_nightly] * 4, expected=())
+    race(*[nightly.mail_breaches] * 4, expected=())
     (message,) = mail.outbox
     assert message.to == ["manager@example.com", "owner@example.com"]
     assert f"Booking {booking.reference} was confirmed, but no mail says so." in message.body
@@ -81,9 +82,12 @@ def test_the_mail_is_tried_again_if_the_mail_server_is_down(settings):
     settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
     settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
     tasks.run("audit_nightly")
+    assert AuditRun.objects.get().failures == 0
+    tasks.run("mail_breaches")
+    assert AuditRun.objects.get().failures == 1
     settings.EMAIL_BACKEND = working
     an_hour_passes()
-    tasks.run("audit_nightly")
+    tasks.run("mail_breaches")
     assert len(mail.outbox) == 1
 
 
@@ -99,6 +103,7 @@ def test_an_audit_that_keeps_being_killed_is_itself_reported(monkeypatch):
         assert tasks.run("audit_nightly") == 0
         an_hour_passes()
     tasks.run("audit_nightly")
+    tasks.run("mail_breaches")
     assert "never finished" in mail.outbox[0].body
 
 
@@ -106,7 +111,7 @@ def test_the_audit_has_longer_than_other_tasks_and_does_not_run_as_a_new_site_st
     Schedule.objects.all().delete()
     tasks.install_schedules(using="default")
     schedule = Schedule.objects.get(name="audit_nightly")
-    assert ast.literal_eval(schedule.kwargs) == {"q_options": {"timeout": 3000}}
+    assert ast.literal_eval(schedule.kwargs) == {"q_options": {"cluster": "upkeep", "timeout": 3000}}
     assert schedule.next_run > timezone.now() + timedelta(minutes=30)
 
 

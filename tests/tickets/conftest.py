@@ -2,6 +2,7 @@ from email import message_from_bytes, policy
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from django.db.models.functions import Now
 
 from bookings.models import Mail
@@ -17,10 +18,19 @@ class PostOffice:
     def __init__(self):
         self.port = free_port()
         self.received, self.at_rcpt, self.at_data = [], {}, {}
+        # Its answer to the sender, under "any".
+        self.at_sender = {}
         self._server = None
 
     def start(self):
-        self._server = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+        self._server = Controller(
+            self,
+            hostname="127.0.0.1",
+            port=self.port,
+            server_hostname="localhost",
+            authenticator=self._log_in,
+            auth_require_tls=False,
+        )
         self._server.start()
 
     def stop(self):
@@ -34,6 +44,14 @@ class PostOffice:
         Mail.objects.filter(due_at__gt=Now()).update(due_at=Now())
         send_mail()
         return self.received[before:]
+
+    def _log_in(self, server, session, envelope, mechanism, login):
+        return AuthResult(success=login.password == b"right", handled=False)
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if not self.at_sender:
+            envelope.mail_from = address
+        return self.at_sender.get("any", "250 OK")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         envelope.rcpt_tos.append(address)

@@ -63,7 +63,7 @@ def test_a_mail_refused_for_good_is_undeliverable_and_holds_up_no_other(post, th
 def test_mail_waits_while_the_server_is_down(post, three_buyers):
     post.stop()
     assert post.deliver() == []
-    assert sorted(Mail.objects.filter(status="waiting").values_list("failures", flat=True)) == [0, 0, 1]
+    assert list(Mail.objects.values_list("status", "failures")) == [("waiting", 0)] * 3
     post.start()
     assert recipients(post.deliver()) == PEOPLE
 
