@@ -15,7 +15,7 @@ from venues.money import format_money
 def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
     rows.insert([BookingEvent(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)])
     if kind.startswith(("refund_", "disputed")):
-        level = logging.WARNING if kind in ("refund_failed", "disputed") else logging.INFO
+        level = logging.WARNING if kind in ("refund_failed", "refund_held_up", "disputed") else logging.INFO
         events.log(kind, f"Booking {booking_id}, {kind}: {detail}", level=level, booking_id=booking_id)
 
 

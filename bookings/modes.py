@@ -33,6 +33,11 @@ def is_left_from_testing(payment: Payment) -> bool:
     return payment.mode == Mode.TEST and mode_of(payment.provider) == Mode.LIVE
 
 
+def needs_live_key(payment: Payment) -> bool:
+    """Whether it is real money, which the test key that is set cannot see."""
+    return payment.mode == Mode.LIVE and mode_of(payment.provider) == Mode.TEST
+
+
 def unpaid_bookings() -> QuerySet[Booking]:
     """On a live site, the bookings made with test money that staff have neither cancelled nor kept."""
     if not is_live():

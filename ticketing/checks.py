@@ -8,7 +8,10 @@ from django.conf import settings
 from django.core import checks
 from django.db import Error as DatabaseError
 
+from bookings import modes
 from bookings.heartbeat import minutes_without_tasks
+from bookings.payments.attention import unpaid_bookings
+from bookings.tickets.pdf.system_font import find_cjk_font
 from ticketing import database
 
 SMTP_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
@@ -32,14 +35,51 @@ def mail_server(**_options: Any) -> list[checks.Warning]:
     return [checks.Warning(problem, "Set EMAIL_URL to a mail server.", id="ticketing.W002")]
 
 
+def mail_password(**_options: Any) -> list[checks.Warning]:
+    is_encrypted = settings.EMAIL_USE_TLS or settings.EMAIL_USE_SSL
+    if settings.EMAIL_BACKEND != SMTP_BACKEND or not settings.EMAIL_HOST_PASSWORD or is_encrypted:
+        return []
+    problem = "EMAIL_URL has a password but no TLS, so the password is sent unencrypted."
+    return [checks.Warning(problem, "Use smtp+tls:// (port 587) or smtps:// (465).", id="ticketing.W007")]
+
+
 def sandbox_in_public(**_options: Any) -> list[checks.Warning]:
-    if settings.PAYMENT_PROVIDER != "sandbox" or not _is_public(urlsplit(settings.SITE_URL).hostname or ""):
+    if settings.PAYMENT_PROVIDER != "sandbox" or not _is_public():
         return []
     problem = f"The sandbox is on at {settings.SITE_URL}, so anyone can get valid tickets with play money."
     return [checks.Warning(problem, "Set PAYMENT_PROVIDER=stripe.", id="ticketing.W003")]
 
 
-def _is_public(host: str) -> bool:
+def stripe_mode(**_options: Any) -> list[checks.Warning]:
+    if not (modes.has_test_key() and _is_public()):
+        return []
+    problem = f"Stripe has a test key at {settings.SITE_URL}, so anyone can get tickets with a test card."
+    return [checks.Warning(problem, "Set STRIPE_SECRET_KEY to a live key.", id="ticketing.W006")]
+
+
+def unpaid_tickets(**_options: Any) -> list[checks.Warning]:
+    try:
+        can_tell = modes.is_live() and database.exists() and not database.has_pending_migrations()
+        count = unpaid_bookings().count() if can_tell else 0
+    except DatabaseError:
+        # `task_cluster` reports that.
+        return []
+    if not count:
+        return []
+    problem = f"Stripe is live, and test money paid for {count:,} of the bookings for coming shows."
+    return [checks.Warning(problem, "Cancel or keep them under Needs attention.", id="ticketing.W008")]
+
+
+def cjk_font(**_options: Any) -> list[checks.Info]:
+    """Not a warning, as many venues never print such a name."""
+    if find_cjk_font():
+        return []
+    problem = "Noto Sans CJK is not installed, so PDFs spell Chinese, Japanese and Korean in Latin letters."
+    return [checks.Info(problem, "Install the package fonts-noto-cjk, and restart.", id="ticketing.I001")]
+
+
+def _is_public() -> bool:
+    host = urlsplit(settings.SITE_URL).hostname or ""
     try:
         return ip_address(host).is_global
     except ValueError:
@@ -68,15 +108,15 @@ def _cannot_tell(reason: str, hint: str) -> checks.Warning:
     return checks.Warning(f"{reason} The task cluster could not be checked.", hint, id="ticketing.W005")
 
 
-OF_SETTINGS = (webhook_secret, mail_server, sandbox_in_public)
+AT_START = (webhook_secret, mail_server, mail_password, sandbox_in_public, stripe_mode, unpaid_tickets)
 
 
 def register() -> None:
-    for check in (*OF_SETTINGS, task_cluster):
+    for check in (*AT_START, task_cluster, cjk_font):
         checks.register(check, "ticketing", deploy=True)
 
 
 def warnings_at_start(*, runs_tasks: bool) -> list[str]:
     """A `serve` that runs the tasks is about to end any standstill of theirs."""
-    wanted = OF_SETTINGS if runs_tasks else (*OF_SETTINGS, task_cluster)
+    wanted = AT_START if runs_tasks else (*AT_START, task_cluster)
     return [f"Warning:  {warning.msg} {warning.hint}" for check in wanted for warning in check()]

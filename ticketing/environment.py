@@ -25,6 +25,8 @@ WAITING_THREADS = 56
 CONNECT_SECONDS = 5
 # A mail server that stalls must not hold a task worker until the task's own timeout.
 SMTP_SECONDS = 20
+# On the first, TLS comes before the greeting. On the others it is asked for afterwards.
+TLS_PORT, STARTTLS_PORTS = 465, (587, 25, 2525, 2587)
 
 
 def text(name: str, default: str = "") -> str:
@@ -103,7 +105,19 @@ def redis_url() -> str:
     url = text("REDIS_URL")
     if url and not url.startswith(("redis://", "rediss://", "unix://")):
         raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0.")
+    if not url.startswith("unix://"):
+        _require_encoded_login("REDIS_URL", url)
     return url
+
+
+def _require_encoded_login(name: str, url: str) -> None:
+    """A bare / ? or # ends the login early, and its first part would be taken for the host."""
+    if re.match(r"[^/]*//[^/?#]+([/#][^?]*|\?[^=]*)@", url):
+        # The value is not repeated, as it holds a password.
+        raise ImproperlyConfigured(
+            f"{name} must have its user name and password percent-encoded: "
+            "write %2F for /, %3F for ?, %23 for # and %40 for @."
+        )
 
 
 def log_format() -> str:
@@ -176,6 +190,7 @@ def _parse_database_url(url: str) -> dict[str, Any]:
             config = {}
         if config.get("NAME"):
             return config
+        _require_encoded_login("DATABASE_URL", url)
     # The value is not repeated, as it may hold a password.
     raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
 
@@ -185,9 +200,19 @@ def email() -> dict[str, Any]:
     url = text("EMAIL_URL")
     if not url:
         return {"EMAIL_BACKEND": "django.core.mail.backends.filebased.EmailBackend"}
+    _require_encoded_login("EMAIL_URL", url)
     try:
         config = environ.Env.email_url_config(url)
     except (ImproperlyConfigured, ValueError):
-        raise ImproperlyConfigured("EMAIL_URL must look like smtp+tls://user:password@host:587.") from None
-    usual_port = 465 if config.get("EMAIL_USE_SSL") else 587 if config.get("EMAIL_USE_TLS") else 25
-    return config | {"EMAIL_PORT": config["EMAIL_PORT"] or usual_port, "EMAIL_TIMEOUT": SMTP_SECONDS}
+        config = {}
+    scheme = url.partition(":")[0].lower()
+    if not config or (scheme.startswith("smtp") and not config["EMAIL_HOST"] and "@" in url):
+        raise ImproperlyConfigured(
+            "EMAIL_URL must look like smtp+tls://user:password@host:587, with the password percent-encoded."
+        )
+    port = config["EMAIL_PORT"]
+    # django-environ reads smtps as STARTTLS, and would wait for a greeting that never comes.
+    if port == TLS_PORT or (scheme == "smtps" and port not in STARTTLS_PORTS):
+        config |= {"EMAIL_USE_SSL": True, "EMAIL_USE_TLS": False}
+    usual_port = TLS_PORT if config.get("EMAIL_USE_SSL") else 587 if config.get("EMAIL_USE_TLS") else 25
+    return config | {"EMAIL_PORT": port or usual_port, "EMAIL_TIMEOUT": SMTP_SECONDS}

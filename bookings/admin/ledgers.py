@@ -13,10 +13,11 @@ from venues.money import format_money
 class PaymentAdmin(RecordAdmin):
     booking_path = "booking__"
     list_display = ["__str__", "for_booking", "state", "asked", "received", "refunded", "provider", "started"]
-    list_filter = ["status", "method", "review", ShowFilter]
+    list_filter = ["status", "method", "mode", "review", ShowFilter]
     fields = [
         *("for_booking", "state", "asked", "received", "refunded", "applied", "method", "provider", "email"),
         *(
+            "mode",
             "session_ref",
             "charge_ref",
             "dispute_status",
@@ -66,6 +67,7 @@ class RefundAdmin(RecordAdmin):
         "made",
         "staff",
         "provider_ref",
+        "obstacle",
         "last_error",
     ]
 

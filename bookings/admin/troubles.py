@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Model, QuerySet
+from django.db.models.functions import Now
 from django.http import HttpRequest
 
 from bookings.admin.pages import may_view
 from bookings.errors import Refused
-from bookings.models import Mail, Payment, Refund
+from bookings.models import Booking, Mail, Payment, Refund
 from bookings.payments import attention, refunds
-from bookings.roles import MAY_REPORT
+from bookings.roles import MAY_COMP, MAY_REFUND, MAY_REPORT
+from bookings.tickets.mailing import held_up_mail
 from bookings.upkeep.nightly import last_breaches
+from venues.plans.changes import counted
 
 
 @dataclass(frozen=True)
@@ -20,15 +23,18 @@ class Remedy:
     name: str
     label: str
     model: type[Model]
-    # Takes the row, the staff id and what the page showed of the row.
+    # Takes the row, the staff id and what the page showed of the row. Raises Refused if it changed nothing.
+    # A string that it returns is said in place of `done`.
     apply: Callable[[Any, int, str], object]
     done: str
     # Whether the row gets the button.
     suits: Callable[[Any], bool] = lambda _row: True
+    # If changing the row is not the permission that it takes.
+    needs: str = ""
 
     @property
     def permission(self) -> str:
-        return f"bookings.change_{self.model._meta.model_name}"
+        return self.needs or f"bookings.change_{self.model._meta.model_name}"
 
 
 @dataclass(frozen=True)
@@ -38,11 +44,23 @@ class Trouble:
     model: type[Model]
     find: Callable[[], QuerySet[Any]]
     remedies: tuple[Remedy, ...]
+    # A sentence on what waits behind the rows that are listed.
+    extent: Callable[[], str] = lambda: ""
 
 
 def _retry_one_mail(mail: Mail, _staff_id: int, _seen: str) -> None:
     if not attention.retry_mail(Mail.objects.filter(id=mail.id)):
         raise Refused("That mail has already been sent or given up.")
+
+
+def _give_up_mail(mail: Mail, staff_id: int, _seen: str) -> str:
+    attention.give_up_mail(mail=mail, staff_id=staff_id)
+    was_under_way = Mail.objects.filter(id=mail.id, leased_until__gt=Now()).exists()
+    return "The mail will not be tried again. One try was under way, and may arrive." if was_under_way else ""
+
+
+def _waiting_mail() -> str:
+    return f"Waiting in all: {counted(Mail.objects.filter(due_at__isnull=False).count(), 'mail')}."
 
 
 RETRY_REFUND = Remedy(
@@ -67,6 +85,29 @@ SEND_REFUND = Remedy(
     lambda refund, _staff_id, _seen: attention.send_refund_now(refund=refund),
     "The refund is next in line. It leaves this list once it has been sent.",
 )
+ASK_ABOUT_REFUND = Remedy(
+    "ask-about-refund",
+    "Ask the provider now",
+    Refund,
+    lambda refund, _staff_id, _seen: attention.ask_about_refund_now(refund=refund),
+    "The provider is being asked. The refund leaves this list once it has been paid.",
+)
+CANCEL_TEST_BOOKING = Remedy(
+    "cancel-test-booking",
+    "Cancel the booking",
+    Booking,
+    lambda booking, staff_id, _seen: attention.cancel_test_booking(booking=booking, staff_id=staff_id),
+    "The booking is cancelled.",
+    needs=MAY_REFUND,
+)
+KEEP_TEST_TICKETS = Remedy(
+    "keep-test-tickets",
+    "Keep the tickets",
+    Booking,
+    lambda booking, staff_id, _seen: attention.keep_test_tickets(booking=booking, staff_id=staff_id),
+    "The door will accept those tickets.",
+    needs=MAY_COMP,
+)
 REVIEWED = Remedy(
     "reviewed",
     "Mark as dealt with",
@@ -89,15 +130,36 @@ DISMISS_REFUSALS = Remedy(
     "The refusals with that error are dismissed.",
 )
 RETRY_MAIL = Remedy("retry-mail", "Try again", Mail, _retry_one_mail, "The mail is being sent again.")
-GIVE_UP_MAIL = Remedy(
-    "give-up-mail",
-    "Give up",
-    Mail,
-    lambda mail, staff_id, _seen: attention.give_up_mail(mail=mail, staff_id=staff_id),
-    "The mail will not be sent.",
-)
+GIVE_UP_MAIL = Remedy("give-up-mail", "Give up", Mail, _give_up_mail, "The mail will not be sent.")
 
 TROUBLES = [
+    Trouble(
+        "The mail server cannot be used",
+        "Mail is paused, and none is lost: the site tries every half minute, and sends all of it once the "
+        "server works. Show the error to whoever runs the site, who should check EMAIL_URL, EMAIL_FROM and "
+        "the mail account. Buyers have their tickets on the booking's page meanwhile.",
+        Mail,
+        held_up_mail,
+        (RETRY_MAIL, GIVE_UP_MAIL),
+        _waiting_mail,
+    ),
+    Trouble(
+        "The payment provider is not answering",
+        "The last call about each of these failed, so buyers may be unable to pay. The site keeps asking. "
+        "If this lasts, check the provider's status page, and show the error to whoever runs the site.",
+        Payment,
+        attention.unanswered_payments,
+        (ASK_PROVIDER,),
+    ),
+    Trouble(
+        "Tickets bought with test money",
+        "These were booked with a test key or in the sandbox, so nothing was paid, and the door refuses "
+        "them. Cancel a booking to put its places back on sale: the test money is not paid out. "
+        "Or keep its tickets as a gift.",
+        Booking,
+        attention.unpaid_bookings,
+        (CANCEL_TEST_BOOKING, KEEP_TEST_TICKETS),
+    ),
     Trouble(
         "Refunds that failed",
         "The provider could not pay these back, and the buyer is still owed. Remove the cause, such "
@@ -108,12 +170,19 @@ TROUBLES = [
         (RETRY_REFUND, PAID_BY_HAND),
     ),
     Trouble(
-        "Refunds not sent after an hour",
+        "Refunds that have not been sent",
         "The site keeps trying, so do not pay these by hand. If there is an error, check the provider's keys "
         "and status. If there is none, check that the site's background tasks are running.",
         Refund,
         attention.overdue_refunds,
         (SEND_REFUND,),
+    ),
+    Trouble(
+        "Refunds that the provider has not paid yet",
+        "The provider has accepted these, so do not pay them by hand. Remove the cause, and it pays them.",
+        Refund,
+        attention.held_up_refunds,
+        (ASK_ABOUT_REFUND,),
     ),
     Trouble(
         "Payments disputed",
@@ -128,7 +197,15 @@ TROUBLES = [
         "Someone refunded these in the provider's dashboard, which voids no tickets. If they should go, "
         "cancel the booking: no more than was paid ever goes back.",
         Payment,
-        lambda: attention.payments_to_review().exclude(review=Payment.Review.DISPUTED),
+        lambda: attention.payments_to_review().filter(review=Payment.Review.REFUNDED_OUTSIDE),
+        (REVIEWED,),
+    ),
+    Trouble(
+        "Payments that the provider does not know",
+        "The site has stopped asking about these. They were probably started on another Stripe account. "
+        "Look them up there, and pay back any money that bought no tickets.",
+        Payment,
+        lambda: attention.payments_to_review().filter(review=Payment.Review.MISSING),
         (REVIEWED,),
     ),
     Trouble(
@@ -141,16 +218,16 @@ TROUBLES = [
     ),
     Trouble(
         "Buyers who could not start paying",
-        "The provider refused to open its page, so no one was charged. Wrong keys are the usual cause, and "
-        "stop every sale: correct the cause, restart the site and try a purchase.",
+        "The provider refused to open its page, so no one was charged. Its reason is under each, and may "
+        "stop every sale: correct the cause and try a purchase.",
         Payment,
         attention.refused_payments,
         (DISMISS_REFUSALS,),
     ),
     Trouble(
         "Mail that has not been delivered",
-        "If the mail server could not be used, check EMAIL_URL and try again. If it refused the address, "
-        "reach the buyer another way and give up. With no error, check that background tasks are running.",
+        "If the mail server refused the address or the mail, reach the buyer another way and give up. "
+        "With no error, check that the mail server and the background tasks are running.",
         Mail,
         attention.troubled_mail,
         (RETRY_MAIL, GIVE_UP_MAIL),

@@ -1,15 +1,17 @@
 """Money and mail that the sweeps cannot finish alone, and what staff can do about each."""
 
+import re
 from datetime import timedelta
 
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from bookings import history, locks
+from bookings import history, locks, modes
+from bookings.checkout.refunding import cancel_booking
 from bookings.errors import Outdated, Refused
-from bookings.models import Mail, Payment, Refund
+from bookings.models import Booking, Mail, Payment, Refund
 from bookings.nudges import nudge
-from bookings.payments.news import wake
+from bookings.tickets.mailing import SERVER_FAULT
 
 # Sweeps run every minute, so anything that has waited this long is not just in line.
 TOO_LONG = timedelta(hours=1)
@@ -17,6 +19,8 @@ TOO_LONG = timedelta(hours=1)
 MANY_FAILURES = 5
 # No buyer is waiting for a pay page that was refused longer ago.
 REFUSALS_MATTER = timedelta(days=7)
+# Banks take up to ten working days over a refund.
+SLOWEST_REFUND = timedelta(days=14)
 
 
 def failed_refunds() -> QuerySet[Refund]:
@@ -24,16 +28,34 @@ def failed_refunds() -> QuerySet[Refund]:
 
 
 def overdue_refunds() -> QuerySet[Refund]:
-    return Refund.objects.filter(status=Refund.Status.OWED, created_at__lt=Now() - TOO_LONG)
+    late = Q(created_at__lt=Now() - TOO_LONG) | Q(failures__gt=0)
+    return Refund.objects.filter(late, status=Refund.Status.OWED)
+
+
+def held_up_refunds() -> QuerySet[Refund]:
+    stuck = ~Q(obstacle="") | Q(created_at__lt=Now() - SLOWEST_REFUND) | Q(failures__gte=MANY_FAILURES)
+    return Refund.objects.filter(stuck, status=Refund.Status.SENT)
 
 
 def payments_to_review() -> QuerySet[Payment]:
     return Payment.objects.exclude(review="")
 
 
-def stuck_payments() -> QuerySet[Payment]:
+def _is_stuck() -> Q:
     undecided = Q(status__in=Payment.UNDECIDED, booking__expires_at__lt=Now() - TOO_LONG)
-    return Payment.objects.filter(undecided | Q(failures__gte=MANY_FAILURES), due_at__isnull=False)
+    return undecided | Q(failures__gte=MANY_FAILURES)
+
+
+def stuck_payments() -> QuerySet[Payment]:
+    return Payment.objects.filter(_is_stuck(), due_at__isnull=False)
+
+
+def unanswered_payments() -> QuerySet[Payment]:
+    return Payment.objects.filter(~_is_stuck(), due_at__isnull=False).exclude(last_error="")
+
+
+def unpaid_bookings() -> QuerySet[Booking]:
+    return modes.unpaid_bookings().filter(show__ends_at__gt=Now())
 
 
 def refused_payments() -> QuerySet[Payment]:
@@ -45,7 +67,8 @@ def refused_payments() -> QuerySet[Payment]:
 
 def troubled_mail() -> QuerySet[Mail]:
     slow = Q(failures__gte=MANY_FAILURES) | Q(due_at__lt=Now() - TOO_LONG)
-    return Mail.objects.filter(Q(status=Mail.Status.UNDELIVERABLE) | slow & Q(status=Mail.Status.WAITING))
+    slow &= Q(status=Mail.Status.WAITING) & ~Q(last_error__startswith=SERVER_FAULT)
+    return Mail.objects.filter(Q(status=Mail.Status.UNDELIVERABLE) | slow)
 
 
 def review_state(payment: Payment) -> str:
@@ -69,7 +92,9 @@ def mark_reviewed(*, payment: Payment, seen: str, staff_id: int) -> None:
 
 
 def ask_provider_now(*, payment: Payment) -> None:
-    wake(Payment.objects.filter(id=payment.id, due_at__isnull=False))
+    if not Payment.objects.filter(id=payment.id, due_at__isnull=False).update(due_at=Now()):
+        raise Refused(f"{payment} already has its result, so there is nothing to ask.")
+    nudge("reconcile_payments")
 
 
 def send_refund_now(*, refund: Refund) -> None:
@@ -78,9 +103,41 @@ def send_refund_now(*, refund: Refund) -> None:
     nudge("send_refunds")
 
 
+def ask_about_refund_now(*, refund: Refund) -> None:
+    if not Refund.objects.filter(id=refund.id, status=Refund.Status.SENT).update(due_at=Now()):
+        raise Refused(f"{refund} is not with the provider, so there is nothing to ask.")
+    nudge("send_refunds")
+
+
 def dismiss_refusals(*, payment: Payment) -> int:
-    """Wrong keys refuse every buyer alike, so this covers all payments refused in the same words."""
-    return refused_payments().filter(last_error=payment.last_error).update(last_error="")
+    """One cause refuses every buyer alike, so this covers all payments refused in the same words."""
+    words = _without_request_id(payment.last_error)
+    errors = refused_payments().values_list("id", "last_error")
+    alike = [id_ for id_, error in errors if _without_request_id(error) == words]
+    if not (count := refused_payments().filter(id__in=alike).update(last_error="")):
+        raise Refused("Those refusals have already been dismissed.")
+    return count
+
+
+def _without_request_id(error: str) -> str:
+    return re.sub(r"\breq_\w+", "", error)
+
+
+@locks.whole_transaction
+def keep_test_tickets(*, booking: Booking, staff_id: int) -> None:
+    locks.lock_booking(booking)
+    _require_unpaid(booking)
+    history.record(booking.id, modes.KEPT, "Bought with test money", staff_id=staff_id)
+
+
+def cancel_test_booking(*, booking: Booking, staff_id: int) -> None:
+    _require_unpaid(booking)
+    cancel_booking(booking=booking, staff_id=staff_id)
+
+
+def _require_unpaid(booking: Booking) -> None:
+    if not modes.is_unpaid(booking.id):
+        raise Refused(f"Booking {booking} has already been dealt with.")
 
 
 def retry_mail(mails: QuerySet[Mail]) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
+from bookings import modes
 from bookings.checkout.settling import PaymentReport
 from bookings.models import Payment, Refund
 from bookings.payments.provider import RefundReport
@@ -84,6 +85,8 @@ def compare_books(*, provider_name: str, since: datetime = BEGINNING) -> Compari
 
 def _our_books(provider_name: str, since: datetime) -> dict[str, Entry]:
     payments = Payment.objects.filter(provider=provider_name, created_at__gte=since)
+    if modes.mode_of(provider_name) == Payment.Mode.LIVE:
+        payments = payments.exclude(mode=Payment.Mode.TEST)
     shared = ("id", "key", "status", "amount_minor", "due_at", "failures")
     refunds = defaultdict(list)
     of_payments = Refund.objects.filter(payment__in=payments)

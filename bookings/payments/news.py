@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
-from bookings import rows
+from bookings import modes, rows
+from bookings.checkout import limits
 from bookings.checkout.settling import PaymentReport, settle
 from bookings.errors import Busy
 from bookings.leases import BATCH
@@ -43,8 +44,10 @@ def receive(provider: str, news: News) -> None:
     payment = next(iter(rows.select(Payment, "provider = %s AND key = %s", provider, news.payment_key)), None)
     if not payment or payment.session_ref not in ("", news.report.session_ref):
         return
+    if modes.is_left_from_testing(payment):
+        return
     unnamed_card = news.report.status == Payment.Status.PAID and not news.report.card_fingerprint
-    if unnamed_card and payment.status != Payment.Status.PAID and payment.booking.show.max_per_person:
+    if unnamed_card and payment.status != Payment.Status.PAID and limits.counts_by_card(payment.booking):
         # The limit needs the card, and only a look-up names it.
         wake(Payment.objects.filter(id=payment.id))
         return

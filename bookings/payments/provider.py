@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from bookings.checkout.settling import PaymentReport
-from bookings.leases import TryLater
+from bookings.leases import LONGEST_RETRY, TryLater
 from bookings.models import Payment, Refund
 
 
@@ -17,9 +17,20 @@ class ProviderUnavailable(TryLater):
 class ProviderFailed(ProviderUnavailable):
     """The provider broke down on this request, and may give that answer to every repeat under its key."""
 
+    longest_retry = LONGEST_RETRY
+
 
 class ProviderRefused(Exception):
     """The provider understood and said no. It did not act, and asking again will not help."""
+
+
+class ProviderLacks(ProviderRefused):
+    """The provider knows no such payment: it was made on another account, or in another mode."""
+
+
+class WrongKey(Exception):
+    def __str__(self) -> str:
+        return "It was paid with real money, and STRIPE_SECRET_KEY is a test key. Set the live key."
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,8 @@ class RefundReport:
     status: Refund.Status
     amount_minor: int
     failure: str = ""
+    # See `Refund.obstacle`.
+    obstacle: str = ""
 
 
 @dataclass(frozen=True)

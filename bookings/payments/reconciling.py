@@ -1,19 +1,26 @@
 """Asks the provider about every payment that is not final, so that no webhook is ever needed."""
 
+import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from bookings import leases
-from bookings.checkout.settling import settle
+from bookings import events, leases, modes
+from bookings.checkout.settling import PaymentReport, settle
 from bookings.errors import Busy
 from bookings.inventory.freeing import expire
 from bookings.leases import Lease, LeaseLost
 from bookings.models import Booking, Payment
 from bookings.payments.news import wake_payments_with_news
-from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
+from bookings.payments.provider import (
+    ProviderFailed,
+    ProviderLacks,
+    ProviderRefused,
+    ProviderUnavailable,
+    WrongKey,
+)
 from bookings.payments.providers import get_provider
 from bookings.payments.refunds import record_refunds
 from bookings.payments.starting import abandon_start, open_pay_page
@@ -53,6 +60,32 @@ def reconcile_if_due(payment: Payment) -> bool:
 
 
 def _reconcile(lease: Lease[Payment]) -> None:
+    if modes.needs_live_key(lease.subject):
+        lease.fail(WrongKey())
+    elif modes.is_left_from_testing(lease.subject):
+        _stop_asking(lease, "It was made with a test key, and the site has gone live.")
+    else:
+        try:
+            _ask(lease)
+        except ProviderLacks as error:
+            _stop_asking(lease, str(error))
+
+
+def _stop_asking(lease: Lease[Payment], why: str) -> None:
+    """The provider will never know this payment. Should its money turn up, a webhook still settles it."""
+    payment = lease.subject
+    if payment.status in Payment.UNDECIDED:
+        # Marked as closed by us, so that the buyer keeps the hold and can pay afresh.
+        lease.row.update(closing=True)
+        settle(payment=payment, report=PaymentReport(Payment.Status.LAPSED), lease=lease)
+    if payment.mode != Payment.Mode.TEST:
+        lease.row.filter(review="").update(review=Payment.Review.MISSING)
+        message = f"The provider does not know {payment}. {why}"
+        events.log("payment_missing", message, level=logging.WARNING, booking_id=payment.booking_id)
+    lease.finish(due_at=None, last_error=why[:300])
+
+
+def _ask(lease: Lease[Payment]) -> None:
     payment = lease.subject
     provider = get_provider(payment.provider)
     if payment.status == Payment.Status.PAID:

@@ -7,12 +7,19 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
-from bookings import history, leases, locks
+from bookings import history, leases, locks, modes
 from bookings.checkout.owing import UNSENT, owe_refund, withdraw_refund
 from bookings.errors import Refused
 from bookings.leases import Lease
 from bookings.models import Mail, Payment, Refund
-from bookings.payments.provider import DisputeReport, ProviderFailed, ProviderRefused, RefundReport
+from bookings.payments.provider import (
+    DisputeReport,
+    ProviderFailed,
+    ProviderLacks,
+    ProviderRefused,
+    RefundReport,
+    WrongKey,
+)
 from bookings.payments.providers import get_provider
 from bookings.tickets.outbox import queue_mail
 
@@ -33,6 +40,31 @@ def send_refunds() -> int:
 
 
 def _advance(lease: Lease[Refund]) -> None:
+    refund, payment = lease.subject, lease.subject.payment
+    if modes.needs_live_key(payment):
+        lease.fail(WrongKey())
+    elif modes.is_left_from_testing(payment):
+        # No real money came, so there is none to send, and none for staff to pay by hand.
+        _end_unsent(lease, Status.SUCCEEDED, "Test money: nothing was sent.")
+    else:
+        try:
+            _send(lease)
+        except ProviderLacks as error:
+            if refund.status == Status.OWED:
+                _end_unsent(lease, Status.FAILED, str(error))
+            else:
+                # It was sent and may well arrive, so the buyer is not told that it failed.
+                lease.fail(error)
+
+
+def _end_unsent(lease: Lease[Refund], status: Refund.Status, why: str) -> None:
+    refund, payment = lease.subject, lease.subject.payment
+    report = RefundReport(refund.provider_ref, payment.charge_ref, refund.key, status, 0, why)
+    record_refunds(payment, [report], lease=lease)
+    lease.row.update(leased_until=None, due_at=None)
+
+
+def _send(lease: Lease[Refund]) -> None:
     refund, payment = lease.subject, lease.subject.payment
     provider = get_provider(payment.provider)
     # An earlier try may have gone through, and providers forget idempotency keys. So look before repeating.
@@ -78,6 +110,7 @@ def record_refunds(
     for report in reports:
         if refund := _find(payment, report):
             _follow(refund, report)
+            _note_obstacle(refund, report)
         elif report.ref and report.amount_minor and report.status != Status.FAILED:
             strangers.append(report)
     # After the failures are in, so that it is known which debts these could be paying.
@@ -110,6 +143,14 @@ def _follow(refund: Refund, report: RefundReport) -> None:
         queue_mail(Mail.Kind.REFUND_FAILED, payment.booking, occasion=refund.id, to=payer, refund=refund)
 
 
+def _note_obstacle(refund: Refund, report: RefundReport) -> None:
+    row = Refund.objects.filter(id=refund.id).exclude(obstacle=report.obstacle)
+    if not report.obstacle:
+        row.update(obstacle="")
+    elif row.filter(status=Status.SENT).update(obstacle=report.obstacle):
+        history.record(refund.payment.booking_id, "refund_held_up", f"{refund}: {report.obstacle}")
+
+
 def _adopt(payment: Payment, report: RefundReport) -> None:
     """Record a refund made at the provider. Tickets stay valid; staff are asked to look."""
     # If it leaves no room for what we still owe, it has paid that debt.
@@ -132,6 +173,7 @@ def _adopt(payment: Payment, report: RefundReport) -> None:
     )
     amount = history.amount(report.amount_minor, payment.currency)
     history.record(payment.booking_id, f"refund_{report.status}", f"{refund}: {amount}, made at the provider")
+    _note_obstacle(refund, report)
     if rest := min(was_owed, payment.refundable_minor):
         owe_refund(payment, rest, displaced[0].reason)
     if (extra := report.amount_minor + rest - was_owed) > 0:

@@ -55,6 +55,10 @@ def start_payment(
         logger.warning("%s could not be started: %s", payment, error)
         if isinstance(error, ProviderFailed):
             abandon_start(payment, str(error))
+        else:
+            # Staff should not have to wait for the reconciler to hear of it.
+            unstarted = Payment.objects.filter(id=payment.id, status=Payment.Status.OPEN, session_ref="")
+            unstarted.update(last_error=str(error)[:300])
         message = _("The payment service is not answering. Your tickets are still held: please try again.")
         raise Busy(message) from error
     except ProviderRefused as error:
@@ -70,7 +74,7 @@ def open_pay_page(payment: Payment) -> str:
     page = get_provider(payment.provider).start(payment)
     # Whoever asks gets the same page, so this write needs no lease.
     (watched,) = rows.run(
-        """UPDATE bookings_payment SET session_ref = %s, url = %s
+        """UPDATE bookings_payment SET session_ref = %s, url = %s, last_error = ''
            WHERE id = %s AND NOT (status = 'failed' AND session_ref = '') RETURNING 1""",
         [page.session_ref, page.url, payment.id],
     )

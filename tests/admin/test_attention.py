@@ -121,7 +121,7 @@ def test_undeliverable_mail_is_sent_again(admin_client, booking, mailoutbox):
 def test_mail_that_was_given_up_stays_so_when_a_worker_then_fails_on_it(admin_client, booking):
     Mail.objects.update(status="waiting", failures=6, due_at=hours(-0.1))
     lease = leases.take(booking.mails.get())
-    click(admin_client, "give-up-mail", lease.subject)
+    assert "may arrive" in click(admin_client, "give-up-mail", lease.subject)
     lease.fail(OSError("down"))
     assert list(Mail.objects.values_list("status", "due_at")) == [("dropped", None)]
 
@@ -133,7 +133,7 @@ def test_the_page_is_bounded_and_all_mail_is_retried_at_once(
         Mail(key=n, kind="confirmed", booking=booking, to="a@example.com", status="undeliverable")
         for n in range(90)
     )
-    with django_assert_num_queries(11):
+    with django_assert_num_queries(15):
         page = text(admin_client.get(PAGE))
     assert (page.count("a@example.com"), "oldest 20 of 90" in page) == (MAX_SHOWN, True)
     assert "Trying 90 mails again" in text(admin_client.post(f"{PAGE}retry-mail/", follow=True))
@@ -167,3 +167,43 @@ def test_trying_all_mail_again_records_who_did_it(admin_client, admin_user, book
     admin_client.post(f"{PAGE}retry-mail/")
     entry, mail = LogEntry.objects.get(), Mail.objects.get()
     assert (entry.user, entry.get_edited_object(), mail.status) == (admin_user, mail, "waiting")
+
+
+FAILED, UNDELIVERABLE = {"status": "failed", "due_at": None}, {"status": "undeliverable"}
+REFUSED = {"status": "failed", "session_ref": "", "last_error": "No", "due_at": None}
+
+
+@pytest.mark.parametrize(
+    ("button", "model", "trouble", "first", "later"),
+    [
+        ("retry-refund", Refund, FAILED, "is being sent again", "already been dealt with"),
+        ("paid-by-hand", Refund, FAILED, "recorded as paid by hand", "already been dealt with"),
+        ("give-up-mail", Mail, UNDELIVERABLE, "will not be sent", "already been sent or given up"),
+        ("dismiss-refusals", Payment, REFUSED, "are dismissed", "already been dismissed"),
+    ],
+)
+def test_a_double_click_gets_the_first_answer_and_a_later_one_the_truth(
+    admin_client, refund, button, model, trouble, first, later
+):
+    start_paying(hold_seats(make_show(), "A1"))
+    row = model.objects.last()
+    model.objects.filter(id=row.id).update(**trouble)
+    url, form = f"{PAGE}{button}/{row.id}/", open_form(admin_client, PAGE)
+    for _ in range(2):
+        assert first in text(admin_client.post(url, form, follow=True))
+    assert LogEntry.objects.count() == 1
+    assert later in text(admin_client.post(url, follow=True))
+
+
+def test_no_button_claims_to_act_on_what_is_already_finished(admin_client, booking, refund):
+    run_sweeps()
+    for path, answer in {
+        f"ask-provider/{booking.payments.get().id}/": "already has its result",
+        f"ask-about-refund/{refund.id}/": "nothing to ask",
+        f"send-refund/{refund.id}/": "no longer waiting",
+        f"retry-mail/{booking.mails.first().id}/": "already been sent",
+        "retry-mail/": "no mail left",
+        f"keep-test-tickets/{booking.id}/": "already been dealt with",
+    }.items():
+        assert answer in text(admin_client.post(PAGE + path, follow=True))
+    assert not LogEntry.objects.exists()

@@ -1,1 +1,1 @@
-from tests.stripe_standin.fixtures import remote, stripe  # noqa: F401
+from tests.stripe_standin.fixtures import go_live, remote, stripe  # noqa: F401

@@ -233,7 +233,7 @@ def test_a_wrong_key_delays_a_refund_and_is_never_written_down(stripe, settings,
     right, settings.STRIPE_SECRET_KEY = settings.STRIPE_SECRET_KEY, "sk_test_mistyped"
     sweep()
     try_to_pay(hold_seats(show, "A2"))
-    assert Refund.objects.get().last_error.endswith("Check STRIPE_SECRET_KEY.")
+    assert Refund.objects.get().last_error.count("Check STRIPE_SECRET_KEY.") == 1
     assert "401" in caplog.text
     assert "mistyped" not in caplog.text + Refund.objects.get().last_error
     settings.STRIPE_SECRET_KEY = right
@@ -242,15 +242,14 @@ def test_a_wrong_key_delays_a_refund_and_is_never_written_down(stripe, settings,
     assert stripe.refunded() == [2500]
 
 
-def test_a_refusal_is_recorded_by_its_code_and_not_with_the_buyers_address(stripe, caplog):
+def test_a_refusal_is_recorded_with_its_reason_and_not_with_the_buyers_address(stripe, caplog):
     with pytest.raises(Refused, match="not charged") as refusal:
         start_paying(hold_seats(make_show(), "A1"), email="ann@private.invalid")
     logging.getLogger(__name__).error("With its traceback", exc_info=refusal.value)
-    assert (
-        Payment.objects.get().last_error
-        == "Stripe answered 400 (email_invalid, customer_email, req_standin)."
+    assert Payment.objects.get().last_error == (
+        "Stripe answered 400 (email_invalid, customer_email, req_1). It said: Invalid email address: [hidden]"
     )
-    assert "Invalid email address" not in caplog.text
+    assert "private.invalid" not in caplog.text.replace('email="ann@private.invalid"', "")
 
 
 def test_no_telemetry_is_sent(stripe):

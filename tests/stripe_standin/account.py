@@ -18,6 +18,10 @@ class Account:
         # Events that the webhook has not been sent.
         self.unsent = []
         self.new_refund_status = "succeeded"
+        self.new_refund_reason = "processing"
+        # Some accounts have it on for every session that does not turn it off.
+        self.managed_payments = False
+        self.is_live = False
         self.page_size = 100
         self.url = ""
 
@@ -32,8 +36,13 @@ class Account:
         if params.get("customer_email", "").endswith(".invalid"):
             message = f"Invalid email address: {params['customer_email']}"
             raise BadParameter(message, code="email_invalid", param="customer_email")
+        if params.get("managed_payments", {}).get("enabled", str(self.managed_payments).lower()) == "true":
+            message = "Managed Payments, which is enabled by default on your account, handles this parameter."
+            raise BadParameter(message, param="adaptive_pricing")
         copied = ("client_reference_id", "customer_email", "success_url", "cancel_url", "metadata", "mode")
-        session = _add(self.sessions, "cs_test", "checkout.session", amount_total=amount, currency=currency)
+        prefix = "cs_live" if self.is_live else "cs_test"
+        session = _add(self.sessions, prefix, "checkout.session", amount_total=amount, currency=currency)
+        session["livemode"] = self.is_live
         session |= {name: params.get(name) for name in (*copied, "allowed_payment_method_types")}
         session |= {"status": "open", "payment_status": "unpaid", "payment_intent": None}
         session |= {"expires_at": int(params["expires_at"]), "url": f"{self.url}/pay/{session['id']}"}
@@ -69,6 +78,8 @@ class Account:
             )
         refund = _add(self.refunds, "re", "refund", amount=amount, currency=intent["currency"])
         refund |= {"payment_intent": intent["id"], "status": self.new_refund_status}
+        if refund["status"] == "pending":
+            refund["pending_reason"] = self.new_refund_reason
         refund["metadata"] = params.get("metadata", {})
         self.emit("refund.created", refund)
         self.emit("charge.refunded", intent["latest_charge"])
@@ -80,6 +91,7 @@ class Account:
             rows = rows[rows.index(_get(table, after)) + 1 :]
         rows = [row for row in rows if row["created"] >= int(params.get("created", {}).get("gte", 0))]
         if "payment_intent" in params:
+            _get(self.intents, params["payment_intent"])
             rows = [row for row in rows if row["payment_intent"] == params["payment_intent"]]
         if "types" in params:
             rows = [row for row in rows if row["type"] in params["types"]]
@@ -121,7 +133,7 @@ class Account:
         return self.create_refund({"payment_intent": intent, "amount": amount})
 
     def finish_refund(self, ref, status):
-        self.refunds[ref]["status"] = status
+        self.refunds[ref] |= {"status": status, "pending_reason": None}
         if status == "failed":
             self.refunds[ref]["failure_reason"] = "expired_or_canceled_card"
         self.emit("refund.failed" if status == "failed" else "refund.updated", self.refunds[ref])
@@ -134,6 +146,11 @@ class Account:
     def close_dispute(self, dispute, status):
         dispute["status"] = status
         self.emit("charge.dispute.closed", dispute)
+
+    def forget_all(self):
+        """What a key of another mode or account sees: none of what was made so far."""
+        for table in (self.sessions, self.intents, self.refunds, self.disputes, self.events):
+            table.clear()
 
     def emit(self, kind, subject):
         self.unsent.append(_add(self.events, "evt", "event", type=kind, data={"object": deepcopy(subject)}))

@@ -7,7 +7,13 @@ from bookings.models import SandboxRefund, SandboxSession
 from bookings.payments.providers import get_provider
 from bookings.payments.stripe import calls
 from tests.helpers import fresh, press
-from tests.stripe_standin.server import PATIENCE_SECONDS, SECRET_KEY, WEBHOOK_SECRET, running_stand_in
+from tests.stripe_standin.server import (
+    LIVE_KEY,
+    PATIENCE_SECONDS,
+    SECRET_KEY,
+    WEBHOOK_SECRET,
+    running_stand_in,
+)
 
 
 def post_webhook(body, signature):
@@ -28,6 +34,17 @@ def stripe(db, settings, monkeypatch):
         settings.PAYMENT_PROVIDER, settings.STRIPE_API_BASE = "stripe", stand_in.url
         settings.STRIPE_SECRET_KEY, settings.STRIPE_WEBHOOK_SECRET = SECRET_KEY, WEBHOOK_SECRET
         yield stand_in
+
+
+@pytest.fixture
+def go_live(stripe, settings):
+    """Call it to swap the test key for a live one."""
+
+    def swap():
+        stripe.forget_all()
+        stripe.is_live, settings.STRIPE_SECRET_KEY = True, LIVE_KEY
+
+    return swap
 
 
 class AtSandbox:

@@ -17,6 +17,9 @@ from tests.stripe_standin.account import Account
 from tests.stripe_standin.params import BadParameter, Refusal, check, decode
 
 SECRET_KEY, WEBHOOK_SECRET = "sk_test_standin", "whsec_standin"
+LIVE_KEY = "sk_live_standin"
+# The version whose shapes the stand-in speaks.
+API_VERSION = "2026-12-16.endive"
 # Only ends a test that would otherwise hang.
 PATIENCE_SECONDS = 60
 PAY_PAGE = """<!doctype html><html lang="en"><title>Stripe stand-in</title>
@@ -93,8 +96,10 @@ class StandIn(Account):
         key = headers.get("Idempotency-Key") if line.startswith("POST") else None
         with self.lock:
             self.requests.append(Request(action, key, body, dict(headers)))
-            if headers["Authorization"] != f"Bearer {SECRET_KEY}":
+            if headers["Authorization"] != f"Bearer {LIVE_KEY if self.is_live else SECRET_KEY}":
                 return _refuse(f"Invalid API Key provided: {headers['Authorization']}", status=401)
+            if headers["Stripe-Version"] != API_VERSION:
+                return _refuse(f"Invalid Stripe API version: {headers['Stripe-Version']}")
             fault = self.faults[action].pop(0) if self.faults.get(action) else None
             if fault in (429, 503):
                 return _refuse("Try later.", status=fault, kind="api_error")
@@ -151,7 +156,8 @@ class Handler(BaseHTTPRequestHandler):
         elif not path.startswith("/v1/"):
             self._send(404, "")
         elif answer := self.server.stripe.answer(f"{self.command} {path}", body, self.headers):
-            self._send(*answer, {"Content-Type": "application/json", "Request-Id": "req_standin"})
+            request_id = f"req_{len(self.server.stripe.requests)}"
+            self._send(*answer, {"Content-Type": "application/json", "Request-Id": request_id})
 
     do_POST = do_GET
 

@@ -1,4 +1,4 @@
-"""Converts between our minor unit, which is Babel's, and Stripe's. They differ for HUF, ISK and others."""
+"""Converts between the minor unit of `venues.money` and Stripe's. They differ for HUF, ISK and others."""
 
 from decimal import Decimal
 from math import ceil

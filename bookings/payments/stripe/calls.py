@@ -12,13 +12,15 @@ from typing import Any
 import stripe
 from django.conf import settings
 
-from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
+from bookings.payments.provider import ProviderFailed, ProviderLacks, ProviderRefused, ProviderUnavailable
 
 stripe.enable_telemetry = False
 
 Json = dict[str, Any]
 Request = Callable[[stripe.StripeClient], stripe.StripeObject]
 
+# Ours and not the SDK's, so that no update of the library changes what Stripe's answers mean.
+API_VERSION = "2026-12-16.endive"
 CONNECT_SECONDS = 2.0
 # A buyer is waiting for most answers. No one is waiting for a page of the account's history.
 ANSWER_SECONDS, HISTORY_SECONDS = 4.0, 20.0
@@ -27,6 +29,10 @@ MAX_CALLS_AT_ONCE = 5
 TURN_SECONDS = 1.0
 # Stripe answers 409 while it works on the same key, as in a double click. Then it repeats its answer.
 CONFLICT_SECONDS, CONFLICT_PAUSE_SECONDS = 3.0, 0.2
+# A proxy in between may answer with a whole page.
+MAX_REASON_LENGTH = 500
+# Stripe's messages quote keys, buyers' addresses, and links that open a booking.
+_PRIVATE = re.compile(r"\b(?:[srp]k|whsec)_\S+|\S+@\S+|https?://(?!(?:\w+\.)?stripe\.com/)\S+")
 
 
 class Turns:
@@ -79,6 +85,7 @@ def call(request: Request, *, history: bool = False) -> Json:
 def _client(key: str, base: str, answer_seconds: float) -> stripe.StripeClient:
     return stripe.StripeClient(
         key,
+        stripe_version=API_VERSION,
         base_addresses={"api": base} if base else None,
         max_network_retries=0,
         http_client=stripe.RequestsClient(timeout=(CONNECT_SECONDS, answer_seconds)),
@@ -91,14 +98,22 @@ def _translate(error: stripe.StripeError) -> Exception:
     text = f"Stripe answered {error.http_status}{_codes(error)}."
     if isinstance(error, stripe.AuthenticationError | stripe.PermissionError):
         # Our set-up is at fault, not this payment or refund, which will work once that is put right.
-        return ProviderUnavailable(f"{text} Check STRIPE_SECRET_KEY.")
+        return ProviderUnavailable(f"{text} Check STRIPE_SECRET_KEY.{_reason(error)}")
+    text += _reason(error)
     if error.http_status == HTTPStatus.CONFLICT:
         return ProviderUnavailable(text)
     if error.http_status >= HTTPStatus.INTERNAL_SERVER_ERROR or isinstance(error, stripe.IdempotencyError):
         return ProviderFailed(text)
+    if error.code == "resource_missing":
+        return ProviderLacks(text)
     if isinstance(error, stripe.InvalidRequestError | stripe.CardError):
         return ProviderRefused(text)
     return ProviderUnavailable(text)
+
+
+def _reason(error: stripe.StripeError) -> str:
+    words = " ".join((error.user_message or "").split())[:MAX_REASON_LENGTH]
+    return words and f" It said: {_PRIVATE.sub('[hidden]', words)}"
 
 
 def _codes(error: stripe.StripeError) -> str:

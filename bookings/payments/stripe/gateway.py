@@ -1,5 +1,6 @@
 """Stripe Checkout as a `Provider`."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -22,11 +23,14 @@ from bookings.payments.provider import (
 from bookings.payments.stripe import amounts, reports
 from bookings.payments.stripe.calls import Json, Request, call
 from venues.emails import ascii_email
+from venues.regions import without_region
 
 if TYPE_CHECKING:
     from stripe import StripeClient
     from stripe.params import RefundCreateParams
     from stripe.params.checkout import SessionCreateParams
+
+logger = logging.getLogger(__name__)
 
 # Stripe allows 30 minutes to 24 hours. The margin is for a repeated request and for clocks that differ.
 SHORTEST_SESSION, LONGEST_SESSION = timedelta(minutes=40), timedelta(hours=23, minutes=50)
@@ -64,10 +68,15 @@ class Stripe:
         return reports.payment_report(session)
 
     def close(self, payment: Payment) -> PaymentReport:
-        # Refused once the session is no longer open, which may mean that it has just been paid.
-        with suppress(ProviderRefused):
-            ref = payment.session_ref
+        ref = payment.session_ref
+        try:
             return reports.payment_report(call(lambda client: client.v1.checkout.sessions.expire(ref)))
+        except ProviderRefused:
+            # The session is no longer open, which may mean that it has just been paid.
+            pass
+        except ProviderUnavailable as error:
+            # It may have been paid all the same. If it is still open, the next check closes it.
+            logger.warning("The page of %s could not be closed: %s", payment, error)
         return self.look_up(payment)
 
     def refund(self, refund: Refund) -> RefundReport:
@@ -121,6 +130,8 @@ def _session_params(payment: Payment) -> "SessionCreateParams":
         "expires_at": int(expires_at.timestamp()),
         # The price shown is the price paid, whatever the dashboard says about local currencies.
         "adaptive_pricing": {"enabled": False},
+        # On by default for some accounts. Stripe would be the seller, and refuse our other parameters.
+        "managed_payments": {"enabled": False},
         "line_items": [
             {
                 "quantity": 1,
@@ -134,8 +145,8 @@ def _session_params(payment: Payment) -> "SessionCreateParams":
         "metadata": metadata,
         "payment_intent_data": {"description": request["label"], "metadata": metadata},
     }
-    if PAGE_LANGUAGES.fullmatch(request["language"]):
-        params["locale"] = request["language"]
+    if PAGE_LANGUAGES.fullmatch(language := without_region(request["language"])):
+        params["locale"] = language
     if payment.email:
         params["customer_email"] = ascii_email(payment.email)
     if request["methods"]:

@@ -72,7 +72,13 @@ def refund_report(refund: Json) -> RefundReport:
         failure=f"Stripe could not pay it: {why.replace('_', ' ')}."
         if status == Refund.Status.FAILED
         else "",
+        obstacle=_obstacle(refund),
     )
+
+
+def _obstacle(refund: Json) -> str:
+    code = refund.get("pending_reason") if refund["status"] == "pending" else refund["status"]
+    return "" if code in (None, "processing", *_REFUND_STATUS) else code[:40]
 
 
 def dispute_report(dispute: Json) -> DisputeReport:
