@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone, translation
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_safe
@@ -116,11 +116,8 @@ def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResp
 def _refused_request(catalog: Catalog, stored: PlaceRequest) -> Attempt:
     asked = Asked.from_json(stored.asked)
     details: dict[str, Any] = {"sent": quantities.as_form(asked, catalog), "groups": stored.groups}
-    # The answer is stored as words, in the language of the request.
-    with translation.override(stored.language):
-        shortfalls = [str(SoldOut(zone_id=None, remaining=count)) for count in range(asked.size)]
-    if stored.answer in shortfalls:
-        problem = shortages.too_few(catalog, asked, shortfalls.index(stored.answer), is_exact=True)
+    if stored.remaining is not None:
+        problem = shortages.too_few(catalog, asked, stored.remaining, is_exact=True)
         details |= {"problem": problem, **_party(asked)}
     return Attempt.refused(Refused(stored.answer), **details)
 

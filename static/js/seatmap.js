@@ -145,7 +145,7 @@ document.addEventListener("ownplaces", ({ detail }) => {
     seat.toggleAttribute("data-own", isOwn);
   }
   // Until the site's snapshot has caught up, seats that were just given up still look taken.
-  if (!etag) quietUntil = Date.now() + 2 * POLL_MS;
+  if (!etag) quietUntil = Math.max(quietUntil, Date.now() + 2 * POLL_MS);
 });
 
 // While our own hold is on its way, the seats that have just been taken are probably ours.
