@@ -6,7 +6,7 @@ from typing import Any
 from django.db import models
 
 
-class TaxRateField(models.DecimalField):  # type: ignore[type-arg]
+class TaxRateField(models.DecimalField):
     """A percentage with up to four decimals, such as New York's 8.875."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
