@@ -97,7 +97,7 @@ class ShowForm(VersionedForm):
         data, show, now = self.cleaned_data, self.before, timezone.now()
         if show.status != Show.Status.PUBLISHED:
             return
-        problems = {
+        problems: dict[str, str] = {
             name: "That is in the past, and people are booked for this show. Check the date and the year."
             for name in ("starts_at", "ends_at")
             if name in self.changed_data and data.get(name) and data[name] <= now

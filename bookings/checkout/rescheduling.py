@@ -8,8 +8,7 @@ from django.db.models.functions import Now
 
 from bookings import history, locks
 from bookings.inventory.copying import shifted
-from bookings.models import Booking, Mail, Payment, Promotion, WaitlistEntry
-from bookings.models.mail import ShowChange
+from bookings.models import Booking, Mail, Payment, Promotion, ShowChange, WaitlistEntry
 from bookings.tickets.audience import PARTS, Audience, audience_of
 from bookings.tickets.changes import Difference
 from bookings.tickets.outbox import queue_for_each

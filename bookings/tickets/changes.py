@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Line, Ticket, WaitlistEntry
-from bookings.models.mail import ShowChange
+from bookings.models import Booking, Line, ShowChange, Ticket, WaitlistEntry
 from bookings.tickets.audience import PARTS
 from bookings.tickets.wording import seat_notes
 from venues.models import Show

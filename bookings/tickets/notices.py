@@ -3,8 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.models import Mail, WaitlistEntry
-from bookings.models.mail import ShowChange
+from bookings.models import Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
 from bookings.tickets.drafts import Letter, draft, is_held, is_off
