@@ -47,7 +47,9 @@ def _booking_and_time(token: str) -> tuple[Booking, datetime]:
     """The booking with its show, and the database's clock."""
     clock = {"now": "statement_timestamp()"}
     matches: list[Any] = rows.select(Booking, "token = %s", token, **clock)
-    if not (matches := matches or staff_links.bookings_at(token, **clock)):
+    if not matches:
+        matches += staff_links.bookings_at(token, **clock)
+    if not matches:
         raise Http404
     (found,) = matches
     found.show = catalog_by_id(found.show_id).show

@@ -69,7 +69,7 @@ def of_form(
     }
     revision = request.POST.get("revision", "")
     is_number = revision.isascii() and revision.isdigit() and len(revision) < 10
-    return Draft(path, typed, **{"revision": int(revision) if is_number else 0} | more)
+    return Draft(path, typed, int(revision) if is_number else 0, **more)
 
 
 def is_browser(request: HttpRequest) -> bool:
