@@ -11,11 +11,12 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_POST, require_safe
 
 from bookings.admin.guarded import as_id
+from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import page, staff_path
 from bookings.checkout import overselling
 from bookings.errors import Refused
 from bookings.inventory.standing import oversold_rooms
-from bookings.models import Booking, Payment, Remedy
+from bookings.models import Booking, Remedy
 from bookings.roles import MAY_REFUND
 from bookings.tickets.guests import expected
 from venues.models import Show
@@ -84,23 +85,21 @@ def ask(request: HttpRequest, show_id: int) -> HttpResponse:
 def remedy(request: HttpRequest, show_id: int) -> HttpResponse:
     booking = get_object_or_404(Booking, show_id=show_id, id=as_id(request.POST.get("booking")) or 0)
     ticket_ids = [as_id(each) or 0 for each in request.POST.getlist("ticket")]
+    outcome = Outcome(booking, request.user.pk)
+    before = set(Remedy.objects.filter(ticket__booking=booking).values_list("id", flat=True))
     try:
-        given = overselling.apply_remedy(
+        remedies = overselling.apply_remedy(
             booking=booking, ticket_ids=ticket_ids, staff_id=request.user.pk or 0
         )
     except Refused as refusal:
         messages.error(request, str(refusal))
-    else:
+        return redirect("admin:oversell", show_id)
+    if outcome.recorded("compensated"):
+        given = [each for each in remedies if each.id not in before]
         credit = format_money(sum(each.compensation_minor for each in given), booking.currency)
-        told = (
-            "A mail tells the buyer."
-            if booking.email
-            else "There is no e-mail address: give them the code below."
-        )
-        at_counter = booking.payments.filter(method__in=[Payment.Method.CASH, Payment.Method.TERMINAL])
-        if at_counter.exists():
-            told += " Money that was taken at the counter must be handed back there."
-        messages.success(
-            request, f"{counted(len(given), 'ticket')} refunded, with {credit} in credit. {told}"
-        )
+        told = outcome.after(f"{counted(len(given), 'ticket')} refunded, with {credit} in credit.")
+        by_hand = "" if outcome.mail() else " There is no e-mail address: give them the code below."
+        messages.success(request, told + by_hand)
+    else:
+        messages.info(request, "Those tickets already have their remedy, so nothing more was given.")
     return redirect("admin:oversell", show_id)

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
 from bookings.admin.nonces import OnceForm
+from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.price_grid import MoneyField
 from bookings.checkout import refunding
@@ -79,6 +80,7 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
             if not keep and not sell_used and any(ticket.admitted_at for ticket in chosen):
                 effect += USED_STAYS_OFF
             return _confirm_tickets(request, booking, "Refund tickets", effect, chosen, form)
+        outcome = Outcome(booking, request.user.pk)
         try:
             amount = refunding.refund_tickets(
                 booking=booking,
@@ -90,8 +92,10 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            tickets = counted(len(chosen), "ticket")
-            return _done(request, booking, f"{tickets} refunded: {format_money(amount, booking.currency)}.")
+            if not outcome.recorded("tickets_refunded"):
+                return _already(request, booking, "Those tickets had just been refunded")
+            what = f"{counted(len(chosen), 'ticket')} refunded: {format_money(amount, booking.currency)}."
+            return _done(request, booking, outcome.after(what))
     if not form.valid:
         messages.info(request, "This booking has no valid tickets left to refund.")
         return redirect(url_of(booking))
@@ -107,6 +111,7 @@ def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
     if form.is_valid():
         amount, nonce = form.cleaned_data["amount"], form.cleaned_data["nonce"]
         if "confirmed" in request.POST:
+            outcome = Outcome(booking, request.user.pk)
             try:
                 refunding.refund_amount(
                     booking=booking, amount_minor=amount, nonce=nonce, staff_id=request.user.pk
@@ -114,7 +119,10 @@ def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
             except Refused as refusal:
                 form.add_error("amount", str(refusal))
             else:
-                return _done(request, booking, f"{format_money(amount, booking.currency)} refunded.")
+                what = f"{format_money(amount, booking.currency)} refunded."
+                if not outcome.money():
+                    return _already(request, booking, "This form had already made its refund")
+                return _done(request, booking, outcome.after(what))
         elif amount > left_minor:
             form.add_error("amount", f"Only {left} is left to refund.")
         else:
@@ -126,12 +134,15 @@ def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
 def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking = get_object_or_404(Booking, id=booking_id)
     if "confirmed" in request.POST:
+        outcome = Outcome(booking, request.user.pk)
         try:
             refunding.cancel_booking(booking=booking, staff_id=request.user.pk)
         except Refused as refusal:
             messages.error(request, str(refusal))
             return redirect(url_of(booking))
-        return _done(request, booking, "The booking is cancelled.")
+        if not outcome.recorded(Booking.Status.CANCELLED):
+            return _already(request, booking, "The booking had already been cancelled")
+        return _done(request, booking, outcome.after("The booking is cancelled."))
     if booking.status != Booking.Status.CONFIRMED:
         messages.info(request, f"This booking is {booking.status}, so there is nothing to cancel.")
         return redirect(url_of(booking))
@@ -192,7 +203,12 @@ def _confirm(
 
 
 def _done(request: HttpRequest, booking: Booking, what: str) -> HttpResponse:
-    messages.success(request, f"{what} {'The buyer is told by mail.' if booking.email else ''}")
+    messages.success(request, what)
+    return redirect(url_of(booking))
+
+
+def _already(request: HttpRequest, booking: Booking, what: str) -> HttpResponse:
+    messages.info(request, f"{what}, so nothing more was refunded.")
     return redirect(url_of(booking))
 
 

@@ -4,16 +4,17 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Q
+from django.utils import translation
 
 from bookings import history, locks
-from bookings.checkout import limits, reserving, settling
+from bookings.checkout import correcting, limits, reserving, settling
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.opening import Buyer
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claiming
 from bookings.inventory.freeing import close_open_payments
-from bookings.models import Booking, Mail, Payment
-from bookings.tickets.outbox import queue_mail
+from bookings.models import Booking, Payment
+from venues.times import STAMP, format_local
 
 COMP = "comp"
 METHODS = (Payment.Method.CASH, Payment.Method.TERMINAL, COMP)
@@ -44,7 +45,8 @@ def sell(
 
 @locks.whole_transaction
 def _sell(booking: Booking, revision: int, method: str, staff_id: int, name: str, email: str) -> None:
-    show, booking = _lock(booking, revision, name, email)
+    show, booking = _lock(booking, revision)
+    _name(booking, name, email, staff_id)
     if method == COMP:
         if booking.replaces_id:
             raise Refused("Release this exchange, and make it again at the price paid.")
@@ -66,19 +68,39 @@ def reserve(
     """Keep a hold until then, and mail its pay link if there is an address."""
     if not name:
         raise Invalid("Give the name that the tickets are kept under.")
-    show, booking = _lock(booking, revision, name, email)
+    show, booking = _lock(booking, revision)
     if not show.now < until <= show.ends_at:
         raise Invalid("The reservation must end in the future, and no later than the show does.")
-    if (booking.channel, booking.expires_at) != (Booking.Channel.PHONE, until):
+    old_email = booking.email
+    _name(booking, name, email, staff_id)
+    is_new = (booking.channel, booking.expires_at) != (Booking.Channel.PHONE, until)
+    if is_new:
         history.change(booking, channel=Booking.Channel.PHONE, expires_at=until)
-        history.record(booking.id, "reserved", f"Until {until:%Y-%m-%d %H:%M %Z}", staff_id=staff_id)
-        queue_mail(Mail.Kind.RESERVED, booking, occasion=until.timestamp())
+        with translation.override(settings.LANGUAGE_CODE):
+            deadline = format_local(until, booking.show.venue.timezone, STAMP)
+        history.record(booking.id, "reserved", f"Until {deadline}", staff_id=staff_id)
+    if is_new or booking.email != old_email:
+        correcting.mail_pay_link(booking)
 
 
-def _lock(booking: Booking, revision: int, name: str, email: str) -> tuple[locks.LockedShow, Booking]:
+@locks.whole_transaction
+def note_buyer(*, booking: Booking, name: str, email: str, staff_id: int) -> None:
+    """Keep what was typed at the till while its places are changed."""
+    _name(lock_live_hold(booking)[1], name, email, staff_id)
+
+
+def _lock(booking: Booking, revision: int) -> tuple[locks.LockedShow, Booking]:
     show, booking = lock_live_hold(booking)
     if revision != booking.revision:
         raise Outdated("The booking has changed since this page was drawn. Check the total again.")
-    email = email or booking.email
-    history.change(booking, name=name or booking.name, email=email, email_key=limits.email_key(email))
     return show, booking
+
+
+def _name(booking: Booking, name: str, email: str, staff_id: int) -> None:
+    """Outside the counter's own sale, an empty field keeps what the buyer gave, and a change corrects it."""
+    if booking.channel == Booking.Channel.COUNTER or not (booking.name or booking.email):
+        history.change(booking, name=name, email=email, email_key=limits.email_key(email))
+    else:
+        correcting.change_details(
+            booking, name=name or booking.name, email=email or booking.email, staff_id=staff_id
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from django.db.models import Q
@@ -22,6 +22,9 @@ from bookings.tickets.issuing import issue_tickets
 from bookings.tickets.outbox import queue_mail
 
 PAY_LINK_LASTS = timedelta(hours=24)
+USED_AT_THE_DOOR = (
+    "A ticket that has been used at the door can only be moved at the same price, within its show."
+)
 
 
 class Difference(StrEnum):
@@ -144,6 +147,20 @@ def _reseat(
             queue_mail(Mail.Kind.RESEATED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
 
 
+def why_not_rebook(old: Booking, tickets: list[Ticket], now: datetime) -> str:
+    """What keeps the tickets from going to another show or price. They can still move within the booking."""
+    if any(ticket.admitted_at for ticket in tickets):
+        return USED_AT_THE_DOOR
+    if handover.strands_extras(old, tickets):
+        return handover.EXTRAS_IN_THE_WAY
+    being_exchanged = Q(
+        replaces__in=tickets, booking__status=Booking.Status.HELD, booking__expires_at__gt=now
+    )
+    if pending := Line.objects.filter(being_exchanged, booking__replaces=old).first():
+        return f"An exchange of that ticket is waiting to be paid, in booking {pending.booking}."
+    return ""
+
+
 def _rebook(
     catalog: Catalog,
     show: LockedShow,
@@ -153,15 +170,8 @@ def _rebook(
     order: Exchange,
 ) -> Booking:
     tickets = [line.replaces for line in lines if line.replaces]
-    if any(ticket.admitted_at for ticket in tickets):
-        raise Refused("A ticket that has been used at the door can only be moved at the same price.")
-    if handover.strands_extras(old, tickets):
-        raise Refused(handover.EXTRAS_IN_THE_WAY)
-    being_exchanged = Q(
-        replaces__in=tickets, booking__status=Booking.Status.HELD, booking__expires_at__gt=show.now
-    )
-    if pending := Line.objects.filter(being_exchanged, booking__replaces=old).first():
-        raise Refused(f"An exchange of that ticket is waiting to be paid, in booking {pending.booking}.")
+    if reason := why_not_rebook(old, tickets, show.now):
+        raise Refused(reason)
     credit = min(handover.credit_for(old, tickets), pricing.total_minor(lines))
     if order.difference == Difference.KEEP_PRICE and credit < pricing.total_minor(lines):
         raise Refused("Part of the price has been refunded, so choose how the difference is to be paid.")

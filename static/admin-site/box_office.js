@@ -20,6 +20,16 @@ for (const form of document.querySelectorAll("[data-send-on-change]")) {
   });
 }
 
+// Back from the till then asks for the map of that very sale, and not for a new one.
+addEventListener("submit", ({ target: form, submitter, defaultPrevented }) => {
+  if (defaultPrevented || !form.matches("[action$='/hold/']") || submitter?.hasAttribute("formaction")) return;
+  const query = new URLSearchParams({ form: form.elements.nonce.value });
+  if (form.elements.section) query.set("section", form.elements.section.value);
+  history.replaceState(null, "", `?${query}`);
+});
+// A page that the browser kept in memory shows a sale as it no longer is.
+addEventListener("pageshow", ({ persisted }) => persisted && document.querySelector("[action$='/hold/']") && location.reload());
+
 if (document.querySelector("[data-print]")) {
   // So that going back to this page, or reloading it, does not print again.
   const address = new URL(location);

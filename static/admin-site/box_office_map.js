@@ -21,6 +21,14 @@ for (const seat of seats) {
 }
 if (!map.querySelector("[tabindex='0']")) seats[0].tabIndex = 0;
 
+// Going Back, the browser ticks again what was ticked, even seats that have since been sold.
+addEventListener("pageshow", () => {
+  for (const seat of seats.filter((each) => each.checked && isOwned(each))) {
+    seat.checked = false;
+    changed(seat);
+  }
+});
+
 let asked;
 
 async function showOccupant(seat) {

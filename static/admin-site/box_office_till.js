@@ -1,18 +1,23 @@
 // Keeps the total up to date without leaving the page, and works out the change.
 
+// A pause in typing, after which a number is taken to be whole.
+const SETTLED_MS = 300;
+const STAYS_ON_THE_PAGE = ["update", "remove_code", "remove_gift"];
+
 const form = document.forms.till;
-const helper = document.getElementById("change");
-const given = helper.querySelector("input");
+const { given } = form.elements;
+const $ = (id) => document.getElementById(id);
 
 function showChange() {
-  const { amount, currency } = document.getElementById("due").dataset;
+  const { amount, currency, decimals } = $("due").dataset;
   const left = Number(given.value.replace(",", ".")) - Number(amount);
-  const money = new Intl.NumberFormat("en", { style: "currency", currency }).format(Math.abs(left));
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  const money = new Intl.NumberFormat("en", { style: "currency", currency, ...digits }).format(Math.abs(left));
   const known = given.value.trim() && Number.isFinite(left);
-  helper.querySelector("output").value = known ? `${left < 0 ? "Short by" : "Change"} ${money}` : "";
+  form.querySelector("output").value = known ? `${left < 0 ? "Short by" : "Change"} ${money}` : "";
 }
 
-helper.hidden = false;
+showChange();
 given.addEventListener("input", showChange);
 given.addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
@@ -20,33 +25,64 @@ given.addEventListener("keydown", (event) => {
   form.querySelector("[value=cash]").focus();
 });
 
-// Until the new total is on the screen, nothing can be sent.
-let updating = false;
-form.addEventListener("submit", (event) => updating && event.preventDefault());
+// One request at a time, each with the revision that the one before it brought.
+let turn = Promise.resolve(true);
+let unanswered = 0, timer, pressed;
 
-async function update() {
-  const body = new FormData(form);
-  body.delete("code");
-  updating = true;
-  const fields = "#basket select, #basket [type=number]";
-  const focused = document.activeElement.id;
-  for (const field of form.querySelectorAll(fields)) field.disabled = true;
-  try {
-    const answer = await fetch(location.href, { method: "POST", body, redirect: "manual" });
-    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    // The hold has ended or been paid, and the page that follows says so.
-    if (!page.forms.till) return location.assign(location.href);
-    const [typed, focusedNow] = [form.elements.code.value, document.activeElement.id];
-    for (const part of document.querySelectorAll("[data-live]")) part.replaceWith(page.getElementById(part.id));
-    form.elements.code.value = typed;
-    if (document.activeElement === document.body) document.getElementById(focusedNow || focused)?.focus();
-    showChange();
-  } catch {
-    // Offline. Apply sends the change, and no sale goes through at a total that has not been shown.
-    for (const field of form.querySelectorAll(fields)) field.disabled = false;
-  } finally {
-    updating = false;
-  }
+function update(action, withCode) {
+  unanswered += 1;
+  // Offline, the fields keep what was typed, and the next button sends it.
+  turn = turn.then(() => send(action, withCode)).catch(() => true).finally(() => (unanswered -= 1));
 }
 
-form.addEventListener("change", ({ target }) => /^(type|extra)_/.test(target.name) && update());
+// Resolves to false if the page no longer shows what the clerk was looking at.
+async function send(action, withCode) {
+  const body = new FormData(form);
+  body.set("action", action);
+  if (!withCode) body.delete("code");
+  const answer = await fetch(location.href, { method: "POST", body, redirect: "manual" });
+  if (answer.type === "opaqueredirect") {
+    // The hold has ended or been paid, and the page that follows says so.
+    location.assign(location.href);
+    return false;
+  }
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const isOutdated = "outdated" in page.forms.till.dataset;
+  const [focused, typedCode] = [document.activeElement, $("code")?.value];
+  if (isOutdated) $("basket").replaceWith(page.getElementById("basket"));
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (fresh && !fresh.isEqualNode(part)) part.replaceWith(fresh);
+  }
+  const isApplied = answer.ok && body.get("code") === typedCode;
+  if ($("code") && (isApplied || isOutdated)) $("code").value = isApplied ? "" : typedCode;
+  if (!focused.isConnected) ($(focused.id) ?? $("code"))?.focus();
+  $("update").hidden = true;
+  showChange();
+  return !isOutdated;
+}
+
+$("update").hidden = true;
+form.addEventListener("input", ({ target }) => {
+  if (!/^(type|extra)_/.test(target.name)) return;
+  clearTimeout(timer);
+  timer = setTimeout(() => update("update", false), target.matches("select") ? 0 : SETTLED_MS);
+});
+
+form.addEventListener("submit", async (event) => {
+  const button = event.submitter;
+  clearTimeout(timer);
+  if (STAYS_ON_THE_PAGE.includes(button.value)) {
+    event.preventDefault();
+    return update(button.value, button.value === "update");
+  }
+  if (!unanswered) return;
+  // The press is kept until the answer has come, and a second one meanwhile is the same press.
+  event.preventDefault();
+  if (pressed) return;
+  pressed = button;
+  let mayGoOn = true;
+  while (unanswered) mayGoOn = (await turn) && mayGoOn;
+  pressed = null;
+  if (mayGoOn) form.requestSubmit(button);
+});

@@ -81,7 +81,7 @@ def test_near_matches_use_the_index(show):
     with connection.cursor() as cursor:
         cursor.execute(f"EXPLAIN {of_buyers}")
         plan = str(cursor.fetchall())
-    assert ("booking_by_words" in plan, "Index Cond: (searchable" in plan) == (True, True), plan
+    assert ("booking_by_words" in plan, "Index Cond" in plan, "Seq Scan" in plan) == (True, True, False)
 
 
 @pytest.mark.parametrize("term", ["meyer " * 17, "x" * 255])

@@ -1,5 +1,6 @@
 """What the counter does with a booking that exists: print it, correct it, mail it again."""
 
+from collections import Counter
 from typing import Any
 
 from django import forms
@@ -15,12 +16,14 @@ from bookings.admin.box_office.common import admin_page, booking_or_404, go, scr
 from bookings.admin.box_office.till import PersonForm
 from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
+from bookings.admin.outcomes import Outcome, delivery
 from bookings.admin.pages import url_of
 from bookings.checkout import correcting, refunding
 from bookings.errors import Invalid, Refused
-from bookings.models import Booking
+from bookings.models import Booking, Mail, Payment
 from bookings.tickets import wallets
 from bookings.views.pages import SeeOther
+from bookings.views.staff_links import page_for
 from venues.models import Show
 from venues.money import format_money
 
@@ -36,21 +39,27 @@ def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:
 def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     """After the till: the tickets, ready to print, or the reservation with its pay link."""
     booking = booking_or_404(booking_id)
+    extras = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
+    counts = Counter(map(str, extras))
     context: dict[str, Any] = {"booking": booking, "show": booking.show}
+    context["extras"] = [f"{count} × {name}" for name, count in counts.items()]
     if common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE:
-        return screen(
-            request, "reserved.html", link=settings.SITE_URL + booking.get_absolute_url(), **context
-        )
+        link = settings.SITE_URL + booking.get_absolute_url()
+        mailed = delivery(booking, Mail.Kind.RESERVED, "The link")
+        return screen(request, "reserved.html", link=link, mailed=mailed, **context)
     if booking.status != Booking.Status.CONFIRMED or booking.show.status == Show.Status.CANCELLED:
         return redirect(url_of(booking))
     ticket_id = as_id(request.GET.get("ticket"))
+    payments = list(booking.payments.filter(applied=True))
+    cash_minor = sum(each.amount_minor for each in payments if each.method == Payment.Method.CASH)
+    if cash_minor and (given_minor := as_id(request.GET.get("given")) or 0) >= cash_minor:
+        context |= {"given_minor": given_minor, "change_minor": given_minor - cash_minor}
     return screen(
         request,
         "done.html",
         tickets=_wallet(booking, ticket_id).tickets,
         ticket_id=ticket_id,
-        extras=booking.extra_lines.filter(refunded=False).select_related("variant__extra"),
-        payments=booking.payments.filter(applied=True),
+        payments=payments,
         prints="print" in request.GET,
         **context,
     )
@@ -74,7 +83,7 @@ def print_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
 def buyers_page(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking = booking_or_404(booking_id)
     history.record(booking.id, "opened_as_the_buyer", staff_id=staff_id(request))
-    return SeeOther(booking.get_absolute_url())
+    return SeeOther(page_for(request.user, booking))
 
 
 @require_POST
@@ -119,7 +128,7 @@ def correct(request: HttpRequest, booking_id: int) -> HttpResponse:
             messages.error(request, str(refusal))
             return redirect(request.path)
         else:
-            messages.success(request, "The details are saved.")
+            messages.success(request, f"The details are saved. {_link_mailed(booking)}".strip())
             if "resend" in request.POST:
                 return resend(request, booking_id)
             return redirect(url_of(booking))
@@ -127,9 +136,17 @@ def correct(request: HttpRequest, booking_id: int) -> HttpResponse:
     return admin_page(request, "correct.html", "Correct name or e-mail", booking, **context)
 
 
+def _link_mailed(before: Booking) -> str:
+    booking = booking_or_404(before.id)
+    is_reserved = common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE
+    is_news = is_reserved and booking.email != before.email
+    return delivery(booking, Mail.Kind.RESERVED, "The pay link") if is_news else ""
+
+
 def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking = booking_or_404(booking_id)
     if request.method == "POST":
+        outcome = Outcome(booking, staff_id(request))
         try:
             if not (extra_ids := common.numbers_in(request.POST, "extra")):
                 raise Invalid("Choose at least one extra.")
@@ -137,7 +154,13 @@ def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
         except Refused as refusal:
             messages.error(request, str(refusal))
             return redirect(request.path)
-        messages.success(request, f"Extras refunded: {format_money(amount, booking.currency)}.")
+        if outcome.recorded("extras_refunded"):
+            what = f"Extras refunded: {format_money(amount, booking.currency)}."
+            messages.success(request, outcome.after(what))
+        else:
+            messages.info(
+                request, "Those extras were no longer in the booking, so nothing more was refunded."
+            )
         return redirect(url_of(booking))
     extras = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
     if not extras or booking.status != Booking.Status.CONFIRMED:

@@ -16,7 +16,7 @@ from bookings.admin.nonces import NONCE
 from bookings.admin.pages import page
 from bookings.errors import Invalid, Refused, SeatsTaken
 from bookings.inventory.catalog import Catalog, catalog_by_id
-from bookings.models import Booking
+from bookings.models import Booking, Place
 from bookings.views.buyers import whole_number
 from bookings.views.pages import SeeOther
 from venues.models import Show
@@ -91,6 +91,12 @@ def explain(refusal: Refused, catalog: Catalog) -> str:
 
 def seat_names(catalog: Catalog, place_ids: list[int]) -> str:
     return name_some([catalog.hall.seats[place_id].seat.name for place_id in place_ids])
+
+
+def blocks_on(places: QuerySet[Place]) -> list[str]:
+    """The blocked ones among them, each with its reason. The counter may sell those, but must know."""
+    blocked = places.exclude(block="").select_related("seat__section", "zone").order_by("id")
+    return [f"{place} ({place.get_block_display().lower()})" for place in blocked]
 
 
 def log(request: HttpRequest, shows: list[Show], what: str, action: int = CHANGE) -> None:

@@ -4,23 +4,27 @@ from typing import NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import DAMAGED, booking_or_404, go, screen, staff_catalog
 from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
+from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import url_of
 from bookings.checkout import choices, exchanging, handover, pricing
 from bookings.checkout.choices import Choice
 from bookings.checkout.exchanging import Difference
 from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Invalid, Outdated, Refused
+from bookings.inventory import sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
-from bookings.models import Booking, Line, Ticket
+from bookings.models import Booking, Line, Place, Ticket
 from bookings.roles import MAY_REFUND
 from bookings.tickets.wallets import with_places
 from venues.money import format_money
@@ -59,6 +63,7 @@ def choose(request: HttpRequest, booking_id: int) -> HttpResponse:
         shows=shows,
         tickets=valid,
         moving=moving,
+        any_used=any(ticket.admitted_at for ticket in moving),
         strands_extras=handover.strands_extras(booking, moving),
         standing=[(z, snapshot.by_zone.get(z.id, 0)) for z in catalog.zones.values() if z.is_standing],
         **context,
@@ -106,10 +111,13 @@ def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Ch
     if len(tickets) < len(ticket_ids):
         return None
     lines = exchanging.quote(catalog, tickets, choice)
-    same_prices = all(line.price_minor == t.line.price_minor for line, t in zip(lines, tickets, strict=True))
-    if same_prices and catalog.show.id == booking.show_id:
+    if _same_prices(lines) and catalog.show.id == booking.show_id:
         return Quote(lines, 0)
     return Quote(lines, pricing.total_minor(lines) - credit_minor)
+
+
+def _same_prices(lines: list[Line]) -> bool:
+    return all(line.replaces and line.price_minor == line.replaces.line.price_minor for line in lines)
 
 
 def _ways(request: HttpRequest, booking: Booking, difference_minor: int) -> dict[Difference, str]:
@@ -134,12 +142,27 @@ def _review(
     if not (quote := _quote(booking, catalog, ticket_ids, choice)):
         raise Outdated("One of those tickets has just been refunded or replaced. Choose again.")
     ways = _ways(request, booking, quote.difference_minor)
-    # Said before any money is asked for. Only a move that stays in the booking keeps its extras.
-    has_extras = handover.strands_extras(booking, [line.replaces for line in quote.lines if line.replaces])
-    if has_extras and catalog.show.id != booking.show_id:
-        raise Refused(handover.EXTRAS_IN_THE_WAY)
-    if only_at_old_price := has_extras and quote.difference_minor != 0:
-        ways = {Difference.KEEP_PRICE: ways[Difference.KEEP_PRICE]}
+    # All that would refuse the move is said before any money is asked for.
+    now, tickets = timezone.now(), [line.replaces for line in quote.lines if line.replaces]
+    sale.require_open(catalog, catalog.show, now)
+    obstacle, stays_in_show = (
+        exchanging.why_not_rebook(booking, tickets, now),
+        catalog.show.id == booking.show_id,
+    )
+    if obstacle and not stays_in_show:
+        raise Refused(obstacle)
+    if stays_in_show and _same_prices(quote.lines):
+        obstacle = ""
+    elif obstacle:
+        ways = {Difference.KEEP_PRICE: ways.get(Difference.KEEP_PRICE, "Move the tickets")}
+    elif not stays_in_show and handover.credit_for(booking, tickets) < sum(
+        t.line.price_minor for t in tickets
+    ):
+        ways.pop(Difference.KEEP_PRICE, None)
+    chosen = catalog.show.places.filter(id__in=[item.place_id for item in choice.wanted if item.place_id])
+    taken = chosen.filter(
+        Q(status=Place.Status.SOLD) | Q(status=Place.Status.HELD, booking__expires_at__gt=now)
+    )
     return screen(
         request,
         "move_review.html",
@@ -149,7 +172,10 @@ def _review(
         amount_minor=abs(quote.difference_minor),
         ways=ways.items(),
         some_stay=len(set(request.GET.getlist("ticket"))) > len(ticket_ids),
-        only_at_old_price=only_at_old_price,
+        obstacle=obstacle,
+        extras_in_the_way=obstacle == handover.EXTRAS_IN_THE_WAY,
+        taken=common.seat_names(catalog, taken_ids) if (taken_ids := [place.id for place in taken]) else "",
+        blocked=common.blocks_on(chosen),
         at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
         nonce=new_nonce(),
@@ -165,7 +191,7 @@ def _confirm(
     if quote := _quote(booking, catalog, ticket_ids, choice):
         if request.POST.get("quoted") != str(quote.difference_minor):
             raise Outdated("The price has changed since you saw it, so nothing was moved. Choose again.")
-        if way not in _ways(request, booking, quote.difference_minor):
+        if way not in [*_ways(request, booking, quote.difference_minor), Difference.KEEP_PRICE]:
             raise PermissionDenied
     order = exchanging.Exchange(
         booking=booking,
@@ -176,7 +202,9 @@ def _confirm(
         staff_id=common.staff_id(request),
         nonce=common.nonce_in(request.POST),
     )
+    outcome = Outcome(booking, order.staff_id)
     moved = exchanging.exchange(order)
     if Booking.objects.filter(id=moved.id, status=Booking.Status.CONFIRMED).exists():
-        messages.success(request, f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void.")
+        what = f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void."
+        messages.success(request, f"{what} {outcome.money()}".strip())
     return go("done", moved.id)

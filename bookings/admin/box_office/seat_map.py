@@ -35,9 +35,17 @@ def states_of(chart: Chart, show_id: int) -> dict[int, str]:
 
 
 def map_context(
-    request: HttpRequest, catalog: Catalog, *, ticked: Collection[int] = (), own: Collection[int] = ()
+    request: HttpRequest,
+    catalog: Catalog,
+    *,
+    ticked: Collection[int] = (),
+    own: Collection[int] = (),
+    regainable: Collection[int] = (),
 ) -> dict[str, Any]:
-    """A chart; or, in a large hall with no section chosen, the overview. `own` seats count as free."""
+    """A chart; or, in a large hall with no section chosen, the overview.
+
+    `own` seats count as free. `regainable` ones look held, but a browser that comes Back can tick them again.
+    """
     hall = catalog.hall
     if not hall.seats:
         return {}
@@ -58,7 +66,7 @@ def map_context(
     prices |= {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
     return context | {
         "chart": chart,
-        "checkboxes": _checkboxes(chart, catalog, set(ticked), set(own)),
+        "checkboxes": _checkboxes(chart, catalog, set(ticked), set(own), set(regainable)),
         "elsewhere": [entry for entry in chosen if entry.place_id not in chart.positions],
         "prices": json.dumps(prices),
         "has_unpriced": any(zone_id not in catalog.zones for zone_id in chart.by_zone),
@@ -66,12 +74,15 @@ def map_context(
     }
 
 
-def _checkboxes(chart: Chart, catalog: Catalog, ticked: set[int], own: set[int]) -> SafeString:
+def _checkboxes(
+    chart: Chart, catalog: Catalog, ticked: set[int], own: set[int], regainable: set[int]
+) -> SafeString:
     states, boxes = states_of(chart, catalog.show.id), []
     for entry, tag in zip(chart.seats, charts.open_tags(chart, catalog), strict=True):
         is_own = entry.place_id in own
         state = "free" if is_own else states.get(entry.place_id, "free")
-        flags = " disabled" if state in OWNED else " checked" * (entry.place_id in ticked)
+        is_closed = state in OWNED and entry.place_id not in regainable
+        flags = " disabled" if is_closed else " checked" * (entry.place_id in ticked)
         flags += " data-own" * is_own + " data-unpriced" * (entry.zone_id not in catalog.zones)
         boxes.append(f'{tag} data-state="{state}"{flags}>')
     return mark_safe("".join(boxes))

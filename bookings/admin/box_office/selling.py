@@ -1,8 +1,10 @@
 """Choosing a show and its places, to sell them or to block them."""
 
+import re
+
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -12,22 +14,25 @@ from bookings import history
 from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import go, screen, staff_catalog
 from bookings.admin.guarded import as_id
-from bookings.admin.nonces import new_nonce
+from bookings.admin.nonces import NONCE, new_nonce
 from bookings.checkout import choices, counter, holding, seats
 from bookings.errors import Invalid, Refused
 from bookings.inventory import blocking, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
+from bookings.inventory.held import Held
 from bookings.models import Booking, Place
 from bookings.views import charts, quantities
 from bookings.views.buyers import whole_number
-from venues.plans.changes import counted, name_some
+from venues.plans.changes import counted
 from venues.times import to_wall_clock
 
 SHOWS_PER_PAGE = 30
 # The newest are listed beside the map. Search finds the rest.
 OPEN_HOLDS_SHOWN = 12
+# In the session: the hold that this login last took to the till.
+LAST_SALE = "box_office_sale"
 
 
 @require_safe
@@ -43,14 +48,20 @@ def choose_show(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def hall(request: HttpRequest, show_id: int) -> HttpResponse:
-    """`sale` names a hold of the counter whose places are being changed."""
+    """`sale` names a hold whose places are being changed. So does `form`, the nonce that made it."""
     catalog = staff_catalog(show_id)
     live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
-    at_counter = live.filter(channel=Booking.Channel.COUNTER, replaces=None)
-    changing = at_counter.filter(id=as_id(request.GET.get("sale")) or 0).first()
-    own = list(changing.places.values_list("id", flat=True)) if changing else []
+    named = Q(id=as_id(request.GET.get("sale")) or 0)
+    if re.match(NONCE, form := request.GET.get("form", "")):
+        named |= Q(buyer=form)
+    changing = _open_sales(show_id).filter(named).first()
+    left_open = None if changing else _last_sale(request, show_id)
+    own = _seats_of(changing)
     ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or own
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
+    asked = (
+        _as_quantities(changing, catalog) if changing and "zone" not in request.GET else request.GET.dict()
+    )
     default = quantities.default_area(areas, snapshot)
     kept_off = blocking.standing_kept_off(show_id).values("zone_id", "zone__name")
     return screen(
@@ -59,21 +70,47 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         show=catalog.show,
         closed=sale.explain(sale.state_for(catalog, catalog.show, timezone.now()), catalog.show),
         changing=changing,
+        left_open=left_open,
+        asked=asked,
         nonce=changing.buyer if changing else new_nonce(),
         figures=seat_map.figures(show_id),
         zones=[(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
         areas=areas,
-        chosen_area=request.GET.get("zone") or (default and default.value),
+        chosen_area=asked.get("zone") or (default and default.value),
         type_fields=[
-            (name, label, request.GET.get(name, "1" if name == "quantity" else "0"))
+            (name, label, asked.get(name, "1" if name == "quantity" else "0"))
             for name, label in quantities.type_fields(catalog)
         ],
         has_wheelchair_spaces=any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
         reasons=blocking.REASONS,
         kept_off=kept_off.annotate(count=Count("id")).order_by("zone__name"),
         holds=live.exclude(staff=None).order_by("-id")[:OPEN_HOLDS_SHOWN],
-        **seat_map.map_context(request, catalog, ticked=ticked, own=own),
+        **seat_map.map_context(request, catalog, ticked=ticked, own=own, regainable=_seats_of(left_open)),
     )
+
+
+def _open_sales(show_id: int) -> QuerySet[Booking]:
+    live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
+    return live.filter(channel=Booking.Channel.COUNTER, replaces=None)
+
+
+def _last_sale(request: HttpRequest, show_id: int) -> Booking | None:
+    """By login and not by user, because two tills may share an account."""
+    booking_id = request.session.get(LAST_SALE)
+    return _open_sales(show_id).filter(id=booking_id).first() if booking_id else None
+
+
+def _seats_of(booking: Booking | None) -> list[int]:
+    return list(booking.places.exclude(seat=None).values_list("id", flat=True)) if booking else []
+
+
+def _as_quantities(booking: Booking, catalog: Catalog) -> dict[str, str]:
+    """The fields of "By quantity" that would ask for what the booking has."""
+    tickets = [list(each) for each in booking.lines.values_list("zone_id", "ticket_type_id")]
+    held = Held(
+        booking.token, booking.expires_at, 0, booking.choice, booking.code_id, _seats_of(booking), tickets
+    )
+    return quantities.form_of_hold(held, catalog)
 
 
 @require_POST
@@ -86,22 +123,32 @@ def hold(request: HttpRequest, show_id: int) -> HttpResponse:
     except Refused as refusal:
         messages.error(request, common.explain(refusal, catalog))
     else:
+        request.session[LAST_SALE] = booking.id
         return go("till", booking.id)
-    again = ("seat", "section", "sale", "zone", "quantity")
-    return go("hall", show_id, **{key: each for key, each in request.POST.lists() if key.startswith(again)})
+    again = ("seat", "section", "sale", "zone", "quantity", "wheelchairs", "groups")
+    fields = {key: each for key, each in request.POST.lists() if key.startswith(again)}
+    if left_open := _sale_gone_back_from(request, show_id):
+        fields["sale"] = [str(left_open.id)]
+    return go("hall", show_id, **fields)
+
+
+def _sale_gone_back_from(request: HttpRequest, show_id: int) -> Booking | None:
+    """After Back the map has a new nonce. Seats of this login's open sale then mean that sale."""
+    last = None if "sale" in request.POST else _last_sale(request, show_id)
+    return last if set(_seats_of(last)) & set(map(as_id, request.POST.getlist("seat"))) else None
 
 
 def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
-    buyer = counter.staff_buyer(staff_id=common.staff_id(request), nonce=common.nonce_in(request.POST))
+    nonce = common.nonce_in(request.POST)
+    if left_open := _sale_gone_back_from(request, catalog.show.id):
+        nonce = left_open.buyer
+    buyer = counter.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
-        chosen = catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED)
-        blocked = [f"{place} ({place.get_block_display().lower()})" for place in chosen]
+        blocked = common.blocks_on(catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED))
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
         if blocked:
             history.record(booking.id, "blocked_seats_taken", "; ".join(blocked), staff_id=buyer.staff_id)
-            fate = "The block comes back if this sale is given up."
-            messages.warning(request, f"Taken from a block: {name_some(blocked)}. {fate}")
         return booking
     asked = quantities.read(request.POST, catalog)
     if not asked.is_standing:

@@ -1,7 +1,9 @@
 """The till: one form that changes a hold, and ends it as a sale, a reservation or nothing."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django import forms
@@ -13,24 +15,31 @@ from django.shortcuts import redirect
 
 from bookings import history
 from bookings.admin.box_office import common
-from bookings.admin.box_office.common import DAMAGED, booking_or_404, go, screen, staff_id
+from bookings.admin.box_office.common import booking_or_404, go, screen, staff_id
+from bookings.admin.guarded import as_id
+from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
 from bookings.checkout import amending, counter
-from bookings.errors import Invalid, Outdated, Refused
+from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import freeing
-from bookings.models import Booking
+from bookings.models import Booking, Payment
 from bookings.roles import MAY_COMP
-from bookings.views.amending import numbered_fields
 from bookings.views.booking import lines_of, revision_in
-from bookings.views.forms import NameField
+from bookings.views.forms import NameField, changes_in
 from venues.emails import EmailField
-from venues.money import format_money, to_major
+from venues.money import format_money, to_major, to_minor
 from venues.times import from_wall_clock, to_wall_clock
 
 # The deadline that is offered: three days, but in time to sell the seats to someone else.
 RESERVED_FOR, COLLECT_BEFORE = timedelta(days=3), timedelta(minutes=30)
 PRINT_AT_ONCE = "box_office_prints"
+TAKES_MONEY = (Payment.Method.CASH, Payment.Method.TERMINAL)
+CHANGED_ELSEWHERE = "The booking has changed since this page was drawn. Check the total again."
+
+
+class NewTotal(Refused):
+    """The form's changes were made, but no money was taken."""
 
 
 class PersonForm(forms.Form):
@@ -40,16 +49,17 @@ class PersonForm(forms.Form):
 
 def till(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking = booking_or_404(booking_id)
-    if request.method == "POST":
-        try:
-            return _act(request, booking) or _page(request, booking_or_404(booking_id))
-        except Refused as refusal:
-            messages.error(request, str(refusal))
-            return _page(request, booking_or_404(booking_id), refusal.http_status)
-    return _page(request, booking)
+    if request.method != "POST":
+        return _page(request, booking)
+    try:
+        return _act(request, booking)
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return _page(request, booking_or_404(booking_id), refusal)
 
 
-def _act(request: HttpRequest, booking: Booking) -> HttpResponse | None:
+def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
+    """Whichever button was pressed, the booking first becomes what the form says."""
     action, revision = request.POST.get("action", "update"), revision_in(request)
     if action == counter.COMP and not request.user.has_perm(MAY_COMP):
         raise PermissionDenied
@@ -57,50 +67,74 @@ def _act(request: HttpRequest, booking: Booking) -> HttpResponse | None:
         freeing.release(booking=booking, detail="At the box office", staff_id=staff_id(request))
         messages.success(request, f"Booking {booking} is released.")
         return go("hall", booking.show_id)
-    # A change moves the revision on, so money is never taken for a total that staff have not seen.
     if common.is_live_hold(booking):
-        _amend(request, booking, revision, action)
+        revision = _amend(request, booking, revision, action)
     if action in counter.METHODS:
-        return _sell(request, booking, revision, action)
+        return _sell(request, booking_or_404(booking.id), revision, action)
     if action == "reserve":
         until, person = _until(request, booking), _person(request)
         counter.reserve(booking=booking, revision=revision, until=until, staff_id=staff_id(request), **person)
         return go("done", booking.id)
-    return None
+    if action == "places":
+        counter.note_buyer(booking=booking, staff_id=staff_id(request), **_person(request))
+        return go("hall", booking.show_id, sale=booking.id)
+    booking = booking_or_404(booking.id)
+    if common.is_live_hold(booking) and booking.revision != revision:
+        raise Outdated(CHANGED_ELSEWHERE)
+    return _page(request, booking)
 
 
-def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -> None:
-    if revision != booking.revision:
-        raise Outdated("The booking has changed since this page was drawn. Check the total again.")
+def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -> int:
+    """Returns the revision that has what the form says."""
+    changes = changes_in(request.POST)
+    if action in ("remove_code", "remove_gift"):
+        changes = replace(
+            changes, typed="", drop_code=action == "remove_code", drop_gift_cards=action == "remove_gift"
+        )
+    seen = amending.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
     try:
-        types = numbered_fields(request.POST, "type_", DAMAGED)
-        if not types.items() <= set(booking.lines.values_list("id", "ticket_type_id")):
-            amending.change_ticket_types(booking=booking, revision=revision, types=types)
-        extras = numbered_fields(request.POST, "extra_", "Give the number of each extra in digits.")
-        had = Counter(booking.extra_lines.values_list("variant_id", flat=True))
-        if any(had[variant_id] != count for variant_id, count in extras.items()):
-            amending.set_extras(booking=booking, quantities=extras)
-        if action == "remove_code":
-            amending.use_code(booking=booking, typed="")
-        elif action == "remove_gift":
-            amending.drop_gift_cards(booking=booking)
-        elif typed := request.POST.get("code", "").strip():
-            amending.redeem(booking=booking, typed=typed)
-    finally:
-        # The rules name whoever made the hold, and that may be the buyer or a colleague.
-        is_theirs = (booking.channel, booking.staff_id) == (Booking.Channel.COUNTER, staff_id(request))
-        if not is_theirs and not Booking.objects.filter(id=booking.id, revision=revision).exists():
-            history.record(booking.id, "changed_at_the_till", staff_id=staff_id(request))
+        amended = amending.amend(booking=booking, changes=changes, seen=seen, by_staff=True)
+    except Outdated:
+        raise Outdated(CHANGED_ELSEWHERE) from None
+    except HoldEnded:
+        # The action finds that too, and knows whether it was this very sale.
+        return revision
+    revision = amended.revision or revision
+    # The rules name whoever made the hold, and that may be the buyer or a colleague.
+    is_theirs = (booking.channel, booking.staff_id) == (Booking.Channel.COUNTER, staff_id(request))
+    if not is_theirs and revision > booking.revision:
+        history.record(booking.id, "changed_at_the_till", staff_id=staff_id(request))
+    # The prices of types and extras are on the screen. What a code or gift card takes off is not.
+    if action in TAKES_MONEY and (changes.typed or amended.warning):
+        raise NewTotal("The total has changed, so nothing is sold yet. Check the total again.")
+    return revision
 
 
 def _sell(request: HttpRequest, booking: Booking, revision: int, method: str) -> HttpResponse:
+    given_minor = _cash_given(request, booking) if method == Payment.Method.CASH else 0
     counter.sell(
         booking=booking, revision=revision, method=method, staff_id=staff_id(request), **_person(request)
     )
     prints = request.session[PRINT_AT_ONCE] = "print" in request.POST
     if prints and not booking.events.filter(kind="printed").exists():
         history.record(booking.id, "printed", staff_id=staff_id(request))
-    return go("done", booking.id, print=int(prints))
+    if method in TAKES_MONEY and as_id(request.POST.get("due")) not in (None, booking.due_minor):
+        due = format_money(booking.due_minor, booking.currency)
+        messages.warning(request, f"With your last changes it came to {due}. Be sure to take that.")
+    return go("done", booking.id, print=int(prints), given=given_minor)
+
+
+def _cash_given(request: HttpRequest, booking: Booking) -> int:
+    if not (typed := request.POST.get("given", "").strip()):
+        return 0
+    try:
+        given_minor = to_minor(Decimal(typed.replace(",", ".")), booking.currency)
+    except (InvalidOperation, forms.ValidationError):
+        raise Invalid("Type the cash given as a plain amount, such as 50, or leave it empty.") from None
+    if given_minor < booking.due_minor and common.is_live_hold(booking):
+        short = format_money(booking.due_minor - given_minor, booking.currency)
+        raise Invalid(f"The cash given is short by {short}, so nothing is sold yet.")
+    return given_minor
 
 
 def _person(request: HttpRequest) -> dict[str, str]:
@@ -127,7 +161,7 @@ def _usual_deadline(booking: Any) -> datetime:
     return usual if usual > booking.now + COLLECT_BEFORE else booking.show.ends_at
 
 
-def _page(request: HttpRequest, booking: Booking, status: int = 200) -> HttpResponse:
+def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None) -> HttpResponse:
     if booking.status == Booking.Status.CONFIRMED:
         return go("done", booking.id)
     if not common.is_live_hold(booking):
@@ -137,21 +171,37 @@ def _page(request: HttpRequest, booking: Booking, status: int = 200) -> HttpResp
         seats = booking.show.places.filter(seat__in=booking.lines.values("seat"))
         return go("hall", booking.show_id, seat=list(seats.values_list("id", flat=True)))
     extras = list(booking.extra_lines.select_related("variant__extra"))
+    basket = lines_of(booking, list(booking.lines.all()), extras, by_staff=True)
     counts = Counter(extra.variant_id for extra in extras)
     until = to_wall_clock(_usual_deadline(booking), booking.show.venue.timezone)
     typed = {"name": booking.name, "email": booking.email, "until": until.strftime(WallClockField.FORMAT)}
-    variants = [] if booking.replaces_id else amending.variants_for(booking)
+    typed |= request.POST.dict()
+    is_outdated = isinstance(refusal, Outdated)
+    # Choices that were refused stay on the screen, unless they were made for tickets that have changed.
+    chosen = typed if refusal and not is_outdated else {}
+    if not refusal or isinstance(refusal, NewTotal):
+        typed["code"] = typed.get("code", "") if typed.get("action", "").startswith("remove") else ""
     return screen(
         request,
         "till.html",
-        status=status,
+        status=refusal.http_status if refusal else 200,
         booking=booking,
         show=booking.show,
-        variants=[(variant, counts[variant.id]) for variant in variants],
-        typed=typed | request.POST.dict(),
-        due=format_money(booking.due_minor, booking.currency),
+        tickets=[
+            (line, offers, as_id(chosen.get(f"type_{line.id}")) or line.ticket_type_id)
+            for line, offers in basket["lines"]
+        ],
+        variants=[
+            (each, chosen.get(f"extra_{each.id}", str(counts[each.id]))) for each in basket["on_offer"]
+        ],
+        gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
+        blocked=common.blocks_on(booking.places.all()),
+        typed=typed,
+        page=new_nonce(),
+        is_outdated=is_outdated,
         due_major=str(to_major(booking.due_minor, booking.currency)),
         prints="print" in request.POST if request.POST else request.session.get(PRINT_AT_ONCE, True),
         has_provider=bool(settings.PAYMENT_PROVIDER),
-        **lines_of(booking, list(booking.lines.all()), extras),
+        prices=basket["prices"],
+        promises=basket["promises"],
     )
