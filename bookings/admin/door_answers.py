@@ -22,6 +22,7 @@ ADVICE: dict[str, str] = {
     Outcome.REFUNDED: "This ticket is no longer valid.",
     Outcome.REPLACED: "It was passed on or moved, and has a new code. Ask for that, or search by name.",
     Outcome.EXCHANGED: "It was exchanged for another ticket. Ask for the new one.",
+    Outcome.TEST: "It was bought with test money, so nothing was paid. Send them to the box office.",
     Outcome.UNKNOWN: "No ticket has this code. Try again, or search by name.",
 }
 NOT_PAID = "Reserved, not paid"

@@ -23,6 +23,7 @@ class Scan(models.Model):
         REFUNDED = "refunded", "Refunded"
         REPLACED = "replaced", "Replaced"
         EXCHANGED = "exchanged", "Exchanged"
+        TEST = "test", "Test ticket"
         UNKNOWN = "unknown", "Unknown code"
 
     # Drawn by the phone, and sent again with every retry.

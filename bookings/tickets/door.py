@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from bookings import history, locks
+from bookings import history, locks, modes
 from bookings.errors import Invalid
 from bookings.inventory.standing import has_room
 from bookings.locks import LockedShow
@@ -74,6 +74,8 @@ def _why_not(show: LockedShow, ticket: Ticket) -> str:
         return Outcome.CANCELLED
     if ticket.status != Ticket.Status.VALID:
         return _VOID[ticket.status]
+    if modes.is_unpaid(ticket.booking_id):
+        return Outcome.TEST
     if not (ticket.admitted_at or ticket.line.seat_id or has_room(show.id, [ticket.line.zone_id])):
         return Outcome.FULL
     return ""
