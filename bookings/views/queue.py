@@ -261,10 +261,13 @@ def stay(request: HttpRequest, slug: str) -> HttpResponse:
     return HttpResponse(status=410 if turns.seconds_left(request, catalog) is None else 204)
 
 
-@require_POST
+@require_http_methods(["GET", "HEAD", "POST"])
 def leave(request: HttpRequest, slug: str) -> HttpResponse:
     catalog = catalog_or_404(slug)
     show = catalog.show
+    if request.method != "POST":
+        # A reload of the page that refused the form.
+        return SeeOther(show.get_absolute_url())
     if held := passes.read_pass(request, show):
         turn = 0
         if room.has_queue(catalog, timezone.now()):

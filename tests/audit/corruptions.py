@@ -21,6 +21,7 @@ ANY_PLACE = drop("place", "place_status_matches_owner")
 FREED = "status = 'free', booking_id = NULL"
 FREE_SEAT = "(SELECT min(id) FROM bookings_place WHERE status = 'free' AND seat_id IS NOT NULL)"
 FREE_STANDING = "(SELECT max(id) FROM bookings_place WHERE status = 'free' AND seat_id IS NULL)"
+NO_MAIL = "DELETE FROM bookings_mail WHERE party_id IS NOT NULL;"
 NEW_BOOKING = {"token": "'twin'", "reference": "'TWIN'"}
 
 CORRUPTIONS = {
@@ -138,14 +139,14 @@ CORRUPTIONS = {
     ],
     "credit_differs_from_exchange_payments": [update("booking", "credit_minor = 1", "id = {second}")],
     "party_passed_over": [
-        update("waitlistentry", "id = -id", "status = 'waiting' AND size = 1"),
-        update("waitlistentry", "id = -id", "status = 'offered'"),
+        NO_MAIL + update("waitlistentry", "id = -id", "status = 'waiting' AND size = 1"),
+        NO_MAIL + update("waitlistentry", "id = -id", "status = 'offered'"),
     ],
     "offer_without_its_hold": [
         update("waitlistentry", "size = 2", "status = 'offered'"),
         update("waitlistentry", "show_id = {past_show}", "status = 'offered'"),
     ],
-    "hold_for_no_party": ["DELETE FROM bookings_waitlistentry"],
+    "hold_for_no_party": [NO_MAIL + "DELETE FROM bookings_waitlistentry"],
     "seat_has_no_place": [
         f"DELETE FROM bookings_place WHERE id = {FREE_SEAT}",
         update("place", "status = 'blocked', block = 'withdrawn'", f"id = {FREE_SEAT}"),

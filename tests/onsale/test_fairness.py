@@ -1,5 +1,7 @@
 """Promise 5 through the pages, on a clock that the tests move."""
 
+import heapq
+import random
 from datetime import timedelta
 from itertools import count, takewhile
 
@@ -219,7 +221,7 @@ def test_order_holds_when_both_limits_change_and_a_process_still_knows_the_old_o
     last, entered = numbers[-1], []
     assert not entering._knock(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
     while numbers:
-        clock.seconds += 3
+        clock.seconds += 10
         entered += [number for number in numbers[::-1] if knock(show, number).inside]
         numbers = [number for number in numbers if number not in entered]
     assert (entered, clock.seconds >= 90) == ([2, 3, 4, 5], True)
@@ -275,7 +277,7 @@ def test_a_clock_that_steps_back_to_before_the_opening_keeps_the_draw_and_length
     clock.seconds -= 90
     assert positions(visitors[1:], show) == [1, 2]
     assert Queue.objects.get().draw_key == key
-    assert "Time left to choose: 5:00" in visitors[0].open(show).text
+    assert Admission.objects.get().expires_at == timezone.now() + timedelta(minutes=5)
 
 
 def test_the_position_is_called_at_most_and_no_one_waits_for_those_who_left():
@@ -294,3 +296,31 @@ def test_a_number_that_was_given_up_cannot_be_used():
     entering.leave(show_id=show.id, buyer=buyer.id, turn=number)
     with pytest.raises(entering.NumberSpent):
         entering.visit(get_catalog(show.slug), buyer=buyer.id, number=number)
+
+
+@pytest.mark.parametrize(
+    ("seed", "seconds"), [(0, 30), *(pytest.param(seed, 400, marks=pytest.mark.soak) for seed in range(1, 7))]
+)
+def test_a_random_crowd_under_changing_limits_overtakes_no_one(clock, seed, seconds):
+    """The audit at the end is the check, and it must raise no false alarm either."""
+    chance, show = random.Random(seed), room_for(5, queue_per_minute=30 if seed % 2 else None)
+    catalog, numbers = get_catalog(show.slug), [join(show) for _ in range(10 + seconds // 6)]
+    pauses = {number: chance.choice([4, 4, 4, 20, 60, 130]) for number in numbers}
+    addresses = {number: chance.choice(["school", str(number)]) for number in numbers}
+    events = sorted((chance.uniform(0, pauses[number]), number, "look") for number in numbers)
+    while events and events[0][0] < seconds:
+        clock.seconds, number, step = heapq.heappop(events)
+        buyer, pause = f"buyer {number}", pauses[number]
+        if chance.random() < 0.01:
+            limits = {"queue_capacity": chance.choice([3, 5, 10]), "queue_paused": chance.random() < 0.1}
+            Show.objects.update(**limits, version=F("version") + 1)
+        if step == "leave" or chance.random() < 0.01:
+            entering.leave(show_id=show.id, buyer=buyer, turn=number)
+            continue
+        try:
+            if entering.visit(catalog, buyer=buyer, number=number, address=addresses[number]).inside:
+                step, pause = chance.choice([("leave", 5), ("leave", 10), ("leave", 20), ("look", 100)])
+        except entering.NumberSpent:
+            continue
+        heapq.heappush(events, (clock.seconds + pause, number, step))
+    assert Admission.objects.exclude(entered_at=None).count() > 3

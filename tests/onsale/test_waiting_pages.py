@@ -87,14 +87,24 @@ def test_the_countdown_says_when_a_code_does_not_open_the_sale_and_takes_another
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_code_for_a_zone_of_its_own_gets_through_a_queue_that_is_sold_out(ordered):
     show = make_show(rows="", standing=1, publish=False)
-    members, lounge = TicketTypeFactory(needs_code=True), ZoneFactory(venue=show.venue, standing_capacity=5)
+    members, lounge = (
+        TicketTypeFactory(name="Member", needs_code=True),
+        ZoneFactory(venue=show.venue, standing_capacity=5),
+    )
     PriceFactory(show=show, zone=lounge, ticket_type=members)
     publish_show(show_id=show.id)
     buy(hold_standing(show, 1))
     Show.objects.update(queue_capacity=1, ordered_allocation=ordered)
     code, first, second = make_code(unlocks=members), Visitor(), Visitor()
-    page = first.get(f"{show.get_absolute_url()}?code={code.text}")
-    second.get(f"{show.get_absolute_url()}?code={code.text}")
+    for visitor in (first, second):
+        visitor.client.get(show.get_absolute_url(), {"code": code.text})
+    page = first.open(show)
     assert position(second, show) == 1
     assert "every ticket has been sold" in Visitor().open(show).text
     assert first.submit(page, "quantity").state == "held"
+
+
+def test_opening_the_address_for_leaving_gives_up_nothing():
+    show = room_for(1)
+    _inside, waiting = arrive(show, 2)
+    assert waiting.get(f"{show.get_absolute_url()}queue/leave/").main["data-turn"] == "2"

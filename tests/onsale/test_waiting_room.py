@@ -202,4 +202,4 @@ def test_a_client_that_keeps_no_cookies_takes_no_slot(client):
 
 def test_a_wrong_code_in_the_link_is_no_way_past_the_queue():
     page = Visitor().get(f"{room_for(1).get_absolute_url()}?code=wrong")
-    assert (page.status, page.forms) == (400, {})
+    assert (page.status, list(page.forms)) == (400, ["presale"])
