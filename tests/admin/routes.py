@@ -37,6 +37,8 @@ WHO = {
     **under("attention/", "M", "retry-mail/", "retry-mail/<>/", "give-up-mail/<>/"),
     **under("attention/", "MB", "retry-refund/<>/", "paid-by-hand/<>/", "send-refund/<>/"),
     **under("attention/", "M", "reviewed/<>/", "ask-provider/<>/"),
+    **under("attention/", "MB", "ask-about-refund/<>/", "cancel-test-booking/<>/"),
+    "attention/keep-test-tickets/<>/": "M",
     "attention/dismiss-refusals/<>/": "M",
     **under("door/", "MBD", "", "<>/", "<>/scan/", "<>/undo/", "<>/search/", "<>/count/", "<>/list/"),
     **under("box-office/", "MBV", "", "search/", "shows/<>/", "shows/<>/states/", "shows/<>/seats/<>/"),

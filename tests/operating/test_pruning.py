@@ -77,7 +77,8 @@ def test_only_what_is_spent_goes_and_the_books_stay_whole_and_old_news_does_no_h
     pruning.prune()
     gone = before - count_rows()
     assert set(before_the_rest - count_rows()) == {"AuditRun", "ProviderEvent", "Scan", "SandboxSession"}
-    assert (gone["Mail"], gone["Scan"], gone["SandboxSession"]) == (1, 1, 2)
+    # The mails are those of "Find my tickets" and of the waitlist, which belong to no booking.
+    assert (gone["Mail"], gone["Scan"], gone["SandboxSession"]) == (2, 1, 2)
     assert run_audit().breaches == []
     assert compare_books(provider_name="sandbox").differences == []
 
