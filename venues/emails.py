@@ -53,7 +53,8 @@ class EmailField(forms.CharField):
     widget = forms.TextInput({"inputmode": "email", "autocapitalize": "none", "spellcheck": "false"})
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"max_length": MAX_LENGTH} | options)
+        options.setdefault("max_length", MAX_LENGTH)
+        super().__init__(**options)
 
     def to_python(self, value: object) -> str:
         typed = super().to_python(value)

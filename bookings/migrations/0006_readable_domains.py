@@ -1,4 +1,5 @@
 from contextlib import suppress
+from typing import Any
 
 from django.db import migrations
 from email_validator import EmailNotValidError, validate_email
@@ -12,7 +13,7 @@ COLUMNS = {
 }
 
 
-def decode(apps, _schema_editor):
+def decode(apps: Any, _schema_editor: Any) -> None:
     for name, columns in COLUMNS.items():
         rows = apps.get_model("bookings", name).objects
         for column in columns:
