@@ -1,5 +1,6 @@
 """Work for the mail server, for the provider and for the database alone never waits for the others."""
 
+import errno
 import os
 import signal
 import socket
@@ -7,10 +8,12 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.db.models.functions import Now
 from django_q.models import OrmQ, Schedule
 from django_q.scheduler import scheduler
 
-from bookings import lanes, nudges, tasks
+from bookings import lanes, nudges, outages, tasks
+from bookings.models import Mail
 from tests.site.buyer import Buyer, add_show
 from tests.site.harness import PATIENCE_SECONDS, living_processes, wait_for
 
@@ -72,6 +75,19 @@ def test_the_upkeep_worker_stands_in_for_one_that_does_not_come(nudge):
     assert taken(lanes.UPKEEP) == ["make_offers"]
     wait(seconds=90)
     assert taken(lanes.UPKEEP) == ["send_mail"]
+
+
+def test_a_full_disk_ends_a_sweep_with_one_line_and_no_traceback(monkeypatch, caplog):
+    def write_letter(mail):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("bookings.tickets.mailing.write_letter", write_letter)
+    monkeypatch.setattr(outages, "_logged_at", {})
+    monkeypatch.setattr(outages, "_failed_write", outages._failed_write)
+    Mail.objects.bulk_create(Mail(key=key, kind="found", due_at=Now()) for key in "ab")
+    assert (tasks.run("send_mail"), tasks.run("send_mail")) == (0, 0)
+    assert [record.exc_info for record in caplog.records] == [None]
+    assert set(Mail.objects.values_list("status", "failures")) == {("waiting", 0)}
 
 
 def test_a_refund_leaves_while_the_mail_worker_hangs_and_killed_workers_are_replaced(real_site):

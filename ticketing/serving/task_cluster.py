@@ -95,6 +95,7 @@ def run_cluster(*, once: bool = False) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop.set)
     os.register_at_fork(after_in_child=_leave_signals_to_the_guard)
+    logging.getLogger("django-q").addFilter(_is_no_outage)
     guard.pool_size = len(lanes.LANES)
     guard.start()
 
@@ -103,3 +104,11 @@ def _leave_signals_to_the_guard() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # The guard ends a worker that overruns with this one.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _is_no_outage(record: logging.LogRecord) -> bool:
+    """The scheduler would log a traceback every half minute."""
+    error = record.exc_info[1] if record.exc_info else None
+    if is_outage := outages.is_outage(error):
+        outages.log_outage(error)
+    return not is_outage
