@@ -3,8 +3,8 @@
 from django.db.models.functions import Now
 
 from bookings import locks
+from bookings.checkout.seat_labels import save_plan
 from bookings.errors import Outdated
-from bookings.inventory.replan import replace_plan
 from venues.models import PlanProposal
 from venues.plans.changes import Changes
 from venues.plans.plan import Plan
@@ -20,6 +20,6 @@ def apply_proposal(*, proposal: PlanProposal, plan: Plan) -> Changes | None:
         return None
     if venue.plan_version != proposal.plan_version:
         raise Outdated("The venue's plan was changed in the meantime.")
-    changes = replace_plan(venue=venue, plan=plan)
+    changes = save_plan(venue=venue, plan=plan)
     this.update(applied_at=Now())
     return changes

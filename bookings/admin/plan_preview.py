@@ -15,6 +15,7 @@ from bookings.admin.pages import may_view, page, url_of
 from bookings.admin.plan_applying import apply_proposal
 from bookings.admin.plan_effects import places_in_the_way, touched_shows
 from bookings.admin.plan_export import figure
+from bookings.checkout import seat_labels
 from bookings.errors import Refused
 from bookings.models import Booking
 from venues.models import PlanProposal, Venue
@@ -84,7 +85,7 @@ def _describe(venue: Venue, plan: Plan) -> dict[str, Any]:
         "fits_builder": len(plan.seats) <= MAX_BUILDER_SEATS,
         "changes": changes.lines,
         "sections": _by_section(changes) if current.seats else [],
-        "warnings": plan.warnings,
+        "warnings": plan.warnings + seat_labels.preview(venue, plan),
         "touched": touched,
         "in_the_way": places_in_the_way(shows=[each.show for each in touched], changes=changes),
         # In a first plan every seat is new, and marks would only hide the zones.

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from bookings.inventory.replan import replace_plan
+from bookings.checkout.seat_labels import save_plan
 from venues.models import Venue
 from venues.plans.changes import counted
 from venues.plans.plan import PlanError
@@ -43,7 +43,7 @@ class Command(BaseCommand):
                     # Another import may be making the same venue.
                     Venue.objects.bulk_create([venue], ignore_conflicts=True)
                     venue = Venue.objects.get(name__iexact=venue.name)
-                changes = replace_plan(venue=venue, plan=plan)
+                changes = save_plan(venue=venue, plan=plan)
                 transaction.set_rollback(options["dry_run"])
         except PlanError as error:
             raise CommandError(f"{error} Nothing was imported.") from error
