@@ -9,6 +9,7 @@ from bookings.checkout.refunding import cancel_booking
 from bookings.models import Payment, Refund
 from bookings.tickets.door import check_in
 from tests.admin.forms import open_form, text
+from tests.checkout.steps import move, paid_back
 from tests.helpers import buy, fresh, hold_seats, make_show, place, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep
 from tests.stripe_standin.server import SECRET_KEY
@@ -123,3 +124,14 @@ def test_real_money_waits_while_a_test_key_is_set_by_mistake(stripe, go_live, se
     let_time_pass()
     sweep()
     assert (fresh(payment).applied, stripe.refunded()) == (True, [2500])
+
+
+def test_an_exchange_does_not_turn_test_money_into_a_paid_ticket(stripe, go_live, admin_client, admin_user):
+    old = bought(stripe).booking
+    go_live()
+    new = move(old, make_show(price=3000), "A1", difference="cash")
+    assert (new != old, scan(new, admin_user, "a")) == (True, "test")
+    admin_client.post(f"{PAGE}cancel-test-booking/{new.id}/")
+    sweep()
+    assert (paid_back(), stripe.asked("refund")) == ({"online": 2500, "cash": 500}, [])
+    assert_books_agree()

@@ -77,8 +77,8 @@ def refund_report(refund: Json) -> RefundReport:
 
 
 def _obstacle(refund: Json) -> str:
-    code = refund.get("pending_reason") if refund["status"] == "pending" else refund["status"]
-    return "" if code in (None, "processing", *_REFUND_STATUS) else code[:40]
+    code: str = (refund.get("pending_reason") or "") if refund["status"] == "pending" else refund["status"]
+    return "" if code in ("processing", *_REFUND_STATUS) else code[:40]
 
 
 def dispute_report(dispute: Json) -> DisputeReport:
