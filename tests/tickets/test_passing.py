@@ -68,14 +68,15 @@ def test_a_mistyped_address_is_put_right_and_its_ticket_is_void(post, client):
     assert client.get(f"/tickets/{wrong.holder_token}/tickets.pdf").status_code == 410
 
 
-def test_a_ticket_taken_back_before_its_mail_left_troubles_no_one(post):
+def test_a_ticket_taken_back_before_its_mail_left_is_mailed_only_to_the_buyer(post):
     booking, visitor = booked(), Visitor()
     post.deliver()
     visitor.submit(form_for(visitor, booking), "pass-on", **BOB)
     form = form_for(visitor, booking)
     pages = [visitor.submit(form, "take-back") for _click in range(2)]
     assert all(page.status == 200 and valid(booking)[0].printed_code in page.text for page in pages)
-    assert (Ticket.objects.count(), post.deliver(), run_audit().breaches) == (3, [], [])
+    assert [letter.recipients for letter in post.deliver()] == [[booking.email]]
+    assert (Ticket.objects.count(), run_audit().breaches) == (3, [])
 
 
 def test_a_form_sent_twice_acts_once_and_an_outdated_one_changes_nothing(db):
