@@ -80,7 +80,10 @@ def test_only_what_is_spent_goes_and_the_books_stay_whole_and_old_news_does_no_h
     # The mails are those of "Find my tickets" and of the waitlist, which belong to no booking.
     assert (gone["Mail"], gone["Scan"], gone["SandboxSession"]) == (2, 1, 2)
     assert run_audit().breaches == []
-    assert compare_books(provider_name="sandbox").differences == []
+    # The sample has two disputes, and the sandbox keeps none in its books.
+    assert [kind for kind, _text in compare_books(provider_name="sandbox").differences] == [
+        "dispute_differs"
+    ] * 2
 
     books = read_books()
     assert SandboxSession.objects.update(news_due_at=timezone.now()) == tasks.run("send_sandbox_news") > 5
