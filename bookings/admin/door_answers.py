@@ -59,11 +59,11 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
 
 def _after_undoing(scan: Scan, show: Show) -> dict[str, str]:
     """The row that staff pressed may be old, so this speaks of the ticket as it is."""
-    if later := admissions().filter(line_id=scan.line_id).select_related("staff").first():
+    if later := admissions().filter(line_id=scan.line_id or 0).select_related("staff").first():
         when = _when_and_where(later, show, timezone.now())
         note = f"That scan was undone before. They came in again {when}. To undo that, find their name."
         return {"outcome": "still_in", "heading": "Still in", "note": note}
-    is_valid = Ticket.objects.filter(line_id=scan.line_id, status=Ticket.Status.VALID).exists()
+    is_valid = Ticket.objects.filter(line_id=scan.line_id or 0, status=Ticket.Status.VALID).exists()
     note = "Scan it again to let them in." if is_valid else "This ticket is no longer valid."
     return {"outcome": "undone", "heading": "Undone", "note": note}
 

@@ -55,7 +55,7 @@ def _near(
     rows = rows.alias(indexed=Searchable(name, email), folded=Searchable(name))
     conditions, scores = [], []
     for spellings in words:
-        typed = [Searchable(Value(each)) for each in spellings]
+        typed: list[Any] = [Searchable(Value(each)) for each in spellings]
         alike = (
             Q(indexed__trigram_strict_word_similar=each, folded__trigram_strict_word_similar=each)
             for each in typed

@@ -17,6 +17,9 @@ function showChange() {
   form.querySelector("output").value = known ? `${left < 0 ? "Short by" : "Change"} ${money}` : "";
 }
 
+// After a refusal this page is the answer to a form. Reloading it, or coming Back, must not send that again.
+history.replaceState(null, "", location.href);
+
 showChange();
 given.addEventListener("input", showChange);
 given.addEventListener("keydown", (event) => {

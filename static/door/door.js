@@ -71,6 +71,8 @@ function person(texts, [label, action] = []) {
 }
 
 async function press(action) {
+  // A disabled button that has the focus can swallow the scanner's keys.
+  if (document.activeElement.matches("button")) document.activeElement.blur();
   setPressing(true);
   await Promise.all([action(), new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS))]);
   await searching;

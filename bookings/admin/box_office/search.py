@@ -37,7 +37,7 @@ def search(request: HttpRequest) -> HttpResponse:
     near = _near(term, Booking.objects.exclude(id__in=matching.values("id")), every_word=bool(found))
     rows = _rows([*found[:MAX_FOUND], *near])
     exact = len(rows) - len(near)
-    context = {"rows": rows[:exact], "near": rows[exact:], "more": len(found) > MAX_FOUND}
+    context: dict[str, Any] = {"rows": rows[:exact], "near": rows[exact:], "more": len(found) > MAX_FOUND}
     return screen(request, "search.html", term=term, show_id=show_id, **context)
 
 
