@@ -269,7 +269,10 @@ class Evening(RuleBasedStateMachine):
     @rule(show=any_show)
     def wait(self, show):
         size = len(self.free(show)) + 1
-        self.waiting.append((show, steps.wait_for(self.shows[show], size)))
+        entry = steps.wait_for(self.shows[show], size)
+        # Joining first serves those who are waiting already.
+        self.expect_offers(show)
+        self.waiting.append((show, entry))
 
     @precondition(lambda self: self.waiting)
     @rule()
