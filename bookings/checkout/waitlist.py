@@ -145,7 +145,7 @@ def _enter(wish: WaitlistEntry) -> WaitlistEntry:
     wanted = {"size": wish.size, "zone": wish.zone_id}
     waiting.exclude(**wanted).update(**wanted, revision=F("revision") + 1)
     if not (entry := waiting.first()):
-        raise Outdated(_("You are not waiting any more, so nothing was changed."))
+        raise Outdated(_("You are no longer on the waitlist, so nothing was changed."))
     # Asking again for the same sends the link again, but cannot fill an inbox.
     period = int(show.now.timestamp() // ONE_MAIL_PER.total_seconds())
     lately = entry.mails.filter(kind=Mail.Kind.WAITLISTED, created_at__gt=show.now - ONE_MAIL_PER)

@@ -35,7 +35,7 @@ class Difference(NamedTuple):
     def __str__(self) -> str:
         write = {"starts": _on_its_clock, "ends": _on_its_clock, "seat": _seat}.get(self.what, str)
         if self.what == "address" and not (self.old and self.new):
-            sentence = _("The address is %(new)s.") if self.new else _("The address is not %(old)s any more.")
+            sentence = _("The address is %(new)s.") if self.new else _("The venue is no longer at %(old)s.")
         else:
             sentence = {
                 "starts": _("The start has changed from %(old)s to %(new)s."),

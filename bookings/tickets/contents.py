@@ -193,7 +193,7 @@ def _back_with_buyer(mail: Mail, wallet: Wallet) -> Letter | None:
         return None
     text = _(
         "You have taken a ticket back, and it has a new code. "
-        "Please use the attached tickets: its earlier codes are void."
+        "Please use the attached tickets: that ticket’s earlier codes are void."
     )
     return draft(wallet, _("Your ticket is back"), text, list_tickets=True, attach_tickets=True)
 

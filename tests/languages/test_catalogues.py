@@ -15,6 +15,7 @@ MARKS = re.compile(r'%(?:\(\w+\))?.?|\{\w*\}?|<[^>]*>?|["&]')
 # Translated blocks, the blocks that fill attributes of <main>, and addresses in plain mail.
 NOT_BARE = re.compile(
     r"{% blocktranslate.*?{% endblocktranslate %}"
+    r"|{% comment %}.*?{% endcomment %}"
     r"|{% block (kind|state) %}.*?{% endblock %}"
     r"|{{ site_url }}/\w+/",
     re.DOTALL,

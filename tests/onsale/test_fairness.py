@@ -158,7 +158,7 @@ def test_an_idle_slot_comes_free_early_and_its_holder_is_next_but_only_once(cloc
     idler, second, third = arrive(show, 3)
     clock.seconds += SLOW_SECONDS + 1
     assert positions([second, idler], show) == [0, 1]
-    assert "You have kept your turn" in idler.open(show).text
+    assert "You will still get your turn" in idler.open(show).text
     finish(second, show)
     assert positions([third, idler], show) == [2, 0]
     clock.seconds += SLOW_SECONDS + 1
