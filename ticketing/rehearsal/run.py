@@ -103,6 +103,8 @@ def _set_up(site: ScratchSite, script: Script) -> Outcome:
         HOLDS_PER_ADDRESS,
     )
     site.environment |= {"TRUSTED_PROXIES": "127.0.0.1"} | (faults.ENVIRONMENT if script.with_faults else {})
+    if script.quick:
+        site.environment["LEASE_SECONDS"] = str(faults.LEASE_SECONDS)
     site.start_redis()
     if script.two_nodes:
         machines.serve_on_two_nodes(site)
