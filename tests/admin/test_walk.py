@@ -44,7 +44,7 @@ def test_a_newcomer_puts_a_show_on_sale_then_refunds_a_ticket(page, admin_user):
     page.get_by_label("Price: Front, Standard").fill("32.50")
     press("Save and publish")
     follow("See its page")
-    expect(page.locator("main")).to_contain_text("19:30")
+    expect(page.locator("main")).to_contain_text("7:30 PM")
     expect(page.locator("main")).to_contain_text("€32.50")
     expect(page.locator("#seats input[name=seat]:enabled")).to_have_count(2)
 
