@@ -135,8 +135,7 @@ class _Post:
             return
         # Many servers take only so many mails on one connection. The next mail opens another.
         _hang_up(self.server)
-        if lease.subject.last_error.split()[:2] == answer.split()[:2]:
-            # It got this answer before, while other mail went.
+        if code and _is_singled_out(lease.subject, answer):
             lease.fail(OSError(answer))
             return
         is_sender = isinstance(error, smtplib.SMTPSenderRefused) and code >= 500
@@ -146,6 +145,16 @@ class _Post:
         lease.put_off(PAUSE, why=SERVER_FAULT + why)
         self.refused.append((lease, why))
         self.is_stopped = stop or len(self.refused) >= REFUSALS_TO_PAUSE
+
+
+def _is_singled_out(mail: Mail, answer: str) -> bool:
+    """Whether it got this answer before, while other mail went."""
+    if mail.last_error.removeprefix(SERVER_FAULT).split()[:2] != answer.split()[:2]:
+        return False
+    if not (mail.last_error.startswith(SERVER_FAULT) and mail.due_at):
+        return True
+    # A mail that was held up is due after all newer ones, so no success need follow it in its own sweep.
+    return Mail.objects.filter(sent_at__gt=mail.due_at - PAUSE).exists()
 
 
 def _letter_of(lease: Lease[Mail]) -> EmailMessage | None:

@@ -11,7 +11,7 @@ from django_q.models import OrmQ
 
 from bookings import tasks
 from bookings.models import Mail
-from bookings.tickets.mailing import MAX_FAILURES, REFUSALS_TO_PAUSE, send_mail
+from bookings.tickets.mailing import MAX_FAILURES, REFUSALS_TO_PAUSE, is_paused, send_mail
 from bookings.tickets.smtp_answers import is_about_the_mail
 from tests.admin.forms import text
 from ticketing import checks, environment
@@ -202,3 +202,13 @@ def test_the_other_addresses_name_a_password_that_is_not_encoded_too(monkeypatch
         environment.redis_url()
     with pytest.raises(ImproperlyConfigured, match=r"^DATABASE_URL must.*percent-encoded"):
         environment.database("postgres://me:hunter/2@db.example/shop")
+
+
+def test_one_address_that_is_refused_by_policy_stops_pausing_mail_once_another_mail_has_gone(post, outbox):
+    refused, *others = PEOPLE
+    post.at_rcpt[refused] = "550 5.7.1 Recipient address rejected: account disabled"
+    Mail.objects.filter(to__in=others).update(due_at=None)
+    assert (post.deliver(), is_paused()) == ([], True)
+    Mail.objects.filter(to__in=others).update(due_at=timezone.now() - timedelta(hours=1))
+    assert recipients(post.deliver()) == others
+    assert (is_paused(), Mail.objects.get(to=refused).failures) == (False, 1)
