@@ -15,7 +15,7 @@ def unify_spelling(seats: list[PlanSeat], known: list[PlanSeat]) -> list[str]:
     renamed = {
         "section": _unify_names("section", seats, known),
         "zone": _unify_names("zone", seats, known),
-        "row": _keep_numbers("row", lambda seat: seat.section, seats, known),
+        "row": _unify_rows(seats, known) | _keep_numbers("row", lambda seat: seat.section, seats, known),
         "seat": _keep_numbers("number", lambda seat: (seat.section, seat.row), seats, known),
     }
     return [
@@ -35,6 +35,24 @@ def _unify_names(part: str, seats: list[PlanSeat], known: list[PlanSeat]) -> dic
             renamed[typed] = name
     for seat in seats if renamed else ():
         setattr(seat, part, renamed.get(getattr(seat, part), getattr(seat, part)))
+    return renamed
+
+
+def _unify_rows(seats: list[PlanSeat], known: list[PlanSeat]) -> dict[str, str]:
+    """Rows A and a of a section are one, unless they share a seat number or the venue has both."""
+    in_venue = {(seat.section, seat.row) for seat in known}
+    rows = defaultdict(list)
+    for seat in seats:
+        rows[seat.section, name_key(seat.row)].append(seat)
+    renamed = {}
+    for (section, _key), row in rows.items():
+        spellings = [name for name, _count in Counter(seat.row for seat in row).most_common()]
+        stored = [name for name in spellings if (section, name) in in_venue]
+        if len(spellings) > 1 and len(stored) < 2 and len({seat.number for seat in row}) == len(row):
+            name = (stored or spellings)[0]
+            renamed |= {typed: name for typed in spellings if typed != name}
+            for seat in row:
+                seat.row = name
     return renamed
 
 
