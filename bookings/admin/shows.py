@@ -21,7 +21,7 @@ from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
 from bookings.checkout.refunding import cancellation_deadline
-from bookings.checkout.rescheduling import move_deadlines, move_presales
+from bookings.checkout.rescheduling import move_deadlines, move_presales, reopen_used_tickets
 from bookings.errors import Refused
 from bookings.inventory.counting import count_places
 from bookings.inventory.editing import lock_for_editing, store_offer
@@ -89,6 +89,10 @@ def _move(request: HttpRequest, form: Any) -> None:
         differences = time_differences(times_of(before), times_of(show))
         if count := move_deadlines(before=before, after=show, now=now, staff_id=request.user.pk):
             notes.append(f"Reservations and offers with a new deadline: {count}.")
+        if count := reopen_used_tickets(before=before, after=show, now=now, staff_id=request.user.pk):
+            notes.append(
+                f"Tickets that were used at the door, and that admit again on the new date: {count}."
+            )
         if until := cancellation_deadline(show):
             notes.append(f"Buyers may cancel until {format_local(until, zone)}.")
     changes.preview_or_tell(request, {show: differences}, notes)

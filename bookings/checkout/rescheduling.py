@@ -8,9 +8,10 @@ from django.db.models.functions import Now
 
 from bookings import history, locks
 from bookings.inventory.copying import shifted
-from bookings.models import Booking, Mail, Payment, Promotion, ShowChange, WaitlistEntry
+from bookings.models import Booking, BookingEvent, Mail, Payment, Promotion, ShowChange, Ticket, WaitlistEntry
 from bookings.tickets.audience import PARTS, Audience, audience_of
 from bookings.tickets.changes import Difference
+from bookings.tickets.door import admissions
 from bookings.tickets.outbox import queue_for_each
 from venues.models import Show
 from venues.times import STAMP, format_local, to_wall_clock
@@ -112,6 +113,21 @@ def move_presales(*, before: Show, after: Show, now: datetime) -> list[Promotion
         ):
             moved.append(presale)
     return moved
+
+
+def reopen_used_tickets(*, before: Show, after: Show, now: datetime, staff_id: int | None = None) -> int:
+    """A show that was broken off and is played anew admits everyone again. Returns how many had come in."""
+    if after.starts_at < before.ends_at:
+        return 0
+    used = Ticket.objects.filter(booking__show=after, admitted_at__isnull=False)
+    count = used.filter(status=Ticket.Status.VALID).count()
+    BookingEvent.objects.bulk_create(
+        BookingEvent(booking_id=booking_id, kind="admission_undone", detail="A new date", staff_id=staff_id)
+        for booking_id in set(used.values_list("booking_id", flat=True))
+    )
+    admissions().filter(show=after).update(undone_at=now)
+    used.update(admitted_at=None)
+    return count
 
 
 def move_deadlines(*, before: Show, after: Show, now: datetime, staff_id: int | None = None) -> int:

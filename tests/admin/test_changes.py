@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bookings.admin.pages import url_of
+from bookings.audit import run_audit
 from bookings.checkout import counter, waitlist
 from bookings.checkout.cancelling import wind_up_shows
 from bookings.checkout.refunding import cancel_booking
@@ -20,6 +21,7 @@ from bookings.tickets.passing import pass_on
 from bookings.tickets.wallets import holders_path
 from tests.admin.forms import _Fields, open_form, post_at_once, submit, text
 from tests.checkout.steps import add, clerk, make_extra
+from tests.door_steps import scan
 from tests.factories import ProductionFactory, TicketTypeFactory
 from tests.helpers import (
     buy,
@@ -244,6 +246,21 @@ def test_an_open_sale_stays_open_and_a_typed_time_is_kept(admin_client):
     submit(admin_client, show, sale_closes_at="2037-05-07T12:00", **A_WEEK_LATER)
     assert fresh(show).sale_opens_at == show.sale_opens_at
     assert fresh(show).sale_closes_at == datetime(2037, 5, 7, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("times", "outcome"), [(A_WEEK_LATER, "admitted"), ({"starts_at": "2037-05-01T20:00"}, "used")]
+)
+def test_a_used_ticket_admits_again_on_a_new_date_but_not_after_a_delay(admin_client, times, outcome):
+    show = friday_show()
+    ticket = buy(hold_seats(show, "A1")).tickets.get()
+    scan(show, ticket)
+    preview = submit(admin_client, show, **times)
+    assert ("admit again on the new date: 1" in text(preview)) == (outcome == "admitted")
+    assert fresh(ticket).admitted_at
+    confirm(admin_client, preview)
+    assert scan(show, ticket).outcome == outcome
+    assert run_audit().breaches == []
 
 
 def test_a_reservations_deadline_follows_only_if_the_show_set_it(admin_client):
