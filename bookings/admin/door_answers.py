@@ -1,6 +1,5 @@
 """What the door's page is told: names and seats, never a code, a link, an address or money."""
 
-from collections import Counter
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +9,7 @@ from bookings.models import Booking, Scan, Ticket
 from bookings.models.base import plain_code
 from bookings.tickets import guests
 from bookings.tickets.door import admissions
-from bookings.tickets.wording import ticket_kind
+from bookings.tickets.wording import extras_of, ticket_kind
 from venues.models import Show
 from venues.times import format_local, to_wall_clock
 
@@ -37,11 +36,7 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
         "note": ADVICE.get(scan.outcome, ""),
     }
     if not (ticket := scan.ticket):
-        reserved = guests.reservations(show.id).filter(reference=plain_code(typed)).first()
-        if not reserved:
-            return said
-        words = {"heading": NOT_PAID, "name": reserved.name, "note": _reservation(reserved, show, scan.at)}
-        return said | words | {"outcome": "reserved"}
+        return said | _by_reference(plain_code(typed), show, scan.at)
     if scan.outcome == Outcome.WRONG_SHOW:
         other = ticket.booking.show
         void = "" if ticket.status == Ticket.Status.VALID else " It is no longer valid there either."
@@ -55,6 +50,19 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
     elif scan.earlier:
         said["note"] = f"Came in {_when_and_where(scan.earlier, show, scan.at)}."
     return said
+
+
+def _by_reference(reference: str, show: Show, now: datetime) -> dict[str, str]:
+    """A booking's reference is printed beside its codes, and gets typed instead of one."""
+    if reserved := guests.reservations(show.id).filter(reference=reference).first():
+        note = _reservation(reserved, show, now)
+        return {"outcome": "reserved", "heading": NOT_PAID, "name": reserved.name, "note": note}
+    if paid := Booking.objects.filter(
+        show=show, reference=reference, status=Booking.Status.CONFIRMED
+    ).first():
+        note = "No one was let in. Scan the ticket, or search by name."
+        return {"outcome": "reference", "heading": "A booking reference", "name": paid.name, "note": note}
+    return {}
 
 
 def _after_undoing(scan: Scan, show: Show) -> dict[str, str]:
@@ -75,9 +83,7 @@ def _reservation(booking: Booking, show: Show, now: datetime) -> str:
 
 
 def _extras(ticket: Ticket) -> str:
-    extras = ticket.booking.extra_lines.filter(refunded=False).select_related("variant__extra")
-    counts = Counter(map(str, extras)) if ticket.booking.has_addons else Counter()
-    listed = "; ".join(f"{count} × {name}" for name, count in counts.items())
+    listed = "; ".join(extras_of(ticket.booking))
     return listed and f"Extras for the whole booking: {listed}"
 
 

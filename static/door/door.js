@@ -11,7 +11,7 @@ const DOUBLE_TAP_MS = 600;
 // A ticket's code, at the end of whatever stood in the field. No one types one as fast as a scanner does.
 const CODE_AT_END = /([2-9A-HJ-NP-Z]{4}-?){2}[2-9A-HJ-NP-Z]{4}$/i;
 const CODE_LENGTH = 12, SCANNED_WITHIN_MS = 700;
-const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", full: "wait" };
+const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", reference: "wait", full: "wait" };
 const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
 const TROUBLES = {
   lost: { heading: "No answer", note: "The connection failed, so nothing is confirmed. Trying again is safe." },

@@ -202,6 +202,9 @@ def test_an_unpaid_reservation_is_named_and_cannot_be_let_in(show, send):
         assert (row["name"], row["place"], row["ticket"]) == ("Jan Müller", "Reserved, not paid", None)
         assert f"Kept until {format_local(show.starts_at, 'Europe/Berlin')}" in row["note"]
     assert send("scan", code=booking.reference).json()["heading"] == "Reserved, not paid"
+    paid = buy(hold_seats(show, "B9"))
+    assert send("scan", code=paid.reference).json()["heading"] == "A booking reference"
+    assert not paid.tickets.get().admitted_at
     pass_deadline(booking)
     assert "It ran out" in send("search", q="muller").json()["found"][0]["note"]
 
