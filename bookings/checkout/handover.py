@@ -1,6 +1,7 @@
 """The old booking's side of an exchange: its tickets are given up, and their money moves to the new one."""
 
 from django.db.models import F
+from django.utils.translation import gettext_lazy as _
 
 from bookings import history
 from bookings.checkout import refunding
@@ -12,6 +13,10 @@ from bookings.tickets.outbox import queue_mail
 EXTRAS_IN_THE_WAY = (
     "That would leave the booking with extras and no ticket. Refund the extras first, "
     "or move at the same price within the show."
+)
+LAPSED = _(
+    "This exchange cannot go ahead: the earlier tickets have since been used, refunded or changed. "
+    "There is nothing to pay. Please ask at the box office."
 )
 
 
@@ -37,6 +42,11 @@ def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
     unused = all(ticket.status == Ticket.Status.VALID and not ticket.admitted_at for ticket in tickets)
     covered = credit_for(booking.replaces, tickets) >= booking.credit_minor
     return unused and covered and not strands_extras(booking.replaces, tickets)
+
+
+def has_lapsed(booking: Booking) -> bool:
+    """Whether this is an exchange that waits for its difference, and for which no money may be taken."""
+    return bool(booking.replaces_id) and not is_still_possible(booking, list(booking.lines.all()))
 
 
 def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = None) -> None:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history, locks, modes, rows
-from bookings.checkout import limits
+from bookings.checkout import handover, limits
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.settling import confirm_unpaid, require_within_limits
 from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
@@ -122,6 +122,8 @@ def _prepare(stale: Booking, name: str, email: str, revision: int | None, langua
     payments = [payment for payment in tried if payment.status in Payment.UNDECIDED]
     if any(is_confirming(booking, payment) for payment in payments):
         return None
+    if handover.has_lapsed(booking):
+        raise Refused(str(handover.LAPSED))
     require_within_limits(show, booking, person, before_paying=True)
     details = {"name": name, "email": email, "email_key": person.email_key, "language": language}
     if booking.due_minor == 0:

@@ -20,6 +20,14 @@ function showChange() {
 // After a refusal this page is the answer to a form. Reloading it, or coming Back, must not send that again.
 history.replaceState(null, "", location.href);
 
+// The browser's Back to the map sends nothing, so this tab keeps who the sale is for until the form is sent.
+for (const field of [form.elements.name, form.elements.email]) {
+  const key = `${location.pathname}${field.name}`;
+  field.value ||= sessionStorage.getItem(key) ?? "";
+  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  form.addEventListener("submit", () => sessionStorage.removeItem(key));
+}
+
 showChange();
 given.addEventListener("input", showChange);
 given.addEventListener("keydown", (event) => {

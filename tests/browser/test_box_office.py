@@ -90,10 +90,13 @@ def test_the_till_loses_nothing_through_back_and_change_places(open_page, admin_
     seat("A1").click()
     press("To the till")
     page.wait_for_url("**/till/")
+    page.get_by_label("Name").press_sequentially("Zo")
     page.go_back()
     expect(seat("A1")).to_be_checked()
     seat("A2").click()
     press("To the till")
+    expect(page.get_by_label("Name")).to_have_value("Zo" if scripts else "")
+    page.get_by_label("Name").clear()
 
     page.get_by_label("Ticket type for Stalls, Row A, Seat 2").select_option(label="Child, €10.00")
     page.get_by_label("Shirt").fill("1")

@@ -20,7 +20,7 @@ from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
-from bookings.checkout import amending, counter
+from bookings.checkout import amending, counter, handover
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import freeing
 from bookings.models import Booking, Payment
@@ -66,6 +66,8 @@ def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
     if action == "release":
         freeing.release(booking=booking, detail="At the box office", staff_id=staff_id(request))
         messages.success(request, f"Booking {booking} is released.")
+        if booking.email:
+            messages.warning(request, f"No mail goes to {booking.email}, so tell them yourself.")
         return go("hall", booking.show_id)
     if common.is_live_hold(booking):
         revision = _amend(request, booking, revision, action)
@@ -196,6 +198,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         ],
         gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
         blocked=common.blocks_on(booking.places.all()),
+        lapsed=handover.has_lapsed(booking),
         typed=typed,
         page=new_nonce(),
         is_outdated=is_outdated,
