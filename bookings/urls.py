@@ -47,6 +47,7 @@ urlpatterns = [
     re_path(rf"^bookings/{TOKEN}/types/$", amending.change_types, name="change-types"),
     re_path(rf"^bookings/{TOKEN}/extras/$", amending.change_extras, name="change-extras"),
     re_path(rf"^bookings/{TOKEN}/code/$", amending.redeem, name="redeem"),
+    re_path(rf"^bookings/{TOKEN}/places/$", amending.change_places, name="change-places"),
     re_path(rf"^bookings/{TOKEN}/language/$", amending.switch_language, name="booking-language"),
     re_path(rf"^bookings/{TOKEN}/release/$", amending.release, name="release"),
     re_path(rf"^bookings/{TOKEN}/cancel/$", aftersale.cancel, name="cancel"),

@@ -19,11 +19,10 @@ from bookings.checkout.choices import Wanted, seats_digest
 from bookings.checkout.holding import lock_live_hold
 from bookings.checkout.opening import count_tickets
 from bookings.errors import Invalid, Outdated, Refused
-from bookings.inventory import claiming
+from bookings.inventory import claiming, gifts
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.freeing import close_open_payments
 from bookings.models import Booking, BookingEvent, Code, ExtraLine, GiftCard, Line, Variant
-from bookings.models.base import plain_code
 from venues.money import format_money, included_tax_minor
 
 MAX_GIFT_CARDS = 5
@@ -104,7 +103,7 @@ def amend(*, booking: Booking, changes: Changes, seen: Seen, by_staff: bool = Fa
         return Amended(seen.revision)
     code = card = None
     if typed := changes.typed.strip():
-        card = GiftCard.objects.filter(code=plain_code(typed[:100])).first()
+        card = gifts.find_card(typed)
         code = None if card else codes.find_code(typed, booking.show)
     return _amend(booking, changes, seen, code=code, card=card, by_staff=by_staff)
 
@@ -241,6 +240,14 @@ def _apply(booking: Booking, asked: _Amendment) -> Amended:
     )
 
 
+def given_type_of(line: Line, booking: Booking, catalog: Catalog) -> int | None:
+    """The code-only type that staff gave this ticket. The buyer can leave it, and go back to it."""
+    if line.given_type_id or not booking.staff_id or line.code_id:
+        return line.given_type_id
+    ticket_type = catalog.type_rows.get(line.ticket_type_id)
+    return line.ticket_type_id if ticket_type and ticket_type.needs_code else None
+
+
 def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catalog: Catalog) -> int | None:
     """Returns how much dearer the tickets are at the listed prices, or None if none has changed.
 
@@ -251,9 +258,12 @@ def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catal
     dearer_minor, retyped = 0, []
     for index, old in enumerate(lines):
         if (ticket_type_id := types.get(old.id, old.ticket_type_id)) != old.ticket_type_id:
-            new = pricing.price_line(catalog, Wanted(old.zone_id, ticket_type_id, seat_id=old.seat_id))
-            new.id, new.booking = old.id, booking
-            if not catalog.is_staff and catalog.type_rows[new.ticket_type_id].needs_code:
+            given_id = None if catalog.is_staff else given_type_of(old, booking, catalog)
+            goes_back = ticket_type_id == given_id
+            wanted = Wanted(old.zone_id, ticket_type_id, seat_id=old.seat_id)
+            new = pricing.price_line(catalog.unlocking({ticket_type_id}) if goes_back else catalog, wanted)
+            new.id, new.booking, new.given_type_id = old.id, booking, None if goes_back else given_id
+            if not (catalog.is_staff or goes_back) and catalog.type_rows[new.ticket_type_id].needs_code:
                 new.code = booking.code
             dearer_minor += new.price_minor - old.price_minor
             lines[index] = new

@@ -9,8 +9,13 @@ from bookings import locks
 from bookings.errors import Refused, Unavailable
 from bookings.inventory.counters import Lacking, overdue_holds
 from bookings.models import Booking, GiftCard, GiftEntry
+from bookings.models.base import plain_code
 
 Kind = GiftEntry.Kind
+
+
+def find_card(typed: str) -> GiftCard | None:
+    return GiftCard.objects.filter(code=plain_code(typed[:100])).first()
 
 
 def post(card: GiftCard, amount_minor: int, kind: str, **about: object) -> None:
@@ -62,9 +67,17 @@ def set_reserved(
             amount = own + card.balance_minor
             overdue = overdue_holds(Q(gift_uses__card=card), booking)
             if overdue or card.id != or_less or not amount:
-                raise Lacking(Unavailable(_("There is no money left on that gift card.")), overdue)
+                raise Lacking(Unavailable(_why_empty(card, booking)), overdue)
         if amount != own:
             post(card, own - amount, Kind.RESERVED if amount > own else Kind.RETURNED, booking=booking)
         if amount:
             got[card.id] = amount
     return got
+
+
+def _why_empty(card: GiftCard, booking: Booking) -> str:
+    empty = _("There is no money left on that gift card.")
+    holds = Booking.objects.filter(gift_uses__card=card, status=Booking.Status.HELD).exclude(id=booking.id)
+    if holds.exists():
+        return f"{empty} {_('Another unpaid booking is using it, until that hold ends.')}"
+    return empty

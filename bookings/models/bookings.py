@@ -129,6 +129,8 @@ class Line(models.Model):
     waived_fee_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # In an oversold zone, the credit that was promised should there be no room.
     compensation_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    # The code-only type that staff gave this ticket, while the buyer has changed it to another.
+    given_type = models.ForeignKey(TicketType, models.SET_NULL, null=True, related_name="+", db_index=False)
     # In an exchange, the ticket that is given up for this one.
     replaces = models.ForeignKey("Ticket", models.PROTECT, null=True, related_name="+", db_index=False)
 

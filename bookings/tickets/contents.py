@@ -13,8 +13,9 @@ from bookings.tickets.drafts import Letter, Link, draft, is_held, is_off
 from bookings.tickets.finding import look_up
 from bookings.tickets.passing import undelivered
 from bookings.tickets.promises import asked_to_volunteer, credit_given, due_minor
-from bookings.tickets.refund_trail import carrier_of
+from bookings.tickets.refund_trail import back_on_gift_cards, carrier_of
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
+from bookings.tickets.wording import places_of, void_tickets
 from venues.money import format_money
 from venues.organiser import current_organiser
 from venues.times import format_local
@@ -79,7 +80,15 @@ def _money_back(amount_minor: int, currency: str, refunds: list[Refund]) -> str:
 def _booking_money_back(mail: Mail, booking: Booking) -> str:
     refunds = Refund.objects.filter(payment__booking=booking, payment__applied=True)
     standing = refunds.exclude(status=Refund.Status.REPLACED).select_related("payment")
-    return _money_back(mail.amount_minor, booking.currency, [carrier_of(refund) for refund in standing])
+    others = [carrier for carrier in map(carrier_of, standing) if not carrier.payment.gift_card_id]
+    by_card = back_on_gift_cards(mail)
+    sentences = [
+        _("%(amount)s is back on your gift card %(card)s.")
+        % {"amount": format_money(amount_minor, booking.currency), "card": card}
+        for card, amount_minor in by_card.items()
+    ]
+    sentences.append(_money_back(mail.amount_minor - by_card.total(), booking.currency, others))
+    return " ".join(filter(None, sentences))
 
 
 def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
@@ -128,7 +137,7 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
         return draft(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
-    void = "; ".join(map(str, booking.tickets.filter(status=Ticket.Status.REFUNDED)))
+    void = void_tickets(booking.tickets.filter(status=Ticket.Status.REFUNDED))
     state = (
         _("No longer valid: %s. Your other tickets still are.") % void
         if void
@@ -139,6 +148,11 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
 
 
 def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
+    if wallet.booking.replaces_id and not wallet.booking.confirmed_at:
+        off = _(
+            "This show has been cancelled, so the exchange is off. Your earlier tickets are not affected."
+        )
+        return draft(wallet, _("Show cancelled"), off)
     if not wallet.booking.confirmed_at:
         released = _(
             "We are sorry: this show has been cancelled, so we are not holding your places any more."
@@ -217,7 +231,7 @@ def _held(mail: Mail, wallet: Wallet) -> Letter | None:
         return None
     is_offer = mail.kind == Mail.Kind.OFFERED
     terms = {
-        "places": "; ".join(map(str, booking.lines.select_related("zone", "seat__section"))),
+        "places": places_of(booking),
         "until": format_local(booking.expires_at, booking.show.venue.timezone),
         "amount": format_money(booking.due_minor, booking.currency),
     }
@@ -259,7 +273,7 @@ def _volunteers(mail: Mail, wallet: Wallet) -> Letter | None:
 
 def _compensated(mail: Mail, wallet: Wallet) -> Letter:
     booking = wallet.booking
-    void = "; ".join(map(str, booking.tickets.filter(remedies__isnull=False)))
+    void = void_tickets(booking.tickets.filter(remedies__isnull=False))
     credit = _("You also have %(amount)s in credit. Enter the code %(code)s when you next book.")
     return draft(
         wallet,

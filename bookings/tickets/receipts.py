@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket
+from bookings.tickets.refund_trail import reason_of, refunds_of, state_of
 from bookings.tickets.wording import short_date, ticket_kind
 from venues.money import format_money, format_rate
 
@@ -19,34 +20,32 @@ class Row(NamedTuple):
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
     lines = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
     extras = list(booking.extra_lines.select_related("variant__extra"))
-    ticket_rows, extra_rows = _tickets(booking, lines), _extras(booking, extras)
+    refunds = refunds_of(booking)
+    void = _("Refunded") if state_of(refunds) == "done" else _("Cancelled")
+    ticket_rows, extra_rows = _tickets(booking, lines, void), _extras(booking, extras, void)
     total = Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)
     (extra_rows or ticket_rows).append(total)
     parts = [
         (_("Tickets"), ticket_rows),
         (_("Extras"), extra_rows),
         (_("Included in the total"), _included(booking, lines, extras)),
-        (_("Payments and refunds"), _money(booking)),
+        (_("Payments and refunds"), _money(booking, refunds)),
     ]
     return [(heading, rows) for heading, rows in parts if rows]
 
 
-def _tickets(booking: Booking, lines: list[Line]) -> list[Row]:
+def _tickets(booking: Booking, lines: list[Line], void: str) -> list[Row]:
     refunded = set(booking.tickets.filter(status=Ticket.Status.REFUNDED).values_list("line_id", flat=True))
     rows = []
     for line in lines:
-        note = ticket_kind(line) + (f" · {_('Refunded')}" if line.id in refunded else "")
+        note = ticket_kind(line) + (f" · {void}" if line.id in refunded else "")
         rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
     return rows
 
 
-def _extras(booking: Booking, extras: list[ExtraLine]) -> list[Row]:
+def _extras(booking: Booking, extras: list[ExtraLine], void: str) -> list[Row]:
     return [
-        Row(
-            str(extra),
-            format_money(extra.price_minor, booking.currency),
-            _("Refunded") if extra.refunded else "",
-        )
+        Row(str(extra), format_money(extra.price_minor, booking.currency), void if extra.refunded else "")
         for extra in extras
     ]
 
@@ -65,17 +64,17 @@ def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> l
     return rows
 
 
-def _money(booking: Booking) -> list[Row]:
+def _money(booking: Booking, refunds: list[tuple[Refund, Refund]]) -> list[Row]:
     payments = list(booking.payments.filter(status=Payment.Status.PAID))
     rows = []
     for payment in payments:
         assert payment.paid_at
         note = f"{short_date(payment.paid_at, booking.show)} · {payment.get_method_display()}"
         rows.append(Row(_("Payment"), format_money(payment.amount_minor, payment.currency), note))
-    refunds = Refund.objects.filter(payment__booking=booking).exclude(status=Refund.Status.REPLACED)
-    for refund in refunds.select_related("payment"):
-        done = refund.status in (Refund.Status.SUCCEEDED, Refund.Status.BY_HAND)
-        note = f"{short_date(refund.created_at, booking.show)} · {refund.get_reason_display()}"
+    for refund, carrier in refunds:
+        done = carrier.status in (Refund.Status.SUCCEEDED, Refund.Status.BY_HAND)
+        when, method = short_date(refund.created_at, booking.show), carrier.payment.get_method_display()
+        note = f"{when} · {method} · {reason_of(refund, booking)}"
         amount = format_money(-refund.amount_minor, refund.payment.currency)
         rows.append(Row(_("Refund") if done else _("Refund, still to be paid"), amount, note))
     if moved := sum(payment.moved_minor for payment in payments):

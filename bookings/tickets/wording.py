@@ -1,11 +1,12 @@
 """Phrases that tickets, receipts, calendar entries and letters share."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Line
+from bookings.models import Booking, Line, Ticket
 from venues.models import Seat, Show
 from venues.times import DAY, WHEN_IN_FULL, format_local, format_span
 
@@ -40,6 +41,19 @@ def extras_of(booking: Booking) -> list[str]:
         return []
     lines = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
     return [f"{count} × {name}" for name, count in Counter(map(str, lines)).items()]
+
+
+def places_of(booking: Booking) -> str:
+    counts = Counter(map(str, booking.lines.select_related("zone", "seat__section")))
+    return "; ".join(f"{count} × {name}" if count > 1 else name for name, count in counts.items())
+
+
+def void_tickets(tickets: Iterable[Ticket]) -> str:
+    """Only its code tells one standing ticket from another. A code that is void is no secret."""
+    return "; ".join(
+        str(each) if each.line.seat_id else f"{each}, {each.line.ticket_type}, {each.printed_code}"
+        for each in tickets
+    )
 
 
 def one_line(text: str) -> str:

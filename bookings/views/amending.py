@@ -12,8 +12,9 @@ from django.utils.translation import gettext as _
 
 from bookings.errors import Invalid, Refused
 from bookings.inventory import freeing
+from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking
-from bookings.views import drafts
+from bookings.views import drafts, presale
 from bookings.views.booking import amend_as_asked, booking_or_404, booking_page, posted_from_booking
 from bookings.views.forms import changes_in, numbered_fields
 from bookings.views.pages import SeeOther
@@ -21,8 +22,8 @@ from bookings.views.pages import SeeOther
 __all__ = ["booking_form", "change_extras", "change_types", "numbered_fields", "redeem", "release"]
 
 
-def booking_form(act: Callable[[HttpRequest, Booking], None]) -> Callable[..., HttpResponse]:
-    """Act, and go back to the button that was pressed; or show there the reason why not."""
+def booking_form(act: Callable[[HttpRequest, Booking], str | None]) -> Callable[..., HttpResponse]:
+    """Act, and go on or back to the button that was pressed; or show there the reason why not."""
 
     @posted_from_booking
     @wraps(act)
@@ -31,11 +32,15 @@ def booking_form(act: Callable[[HttpRequest, Booking], None]) -> Callable[..., H
         path = found.get_absolute_url()
         at = request.path.removeprefix(path).strip("/")
         try:
-            act(request, found)
+            onward = act(request, found)
         except Refused as refusal:
             return booking_page(request, token, refusal=refusal, draft=drafts.of_form(request, path, at=at))
         draft = drafts.of_form(request, path, choices=False, code="remove" in request.POST, at=at)
-        return drafts.keep(request, SeeOther(path), draft, under=path)
+        response = SeeOther(onward or path)
+        if request.POST.get("remove") == "code":
+            # Or the next choice of places would bring it back.
+            presale.forget(response, catalog_by_id(found.show_id))
+        return drafts.keep(request, response, draft, under=path)
 
     return view
 
@@ -57,6 +62,12 @@ def redeem(request: HttpRequest, booking: Booking) -> None:
     if not changes.touch_vouchers:
         raise Invalid(_("Type a code or the number of a gift card."))
     amend_as_asked(request, booking, changes)
+
+
+@booking_form
+def change_places(request: HttpRequest, booking: Booking) -> str:
+    amend_as_asked(request, booking)
+    return booking.show.get_absolute_url()
 
 
 @booking_form

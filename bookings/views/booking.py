@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from bookings import rows
-from bookings.checkout import amending, codes
+from bookings.checkout import amending, codes, handover
 from bookings.checkout.refunding import buyer_may_cancel, cancellation_deadline, reckon, refundable_minor
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id
@@ -25,6 +25,7 @@ from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ti
 from bookings.onsale import rates
 from bookings.payments.reconciling import reconcile_if_due
 from bookings.payments.starting import start_payment
+from bookings.tickets import refund_trail
 from bookings.tickets.passing import last_mail_to_holder
 from bookings.views import drafts, outcomes, staff_links
 from bookings.views.addresses import address_of
@@ -96,7 +97,7 @@ def booking_page(
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
         found, payments, lines, tickets, mails, progress = _read(token)
     extras = list(found.extra_lines.select_related("variant__extra")) if found.has_addons else []
-    refunds = outcomes.refunds_of(found) if any(payment.refunded_minor for payment in payments) else []
+    refunds = refund_trail.refunds_of(found) if any(payment.refunded_minor for payment in payments) else []
     context: dict[str, Any] = {
         "extras": extras,
         "gift_uses": _gift_uses(found),
@@ -104,8 +105,8 @@ def booking_page(
         "show": found.show,
         "path": path,
         "progress": progress,
-        "refunds": refunds,
-        "refund_state": outcomes.state_of(refunds),
+        "refunds": [(*pair, refund_trail.reason_of(pair[0], found)) for pair in refunds],
+        "refund_state": refund_trail.state_of(refunds),
         "has_kept_money": bool(refundable_minor(payments)),
     }
     if found.confirmed_at:
@@ -146,6 +147,7 @@ def _tickets(found: Booking, tickets: list[Ticket], mails: list[Mail]) -> dict[s
     shown = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
     return {
         "tickets": [(each, outcomes.delivery_of(last_mail_to_holder(each, mails))) for each in shown],
+        "cancelled_tickets": sum(each.status == Ticket.Status.REFUNDED for each in shown),
         "has_own_tickets": any(
             each.status == Ticket.Status.VALID and not each.holder_token for each in shown
         ),
@@ -193,6 +195,8 @@ def lines_of(
 def _offers_for(line: Line, catalog: Catalog) -> list[Offer]:
     """Always with the line's own type: a list without it would send another, and so change the ticket."""
     offers = catalog.zones[line.zone_id].offers if line.zone_id in catalog.zones else {}
+    if line.given_type_id and (zone := catalog.unlocking({line.given_type_id}).zones.get(line.zone_id)):
+        offers = zone.offers | offers
     if line.ticket_type_id in offers:
         return list(offers.values())
     own = Offer(line.ticket_type_id, line.ticket_type.name, line.price_minor, line.fee_minor)
@@ -209,6 +213,7 @@ def _form(
     parts = {"types": page["has_types"], "extras": page["on_offer"], "code": not found.replaces_id}
     return {
         "page_id": new_random(),
+        "lapsed": handover.has_lapsed(found) and handover.LAPSED,
         "at": draft.at,
         # A refusal stands by the button that was pressed, if the page has that part.
         "problem_at": draft.at if parts.get(draft.at) else "",
@@ -224,7 +229,7 @@ def _form(
         ],
         "tickets_minor": sum(line.price_minor for line in lines),
         "extras_minor": sum(extra.price_minor for extra in extras),
-        "code_note": _code_note(found, lines),
+        "code_note": _code_note(found, page["lines"]),
         "seconds_left": max(0, int((found.expires_at - now).total_seconds())),
         "cancel_until": until if until and until > now else None,
     }
@@ -238,8 +243,9 @@ def _most(variant: Any, counts: Counter[int]) -> int:
     return max(counts[variant.id], variant.extra.max_per_booking if variant.is_offered else 0)
 
 
-def _code_note(found: Booking, lines: list[Line]) -> str:
+def _code_note(found: Booking, offered: list[tuple[Line, list[Offer]]]) -> str:
     """Why the booking's code is not on every ticket."""
+    lines = [line for line, _offers in offered]
     if not found.code or found.replaces_id or all(line.code_id or not line.price_minor for line in lines):
         return ""
     promotion, used = found.code.promotion, sum(line.code_id is not None for line in lines)
@@ -250,8 +256,13 @@ def _code_note(found: Booking, lines: list[Line]) -> str:
     if used and (promotion.percent_off or promotion.amount_off_minor):
         return codes.cover_in_words(found.code, used)
     notes = [codes.cover_in_words(found.code, cover)] if cover and cover < len(lines) else []
-    if promotion.unlocks and not used:
-        notes.append(_("To use the code, choose the ticket type %s.") % promotion.unlocks)
+    if promotion.unlocks and not used and all(line.ticket_type_id != promotion.unlocks_id for line in lines):
+        if any(offer.ticket_type_id == promotion.unlocks_id for _line, offers in offered for offer in offers):
+            notes.append(_("To use the code, choose the ticket type %s.") % promotion.unlocks)
+        else:
+            notes.append(
+                _("The code is for the ticket type %s, which these places do not have.") % promotion.unlocks
+            )
     return " ".join(notes)
 
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from django.core.signing import BadSignature, Signer
 from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings.checkout import codes
 from bookings.errors import Refused
+from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.held import read_held
 from bookings.models import Code
@@ -68,6 +70,8 @@ def judge(request: HttpRequest, catalog: Catalog) -> Verdict:
     except Refused as refusal:
         return Verdict(None, f"{text}: {refusal}")
     words = _("Your code %(code)s will be applied to your booking.") % {"code": code}
+    if sale.state_for(catalog.with_code(code), catalog.show, timezone.now()) == sale.Sale.NOT_YET:
+        words = _("Your code does not open the sale early. We keep it for your booking.")
     if tickets is not None and tickets < catalog.show.max_tickets:
         words += " " + codes.cover_in_words(code, tickets)
     return Verdict(code, words)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
@@ -13,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from bookings.checkout import codes, waitlist
 from bookings.errors import Refused
-from bookings.inventory import sale
+from bookings.inventory import gifts, sale
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.held import Held, read_held
@@ -90,12 +91,16 @@ def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
     buyer = buyers.buyer_id(request)
     try:
         rates.spend(rates.CODE, buyer=buyer, address=address_of(request))
-        code, _tickets = codes.usable_code(request.GET.get("code", ""), catalog.show, buyer=buyer)
+        typed = request.GET.get("code", "")
+        if gifts.find_card(typed):
+            raise Refused(_("That is a gift card. Choose your places, and enter it on the next page."))
+        code, _tickets = codes.usable_code(typed, catalog.show, buyer=buyer)
         if (other := presale.code_of_hold(request, catalog)) and other != code:
             raise Refused(_("Your booking has another code. You can change it on the booking’s page."))
     except Refused as refusal:
         return _page_or_queue(request, catalog, Attempt.refused(refusal, is_about_code=True))
-    response = SeeOther(request.path)
+    section = request.GET.get("section", "")
+    response = SeeOther(f"{request.path}?{urlencode({'section': section})}" if section else request.path)
     buyers.set_cookie(response, presale.COOKIE, presale.signed(code), path=request.path)
     return response
 

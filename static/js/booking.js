@@ -78,6 +78,15 @@ for (const field of choices) field.addEventListener("input", () => saveSoon(fiel
 if (chosen() !== saved) saveSoon(choices[0], 0);
 for (const button of document.querySelectorAll("[data-update]")) button.remove();
 
+// What the site does not have yet goes with the buyer to the show page.
+document.getElementById("change")?.addEventListener("click", (event) => {
+  if (!saving && chosen() === saved) return;
+  event.preventDefault();
+  clearTimeout(pause);
+  pay.action = `${address}places/`;
+  Promise.resolve(saving).then(() => pay.submit());
+});
+
 // Enter applies a quantity or a code, and pays from the name or the address.
 document.addEventListener("keydown", (event) => {
   const { key, target, isComposing } = event;

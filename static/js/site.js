@@ -1,22 +1,37 @@
-// For every buyer's page: a reload never sends a form again, and another language keeps what was filled in.
+// For every buyer's page: a reload never sends a form again, and a code or another language keeps what was filled in.
+
+// A code that is taken leads on to an address without it.
+const refusedCode = new URLSearchParams(location.search).get("code");
 
 // A refused form is answered at the address that it was sent to. This makes that entry an ordinary page.
 history.replaceState(null, "", (document.querySelector("[data-address]")?.dataset.address ?? location.pathname + location.search) + location.hash);
 
-const KEPT = "form fields";
+const KEPT = "form fields", TRIED = "code tried";
 const isTick = (field) => ["checkbox", "radio"].includes(field.type);
 const keyOf = (field) => [field.form.getAttribute("action"), field.name, isTick(field) ? field.value : ""].join(" ");
 const fields = () =>
   [...document.querySelectorAll(":is(input, select, textarea)[name]:enabled:not([type=hidden])")].filter((field) => field.form);
 
-document.querySelector(".languages")?.addEventListener("click", ({ target }) => {
-  if (!target.closest("a")) return;
+function keepFields(event) {
   const values = fields().map((field) => [keyOf(field), isTick(field) ? field.checked : field.value]);
-  sessionStorage.setItem(KEPT, JSON.stringify(values));
-});
+  sessionStorage.setItem(KEPT, JSON.stringify([...values, [TRIED, event.type === "submit"]]));
+}
+
+const { presale, seats, quantity } = document.forms;
+for (const link of document.querySelectorAll(".languages a")) link.addEventListener("click", keepFields);
+presale?.addEventListener("submit", keepFields);
+// A code can change what is on sale, so one that is typed goes first.
+for (const form of presale ? [seats, quantity] : []) {
+  form?.addEventListener("submit", (event) => {
+    if (!presale.elements.code.value.trim() || presale.elements.code.value === refusedCode) return;
+    event.preventDefault();
+    presale.requestSubmit();
+  });
+}
 
 const kept = new Map(JSON.parse(sessionStorage.getItem(KEPT)));
 sessionStorage.removeItem(KEPT);
+if (presale && kept.get(TRIED) && refusedCode === null) kept.delete(keyOf(presale.elements.code));
 for (const field of kept.size ? fields() : []) {
   const property = isTick(field) ? "checked" : "value";
   const value = kept.get(keyOf(field)) ?? field[property];

@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 
 from bookings.models import Payment
 from tests.browser.conftest import PHONE
-from tests.browser.test_buying import assert_accessible, fill_in, with_child_price
+from tests.browser.test_buying import assert_accessible, fill_in, seat, with_child_price
 from tests.checkout.steps import make_card, make_code, make_extra
+from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import fresh, grid_plan, hold_seats, make_show
 
 
@@ -84,3 +85,40 @@ def test_a_phone_keeps_the_form_through_enter_a_refusal_a_reload_and_another_lan
     page.get_by_label("Shirt").fill("2")
     page.locator("#pay button").click()
     assert (asked(page), fresh(booking).name) == (6500, "Ann Other")
+
+
+@pytest.mark.parametrize("javascript", [True, False])
+def test_change_keeps_what_is_on_the_screen(open_page, transactional_db, javascript):
+    show = with_child_price(make_show())
+    make_extra(show)
+    page = open_page(java_script_enabled=javascript)
+    page.goto(show.get_absolute_url())
+    for label in ("A1", "A2"):
+        seat(page, label).check()
+        page.get_by_role("button", name="Hold these seats").click()
+        if label == "A1":
+            fill_in(page)
+            page.get_by_label("Ticket type for").select_option(label="Child, €10.00")
+            page.get_by_label("Shirt").fill("2")
+            page.get_by_role("link", name="Change").click()
+    expect(page.get_by_role("button", name="Pay €65.00")).to_be_visible()
+    expect(page.get_by_label("Name")).to_have_value("Ann Example")
+
+
+def test_a_code_on_the_show_page_keeps_the_chosen_seats_and_is_not_dropped_by_holding(page, transactional_db):
+    show, code = make_show(), make_code(percent_off=10)
+    member = TicketTypeFactory(name="Member", needs_code=True, position=2)
+    PriceFactory(show=show, zone=show.venue.zones.get(), ticket_type=member)
+    page.goto(show.get_absolute_url())
+    seat(page, "A1").check()
+    page.get_by_label("Code", exact=True).fill("NOPE")
+    page.get_by_role("button", name="Use this code").click()
+    expect(page.get_by_text("We do not know that code")).to_be_visible()
+    expect(page.get_by_label("Code", exact=True)).to_have_value("NOPE")
+    page.get_by_label("Code", exact=True).fill(code.text)
+    page.get_by_role("button", name="Hold these seats").click()
+    expect(page.get_by_text("will be applied")).to_be_visible()
+    page.wait_for_load_state()
+    expect(seat(page, "A1")).to_be_checked()
+    page.get_by_role("button", name="Hold these seats").click()
+    expect(page.get_by_role("button", name="Pay €22.50")).to_be_visible()

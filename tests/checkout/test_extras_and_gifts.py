@@ -82,7 +82,7 @@ def test_cards_pay_in_turn_and_get_back_what_a_smaller_total_no_longer_needs(sho
 def test_an_overdue_hold_does_not_keep_a_cards_money(show):
     card = make_card(2000)
     first, second = add(hold_standing(show, 1), card=card), hold_standing(show, 1)
-    with pytest.raises(Unavailable, match="no money left"):
+    with pytest.raises(Unavailable, match=r"no money left.*Another unpaid booking"):
         add(second, card=card)
     pass_deadline(first)
     assert add(second, card=card).due_minor == 500

@@ -150,9 +150,22 @@ def test_one_ticket_of_a_reservation_at_a_code_only_price_changes_alone(ann):
     booking = reserve_as(show, school, 60)
     page = ann.press(opened(ann, booking), "Update ticket types", **retype(booking, child))
     assert (fresh(booking).total_minor, booking.lines.filter(ticket_type=school).count()) == (48_100, 59)
-    assert ann.press(page, "Pay", **ANN, **retype(booking, school)).status == 400
     ann.press(page, "Pay", **ANN)
     assert asked() == [48_100]
+
+
+def test_a_ticket_can_go_back_to_the_type_that_staff_gave_it_and_no_other_ticket_can_have_that(ann):
+    show = make_show(rows="", standing=5)
+    school, child = priced(show, "School", 800, needs_code=True), priced(show, "Child", 900)
+    booking = hold_at_counter(show, 2)
+    first, second = booking.lines.values_list("id", flat=True)
+    amending.change_ticket_types(booking=booking, revision=1, types={first: school.id})
+    counter.reserve(booking=booking, revision=2, until=show.starts_at, staff_id=clerk(), name="School")
+    page = ann.press(opened(ann, booking), "Update ticket types", **{f"type_{first}": child.id})
+    assert page.html.count(">School, €8.00<") == 1
+    assert ann.press(page, "Update ticket types", **{f"type_{second}": school.id}).status == 400
+    ann.press(page, "Pay", **ANN, **{f"type_{first}": school.id})
+    assert asked() == [3300]
 
 
 def reserve_as(show, ticket_type, count):

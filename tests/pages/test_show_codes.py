@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from bookings.models import Booking, WaitlistEntry
 from bookings.views import charts
-from tests.checkout.steps import add, make_code
+from tests.checkout.steps import add, make_card, make_code
 from tests.factories import TicketTypeFactory
 from tests.helpers import buy, grid_plan, hold_seats, hold_standing, make_show
 from tests.pages.test_choosing import held_seats
@@ -118,3 +118,24 @@ def test_a_wrong_code_in_front_of_a_queue_can_be_typed_again(ann):
     page = ann.get(f"{show.get_absolute_url()}?code=NOPE")
     assert (page.status, "presale" in page.forms, "Go to the queue" in page.text) == (400, True, True)
     assert ann.choose(with_code(ann, show, make_code(opens_early=True)), "A1").state == "held"
+
+
+def test_a_code_that_the_buyer_removes_does_not_come_back_with_a_new_choice(ann, show):
+    page = ann.choose(with_code(ann, show, make_code(percent_off=10)), "A1")
+    ann.submit(page, "remove", remove="code")
+    assert "Pay €50.00" in ann.choose(ann.open(show), "A1", "A2").text
+
+
+def test_a_gift_card_in_the_field_for_codes_is_called_a_gift_card(ann, show):
+    assert "That is a gift card" in ann.get(f"{show.get_absolute_url()}?code={make_card(100).code}").text
+
+
+def test_a_code_that_does_not_open_the_sale_says_so(ann):
+    show = make_show(sale_opens_at=timezone.now() + timedelta(days=1))
+    assert "does not open the sale early" in with_code(ann, show, make_code(percent_off=10)).text
+
+
+def test_a_code_for_a_type_that_the_held_places_lack_says_so(ann):
+    show, code = members_show()
+    page = ann.get(add(hold_seats(show, "A1"), code=code).get_absolute_url())
+    assert "Member, which these places do not have" in page.text

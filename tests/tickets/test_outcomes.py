@@ -8,11 +8,13 @@ from bookings.checkout.cancelling import cancel_show
 from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.models import Booking, Mail, Refund
 from bookings.tickets.passing import pass_on, take_back
-from tests.checkout.steps import add, hold_at_counter, make_extra, move, sell
+from bookings.tickets.receipts import receipt_parts
+from tests.checkout.steps import add, hold_at_counter, make_card, make_extra, move, sell
 from tests.helpers import (
     buy,
     come_back,
     hold_seats,
+    hold_standing,
     make_show,
     pass_deadline,
     press,
@@ -122,3 +124,28 @@ def test_the_confirmed_page_lists_the_extras_and_gives_its_deadline_in_the_venue
     assert "17:30" in said(booking)
     page = said(buy(booking))
     assert ("Extras Shirt€15.00" in page, "17:30" in page, "08:30" in page) == (True, True, False)
+
+
+def test_each_refund_says_what_went_to_the_gift_card_and_which_standing_ticket_is_void(post):
+    card = make_card(3000)
+    booking = buy(add(hold_standing(make_show(rows="", standing=3), 3), card=card))
+    post.deliver()
+    first, second, _third = valid(booking)
+    for ticket in (first, second):
+        refund_tickets(booking=booking, ticket_ids=[ticket.id])
+    wholly, partly = (" ".join(text_of(letter).split()) for letter in post.deliver())
+    assert (f"€25.00 is back on your gift card {card}." in wholly, "Banks" in wholly) == (True, False)
+    assert f"€5.00 is back on your gift card {card}. We are refunding €20.00" in partly
+    assert f"Floor, Adult, {first.printed_code}; Floor, Adult, {second.printed_code}." in partly
+    assert "2 tickets are cancelled." in said(booking)
+
+
+def test_the_receipt_says_refunded_only_once_the_money_has_gone(db):
+    def notes():
+        return [row.note for row in dict(receipt_parts(booking))["Tickets"]][:2]
+
+    booking = booked("A1", "A2")
+    refund_tickets(booking=booking, ticket_ids=[valid(booking)[0].id])
+    assert notes() == ["Adult · Cancelled", "Adult"]
+    run_sweeps()
+    assert notes() == ["Adult · Refunded", "Adult"]
