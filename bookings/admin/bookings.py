@@ -108,7 +108,8 @@ class BookingAdmin(RecordAdmin):
 
 def _replacements(booking: Booking) -> QuerySet[Booking]:
     # An exchange is younger than its booking, which spares reading the older part of the table.
-    return booking.replacements.filter(id__gt=booking.id).order_by("id")
+    younger = booking.replacements.filter(id__gt=booking.id)
+    return younger.exclude(status__in=[Booking.Status.EXPIRED, Booking.Status.RELEASED]).order_by("id")
 
 
 def _links(bookings: QuerySet[Booking]) -> str:

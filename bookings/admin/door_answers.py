@@ -40,6 +40,8 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
     if scan.outcome == Outcome.WRONG_SHOW:
         other = ticket.booking.show
         void = "" if ticket.status == Ticket.Status.VALID else " It is no longer valid there either."
+        if other.status == Show.Status.CANCELLED:
+            void = " That show has been cancelled."
         return said | {"note": f"This ticket is for {other}, at {other.venue}.{void}"}
     said |= {"place": str(ticket), "name": guests.name_on(ticket)}
     if scan.undone_at:

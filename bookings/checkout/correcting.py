@@ -51,7 +51,7 @@ def _readdress(booking: Booking, old_email: str) -> None:
 
 
 def mail_pay_link(booking: Booking) -> None:
-    """For a locked reservation whose address or deadline is new. A mail is written when it is sent."""
+    """For a locked reservation whose address, deadline or sum is new. A mail is written when it is sent."""
     links = booking.mails.filter(kind=Mail.Kind.RESERVED)
     # One that a worker has picked up may be on its way to the old address.
     if not links.filter(status=Mail.Status.WAITING, to=booking.email, leased_until=None).exists():

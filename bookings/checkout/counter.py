@@ -13,7 +13,7 @@ from bookings.checkout.opening import Buyer
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claiming
 from bookings.inventory.freeing import close_open_payments
-from bookings.models import Booking, Payment
+from bookings.models import Booking, Mail, Payment
 from venues.times import STAMP, format_local
 
 COMP = "comp"
@@ -79,8 +79,13 @@ def reserve(
         with translation.override(settings.LANGUAGE_CODE):
             deadline = format_local(until, booking.show.venue.timezone, STAMP)
         history.record(booking.id, "reserved", f"Until {deadline}", staff_id=staff_id)
-    if is_new or booking.email != old_email:
+    if is_new or booking.email != old_email or _changed_since_its_mail(booking):
         correcting.mail_pay_link(booking)
+
+
+def _changed_since_its_mail(booking: Booking) -> bool:
+    mail = booking.mails.filter(kind=Mail.Kind.RESERVED, status=Mail.Status.SENT).last()
+    return mail is not None and booking.events.filter(kind="changed", at__gt=mail.sent_at).exists()
 
 
 @locks.whole_transaction

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
+from django.core.exceptions import ValidationError
 from django.db.models import Func, Q, QuerySet, TextField, Value
 
 from bookings.errors import Invalid
 from bookings.models import Booking, Payment, Place, Refund, Ticket
 from bookings.models.base import plain_code
+from venues.emails import clean_email
 from venues.models import Seat, Show
 
 # Room for the longest e-mail address, and for any full name. Each word is another condition.
@@ -32,6 +35,10 @@ def check_length(term: str) -> None:
 def find_bookings(term: str) -> QuerySet[Booking]:
     """By reference, ticket code, seat or provider's reference, or by part of a name or e-mail address."""
     term = term[:MAX_LENGTH].replace("\0", " ").strip()
+    # A bounce or a reply has the domain as mail servers write it.
+    if "@" in term and "xn--" in term:
+        with suppress(ValidationError):
+            term = clean_email(term)
     # A lone apostrophe or accent folds to nothing, which every name contains.
     words = [word for word in term.replace(",", " ").split() if any(map(str.isalnum, word))][:MAX_WORDS]
     if not words:

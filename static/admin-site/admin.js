@@ -2,6 +2,9 @@
 
 const USUAL_MINUTES = 120;
 
+// A preview or a refusal is the answer to a form. Coming Back to it must not ask to send that again.
+history.replaceState(null, "", location.href);
+
 // A new venue is most likely where its staff are.
 const zone = document.querySelector("select#id_timezone");
 if (zone && !zone.value) {

@@ -46,6 +46,21 @@ def test_a_corrected_reservation_gets_its_link_once(
         assert reservation.token in mailoutbox[0].body
 
 
+def test_an_address_that_is_only_typed_is_called_unsaved(admin_client, reservation):
+    page = address("till", reservation.id)
+    assert "not saved yet" not in text(submit(admin_client, page, action="update"))
+    assert "not saved yet" in text(submit(admin_client, page, action="update", email="jo@example.com"))
+
+
+def test_a_reservation_whose_sum_changes_is_mailed_again_once(admin_client, reservation, mailoutbox):
+    shirt = make_extra(reservation.show)
+    send_mail()
+    for _press in range(2):
+        submit(admin_client, address("till", reservation.id), action="reserve", **{f"extra_{shirt.id}": 1})
+        send_mail()
+    assert ["€40.00" in mail.body for mail in mailoutbox] == [False, True]
+
+
 def test_the_reservations_page_says_what_became_of_its_mail(admin_client, reservation):
     for status, words in [
         ("sent", "was mailed"),

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from bookings import migrations
 from bookings.checkout.limits import email_key
 from bookings.privacy.traces import find_traces
+from bookings.tickets.searching import find_bookings
 from tests.admin.forms import submit
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.visitor import Visitor
@@ -38,6 +39,7 @@ def test_either_spelling_of_a_domain_is_shown_readably_and_found_by_the_other(po
     post.deliver()
     find(sought)
     assert [message.recipients for message in post.deliver()] == [["jo@xn--mller-kva.example"]]
+    assert find_bookings(sought).count() == 1
     assert find_traces(email=sought).summary == "1 booking, 1 mail"
 
 

@@ -22,7 +22,21 @@ def unify_spelling(seats: list[PlanSeat], known: list[PlanSeat]) -> list[str]:
         f"The {what} {quoted(typed)} was taken to be {quoted(name)}."
         for what, names in renamed.items()
         for typed, name in list(names.items())[:MAX_WARNINGS]
-    ]
+    ] + _lookalikes(seats)[:MAX_WARNINGS]
+
+
+def _lookalikes(seats: list[PlanSeat]) -> list[str]:
+    """Some halls do have a row A and a row a, so staff decide."""
+    first: dict[tuple[str, str, str], PlanSeat] = {}
+    warnings = []
+    for seat in seats:
+        other = first.setdefault((seat.section, name_key(seat.row), _number_key(seat.number)), seat)
+        if other.key != seat.key:
+            one, two = (quoted(f"{each.row} {each.number}") for each in (other, seat))
+            warnings.append(
+                f"{one} and {two} in {quoted(seat.section)} are sold as two seats. Is that right?"
+            )
+    return warnings
 
 
 def _unify_names(part: str, seats: list[PlanSeat], known: list[PlanSeat]) -> dict[str, str]:

@@ -199,6 +199,8 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
         blocked=common.blocks_on(booking.places.all()),
         lapsed=handover.has_lapsed(booking),
+        has_unsaved_details=booking.channel == Booking.Channel.PHONE
+        and (typed["name"], typed["email"]) != (booking.name, booking.email),
         typed=typed,
         page=new_nonce(),
         is_outdated=is_outdated,

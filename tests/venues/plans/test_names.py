@@ -124,3 +124,4 @@ def test_a_row_in_two_cases_is_one_row_unless_they_share_a_seat_number():
     plan = read("section,row,seat\nStalls,A,1\nStalls,a,2\nStalls,A,3\nStalls,B,1\nStalls,b,1\n")
     assert sorted(seat.row + seat.number for seat in plan.seats) == ["A1", "A2", "A3", "B1", "b1"]
     assert "The row “a” was taken to be “A”." in plan.warnings
+    assert "“B 1” and “b 1” in “Stalls” are sold as two seats. Is that right?" in plan.warnings
