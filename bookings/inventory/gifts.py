@@ -79,5 +79,5 @@ def _why_empty(card: GiftCard, booking: Booking) -> str:
     empty = _("There is no money left on that gift card.")
     holds = Booking.objects.filter(gift_uses__card=card, status=Booking.Status.HELD).exclude(id=booking.id)
     if holds.exists():
-        return f"{empty} {_('Another unpaid booking is using it, until that hold ends.')}"
+        return empty + " " + _("Another unpaid booking is using it, until that hold ends.")
     return empty
