@@ -18,7 +18,7 @@ from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.urls import get_resolver
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, Loops
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from setproctitle import getproctitle
@@ -82,6 +82,8 @@ def web_server(*, address: Address, workers: int) -> Child:
         Granian(
             "ticketing.asgi:application",
             interface=Interfaces.ASGINL,
+            # With asyncio's own loop, the quickest pages were about a fifth slower.
+            loop=Loops.uvloop,
             address=str(address.ip),
             port=address.port,
             http=HTTPModes.http1,
