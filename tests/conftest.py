@@ -22,4 +22,5 @@ def pytest_collection_modifyitems(items):
     """The rehearsals mostly wait, so they start first and the other processes work meanwhile."""
     # All that is loaded by now stays, so the collector need not walk it again and again.
     gc.freeze()
+    gc.set_threshold(50_000)
     items.sort(key=lambda item: not item.nodeid.startswith(REHEARSALS))

@@ -34,7 +34,9 @@ def populate() -> None:
     with transaction.atomic():
         add_organiser()
         offers.add_codes_and_gift_card()
-        popular = _schedule(_theatre(), AT_THE_THEATRE) + _schedule(_club(), AT_THE_CLUB)
+        # Both venues are locked before any show.
+        theatre, club = _theatre(), _club()
+        popular = _schedule(theatre, AT_THE_THEATRE) + _schedule(club, AT_THE_CLUB)
     # Buying talks to the payment provider, which never happens inside a transaction.
     for show in popular:
         sell_nearly_out(show)
