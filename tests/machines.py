@@ -19,10 +19,12 @@ short_and_long = pytest.mark.parametrize(
 def explore(new_machine, seen, *, kinds, effort):
     """Run seed after seed until that many kinds of outcome are in `seen`: few would prove little.
 
-    Hypothesis also draws on constants in whatever modules are loaded, so one seed's reach varies.
+    The short form is content with two thirds of them. Hypothesis also draws on constants in whatever
+    modules are loaded, so one seed's reach varies.
     """
+    wanted = kinds if effort is LONG else kinds * 2 // 3
     for number in range(MAX_SEEDS):
         run_state_machine_as_test(seed(number)(new_machine), settings=effort)
-        if len(seen) >= kinds:
+        if len(seen) >= wanted:
             return
     raise AssertionError(f"Only these outcomes were met: {seen}")

@@ -32,6 +32,8 @@ def postgres_url():
             connection.execute("ALTER SYSTEM SET fsync = off")
             # It would take its statistics between tests, and the next would be planned for empty tables.
             connection.execute("ALTER SYSTEM SET autovacuum = off")
+            # With no statistics it takes small queries for large ones, and compiles them.
+            connection.execute("ALTER SYSTEM SET jit = off")
             connection.execute("SELECT pg_reload_conf()")
         settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
         yield cluster.url

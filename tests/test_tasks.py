@@ -189,10 +189,13 @@ def run_until_killed(sweep, statements):
 
 
 @pytest.mark.parametrize("sweep", WORK)
-def test_a_sweep_killed_before_any_one_of_its_statements_is_finished_by_the_next(sweep):
+@pytest.mark.parametrize(
+    "step", [pytest.param(5, id="short"), pytest.param(1, id="long", marks=pytest.mark.soak)]
+)
+def test_a_sweep_killed_before_any_one_of_its_statements_is_finished_by_the_next(sweep, step):
     leave_work(sweep, 1)
     histories, sent_before = set(), len(mail.outbox)
-    for statements in count():
+    for statements in count(step // 2, step):
         del mail.outbox[sent_before:]
         savepoint = transaction.savepoint()
         killed = run_until_killed(sweep, statements)

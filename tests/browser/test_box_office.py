@@ -52,7 +52,7 @@ def test_staff_sell_block_and_move(page, admin_user):
     expect(page.get_by_role("alert")).to_have_text("4 seats blocked (broken).")
     seat("A9").click()
     hold_seats(show, "A9")
-    expect(page.get_by_role("alert")).to_contain_text("Just taken: Stalls, Row A, Seat 9", timeout=15_000)
+    expect(page.get_by_role("alert")).to_contain_text("Just taken: Stalls, Row A, Seat 9")
     expect(seat("A9")).not_to_be_checked()
 
     seat("A1").click()

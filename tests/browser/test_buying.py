@@ -22,7 +22,7 @@ def fill_in(page):
 
 
 def expect_status(page, status):
-    expect(page.locator("main")).to_have_attribute("data-status", status, timeout=30_000)
+    expect(page.locator("main")).to_have_attribute("data-status", status)
 
 
 def assert_accessible(page):

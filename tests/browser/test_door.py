@@ -64,7 +64,7 @@ def hand_scan(page, ticket):
 
 
 def says(page, words, tone):
-    expect(page.locator(f"#answer[data-tone={tone}]")).to_contain_text(words, timeout=30_000)
+    expect(page.locator(f"#answer[data-tone={tone}]")).to_contain_text(words)
 
 
 def test_the_camera_admits_a_printed_ticket_once(phone, booking, film, live_server):

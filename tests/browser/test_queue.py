@@ -14,7 +14,6 @@ from tests.helpers import buy, hold_standing, make_show
 from tests.onsale.test_waiting_room import arrive, finish, room_for
 from venues.models import Show
 
-PATIENCE_MS = 30_000
 LOOKS = pytest.mark.parametrize(
     "options", [{}, PHONE | {"color_scheme": "dark"}], ids=["desktop", "dark phone"]
 )
@@ -27,11 +26,11 @@ def short_pauses(monkeypatch):
 
 
 def expect_main(page, name, value):
-    expect(page.locator("main")).to_have_attribute(f"data-{name}", value, timeout=PATIENCE_MS)
+    expect(page.locator("main")).to_have_attribute(f"data-{name}", value)
 
 
 def expect_inside(page):
-    expect(page.locator("form#quantity")).to_be_visible(timeout=PATIENCE_MS)
+    expect(page.locator("form#quantity")).to_be_visible()
 
 
 def test_a_waiting_page_polls_only_the_shared_status_and_goes_in_by_itself(page):
@@ -74,7 +73,7 @@ def test_a_waiting_page_outlasts_a_restart(page, address, fail):
     page.goto(show.get_absolute_url())
     page.route(address, fail)
     finish(first, show)
-    expect(page.locator("#offline")).to_be_visible(timeout=PATIENCE_MS)
+    expect(page.locator("#offline")).to_be_visible()
     page.unroute(address)
     expect_inside(page)
     assert numbers.last_given(show.id) == 2
@@ -152,7 +151,7 @@ def test_the_live_page_updates_and_leaves_typing_alone(open_page, admin_client, 
     field.fill("25")
     arrive(show, 3)
     page.clock.fast_forward(5000)
-    expect(page.locator("#totals dd").first).to_have_text("2", timeout=PATIENCE_MS)
+    expect(page.locator("#totals dd").first).to_have_text("2")
     expect(field).to_be_focused()
     expect(field).to_have_value("25")
     assert_accessible(page)

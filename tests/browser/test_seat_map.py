@@ -53,7 +53,7 @@ def test_two_browsers_see_each_others_holds_and_keep_their_own_choice(open_page)
         seat(bob, label).check()
     seat(ann, "A2").check()
     ann.get_by_role("button", name="Hold these seats").click()
-    expect(seat(bob, "A2")).to_be_disabled(timeout=30_000)
+    expect(seat(bob, "A2")).to_be_disabled()
     expect(bob.get_by_role("status")).to_contain_text("Someone just took Stalls, Row A, Seat 2")
     expect(seat(bob, "A1")).to_be_checked()
 
@@ -62,7 +62,7 @@ def test_two_browsers_see_each_others_holds_and_keep_their_own_choice(open_page)
     open_map(ann, show)
     expect(seat(ann, "A1")).to_be_disabled()
     release(booking=Booking.objects.latest("id"))
-    expect(seat(ann, "A1")).to_be_enabled(timeout=30_000)
+    expect(seat(ann, "A1")).to_be_enabled()
     expect(seat(ann, "A2")).to_be_checked()
 
 
@@ -183,8 +183,8 @@ def test_a_page_that_is_open_when_its_hold_ends_says_so_and_frees_the_seats(page
     expect(page.get_by_text("You are holding tickets")).to_be_visible()
     pass_deadline(Booking.objects.get())
     hold_seats(show, "A1")
-    expect(page.get_by_text("Your hold has ended")).to_be_visible(timeout=30_000)
-    expect(seat(page, "A1")).to_be_disabled(timeout=30_000)
+    expect(page.get_by_text("Your hold has ended")).to_be_visible()
+    expect(seat(page, "A1")).to_be_disabled()
     expect(page.get_by_text("You are holding tickets")).to_have_count(0)
     expect(seat(page, "A2")).to_be_checked()
 

@@ -258,10 +258,11 @@ def test_a_download_that_cannot_go_on_is_closed_and_does_not_look_whole(monkeypa
 
 
 def test_running_downloads_leave_slots_for_buyers():
-    go_on = threading.Event()
+    go_on, stuck = threading.Event(), threading.Semaphore(0)
 
     def slow():
         yield b"x" * front.PIECE_BYTES
+        stuck.release()
         assert go_on.wait(PATIENCE_SECONDS)
 
     def application(environ, start_response):
@@ -274,10 +275,13 @@ def test_running_downloads_leave_slots_for_buyers():
     async def scene():
         downloads = [Client(site, "/export/", "GET", []) for _ in range(9)]
         try:
-            assert [await each.status() for each in downloads] == [200] * 9
+            for _each in range(gateway.PIECES_AT_ONCE):
+                assert await asyncio.to_thread(stuck.acquire, timeout=PATIENCE_SECONDS)
             assert await Client(site, "/", "GET", []).status() == 200
+            assert not stuck.acquire(blocking=False)
         finally:
             go_on.set()
         await asyncio.gather(*(each.task for each in downloads))
+        assert [await each.status() for each in downloads] == [200] * 9
 
     run(scene)

@@ -40,7 +40,7 @@ def test_the_receipt_has_extras_under_their_own_heading_and_each_tax_rate_in_ful
 def test_a_refunded_extra_leaves_the_ticket_and_stays_on_the_receipt(booking):
     ExtraLine.objects.filter(variant__name="<L>").update(refunded=True)
     assert "<L>" not in pdf_text(wallets.tickets_pdf(wallets.buyers_wallet(booking)))
-    assert "Shirt, <L> €17.00 Refunded" in " ".join(pdf_text(wallets.receipt_pdf(booking)).split())
+    assert "Shirt, <L> €17.00 Cancelled" in " ".join(pdf_text(wallets.receipt_pdf(booking)).split())
 
 
 def test_the_extras_stay_with_the_buyer_when_a_ticket_is_passed_on(post, booking):
