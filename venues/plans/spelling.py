@@ -58,7 +58,7 @@ def _unify_rows(seats: list[PlanSeat], known: list[PlanSeat]) -> dict[str, str]:
     rows = defaultdict(list)
     for seat in seats:
         rows[seat.section, name_key(seat.row)].append(seat)
-    renamed = {}
+    renamed: dict[str, str] = {}
     for (section, _key), row in rows.items():
         spellings = [name for name, _count in Counter(seat.row for seat in row).most_common()]
         stored = [name for name in spellings if (section, name) in in_venue]
