@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 MAX_SEEDS = 8
@@ -7,6 +7,8 @@ QUICK = settings(
     max_examples=3,
     stateful_step_count=35,
     database=None,
+    # Shrinking a failure would take minutes.
+    phases=[Phase.generate],
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

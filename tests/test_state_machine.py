@@ -114,6 +114,7 @@ class BoxOffice(RuleBasedStateMachine):
                 request(form)
             self.seen.add("refused")
             return
+        before = [item_of(line) for line in order.booking.lines.all()] if order else []
         booking = request(form)
         assert request(form) == booking
         if order:
@@ -122,13 +123,13 @@ class BoxOffice(RuleBasedStateMachine):
         else:
             assert booking not in [order.booking for order in self.orders]
             self.orders.append(order := Order(booking, buyer))
-        # A ticket that stays keeps its type.
-        old, items = list(order.items), []
-        for place in places:
-            item = next((item for item in old if item[0] == place), (place, ADULT))
-            if item in old:
-                old.remove(item)
-            items.append((place, ADULT) if place == FLOOR else item)
+        # A seat that stays keeps its type, and a new one takes the type of a ticket that is given up.
+        assert sorted(before) == sorted(order.items)
+        had, spare = dict(before), iter([price for place, price in before if place not in places])
+        items = [
+            (place, ADULT if place == FLOOR else had.get(place) or next(spare, ADULT))
+            for place in sorted(places)
+        ]
         order.revision += sorted(items) != sorted(order.items)
         order.items = items
 
@@ -199,6 +200,12 @@ class BoxOffice(RuleBasedStateMachine):
         elif meanwhile == "rival":
             self.hold_seats((order.buyer + 1) % 3, order.places[:1])
 
+    def make_way_for(self, order):
+        """The buyer's own newer hold is released if that is enough, unless it is being paid."""
+        for newer in self.orders[self.orders.index(order) + 1 :]:
+            if newer.buyer == order.buyer and newer in self.can_pay() and self.fits(order.places, newer):
+                newer.state = "ended"
+
     @precondition(lambda self: self.unheard)
     @rule(which=any_one)
     def hear(self, which):
@@ -206,6 +213,8 @@ class BoxOffice(RuleBasedStateMachine):
         order = late.order
         come_back(late.payment)
         self.taken += late.payment.asked_minor
+        if late.revision == order.revision and not self.fits(order.places, order):
+            self.make_way_for(order)
         if late.revision != order.revision:
             self.seen.add("paid for an old choice")
         elif not self.fits(order.places, order):
