@@ -1,3 +1,4 @@
+import fcntl
 import os
 import signal
 import stat
@@ -9,6 +10,7 @@ import pytest
 
 from tests.postgres import scratch_folder
 from tests.site.harness import wait_for
+from ticketing import filelocks
 from ticketing.errors import SiteError
 from ticketing.postgres.cluster import Cluster
 from ticketing.postgres.keeper import stop_when_abandoned
@@ -68,6 +70,23 @@ def test_the_keeper_puts_nothing_back_in_a_folder_that_is_being_deleted(tmp_path
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as server:
         stop_when_abandoned(Cluster(tmp_path), server)
     assert [path.name for path in tmp_path.iterdir()] == left
+
+
+def test_the_keeper_is_never_taken_for_a_user(tmp_path, monkeypatch):
+    """It would be if it locked `users.lock` while someone else was free to look at that."""
+    cluster, real_flock, looks = Cluster(tmp_path), fcntl.flock, []
+
+    def flock(file, how):
+        if file.name == str(cluster.users_lock):
+            looks.append(filelocks.is_held(tmp_path / "control.lock"))
+        real_flock(file, how)
+
+    for name in ("users.lock", "control.lock"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as server:
+        stop_when_abandoned(cluster, server)
+    assert set(looks) == {True}
 
 
 def test_it_starts_straight_after_a_kill_9_with_its_data(folder):

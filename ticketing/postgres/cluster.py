@@ -1,7 +1,7 @@
 """A private PostgreSQL cluster that runs for as long as some process uses it.
 
-Each user holds `users.lock` shared. Joining, starting and stopping happen under `control.lock`,
-so nobody joins between the last user's look at `users.lock` and the stop. Only joining makes these
+Each user holds `users.lock` shared. Joining, starting, stopping and every look at `users.lock` happen
+under `control.lock`, so nobody joins between the last user's look and the stop. Only joining makes these
 files: the keeper outlives the last user by a moment, when the folder may be being deleted.
 """
 

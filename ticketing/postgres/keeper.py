@@ -4,20 +4,20 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
-from ticketing import filelocks
 from ticketing.postgres.account import as_server
 from ticketing.postgres.cluster import Cluster
+
+LOOK_EVERY_SECONDS = 0.5
 
 
 def stop_when_abandoned(cluster: Cluster, server: subprocess.Popen[bytes]) -> None:
     try:
-        while True:
-            with filelocks.exclusive(cluster.users_lock, create=False):
-                pass  # Granted once every user has left or died.
-            if cluster.stop_if_unused():
-                break
+        # Waiting on `users.lock` would win it as the last user leaves, who would take that for another user.
+        while not cluster.stop_if_unused():
+            time.sleep(LOOK_EVERY_SECONDS)
     except FileNotFoundError:
         pass  # The folder has been deleted.
     finally:
