@@ -1,6 +1,5 @@
 """From a file's bytes to text, and from what people type to plain values."""
 
-import math
 import re
 import unicodedata
 from functools import lru_cache
@@ -10,9 +9,10 @@ from charset_normalizer import from_bytes
 from venues.plans.plan import PlanError
 from venues.plans.validate import quoted
 
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_WESTERN = ["cp1252"]
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
+_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"),
+]
 _WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060\u00ad"))
 _YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "x", "✓", "✔", "ja", "j", "wahr", "oui", "vrai", "sí"})
@@ -22,8 +22,8 @@ _NO = frozenset(
 
 
 def decode(content: bytes, warnings: list[str], encoding: str = "") -> str:
-    """In the encoding that staff name. Else it is UTF-8, or a guess, with a warning that shows a word."""
-    used = encoding or ("utf-8" if _is_mostly_utf8(content) else _guess(content))
+    """In the encoding that staff name, or else the likeliest. A guess gets a warning that shows a word."""
+    used = encoding or _likeliest_encoding(content)
     try:
         text = content.decode(used)
     except LookupError:
@@ -42,22 +42,16 @@ def decode(content: bytes, warnings: list[str], encoding: str = "") -> str:
     return text.lstrip("\ufeff").rstrip("\x1a")
 
 
-def _is_mostly_utf8(content: bytes) -> bool:
-    """Then it is never guessed at: the library takes a small plan with “Côté jardin” in UTF-8 for Korean."""
-    text = content.decode("utf-8", "replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    # UTF-16 is full of zeros.
-    return content.count(0) <= len(content) / 10 and beyond_ascii >= 2 * text.count("\ufffd")
-
-
-def _guess(content: bytes) -> str:
-    # Western European words never have four accented letters in a row.
-    older = _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", content) else _WESTERN
-    candidates = _UNICODE if b"\0" in content else older
-    # A plan is not prose, so nothing is too odd to be the best.
-    if best := from_bytes(content, cp_isolation=candidates, threshold=math.inf).best():
-        return best.encoding
-    raise PlanError("This is not text in an encoding that we know. Name it, or save the file as UTF-8 CSV.")
+def _likeliest_encoding(content: bytes) -> str:
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not readings:
+        raise PlanError(
+            "This is not text in an encoding that we know. Name it, or save the file as UTF-8 CSV."
+        )
+    # A plan is not prose: by its language alone, the library takes “Côté jardin” in UTF-8 for Korean.
+    return min(
+        readings, key=lambda each: (each.encoding != "utf_8", each.chaos, each.encoding != "cp1252")
+    ).encoding
 
 
 def tidy(text: str) -> str:

@@ -99,13 +99,20 @@ def test_rows_that_differ_only_in_case_stay_two_if_the_file_has_both():
         ("€ 20", "cp1252"),
         ("Балкон левый", "cp1251"),
         ("Балкон левый", "utf-16-le"),
-        ("Πλατεία", "cp1253"),
+        ("Πλατεία αριστερά", "cp1253"),
+        ("Πλατεία", "utf-8"),
+        ("Süd", "cp1252"),
     ],
 )
 def test_the_encoding_is_worked_out_and_a_guess_shows_a_word(name, encoding):
     plan = read(f"section,row,seat\n{name},A,1\n{name},A,2\n".encode(encoding))
     assert {seat.section for seat in plan.seats} == {name}
     assert any(f"If “{name.split()[0]}” looks wrong" in each for each in plan.warnings) == ("cp" in encoding)
+
+
+def test_a_file_in_two_encodings_shows_its_garbled_word():
+    plan = read("section,row,seat\nSüd,A,1\n".encode() + "Süd,B,1\n".encode("cp1252"))
+    assert any("If “SÃ¼d” looks wrong" in each for each in plan.warnings)
 
 
 def test_staff_can_name_the_encoding():

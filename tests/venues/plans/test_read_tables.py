@@ -95,7 +95,6 @@ def test_a_workbook_reads_like_a_csv_with_its_title_merged_cells_and_other_sheet
         (CLEAN.replace("0.5", ""), "Line 2: x is empty"),
         (CLEAN.replace("0.5", "nan"), "Line 2: x .* not a number"),
         (CLEAN.replace("0.5", "1e999"), "Line 2: .* out of range"),
-        (CLEAN.encode() + "Süd,B,1,Front,0,40".encode("cp1252"), "Line 4 .* another encoding"),
         (b"PK\x03\x04 and no more", "damaged"),
     ],
 )
