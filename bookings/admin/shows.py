@@ -20,7 +20,6 @@ from bookings.admin import cancelling, changes, on_sale, oversell
 from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
-from bookings.checkout.refunding import cancellation_deadline
 from bookings.checkout.rescheduling import move_deadlines, move_presales, reopen_used_tickets
 from bookings.errors import Refused
 from bookings.inventory.counting import count_places
@@ -29,6 +28,7 @@ from bookings.inventory.publishing import publish_show
 from bookings.inventory.sale import Sale, explain, sale_state
 from bookings.models import Promotion
 from bookings.tickets.changes import time_differences, times_of
+from bookings.tickets.giving_back import cancellation_deadline
 from venues.models import Production, Show, Venue
 from venues.money import format_money
 from venues.times import format_local

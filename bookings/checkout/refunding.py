@@ -1,7 +1,7 @@
 """Refunds of confirmed bookings: by ticket, by amount, or whole."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -14,6 +14,7 @@ from bookings.checkout.owing import owe_refund
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory.freeing import free_places
 from bookings.models import Booking, ExtraLine, Mail, Payment, Place, Refund, Ticket
+from bookings.tickets.giving_back import buyer_may_cancel
 from bookings.tickets.outbox import queue_mail
 from bookings.tickets.wallets import with_places
 from venues.models import Seat, Show
@@ -135,22 +136,6 @@ def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now:
 
 def _access_of(tickets: Iterable[Ticket]) -> set[str]:
     return {ticket.line.seat.access for ticket in tickets if ticket.line.seat}
-
-
-def cancellation_deadline(show: Show) -> datetime | None:
-    if show.cancel_until_hours is None or show.status != Show.Status.PUBLISHED:
-        return None
-    return show.starts_at - timedelta(hours=show.cancel_until_hours)
-
-
-def buyer_may_cancel(show: Show, tickets: Collection[Ticket], now: datetime) -> bool:
-    """A ticket that was passed on, or used, is no longer the buyer's to give back."""
-    deadline = cancellation_deadline(show)
-    return (
-        deadline is not None
-        and now < deadline
-        and not any(ticket.holder_token or ticket.admitted_at for ticket in tickets)
-    )
 
 
 def valid_tickets(booking: Booking) -> list[Ticket]:

@@ -1,5 +1,6 @@
 """What the mails about a changed show say, and those to a party on the waitlist."""
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -7,6 +8,7 @@ from bookings.models import Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
 from bookings.tickets.drafts import Letter, draft, is_held, is_off
+from bookings.tickets.giving_back import buyer_may_cancel, cancellation_deadline
 from bookings.tickets.wallets import Wallet
 from venues.models import Show
 from venues.times import WHEN_IN_FULL, format_local
@@ -19,11 +21,23 @@ def show_changed(mail: Mail, wallet: Wallet) -> Letter | None:
     if held:
         until = format_local(booking.expires_at, booking.show.venue.timezone)
         return draft(wallet, *news, _("We are holding your places until %s.") % until)
-    valid = _("Tickets stay valid, with the same codes. If you cannot come, please ask at the box office.")
+    valid = _still_valid(wallet)
     if not wallet.tickets:
         return draft(wallet, *news, valid)
     files = _("Open the attached calendar file to update your calendar.")
     return draft(wallet, *news, valid, files, list_tickets=True, attach_tickets=True, attach_calendar=True)
+
+
+def _still_valid(wallet: Wallet) -> str:
+    show, now = wallet.booking.show, timezone.now()
+    until = cancellation_deadline(show)
+    if not until or not any(buyer_may_cancel(show, [ticket], now) for ticket in wallet.tickets):
+        return _("Tickets stay valid, with the same codes. If you cannot come, please ask at the box office.")
+    words = _(
+        "Tickets stay valid, with the same codes. "
+        "If you cannot come, you can cancel on your booking’s page until %s."
+    )
+    return words % format_local(until, show.venue.timezone)
 
 
 def _news(mail: Mail, show: Show) -> list[str]:

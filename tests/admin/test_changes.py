@@ -123,6 +123,13 @@ def test_a_move_is_previewed_and_then_told_to_everyone_by_mail(admin_client, sho
     assert show.ann.token not in told["holder@example.com"].body
 
 
+def test_the_mail_of_a_move_says_who_can_cancel_online_and_until_when(admin_client, show, letters):
+    confirm(admin_client, submit(admin_client, show, cancel_until_hours="2", **A_WEEK_LATER))
+    told = letters()
+    assert "cancel on your booking’s page until Fri 8 May 2037, 17:30" in told["ann@example.com"].body
+    assert "ask at the box office" in told["holder@example.com"].body
+
+
 def test_a_move_is_on_the_page_of_everyone_who_came_before_it(admin_client, show):
     submit(admin_client, show, confirmed="yes", **A_WEEK_LATER)
     assert [MOVED in page for page in pages_of(show)] == [True] * 5
