@@ -5,7 +5,9 @@ from typing import Any
 
 from django.http import HttpRequest, QueryDict
 
-from bookings.errors import Refused
+from bookings.errors import Invalid, Refused
+from bookings.views.buyers import whole_number
+from venues.models.programme import MAX_TICKETS_PER_BOOKING
 
 # Longer than any value that the quantity form can use.
 MAX_VALUE_CHARACTERS = 30
@@ -57,6 +59,16 @@ def quantity_fields(form: QueryDict) -> dict[str, str]:
         for name in form
         if name in ("zone", "wheelchairs") or name.startswith("quantity")
     }
+
+
+def chosen_in(fields: QueryDict) -> Attempt:
+    """From one of the show page's forms, or from a link with the same fields."""
+    sent = quantity_fields(fields)
+    try:
+        ticked = [whole_number(value, "") for value in fields.getlist("seat")[:MAX_TICKETS_PER_BOOKING]]
+    except Invalid:
+        return Attempt(sent)
+    return Attempt(sent, ticked if ticked or not sent else None)
 
 
 def runs_no_scripts(request: HttpRequest) -> bool:

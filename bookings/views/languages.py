@@ -7,13 +7,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve, reverse
 from django.views.decorators.http import require_http_methods
 
-from bookings.errors import Invalid
 from bookings.views import attempts, buyers, flashes
 from bookings.views.pages import SeeOther
 
 # A refused form is shown at the address that it was sent to, which cannot be loaded again. Under a show or
 # a booking, only these can.
 _PAGES = {"show", "queue", "waitlist", "request", "booking", "pass-on", "cancel"}
+_WAITLIST_FIELDS = ("size", "zone", "email")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -29,16 +29,13 @@ def switch(request: HttpRequest, code: str) -> HttpResponse:
 
 
 def _with_the_form(request: HttpRequest, address: str) -> HttpResponse | None:
-    """Without scripts, the show page's language buttons send its form, so that it comes back as it was."""
-    if request.method != "POST" or resolve(urlsplit(address).path).url_name != "show":
-        return None
-    ticked = None
-    if not (sent := attempts.quantity_fields(request.POST)):
-        try:
-            ticked = [buyers.whole_number(value, "") for value in request.POST.getlist("seat")]
-        except Invalid:
-            return None
-    return flashes.redirect(address, vars(attempts.Attempt(sent, ticked)))
+    """Without scripts, a page's language buttons send its form, so that it comes back as it was."""
+    page = resolve(urlsplit(address).path).url_name if request.method == "POST" else None
+    if page == "show":
+        return flashes.redirect(address, vars(attempts.chosen_in(request.POST)))
+    if page == "waitlist":
+        return flashes.redirect(address, {name: request.POST.get(name, "") for name in _WAITLIST_FIELDS})
+    return None
 
 
 def _page_at(address: str) -> str:

@@ -15,12 +15,13 @@ from django.views.decorators.http import require_safe
 from bookings.checkout import codes, waitlist
 from bookings.errors import Refused
 from bookings.inventory import gifts, sale
-from bookings.inventory.availability import Availability
+from bookings.inventory.availability import Availability, get_availability
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.held import Held, read_held
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
 from bookings.views import (
+    attempts,
     buyers,
     charts,
     flashes,
@@ -65,12 +66,20 @@ def show(request: HttpRequest, slug: str) -> HttpResponse:
     if "code" in request.GET:
         response = _remember_code(request, catalog)
     else:
-        response = _page_or_queue(request, catalog, Attempt(**flashes.read(request)))
+        response = _page_or_queue(request, catalog, _starting_point(request, catalog))
         flashes.clear(request, response)
     # A try from a link gets the cookie too, or it would escape the limit per buyer.
     if buyers.COOKIE not in response.cookies:
         buyers.recognise(request, response)
     return response
+
+
+def _starting_point(request: HttpRequest, catalog: Catalog) -> Attempt:
+    """The link of *Choose again* names a choice, whose seats may have gone since."""
+    if "quantity" not in request.GET:
+        return Attempt(**flashes.read(request))
+    chosen, free = attempts.chosen_in(request.GET), get_availability(catalog.show.id).free_seats
+    return Attempt(chosen.sent, [each for each in chosen.ticked or () if each in free] or None)
 
 
 def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> HttpResponse:

@@ -15,7 +15,7 @@ from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.models import Mail, WaitlistEntry
 from bookings.onsale import rates
 from bookings.tickets.notices import over_the_limit
-from bookings.views import buyers
+from bookings.views import buyers, flashes
 from bookings.views.addresses import address_of
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
@@ -29,7 +29,7 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
     catalog = catalog_or_404(slug)
     if not waitlist.takes_entries(catalog):
         return SeeOther(catalog.show.get_absolute_url())
-    refusal = None
+    refusal, given = None, flashes.read(request) or request.GET.dict()
     if request.method == "POST":
         try:
             buyer, form, wish = buyers.posting_buyer(request), AddressForm(request.POST), _wish(request)
@@ -45,9 +45,10 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
         "path": request.path,
         "nonce": buyers.new_random(),
         "joined": "joined" in request.GET,
-        **_form(catalog, request.POST if refusal else _suggested(catalog) | request.GET.dict()),
+        **_form(catalog, request.POST if refusal else _suggested(catalog) | given),
     }
     response = form_page(request, "waitlist.html", context, refusal=refusal)
+    flashes.clear(request, response)
     buyers.recognise(request, response)
     return response
 

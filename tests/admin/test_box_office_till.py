@@ -12,7 +12,7 @@ from tests.admin.counter import ask, hold, ids, seats_of, till
 from tests.admin.forms import _Fields, open_form, text
 from tests.checkout.steps import add, make_card, make_extra
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import fresh, make_show
+from tests.helpers import fresh, make_show, pass_deadline
 
 pytestmark = pytest.mark.django_db
 
@@ -126,3 +126,17 @@ def test_a_broken_seat_is_named_for_as_long_as_it_is_at_the_till(admin_client, s
     admin_client.post(address("block", show.id), {"seat": ids(show, "A1"), "reason": "broken"})
     booking = hold(admin_client, show, "A1")
     assert "Row A, Seat 1 (broken)" in text(till(admin_client, booking, "update"))
+
+
+def test_a_hold_that_runs_out_at_the_till_leads_back_to_its_choice(admin_client, show, child):
+    wanted = {
+        "zone": str(show.venue.zones.get(name="Floor").id),
+        "quantity": "2",
+        f"quantity_{child.id}": "1",
+    }
+    booking = hold(admin_client, show, **wanted)
+    form = open_form(admin_client, address("till", booking.id))
+    pass_deadline(booking)
+    page = till(admin_client, booking, "cash", form)
+    assert "no longer held" in text(page)
+    assert wanted.items() <= fields_of(page).items()

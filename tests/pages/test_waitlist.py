@@ -15,6 +15,7 @@ from bookings.privacy.erasing import erase_person
 from bookings.privacy.traces import find_traces
 from bookings.tickets.mailing import send_mail
 from tests.helpers import buy, fresh, grid_plan, hold_seats, hold_standing, make_show
+from tests.pages.screen import Buyer, on_screen
 from tests.visitor import Visitor
 from venues.models import Show
 
@@ -173,3 +174,13 @@ def test_erasing_a_party_takes_its_mail_with_it(full, mailoutbox):
     erase_person(traces=find_traces(email="pat@example.com"))
     send_mail()
     assert (Mail.objects.count(), mailoutbox) == (0, [])
+
+
+def test_without_scripts_another_language_keeps_the_form(full):
+    pat = Buyer()
+    page = pat.press(
+        pat.get(f"{full.get_absolute_url()}waitlist/"), "Deutsch", size="3", email="pat@example.com"
+    )
+    form = on_screen(page, "waitlist")
+    assert ('lang="de"' in page.html[:50], form["size"], form["email"]) == (True, "3", "pat@example.com")
+    assert not full.waitlist.exists()

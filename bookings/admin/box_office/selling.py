@@ -1,6 +1,7 @@
 """Choosing a show and its places, to sell them or to block them."""
 
 import re
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -21,7 +22,6 @@ from bookings.inventory import blocking, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
-from bookings.inventory.held import Held
 from bookings.models import Booking, Place
 from bookings.views import charts, quantities
 from bookings.views.buyers import whole_number
@@ -59,9 +59,9 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     own = _seats_of(changing)
     ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or own
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
-    asked = (
-        _as_quantities(changing, catalog) if changing and "zone" not in request.GET else request.GET.dict()
-    )
+    asked: dict[str, Any] = request.GET.dict()
+    if changing and "zone" not in asked:
+        asked = quantities.form_of_booking(changing, catalog)
     default = quantities.default_area(areas, snapshot)
     kept_off = blocking.standing_kept_off(show_id).values("zone_id", "zone__name")
     return screen(
@@ -102,15 +102,6 @@ def _last_sale(request: HttpRequest, show_id: int) -> Booking | None:
 
 def _seats_of(booking: Booking | None) -> list[int]:
     return list(booking.places.exclude(seat=None).values_list("id", flat=True)) if booking else []
-
-
-def _as_quantities(booking: Booking, catalog: Catalog) -> dict[str, str]:
-    """The fields of "By quantity" that would ask for what the booking has."""
-    tickets = [list(each) for each in booking.lines.values_list("zone_id", "ticket_type_id")]
-    held = Held(
-        booking.token, booking.expires_at, 0, booking.choice, booking.code_id, _seats_of(booking), tickets
-    )
-    return quantities.form_of_hold(held, catalog)
 
 
 @require_POST

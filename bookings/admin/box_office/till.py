@@ -23,10 +23,12 @@ from bookings.admin.show_form import WallClockField
 from bookings.checkout import amending, counter, handover
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import freeing
+from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking, Payment
 from bookings.roles import MAY_COMP
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField, changes_in
+from bookings.views.quantities import form_of_booking
 from venues.emails import EmailField
 from venues.money import format_money, to_major, to_minor
 from venues.times import from_wall_clock, to_wall_clock
@@ -170,8 +172,9 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         messages.warning(request, f"Booking {booking} is no longer held, so take no money for it.")
         if booking.confirmed_at:
             return redirect(url_of(booking))
-        seats = booking.show.places.filter(seat__in=booking.lines.values("seat"))
-        return go("hall", booking.show_id, seat=list(seats.values_list("id", flat=True)))
+        return go(
+            "hall", booking.show_id, **form_of_booking(booking, catalog_by_id(booking.show_id).for_staff)
+        )
     extras = list(booking.extra_lines.select_related("variant__extra"))
     basket = lines_of(booking, list(booking.lines.all()), extras, by_staff=True)
     counts = Counter(extra.variant_id for extra in extras)
