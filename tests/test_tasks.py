@@ -239,10 +239,9 @@ def test_a_refund_whose_news_beats_its_timed_out_call_stays_finished(monkeypatch
     assert Refund.objects.values_list("status", "due_at").get() == ("succeeded", None)
 
 
-def test_a_finished_refund_that_is_woken_is_looked_at_once(monkeypatch):
+def test_a_finished_refund_that_is_woken_is_looked_at_once():
     refund_owed(make_show(), "A1")
     run_sweeps()
     Refund.objects.update(due_at=timezone.now())
-    monkeypatch.setattr(leases, "SWEEP_SECONDS", 2)
     assert tasks.run("send_refunds") == 1
     assert fresh(Refund.objects.get()).due_at is None

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from tests.site.harness import PATIENCE_SECONDS
 
@@ -22,6 +22,7 @@ FEATURES_OFF = [
 ]
 # Playwright's own five seconds would make each `expect` a test of the machine's speed.
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+ACTIONS = ("check", "click", "dblclick", "fill", "focus", "hover", "press", "select_option")
 
 
 def find_chromium():
@@ -36,19 +37,35 @@ def launch(chromium, *flags):
     return chromium.launch(executable_path=find_chromium(), args=[off, *flags])
 
 
+def on_a_loaded_page(action):
+    """Playwright acts as soon as an element is there, which can be before its page's styles and scripts."""
+
+    def act(locator, *args, **options):
+        locator.wait_for(state="attached")
+        locator.page.wait_for_load_state()
+        action(locator, *args, **options)
+        locator.page.wait_for_load_state()
+
+    return act
+
+
 @pytest.fixture(scope="module")
 def browser():
     # Playwright runs an event loop in this thread, which Django would take for async code.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        for name in ACTIONS:
+            patch.setattr(Locator, name, on_a_loaded_page(getattr(Locator, name)))
         with sync_playwright() as playwright:
             yield launch(playwright.chromium)
 
 
 @pytest.fixture
-def open_page(browser, live_server, transactional_db, settings):
+def open_page(browser, live_server, transactional_db, settings, monkeypatch):
     """Opens a page in a browser of its own. A script error or a blocked resource fails the test."""
     settings.SITE_URL = live_server.url
+    # The live server's threads hang up when the browser does, so they need not connect for each request.
+    monkeypatch.setitem(settings.DATABASES["default"], "CONN_MAX_AGE", None)
     contexts, errors = [], []
 
     def open_(**options):

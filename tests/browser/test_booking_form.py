@@ -118,7 +118,6 @@ def test_a_code_on_the_show_page_keeps_the_chosen_seats_and_is_not_dropped_by_ho
     page.get_by_label("Code", exact=True).fill(code.text)
     page.get_by_role("button", name="Hold these seats").click()
     expect(page.get_by_text("will be applied")).to_be_visible()
-    page.wait_for_load_state()
     expect(seat(page, "A1")).to_be_checked()
     page.get_by_role("button", name="Hold these seats").click()
     expect(page.get_by_role("button", name="Pay €22.50")).to_be_visible()

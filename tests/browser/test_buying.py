@@ -26,6 +26,7 @@ def expect_status(page, status):
 
 
 def assert_accessible(page):
+    page.wait_for_load_state()
     violations = Axe().run(page).response["violations"]
     assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
@@ -74,7 +75,9 @@ def test_the_page_says_so_when_the_countdown_ends(page):
 
 
 @pytest.mark.parametrize("options", [{}, PHONE | {"color_scheme": "dark"}], ids=["desktop", "dark phone"])
-def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options):
+def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options, monkeypatch):
+    # A refresh would pull the page from under axe.
+    monkeypatch.setattr("bookings.views.booking.REFRESH_SECONDS", 3600)
     plan = grid_plan()
     plan.seats[0].access, plan.seats[1].access, plan.seats[9].restricted_view = (
         "wheelchair",
@@ -83,12 +86,12 @@ def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options):
     )
     show = with_child_price(make_show(plan=plan, standing=5, production__text="A storm."))
     page = open_page(**options)
+    page.route("**/availability/*", lambda route: route.abort())
     for path in ("/", "/nothing/", show.get_absolute_url()):
         page.goto(path)
         assert_accessible(page)
 
     seat(page, "A5").evaluate("box => box.checked = true")
-    page.route("**/availability/*", lambda route: route.abort())
     hold_seats(show, "A5")
     page.get_by_role("button", name="Hold these seats").click()
     assert_accessible(page)
@@ -100,9 +103,7 @@ def test_axe_finds_nothing_on_the_way_to_a_ticket(open_page, options):
     assert_accessible(page)
     page.get_by_role("button", name="late news").click()
     expect_status(page, "confirming")
-    page.route("**/bookings/**", lambda route: route.fulfill(status=204))
     assert_accessible(page)
-    page.unroute("**/bookings/**")
     pass_deadline(Booking.objects.get(email="ann@example.com"))
     page.reload()
     expect_status(page, "confirmed")

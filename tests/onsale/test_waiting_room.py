@@ -81,7 +81,7 @@ def test_no_one_loses_their_slot_in_the_middle_of_a_hold():
     first, second = arrive(show, 2)
     page = first.open(show)
     first.submit(page, "quantity")
-    assert abs(Admission.objects.get().expires_at - Booking.objects.get().expires_at) < timedelta(seconds=1)
+    assert Admission.objects.get().expires_at == Booking.objects.get().expires_at
     Admission.objects.update(expires_at=timezone.now())
     assert position(second, show) == 1
     assert "Pay €50.00" in first.submit(page, "quantity", quantity="2").text

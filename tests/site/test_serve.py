@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.site.harness import living_processes, scratch_site, wait_for
+from tests.site.harness import PATIENCE_SECONDS, living_processes, scratch_site, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def test_unchanged_static_files_are_not_collected_again(server, started_once):
 def test_idle_connections_do_not_starve_a_buyer(server):
     with ExitStack() as stack:
         for _ in range(200):
-            idle = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=20))
+            idle = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS))
             idle.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert idle.recv(4096).startswith(b"HTTP/1.1 200")
         assert server.is_healthy()
