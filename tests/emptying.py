@@ -12,7 +12,7 @@ TRUNCATE_FROM_BYTES = 400_000
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_db_setup, django_db_blocker):
+def django_db_setup(postgres_url, django_db_setup, django_db_blocker):
     with django_db_blocker.unblock(), connection.cursor() as cursor:
         tables = connection.introspection.django_table_names(only_existing=True)
         cursor.execute(

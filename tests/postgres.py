@@ -10,6 +10,7 @@ import pytest
 from django.conf import settings
 
 from ticketing import environment
+from ticketing.postgres.cluster import NAME
 
 
 @contextmanager
@@ -20,20 +21,28 @@ def scratch_folder():
         yield Path(name).resolve()
 
 
-@pytest.fixture(scope="session", autouse=True)
-def postgres_url():
+@pytest.fixture(scope="session")
+def postgres_url(request):
     """The URL of a database on the suite's server, from which to make others."""
     if url := os.environ.get("DATABASE_URL"):
         yield url
         return
-    with scratch_folder() as folder, environment.private_cluster(folder) as cluster:
+    with scratch_folder() as folder:
+        # Migrating takes longer than most files of tests, so every process starts from one that has been.
+        request.getfixturevalue("started_once").copy_to(folder / "home")
+        with environment.private_cluster(folder / "home") as cluster:
+            _tune(cluster)
+            settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
+            settings.DATABASES["default"]["TEST"]["TEMPLATE"] = NAME
+            yield cluster.url
+
+
+def _tune(cluster):
+    with psycopg.connect(cluster.url, autocommit=True) as connection:
         # Emptying the tables after each test is mostly disk flushes. Scratch sites keep theirs.
-        with psycopg.connect(cluster.url, autocommit=True) as connection:
-            connection.execute("ALTER SYSTEM SET fsync = off")
-            # It would take its statistics between tests, and the next would be planned for empty tables.
-            connection.execute("ALTER SYSTEM SET autovacuum = off")
-            # With no statistics it takes small queries for large ones, and compiles them.
-            connection.execute("ALTER SYSTEM SET jit = off")
-            connection.execute("SELECT pg_reload_conf()")
-        settings.DATABASES["default"]["HOST"] = str(cluster.socket_folder)
-        yield cluster.url
+        connection.execute("ALTER SYSTEM SET fsync = off")
+        # It would take its statistics between tests, and the next would be planned for empty tables.
+        connection.execute("ALTER SYSTEM SET autovacuum = off")
+        # With no statistics it takes small queries for large ones, and compiles them.
+        connection.execute("ALTER SYSTEM SET jit = off")
+        connection.execute("SELECT pg_reload_conf()")

@@ -1,7 +1,6 @@
 """A pytest plugin with real sites for any test. The first start is paid for once, and copied."""
 
 import os
-import subprocess
 
 import pytest
 
@@ -20,7 +19,7 @@ def started_once(tmp_path_factory):
             with scratch_site() as site:
                 with site.serve("--no-tasks"):
                     pass
-                subprocess.run(["cp", "-pR", site.home, home], check=True)
+                site.copy_to(home)
     return Site(home)
 
 

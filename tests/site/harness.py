@@ -58,7 +58,7 @@ def scratch_site(*, like=None):
     with scratch_folder() as folder:
         site = Site(folder / "a home")
         if like:
-            subprocess.run(["cp", "-pR", like.home, site.home], check=True)
+            like.copy_to(site.home)
         try:
             yield site
         finally:
@@ -70,6 +70,10 @@ class Site:
     def __init__(self, home):
         self.home = home
         self.cluster = private_cluster(home)
+
+    def copy_to(self, home):
+        """The site must be stopped."""
+        subprocess.run(["cp", "-pR", self.home, home], check=True)
 
     def environment(self, **variables):
         # All else is dropped, so that a developer's own DATABASE_URL or Stripe key never gets here.
