@@ -1,6 +1,5 @@
 """What the counter does with a booking that exists: print it, correct it, mail it again."""
 
-from collections import Counter
 from typing import Any
 
 from django import forms
@@ -22,6 +21,7 @@ from bookings.checkout import correcting, refunding
 from bookings.errors import Invalid, Refused
 from bookings.models import Booking, Mail, Payment
 from bookings.tickets import wallets
+from bookings.tickets.wording import extras_of
 from bookings.views.pages import SeeOther
 from bookings.views.staff_links import page_for
 from venues.models import Show
@@ -39,10 +39,7 @@ def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:
 def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     """After the till: the tickets, ready to print, or the reservation with its pay link."""
     booking = booking_or_404(booking_id)
-    extras = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
-    counts = Counter(map(str, extras))
-    context: dict[str, Any] = {"booking": booking, "show": booking.show}
-    context["extras"] = [f"{count} × {name}" for name, count in counts.items()]
+    context: dict[str, Any] = {"booking": booking, "show": booking.show, "extras": extras_of(booking)}
     if common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE:
         link = settings.SITE_URL + booking.get_absolute_url()
         mailed = delivery(booking, Mail.Kind.RESERVED, "The link")
