@@ -1,6 +1,7 @@
 """The `ticketing` command: Django's management commands, with the home and the database seen to."""
 
 import difflib
+import io
 import os
 import signal
 import sys
@@ -33,6 +34,9 @@ EXIT_INTERRUPTED = 130
 def main() -> int:
     arguments = sys.argv[1:]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds like Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the locale cannot print would fail a command that has done its work.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         _dispatch(arguments)
         sys.stdout.flush()

@@ -64,6 +64,13 @@ def test_a_database_from_a_later_release_can_only_be_backed_up(real_site, tmp_pa
         assert real_site.run("backup", str(tmp_path / "backup")).returncode == 0
 
 
+def test_names_are_printed_whatever_the_locale(real_site, tmp_path):
+    (plan := tmp_path / "hall.csv").write_bytes("section,row,seat\nCôté,A,1\n".encode("cp1252"))
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    result = real_site.run("import_plan", str(plan), "--venue", "Hall", **ascii_only)
+    assert (result.returncode, "Côté" in result.stdout + result.stderr) == (0, True)
+
+
 def test_database_url_replaces_the_private_cluster(real_site, new_site):
     with real_site.cluster as other:
         assert new_site.run(*COUNT_VENUES, DATABASE_URL=other.url).stdout == "0\n"

@@ -111,8 +111,8 @@ def test_the_encoding_is_worked_out_and_a_guess_shows_a_word(name, encoding):
 
 
 def test_a_file_in_two_encodings_shows_its_garbled_word():
-    plan = read("section,row,seat\nSüd,A,1\n".encode() + "Süd,B,1\n".encode("cp1252"))
-    assert any("If “SÃ¼d” looks wrong" in each for each in plan.warnings)
+    plan = read("section,row,seat\nCôté,A,1\n".encode() + "Côté,B,1\n".encode("cp1252"))
+    assert any("If “CÃ´tÃ©” looks wrong" in each for each in plan.warnings)
 
 
 def test_staff_can_name_the_encoding():
