@@ -94,7 +94,12 @@ def _move(request: HttpRequest, form: Any) -> None:
                 f"Tickets that were used at the door, and that admit again on the new date: {count}."
             )
         if until := cancellation_deadline(show):
-            notes.append(f"Buyers may cancel until {format_local(until, zone)}.")
+            when = format_local(until, zone)
+            notes.append(
+                f"Buyers may cancel until {when}."
+                if until > now
+                else f"Buyers cannot cancel online: the deadline was {when}."
+            )
     changes.preview_or_tell(request, {show: differences}, notes)
 
 

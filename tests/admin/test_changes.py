@@ -270,6 +270,14 @@ def test_a_used_ticket_admits_again_on_a_new_date_but_not_after_a_delay(admin_cl
     assert run_audit().breaches == []
 
 
+def test_a_move_to_within_the_cancelling_deadline_says_that_it_is_over(admin_client):
+    show = friday_show(cancel_until_hours=72)
+    buy(hold_seats(show, "A1"))
+    start = timezone.now() + 48 * HOUR
+    times = {"starts_at": f"{start:%Y-%m-%dT%H:%M}", "ends_at": f"{start + HOUR:%Y-%m-%dT%H:%M}"}
+    assert "Buyers cannot cancel online" in text(submit(admin_client, show, **times))
+
+
 def test_a_reservations_deadline_follows_only_if_the_show_set_it(admin_client):
     show, soon = friday_show(cancel_until_hours=24), timezone.now() + WEEK
     deadlines = [FRIDAY - HOUR, show.ends_at, soon]
