@@ -33,7 +33,7 @@ def _with_the_form(request: HttpRequest, address: str) -> HttpResponse | None:
     page = resolve(urlsplit(address).path).url_name if request.method == "POST" else None
     if page == "show":
         return flashes.redirect(address, vars(attempts.chosen_in(request.POST)))
-    if page == "waitlist":
+    if page in ("waitlist", "waitlist-entry"):
         return flashes.redirect(address, {name: request.POST.get(name, "") for name in _WAITLIST_FIELDS})
     return None
 

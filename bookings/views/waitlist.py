@@ -104,8 +104,9 @@ def entry(request: HttpRequest, token: str) -> HttpResponse:
         "is_open": waitlist.may_yet_offer(catalog),
         "last_mail": mails[-1] if mails else None,
         "taken_off": any(mail.kind == Mail.Kind.OVER_LIMIT for mail in mails) and over_the_limit(),
-        **_form(catalog, request.POST if refusal else stored),
+        **_form(catalog, request.POST if refusal else stored | flashes.read(request)),
     }
     response = form_page(request, "waitlist.html", context, refusal=refusal)
+    flashes.clear(request, response)
     response["X-Robots-Tag"] = "noindex"
     return response

@@ -184,3 +184,11 @@ def test_without_scripts_another_language_keeps_the_form(full):
     form = on_screen(page, "waitlist")
     assert ('lang="de"' in page.html[:50], form["size"], form["email"]) == (True, "3", "pat@example.com")
     assert not full.waitlist.exists()
+
+
+def test_without_scripts_another_language_keeps_a_change_that_is_not_saved(full):
+    pat = Buyer()
+    own = pat.press(pat.get(f"{full.get_absolute_url()}waitlist/"), "Join", size="2", email="pat@example.com")
+    page = pat.press(own, "Deutsch", size="3")
+    assert ('lang="de"' in page.html[:50], on_screen(page, "change")["size"]) == (True, "3")
+    assert full.waitlist.get().size == 2
