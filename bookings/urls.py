@@ -3,6 +3,7 @@ from django.urls import path, re_path
 from bookings.models.base import READABLE
 from bookings.views import (
     aftersale,
+    again,
     amending,
     booking,
     downloads,
@@ -50,6 +51,7 @@ urlpatterns = [
     re_path(rf"^bookings/{TOKEN}/places/$", amending.change_places, name="change-places"),
     re_path(rf"^bookings/{TOKEN}/language/$", amending.switch_language, name="booking-language"),
     re_path(rf"^bookings/{TOKEN}/release/$", amending.release, name="release"),
+    re_path(rf"^bookings/{TOKEN}/again/$", again.choose_again, name="choose-again"),
     re_path(rf"^bookings/{TOKEN}/cancel/$", aftersale.cancel, name="cancel"),
     re_path(rf"^bookings/{TOKEN}/volunteer/$", volunteering.volunteer, name="volunteer"),
     re_path(rf"^bookings/{TOKEN}/pass-on/{TICKET}/$", aftersale.pass_on, name="pass-on"),

@@ -14,6 +14,9 @@ from bookings.errors import Invalid
 from bookings.inventory.catalog import Catalog, ZoneOnSale
 from bookings.inventory.claiming import Demand
 
+# The seat, if any, and the ticket type of each ticket that a buyer had.
+Had = Sequence[tuple[int | None, int]]
+
 
 class Wanted(NamedTuple):
     """One ticket. Standing has no place or seat; no ticket type means the zone's first."""
@@ -31,6 +34,8 @@ class Choice:
     digest: str
     # Whether the buyer picked the seats, and so said nothing of ticket types.
     names_seats: bool = False
+    # Of a hold that has run out. Named seats take over its ticket types, unless there is a live hold.
+    had: Had = ()
 
     def demand(self, show_id: int, *, blocked_too: bool = False) -> Demand:
         seats = frozenset(item.place_id for item in self.wanted if item.place_id)
@@ -83,7 +88,7 @@ def digest(*request: object) -> str:
     return hashlib.blake2s(repr(request).encode(), digest_size=16).hexdigest()
 
 
-def choose_seats(catalog: Catalog, place_ids: Sequence[int]) -> Choice:
+def choose_seats(catalog: Catalog, place_ids: Sequence[int], had: Had = ()) -> Choice:
     if not place_ids:
         raise Invalid(_("Choose at least one seat."))
     check_size(catalog, len(place_ids))
@@ -96,7 +101,7 @@ def choose_seats(catalog: Catalog, place_ids: Sequence[int]) -> Choice:
         if entry.zone_id not in catalog.zones:
             raise Invalid(_("%s is not on sale for this show.") % entry.seat.name)
         wanted.append(Wanted(entry.zone_id, None, place_id, entry.seat.id))
-    return Choice(tuple(wanted), seats_digest(place_ids), names_seats=True)
+    return Choice(tuple(wanted), seats_digest(place_ids), names_seats=True, had=had)
 
 
 def choose_standing(catalog: Catalog, zone_id: int, quantities: Mapping[int | None, int]) -> Choice:

@@ -158,18 +158,17 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
 
 def _with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:
     """Seats are named without ticket types, so a new seat takes over the type of one that is given up."""
-    if not old_lines or not choice.names_seats:
+    had = [(line.seat_id, line.ticket_type_id) for line in old_lines] or choice.had
+    if not had or not choice.names_seats:
         return choice.wanted
-    old_seats, new_seats = {line.seat_id for line in old_lines}, {item.seat_id for item in choice.wanted}
-    spare = [line.ticket_type_id for line in old_lines if line.seat_id not in new_seats]
+    type_of, new_seats = dict(had), {item.seat_id for item in choice.wanted}
+    spare = [type_id for seat_id, type_id in had if seat_id not in new_seats]
     wanted = []
     for item in choice.wanted:
         offers = find_zone(catalog, item.zone_id).offers
-        type_id = (
-            None if item.seat_id in old_seats else next((each for each in spare if each in offers), None)
-        )
-        if type_id:
-            spare.remove(type_id)
+        candidates = [type_of[item.seat_id]] if item.seat_id in type_of else spare
+        if type_id := next((each for each in candidates if each in offers), None):
+            candidates.remove(type_id)
         wanted.append(item._replace(ticket_type_id=type_id))
     return wanted
 

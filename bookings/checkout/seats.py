@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings.checkout import choices
-from bookings.checkout.choices import Asked, Choice, Wanted
+from bookings.checkout.choices import Asked, Choice, Had, Wanted
 from bookings.checkout.holding import earlier_answer, hold
 from bookings.checkout.opening import Buyer
 from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
@@ -48,8 +48,8 @@ class LoneCompanion(Refused):
         super().__init__(message % {"seat": companion.seat.name, "space": space.seat.name})
 
 
-def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> Booking:
-    choice = choices.choose_seats(catalog, place_ids)
+def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], had: Had = ()) -> Booking:
+    choice = choices.choose_seats(catalog, place_ids, had)
     try:
         if not catalog.is_staff:
             _refuse_lone_companions(catalog, buyer, place_ids)

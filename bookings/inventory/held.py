@@ -1,9 +1,11 @@
-"""A buyer's live hold, as the show page needs it to start from there."""
+"""A hold, as the show page and the box office's map need it to start from there."""
 
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db import connection
+
+from bookings.models import Booking, Place
 
 
 class Held(NamedTuple):
@@ -32,3 +34,11 @@ def read_held(show_id: int, buyer: str) -> Held | None:
         )
         row = cursor.fetchone()
     return Held(*row) if row else None
+
+
+def held_by(booking: Booking) -> Held:
+    """From its lines, so it also serves for a hold that has lost its places."""
+    tickets = [list(each) for each in booking.lines.values_list("zone_id", "ticket_type_id")]
+    places = Place.objects.filter(show=booking.show_id, seat__in=booking.lines.values("seat"))
+    place_ids = list(places.order_by("id").values_list("id", flat=True))
+    return Held(booking.token, booking.expires_at, 0, booking.choice, booking.code_id, place_ids, tickets)

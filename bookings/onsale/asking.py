@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from bookings import redis_store
 from bookings.checkout import choices, seats
-from bookings.checkout.choices import Asked
+from bookings.checkout.choices import Asked, Had
 from bookings.checkout.holding import hold
 from bookings.checkout.opening import Buyer
 from bookings.errors import Refused
@@ -21,7 +21,9 @@ from bookings.onsale import gate, ordered, rates
 T = TypeVar("T")
 
 
-def ask_for_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], returning: bool) -> Booking:
+def ask_for_seats(
+    *, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], returning: bool, had: Had = ()
+) -> Booking:
     """`returning` is for a browser that has booked this show before, and may be repeating itself."""
     choices.choose_seats(catalog, place_ids)
     if is_ordered(catalog):
@@ -34,7 +36,7 @@ def ask_for_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], r
         buyer,
         guard,
         returning,
-        lambda: seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids),
+        lambda: seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had),
     )
 
 

@@ -19,6 +19,7 @@ from bookings import rows
 from bookings.checkout import amending, codes, handover
 from bookings.checkout.refunding import reckon, refundable_minor
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
+from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id
 from bookings.inventory.naming import name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
@@ -28,7 +29,7 @@ from bookings.payments.starting import start_payment
 from bookings.tickets import refund_trail
 from bookings.tickets.giving_back import buyer_may_cancel, cancellation_deadline
 from bookings.tickets.passing import last_mail_to_holder
-from bookings.views import drafts, outcomes, quantities, staff_links
+from bookings.views import drafts, outcomes, staff_links
 from bookings.views.addresses import address_of
 from bookings.views.buyers import new_random, whole_number
 from bookings.views.drafts import Draft
@@ -118,9 +119,9 @@ def booking_page(
         context |= lines_of(found, lines, extras)
     if is_held := progress.status == "held":
         context |= _form(found, context, extras, draft, progress.now)
-    elif progress.status == "expired":
-        again = quantities.form_of_booking(found, amending.catalog_for(found))
-        context["again_url"] = reverse("show", args=[found.show.slug], query=again)
+    elif not found.confirmed_at:
+        state = sale.state_for(catalog_by_id(found.show_id), found.show, progress.now)
+        context["closed"] = "" if state == sale.Sale.NOT_YET else sale.explain(state, found.show)
     response = form_page(request, "booking/page.html", context | extra, refusal=draft.refusal)
     response["X-Robots-Tag"] = "noindex"
     if progress.status == "confirming":

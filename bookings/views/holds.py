@@ -21,7 +21,7 @@ from bookings.inventory.catalog import Catalog
 from bookings.inventory.seating import nearest_equal
 from bookings.models import Booking, Code, PlaceRequest
 from bookings.onsale import asking, ordered, room
-from bookings.views import attempts, buyers, flashes, quantities, shortages
+from bookings.views import again, attempts, buyers, flashes, quantities, shortages
 from bookings.views.attempts import Attempt
 from bookings.views.pages import SeeOther, page
 from bookings.views.show import catalog_and_code, show_page, was_let_in
@@ -40,7 +40,10 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
         buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
-        booking = asking.ask_for_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning)
+        had = again.tickets_of(catalog.show, again.named_by_cookie(request))
+        booking = asking.ask_for_seats(
+            catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning, had=had
+        )
     except SeatsTaken as loss:
         gone = sorted(loss.place_ids)
         names = "; ".join(catalog.hall.seats[place_id].seat.name for place_id in gone)
@@ -54,7 +57,7 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     except Refused as refusal:
         return _refused(request, catalog, refusal, ticked=place_ids)
     tallies.hold_won()
-    return _onward(catalog, booking.get_absolute_url())
+    return _onward(request, catalog, booking.get_absolute_url())
 
 
 def _nearest(catalog: Catalog, place_ids: list[int], gone: frozenset[int] = frozenset()) -> list[int]:
@@ -81,9 +84,9 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     except Refused as refusal:
         return _refused(request, catalog, refusal, sent=sent)
     if not isinstance(answer, Booking):
-        return _onward(catalog, reverse("request", args=[slug, answer]))
+        return _onward(request, catalog, reverse("request", args=[slug, answer]))
     tallies.hold_won()
-    return _onward(catalog, answer.get_absolute_url())
+    return _onward(request, catalog, answer.get_absolute_url())
 
 
 def _party(asked: Asked) -> dict[str, Any]:
@@ -129,9 +132,10 @@ def _buyer(request: HttpRequest, catalog: Catalog, code: Code | None) -> Buyer:
     return buyer
 
 
-def _onward(catalog: Catalog, address: str) -> HttpResponse:
+def _onward(request: HttpRequest, catalog: Catalog, address: str) -> HttpResponse:
     response = SeeOther(address)
     buyers.set_cookie(response, buyers.BOOKED_COOKIE, "1", path=catalog.show.get_absolute_url())
+    again.forget(request, response, catalog.show)
     return response
 
 

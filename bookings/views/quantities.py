@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
@@ -13,7 +12,6 @@ from bookings.errors import Invalid
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, Offer
 from bookings.inventory.held import Held
-from bookings.models import Booking, Place
 from bookings.views.buyers import whole_number
 from venues.models import Seat
 from venues.money import format_money
@@ -113,12 +111,3 @@ def form_of_hold(held: Held, catalog: Catalog) -> dict[str, str]:
     ]
     ways.sort(key=lambda asked: (asked.digest != held.choice, len(asked.zone_ids)))
     return as_form(ways[0] if ways else Asked((), counts), catalog)
-
-
-def form_of_booking(booking: Booking, catalog: Catalog) -> dict[str, Any]:
-    """The fields that ask for a booking's tickets again, by seat or by quantity."""
-    tickets = [list(each) for each in booking.lines.values_list("zone_id", "ticket_type_id")]
-    places = Place.objects.filter(show=booking.show_id, seat__in=booking.lines.values("seat"))
-    place_ids = list(places.order_by("id").values_list("id", flat=True))
-    held = Held(booking.token, booking.expires_at, 0, booking.choice, booking.code_id, place_ids, tickets)
-    return form_of_hold(held, catalog) | {"seat": place_ids}

@@ -1,7 +1,7 @@
 """The show page."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,13 +15,13 @@ from django.views.decorators.http import require_safe
 from bookings.checkout import codes, waitlist
 from bookings.errors import Refused
 from bookings.inventory import gifts, sale
-from bookings.inventory.availability import Availability, get_availability
+from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, get_catalog
-from bookings.inventory.held import Held, read_held
+from bookings.inventory.held import read_held
 from bookings.models import Code
 from bookings.onsale import asking, rates, room
 from bookings.views import (
-    attempts,
+    again,
     buyers,
     charts,
     flashes,
@@ -66,20 +66,12 @@ def show(request: HttpRequest, slug: str) -> HttpResponse:
     if "code" in request.GET:
         response = _remember_code(request, catalog)
     else:
-        response = _page_or_queue(request, catalog, _starting_point(request, catalog))
+        response = _page_or_queue(request, catalog, Attempt(**flashes.read(request)))
         flashes.clear(request, response)
     # A try from a link gets the cookie too, or it would escape the limit per buyer.
     if buyers.COOKIE not in response.cookies:
         buyers.recognise(request, response)
     return response
-
-
-def _starting_point(request: HttpRequest, catalog: Catalog) -> Attempt:
-    """The link of *Choose again* names a choice, whose seats may have gone since."""
-    if "quantity" not in request.GET:
-        return Attempt(**flashes.read(request))
-    chosen, free = attempts.chosen_in(request.GET), get_availability(catalog.show.id).free_seats
-    return Attempt(chosen.sent, [each for each in chosen.ticked or () if each in free] or None)
 
 
 def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> HttpResponse:
@@ -155,6 +147,10 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
     buyer = buyers.buyer_id(request)
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
     held = read_held(catalog.show.id, buyer) if may_hold else None
+    earlier = (
+        None if held else again.earlier_hold(again.named_by_cookie(request), catalog, snapshot.free_seats)
+    )
+    start = earlier.held if earlier else held
     section = request.GET.get("section")
     turn = turns.blanks(request, catalog)
     values, has_turn = {"nonce": buyers.new_random(), **turn}, bool(turn)
@@ -165,18 +161,22 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
         if not attempt.problem:
             context["head"] = previews.head_of(catalog, snapshot)
         if state == sale.Sale.OPEN and catalog.zones:
-            sent = attempt.sent or (quantities.form_of_hold(held, catalog) if held else {})
+            sent = attempt.sent or (quantities.form_of_hold(start, catalog) if start else {})
             context |= _quantity_form(sent, catalog, snapshot)
-            context |= _seat_form(section, catalog, snapshot, attempt, held)
+            own = held.place_ids if held else []
+            ticked = own if attempt.ticked is None else attempt.ticked
+            if earlier and attempt == Attempt():
+                ticked, context["earlier"] = earlier.free, earlier
+            context |= _seat_form(section, catalog, snapshot, ticked=ticked, own=own, gone=attempt.gone)
         return make_shell("show.html", context, values)
 
     # A crowd asks the same and hears the same, so each answer is drawn once per snapshot.
     shells = snapshot.derived.setdefault("shells", {})
     asked = repr((section, attempt, verdict.words, has_turn))
     key = (catalog, state, get_language(), current_organiser(), asked)
-    if held or not (shell := shells.get(key)):
+    if start or not (shell := shells.get(key)):
         shell = draw()
-        if not held and len(shells) < MAX_SHELLS:
+        if not start and len(shells) < MAX_SHELLS:
             shells[key] = shell
     response = shell_page(request, shell, values, refusal=attempt.refusal)
     buyers.recognise(request, response)
@@ -221,14 +221,18 @@ def _quantity_form(sent: Mapping[str, str], catalog: Catalog, snapshot: Availabi
 
 
 def _seat_form(
-    section: str | None, catalog: Catalog, snapshot: Availability, attempt: Attempt, held: Held | None
+    section: str | None,
+    catalog: Catalog,
+    snapshot: Availability,
+    *,
+    ticked: list[int],
+    own: list[int],
+    gone: list[int],
 ) -> dict[str, Any]:
     hall = catalog.hall
     only_standing = all(zone.is_standing for zone in catalog.zones.values())
     if only_standing or not hall.seats or asking.is_ordered(catalog):
         return {}
-    own: Collection[int] = held.place_ids if held else ()
-    ticked = own if attempt.ticked is None else attempt.ticked
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
     if section not in (None, ALL_SECTIONS) or len(charts.charts_of(hall)) == 1:
         chart = _chart(catalog, "0" if section in (None, ALL_SECTIONS) else section)
@@ -241,10 +245,8 @@ def _seat_form(
         "chart": chart,
         "chart_query": f"section={chart.index}&v={geometry_version(catalog)}",
         "opens": seatmap.signed_types(catalog),
-        "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=attempt.gone),
-        "elsewhere": [
-            e for e in chosen if e.place_id not in chart.positions and e.place_id not in attempt.gone
-        ],
+        "checkboxes": seatmap.checkboxes(chart, catalog, snapshot, ticked=ticked, own=own, gone=gone),
+        "elsewhere": [e for e in chosen if e.place_id not in chart.positions and e.place_id not in gone],
         "prices": json.dumps(prices),
     }
 

@@ -6,13 +6,14 @@ import pytest
 from django.test import Client
 
 from bookings.admin.box_office.common import address
+from bookings.admin.pages import url_of
 from bookings.audit import run_audit
 from bookings.models import Booking, Payment
 from tests.admin.counter import ask, hold, ids, seats_of, till
 from tests.admin.forms import _Fields, open_form, text
-from tests.checkout.steps import add, make_card, make_extra
+from tests.checkout.steps import add, make_card, make_extra, move
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import fresh, make_show, pass_deadline
+from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline
 
 pytestmark = pytest.mark.django_db
 
@@ -140,3 +141,24 @@ def test_a_hold_that_runs_out_at_the_till_leads_back_to_its_choice(admin_client,
     page = till(admin_client, booking, "cash", form)
     assert "no longer held" in text(page)
     assert wanted.items() <= fields_of(page).items()
+
+
+def test_seats_that_ran_out_at_the_till_keep_their_types_and_the_map_says_it_once(admin_client, show, child):
+    booking = hold(admin_client, show, "A1", "A2", "A3")
+    till(admin_client, booking, "update", **{f"type_{each.id}": child.id for each in booking.lines.all()[1:]})
+    form = open_form(admin_client, address("till", booking.id))
+    pass_deadline(booking)
+    hold_seats(show, "A3")
+    page = till(admin_client, booking, "cash", form)
+    assert text(page).count("no longer held") == 1
+    assert re.search(r"Ticked: .*Seat 1; .*Seat 2\. No longer free: [^.;]*Seat 3\.", text(page))
+    refused = ask(admin_client, show, "A1", "A2", "A3", again=fields_of(page)["again"])
+    new = hold(admin_client, show, "A1", "A2", "A4", again=fields_of(refused)["again"])
+    assert [each.ticket_type.name for each in new.lines.order_by("seat")] == ["Adult", "Child", "Child"]
+
+
+def test_an_exchange_that_ran_out_leads_back_to_the_booking_and_not_to_a_new_sale(admin_client, show):
+    old = buy(hold_seats(show, "A1"))
+    pass_deadline(new := move(old, make_show(price=4000), "A1", difference="pay_link"))
+    page = admin_client.get(address("till", new.id), follow=True)
+    assert (page.redirect_chain[-1][0], "move them again" in text(page)) == (url_of(old), True)

@@ -1,8 +1,5 @@
 """The show page starts from what the buyer chose, and can be loaded again after a refusal."""
 
-import re
-from html import unescape
-
 import pytest
 
 from bookings.models import Booking
@@ -80,36 +77,6 @@ def test_an_open_page_can_learn_that_its_hold_has_ended(ann, bob, show):
     assert ann.client.get(path).json() == {"seconds": 0, "places": []}
     lost = ann.submit(page, "seats")
     assert (lost.status, "You are holding" in lost.text) == (409, False)
-
-
-def choose_again(visitor, booking):
-    page = visitor.get(booking.get_absolute_url())
-    return visitor.get(unescape(re.search(r'href="([^"]*)">Choose again', page.html)[1]))
-
-
-def test_choosing_again_after_the_hold_ran_out_starts_from_its_zone_and_types(ann, show, reduced):
-    zone = str(show.venue.zones.get(name="Floor").id)
-    ann.submit(ann.open(show), "quantity", zone=zone, quantity="2", **{reduced: "1"})
-    pass_deadline(booking := Booking.objects.get())
-    assert fields(choose_again(ann, booking), "zone", "quantity", reduced) == [zone, "2", "1"]
-
-
-def test_choosing_again_ticks_the_seats_that_are_still_free(ann, show):
-    ann.choose(ann.open(show), "A1", "A2")
-    pass_deadline(booking := Booking.objects.get())
-    hold_seats(show, "A1")
-    page = choose_again(ann, booking)
-    assert ("disabled" in page.seat("A1"), page.forms["seats"].values["seat"]) == (
-        True,
-        [page.seat("A2")["value"]],
-    )
-    assert ann.submit(page, "seats").state == "held"
-
-
-@pytest.mark.parametrize("query", ["1&seat=x", "1&seat=0", f"1&seat={'9' * 30}", "%22%3E%3Cb%3E%00&zone=%00"])
-def test_a_damaged_link_to_a_choice_shows_the_page(ann, show, query):
-    page = ann.get(f"{show.get_absolute_url()}?quantity={query}")
-    assert (page.status, "seat" in page.forms["seats"].values, '"><b>' in page.html) == (200, False, False)
 
 
 @pytest.mark.parametrize("form", ["seats", "quantity"])

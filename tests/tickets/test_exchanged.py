@@ -34,7 +34,7 @@ def test_cash_that_moved_to_a_cancelled_show_is_to_be_collected(post, client):
     run_sweeps()
     post.deliver()
     assert "You are due €25.00. Please collect" in words(post.received[-1])
-    assert "Please collect it at the box office." in client.get(new.get_absolute_url()).text
+    assert "Please collect the money at the box office." in client.get(new.get_absolute_url()).text
     mark_paid_by_hand(refund=Refund.objects.get(status="failed"), staff_id=clerk())
     assert "Paid back by the box office." in client.get(new.get_absolute_url()).text
 

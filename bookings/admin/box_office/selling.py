@@ -1,7 +1,6 @@
 """Choosing a show and its places, to sell them or to block them."""
 
 import re
-from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -22,8 +21,9 @@ from bookings.inventory import blocking, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.counting import count_places
+from bookings.inventory.held import held_by
 from bookings.models import Booking, Place
-from bookings.views import charts, quantities
+from bookings.views import again, charts, quantities
 from bookings.views.buyers import whole_number
 from venues.plans.changes import counted
 from venues.times import to_wall_clock
@@ -48,7 +48,10 @@ def choose_show(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def hall(request: HttpRequest, show_id: int) -> HttpResponse:
-    """`sale` names a hold whose places are being changed. So does `form`, the nonce that made it."""
+    """`sale` names a hold whose places are being changed. So does `form`, the nonce that made it.
+
+    `again` names one that has run out.
+    """
     catalog = staff_catalog(show_id)
     live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
     named = Q(id=as_id(request.GET.get("sale")) or 0)
@@ -57,11 +60,17 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     changing = _open_sales(show_id).filter(named).first()
     left_open = None if changing else _last_sale(request, show_id)
     own = _seats_of(changing)
-    ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or own
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
-    asked: dict[str, Any] = request.GET.dict()
-    if changing and "zone" not in asked:
-        asked = quantities.form_of_booking(changing, catalog)
+    earlier = (
+        None
+        if changing
+        else again.earlier_hold(as_id(request.GET.get("again")), catalog, snapshot.free_seats)
+    )
+    ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or (earlier.free if earlier else own)
+    asked = request.GET.dict()
+    start = held_by(changing) if changing else earlier and earlier.held
+    if start and "zone" not in asked:
+        asked = quantities.form_of_hold(start, catalog)
     default = quantities.default_area(areas, snapshot)
     kept_off = blocking.standing_kept_off(show_id).values("zone_id", "zone__name")
     return screen(
@@ -71,6 +80,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         closed=sale.explain(sale.state_for(catalog, catalog.show, timezone.now()), catalog.show),
         changing=changing,
         left_open=left_open,
+        earlier=earlier,
         asked=asked,
         nonce=changing.buyer if changing else new_nonce(),
         figures=seat_map.figures(show_id),
@@ -116,8 +126,8 @@ def hold(request: HttpRequest, show_id: int) -> HttpResponse:
     else:
         request.session[LAST_SALE] = booking.id
         return go("till", booking.id)
-    again = ("seat", "section", "sale", "zone", "quantity", "wheelchairs", "groups")
-    fields = {key: each for key, each in request.POST.lists() if key.startswith(again)}
+    kept = ("seat", "section", "sale", "again", "zone", "quantity", "wheelchairs", "groups")
+    fields = {key: each for key, each in request.POST.lists() if key.startswith(kept)}
     if left_open := _sale_gone_back_from(request, show_id):
         fields["sale"] = [str(left_open.id)]
     return go("hall", show_id, **fields)
@@ -137,7 +147,8 @@ def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
         blocked = common.blocks_on(catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED))
-        booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids)
+        had = again.tickets_of(catalog.show, as_id(request.POST.get("again")))
+        booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had)
         if blocked:
             history.record(booking.id, "blocked_seats_taken", "; ".join(blocked), staff_id=buyer.staff_id)
         return booking

@@ -23,12 +23,10 @@ from bookings.admin.show_form import WallClockField
 from bookings.checkout import amending, counter, handover
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import freeing
-from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking, Payment
 from bookings.roles import MAY_COMP
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField, changes_in
-from bookings.views.quantities import form_of_booking
 from venues.emails import EmailField
 from venues.money import format_money, to_major, to_minor
 from venues.times import from_wall_clock, to_wall_clock
@@ -56,8 +54,11 @@ def till(request: HttpRequest, booking_id: int) -> HttpResponse:
     try:
         return _act(request, booking)
     except Refused as refusal:
-        messages.error(request, str(refusal))
-        return _page(request, booking_or_404(booking_id), refusal)
+        booking = booking_or_404(booking_id)
+        # The page that follows an unsold hold says itself that it has ended.
+        if booking.confirmed_at or not isinstance(refusal, HoldEnded):
+            messages.error(request, str(refusal))
+        return _page(request, booking, refusal)
 
 
 def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
@@ -165,16 +166,22 @@ def _usual_deadline(booking: Any) -> datetime:
     return usual if usual > booking.now + COLLECT_BEFORE else booking.show.ends_at
 
 
+def _after_the_hold(request: HttpRequest, booking: Booking) -> HttpResponse:
+    ended = f"Booking {booking} is no longer held, so take no money for it."
+    if booking.confirmed_at:
+        messages.warning(request, ended)
+        return redirect(url_of(booking))
+    if booking.replaces:
+        messages.warning(request, f"{ended} It was an exchange of this booking's tickets: move them again.")
+        return redirect(url_of(booking.replaces))
+    return go("hall", booking.show_id, again=booking.id)
+
+
 def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None) -> HttpResponse:
     if booking.status == Booking.Status.CONFIRMED:
         return go("done", booking.id)
     if not common.is_live_hold(booking):
-        messages.warning(request, f"Booking {booking} is no longer held, so take no money for it.")
-        if booking.confirmed_at:
-            return redirect(url_of(booking))
-        return go(
-            "hall", booking.show_id, **form_of_booking(booking, catalog_by_id(booking.show_id).for_staff)
-        )
+        return _after_the_hold(request, booking)
     extras = list(booking.extra_lines.select_related("variant__extra"))
     basket = lines_of(booking, list(booking.lines.all()), extras, by_staff=True)
     counts = Counter(extra.variant_id for extra in extras)
