@@ -1,18 +1,19 @@
 """Choosing again after a hold has run out. A cookie names the hold, so it outlasts a wait in the queue."""
 
-from collections.abc import Container
+from collections.abc import Set
 from contextlib import suppress
 from typing import NamedTuple
 
 from django.core.signing import BadSignature, TimestampSigner
-from django.db.models.functions import Now
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from bookings.checkout.choices import Had
+from bookings.inventory.blocking import is_blocked
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.held import Held, held_by
-from bookings.models import Booking, Line
+from bookings.models import Booking, Line, Payment, Place
 from bookings.views import buyers, presale
 from bookings.views.booking import booking_or_404
 from bookings.views.pages import SeeOther
@@ -24,61 +25,76 @@ KEPT_SECONDS = 24 * 3600
 
 
 class Earlier(NamedTuple):
-    booking: Booking
     held: Held
     # Its seats that can be had again, and the names of those and of the others.
     free: list[int]
     free_names: str
     gone_names: str
+    has_new_prices: bool
     # Extras and gift cards are not taken over: their stock and balance may have changed.
     had_more: bool
+    money_may_come: bool
 
 
 @require_safe
 def choose_again(request: HttpRequest, token: str) -> HttpResponse:
     found = booking_or_404(token)
-    if found.confirmed_at or found.replaces_id:
+    is_live = found.status == Booking.Status.HELD and found.expires_at > timezone.now()
+    if is_live or found.confirmed_at or found.replaces_id:
         return SeeOther(found.get_absolute_url())
     path = found.show.get_absolute_url()
     response = SeeOther(path)
     response["Cache-Control"] = "no-store"
-    buyers.set_cookie(response, COOKIE, TimestampSigner(salt=SALT).sign(str(found.id)), path=path)
+    buyers.set_cookie(response, COOKIE, TimestampSigner(salt=SALT).sign(token), path=path)
     if found.code:
         buyers.set_cookie(response, presale.COOKIE, presale.signed(found.code), path=path)
     return response
 
 
-def named_by_cookie(request: HttpRequest) -> int | None:
+def named_by_cookie(request: HttpRequest, show: Show) -> Booking | None:
     if cookie := request.COOKIES.get(COOKIE):
-        with suppress(BadSignature):
-            return int(TimestampSigner(salt=SALT).unsign(cookie, max_age=KEPT_SECONDS))
+        with suppress(BadSignature, Http404):
+            found = booking_or_404(TimestampSigner(salt=SALT).unsign(cookie, max_age=KEPT_SECONDS))
+            return found if found.show_id == show.id else None
     return None
-
-
-def earlier_hold(booking_id: int | None, catalog: Catalog, free_seats: Container[int]) -> Earlier | None:
-    """None if a late payment has bought it after all."""
-    if not booking_id:
-        return None
-    unsold = Booking.objects.filter(show=catalog.show.id, confirmed_at=None, replaces=None)
-    ended = unsold.exclude(status=Booking.Status.HELD, expires_at__gt=Now())
-    if not (booking := ended.filter(id=booking_id).first()):
-        return None
-    held, seats = held_by(booking), catalog.hall.seats
-    had = [seats[each] for each in held.place_ids if each in seats]
-    free = [each.place_id for each in had if each.place_id in free_seats and each.zone_id in catalog.zones]
-    free_names = "; ".join(each.seat.name for each in had if each.place_id in free)
-    gone_names = "; ".join(each.seat.name for each in had if each.place_id not in free)
-    had_more = booking.has_addons and (booking.extra_lines.exists() or booking.gift_uses.exists())
-    return Earlier(booking, held, free, free_names, gone_names, had_more)
-
-
-def tickets_of(show: Show, booking_id: int | None) -> Had:
-    if not booking_id:
-        return ()
-    lines = Line.objects.filter(booking=booking_id, booking__show=show.id, booking__confirmed_at=None)
-    return tuple(lines.order_by("id").values_list("seat_id", "ticket_type_id"))
 
 
 def forget(request: HttpRequest, response: HttpResponseBase, show: Show) -> None:
     if COOKIE in request.COOKIES:
         response.delete_cookie(COOKIE, path=show.get_absolute_url(), samesite="Lax")
+
+
+def paid_after_all(booking: Booking | None) -> Booking | None:
+    """A late payment may have bought the hold since. Choosing again would then buy a second time."""
+    return booking if booking and booking.status == Booking.Status.CONFIRMED else None
+
+
+def earlier_hold(booking: Booking | None, catalog: Catalog, free_seats: Set[int]) -> Earlier | None:
+    if not booking or booking.confirmed_at:
+        return None
+    held, lines = held_by(booking), list(booking.lines.select_related("seat__section").order_by("id"))
+    open_to_them = set(held.place_ids) & free_seats
+    if catalog.is_staff:
+        open_to_them |= {place.id for place in Place.objects.filter(is_blocked(), id__in=held.place_ids)}
+    in_the_hall = [catalog.hall.seats[each] for each in sorted(open_to_them) if each in catalog.hall.seats]
+    free = {each.seat.id: each.place_id for each in in_the_hall if each.zone_id in catalog.zones}
+    seats = [line.seat for line in lines if line.seat]
+    return Earlier(
+        held,
+        free=list(free.values()),
+        free_names="; ".join(str(seat) for seat in seats if seat.id in free),
+        gone_names="; ".join(str(seat) for seat in seats if seat.id not in free),
+        has_new_prices=not all(_is_still_offered(line, catalog) for line in lines),
+        had_more=booking.has_addons and (booking.extra_lines.exists() or booking.gift_uses.exists()),
+        money_may_come=booking.payments.filter(status__in=Payment.UNDECIDED).exists(),
+    )
+
+
+def _is_still_offered(line: Line, catalog: Catalog) -> bool:
+    zone = catalog.zones.get(line.zone_id)
+    offer = zone.offers.get(line.ticket_type_id) if zone else None
+    return offer is not None and offer.amount_minor == line.price_minor + line.discount_minor
+
+
+def tickets_of(booking: Booking | None) -> Had:
+    return tuple(booking.lines.order_by("id").values_list("seat_id", "ticket_type_id")) if booking else ()

@@ -35,14 +35,19 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method != "POST":
         return SeeOther(reverse("show", args=[slug]))
     catalog, code = catalog_and_code(request, slug)
+    if paid := again.paid_after_all(ended := again.named_by_cookie(request, catalog.show)):
+        return _onward(request, catalog, paid.get_absolute_url())
     place_ids: list[int] = []
     try:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
         buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
-        had = again.tickets_of(catalog.show, again.named_by_cookie(request))
         booking = asking.ask_for_seats(
-            catalog=catalog, buyer=buyer, place_ids=place_ids, returning=returning, had=had
+            catalog=catalog,
+            buyer=buyer,
+            place_ids=place_ids,
+            returning=returning,
+            had=again.tickets_of(ended),
         )
     except SeatsTaken as loss:
         gone = sorted(loss.place_ids)
@@ -72,6 +77,8 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method != "POST":
         return SeeOther(reverse("show", args=[slug]))
     catalog, code = catalog_and_code(request, slug)
+    if paid := again.paid_after_all(again.named_by_cookie(request, catalog.show)):
+        return _onward(request, catalog, paid.get_absolute_url())
     sent, returning = attempts.quantity_fields(request.POST), buyers.has_booked(request)
     try:
         buyer, asked = _buyer(request, catalog, code), quantities.read(request.POST, catalog)

@@ -147,10 +147,9 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
     buyer = buyers.buyer_id(request)
     may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
     held = read_held(catalog.show.id, buyer) if may_hold else None
-    earlier = (
-        None if held else again.earlier_hold(again.named_by_cookie(request), catalog, snapshot.free_seats)
-    )
-    start = earlier.held if earlier else held
+    ended = again.named_by_cookie(request, catalog.show)
+    earlier = None if held else again.earlier_hold(ended, catalog, snapshot.free_seats)
+    start, is_personal = earlier.held if earlier else held, bool(held or ended)
     section = request.GET.get("section")
     turn = turns.blanks(request, catalog)
     values, has_turn = {"nonce": buyers.new_random(), **turn}, bool(turn)
@@ -158,6 +157,7 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
     def draw() -> Shell:
         context = _about_the_show(catalog, state, attempt, verdict) | {"held": held, "has_turn": has_turn}
         context |= shortages.about_what_is_left(catalog, snapshot, attempt, held)
+        context["paid_after_all"] = again.paid_after_all(ended)
         if not attempt.problem:
             context["head"] = previews.head_of(catalog, snapshot)
         if state == sale.Sale.OPEN and catalog.zones:
@@ -174,12 +174,14 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
     shells = snapshot.derived.setdefault("shells", {})
     asked = repr((section, attempt, verdict.words, has_turn))
     key = (catalog, state, get_language(), current_organiser(), asked)
-    if start or not (shell := shells.get(key)):
+    if is_personal or not (shell := shells.get(key)):
         shell = draw()
-        if not start and len(shells) < MAX_SHELLS:
+        if not is_personal and len(shells) < MAX_SHELLS:
             shells[key] = shell
     response = shell_page(request, shell, values, refusal=attempt.refusal)
     buyers.recognise(request, response)
+    if not earlier:
+        again.forget(request, response, catalog.show)
     if verdict.has_lapsed:
         presale.forget(response, catalog)
     return response

@@ -13,7 +13,7 @@ from tests.admin.counter import ask, hold, ids, seats_of, till
 from tests.admin.forms import _Fields, open_form, text
 from tests.checkout.steps import add, make_card, make_extra, move
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline
+from tests.helpers import buy, come_back, fresh, hold_seats, make_show, pass_deadline, press, start_paying
 
 pytestmark = pytest.mark.django_db
 
@@ -151,7 +151,7 @@ def test_seats_that_ran_out_at_the_till_keep_their_types_and_the_map_says_it_onc
     hold_seats(show, "A3")
     page = till(admin_client, booking, "cash", form)
     assert text(page).count("no longer held") == 1
-    assert re.search(r"Ticked: .*Seat 1; .*Seat 2\. No longer free: [^.;]*Seat 3\.", text(page))
+    assert re.search(r"No longer free: [^.;]*Seat 3\. Still to be had: .*Seat 1; .*Seat 2\.", text(page))
     refused = ask(admin_client, show, "A1", "A2", "A3", again=fields_of(page)["again"])
     new = hold(admin_client, show, "A1", "A2", "A4", again=fields_of(refused)["again"])
     assert [each.ticket_type.name for each in new.lines.order_by("seat")] == ["Adult", "Child", "Child"]
@@ -161,4 +161,22 @@ def test_an_exchange_that_ran_out_leads_back_to_the_booking_and_not_to_a_new_sal
     old = buy(hold_seats(show, "A1"))
     pass_deadline(new := move(old, make_show(price=4000), "A1", difference="pay_link"))
     page = admin_client.get(address("till", new.id), follow=True)
-    assert (page.redirect_chain[-1][0], "move them again" in text(page)) == (url_of(old), True)
+    assert (page.redirect_chain[-1][0], "Move the tickets again" in text(page)) == (url_of(old), True)
+
+
+def test_a_blocked_seat_that_ran_out_is_ticked_again(admin_client, show):
+    admin_client.post(address("block", show.id), {"seat": ids(show, "A1"), "reason": "house"})
+    pass_deadline(booking := hold(admin_client, show, "A1"))
+    page = admin_client.get(address("till", booking.id), follow=True)
+    assert ("No longer free" in text(page), fields_of(page)["seat"]) == (False, str(ids(show, "A1")[0]))
+
+
+def test_the_map_warns_of_an_online_payment_and_sells_nothing_once_it_has_come(admin_client, show):
+    payment = start_paying(booking := hold_seats(show, "A1"))
+    pass_deadline(booking)
+    page = admin_client.get(address("till", booking.id), follow=True)
+    assert re.search("has begun to pay online.*Enter the name and e-mail address again", text(page))
+    press(payment)
+    come_back(payment)
+    answer = ask(admin_client, show, "A2", again=fields_of(page)["again"])
+    assert ("has been paid online after all" in text(answer), Booking.objects.count()) == (True, 1)

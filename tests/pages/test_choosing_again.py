@@ -4,16 +4,29 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.db.models import F
 from django.utils import timezone
 
 from bookings.checkout import counter
 from bookings.inventory.freeing import expire
+from bookings.inventory.replan import replace_plan
 from bookings.models import Admission, Booking
+from bookings.views.staff_links import page_for
 from tests.checkout.steps import add, clerk, hold_at_counter, make_card, make_code, make_extra, move
-from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline
+from tests.helpers import (
+    buy,
+    come_back,
+    fresh,
+    grid_plan,
+    hold_seats,
+    make_show,
+    pass_deadline,
+    press,
+    start_paying,
+)
 from tests.pages.test_booking_form import priced
-from venues.models import Show
+from venues.models import Price, Show
 
 
 def choose_again(visitor, booking):
@@ -51,7 +64,8 @@ def test_the_seats_come_back_with_their_ticket_types(ann, show, swept):
     if swept:
         expire(show_id=show.id, booking_id=first.id)
     page = choose_again(ann, first)
-    assert re.search("not held yet. Ticked: .*Seat 1; .*Seat 2; .*Seat 3", page.text)
+    assert re.search("Still free: .*Seat 1; .*Seat 2; .*Seat 3. Your earlier choice is filled in", page.text)
+    assert ("have changed" in page.text, "do not pay again" in page.text) == (False, False)
     ann.submit(page, "seats")
     assert (tickets(), latest().total_minor) == ({"A1": "Adult", "A2": "Child", "A3": "Child"}, 4300)
     assert latest() != first
@@ -112,10 +126,10 @@ def test_the_earlier_choice_is_one_buyers_and_ends_with_the_next_hold(ann, bob, 
     assert tickets() == {"B1": "Adult"}
 
 
-@pytest.mark.parametrize("cookie", ["x", "{id}", "{id}:1abc:forged"])
+@pytest.mark.parametrize("cookie", ["x", "{token}", "{token}:1abc:forged"])
 def test_a_cookie_that_we_did_not_sign_names_no_hold(ann, show, cookie):
     pass_deadline(booking := hold_seats(show, "A1"))
-    ann.client.cookies["again"] = cookie.format(id=booking.id)
+    ann.client.cookies["again"] = cookie.format(token=booking.token)
     assert "seat" not in ann.open(show).forms["seats"].values
 
 
@@ -148,3 +162,46 @@ def test_once_the_sale_has_closed_the_page_says_so_in_place_of_the_button(ann, s
     Show.objects.update(sale_closes_at=timezone.now() - timedelta(minutes=1), version=F("version") + 1)
     page = ann.get(booking.get_absolute_url())
     assert ("has closed" in page.text, "Choose again" in page.text) == (True, False)
+
+
+@pytest.mark.parametrize("then", ["seats", "quantity", "reload"])
+def test_a_late_payment_leads_to_its_tickets_and_not_to_a_second_purchase(ann, show, then):
+    payment = start_paying(first := hold_with_types(ann, show, A1=None))
+    pass_deadline(first)
+    page = ann.get(f"{first.get_absolute_url()}again/")
+    assert "If you have just paid, do not pay again" in page.text
+    press(payment)
+    come_back(payment)
+    if then == "reload":
+        assert "Your payment has arrived after all" in ann.open(show).text
+    else:
+        assert ann.submit(page, then).state == "confirmed"
+    assert Booking.objects.count() == 1
+    assert ann.choose(ann.open(show), "B1").state == "held"
+
+
+def test_staff_who_may_not_refund_do_not_get_the_buyers_link_by_choosing_again(ann, show):
+    payment = start_paying(booking := hold_seats(show, "A1"))
+    pass_deadline(booking)
+    staff_link = page_for(User.objects.get(id=clerk()), booking)
+    before = ann.get(f"{staff_link}again/")
+    press(payment)
+    come_back(payment)
+    for page in (before, ann.open(show)):
+        assert (staff_link in page.html, booking.token in page.html) == (True, False)
+
+
+@pytest.mark.parametrize("change", ["dearer", "withdrawn"])
+def test_a_new_price_or_a_withdrawn_type_is_pointed_out(ann, show, change):
+    child = priced(show, "Child", 900)
+    pass_deadline(first := hold_with_types(ann, show, A1=child))
+    prices = Price.objects.filter(ticket_type=child)
+    prices.update(amount_minor=901) if change == "dearer" else prices.delete()
+    assert "Its prices or ticket types have changed" in choose_again(ann, first).text
+
+
+def test_a_seat_that_has_left_the_plan_is_named_and_nothing_is_said_to_be_filled_in(ann, show):
+    pass_deadline(first := hold_with_types(ann, show, A10=None))
+    replace_plan(venue=show.venue, plan=grid_plan(per_row=9))
+    page = choose_again(ann, first)
+    assert re.search(r"No longer free: [^.;]*Row A, Seat 10\. Your hold has ended", page.text)

@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Now
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
@@ -61,11 +61,8 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     left_open = None if changing else _last_sale(request, show_id)
     own = _seats_of(changing)
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
-    earlier = (
-        None
-        if changing
-        else again.earlier_hold(as_id(request.GET.get("again")), catalog, snapshot.free_seats)
-    )
+    ended = None if changing else _ended_hold(request.GET, show_id)
+    earlier = again.earlier_hold(ended, catalog, snapshot.free_seats)
     ticked = list(filter(None, map(as_id, request.GET.getlist("seat")))) or (earlier.free if earlier else own)
     asked = request.GET.dict()
     start = held_by(changing) if changing else earlier and earlier.held
@@ -80,7 +77,9 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         closed=sale.explain(sale.state_for(catalog, catalog.show, timezone.now()), catalog.show),
         changing=changing,
         left_open=left_open,
+        ended=ended,
         earlier=earlier,
+        paid_after_all=again.paid_after_all(ended),
         asked=asked,
         nonce=changing.buyer if changing else new_nonce(),
         figures=seat_map.figures(show_id),
@@ -104,6 +103,12 @@ def _open_sales(show_id: int) -> QuerySet[Booking]:
     return live.filter(channel=Booking.Channel.COUNTER, replaces=None)
 
 
+def _ended_hold(sent: QueryDict, show_id: int) -> Booking | None:
+    named = Booking.objects.filter(id=as_id(sent.get("again")) or 0, show_id=show_id, replaces=None)
+    ended = named.exclude(status=Booking.Status.HELD, expires_at__gt=Now())
+    return ended.first() if "again" in sent else None
+
+
 def _last_sale(request: HttpRequest, show_id: int) -> Booking | None:
     """By login and not by user, because two tills may share an account."""
     booking_id = request.session.get(LAST_SALE)
@@ -117,8 +122,10 @@ def _seats_of(booking: Booking | None) -> list[int]:
 @require_POST
 def hold(request: HttpRequest, show_id: int) -> HttpResponse:
     catalog = staff_catalog(show_id)
+    if paid := again.paid_after_all(ended := _ended_hold(request.POST, show_id)):
+        return go("hall", show_id, again=paid.id)
     try:
-        booking = _hold(request, catalog)
+        booking = _hold(request, catalog, ended)
     except seats.NotTogether as refusal:
         messages.error(request, f"{refusal} Tick “May sit apart” to take them.")
     except Refused as refusal:
@@ -139,7 +146,7 @@ def _sale_gone_back_from(request: HttpRequest, show_id: int) -> Booking | None:
     return last if set(_seats_of(last)) & set(map(as_id, request.POST.getlist("seat"))) else None
 
 
-def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
+def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Booking:
     nonce = common.nonce_in(request.POST)
     if left_open := _sale_gone_back_from(request, catalog.show.id):
         nonce = left_open.buyer
@@ -147,7 +154,7 @@ def _hold(request: HttpRequest, catalog: Catalog) -> Booking:
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
         blocked = common.blocks_on(catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED))
-        had = again.tickets_of(catalog.show, as_id(request.POST.get("again")))
+        had = again.tickets_of(ended)
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had)
         if blocked:
             history.record(booking.id, "blocked_seats_taken", "; ".join(blocked), staff_id=buyer.staff_id)

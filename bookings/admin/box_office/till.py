@@ -167,12 +167,11 @@ def _usual_deadline(booking: Any) -> datetime:
 
 
 def _after_the_hold(request: HttpRequest, booking: Booking) -> HttpResponse:
-    ended = f"Booking {booking} is no longer held, so take no money for it."
     if booking.confirmed_at:
-        messages.warning(request, ended)
+        messages.warning(request, f"Booking {booking} is no longer held, so take no money for it.")
         return redirect(url_of(booking))
     if booking.replaces:
-        messages.warning(request, f"{ended} It was an exchange of this booking's tickets: move them again.")
+        messages.warning(request, "The exchange is no longer held, so take no money. Move the tickets again.")
         return redirect(url_of(booking.replaces))
     return go("hall", booking.show_id, again=booking.id)
 
