@@ -62,7 +62,7 @@ def quantity_fields(form: QueryDict) -> dict[str, str]:
 
 
 def chosen_in(fields: QueryDict) -> Attempt:
-    """From one of the show page's forms, or from a link with the same fields."""
+    """From one of the show page's forms."""
     sent = quantity_fields(fields)
     try:
         ticked = [whole_number(value, "") for value in fields.getlist("seat")[:MAX_TICKETS_PER_BOOKING]]
