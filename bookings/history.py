@@ -7,7 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.utils import translation
 
-from bookings import events, rows
+from bookings import events
+from bookings.db import rows
 from bookings.models import Booking, BookingEvent
 from venues.money import format_money
 

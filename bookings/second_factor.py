@@ -13,7 +13,7 @@ from django_otp.oath import TOTP
 from django_otp.plugins.otp_static.models import StaticDevice, StaticToken
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from bookings import locks
+from bookings.db import locks
 from bookings.errors import Invalid, Outdated, TooMany
 from bookings.models.base import plain_code
 from venues.organiser import current_organiser

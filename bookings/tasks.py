@@ -10,23 +10,24 @@ from django.db import connections
 from django.utils import timezone
 from django_q.models import Schedule
 
-from bookings import heartbeat, lanes, outages
-from bookings.checkout.cancelling import wind_up_shows
-from bookings.checkout.waitlist import make_offers
-from bookings.inventory.freeing import expire_overdue
-from bookings.nudges import WINDOW_SECONDS, nudge_in
+from bookings import sweeps
+from bookings.db import outages
+from bookings.inventory.releases import expire_overdue
+from bookings.mail.sender import is_paused, send_mail
 from bookings.onsale.ordered import serve_requests
 from bookings.onsale.rates import forget_full_buckets
-from bookings.payments.catching_up import catch_up_with_stripe
+from bookings.orders.cancellations import wind_up_shows
+from bookings.orders.waitlist import make_offers
+from bookings.payments.event_feed import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
-from bookings.payments.reconciling import reconcile_payments
-from bookings.payments.refunds import send_refunds
+from bookings.payments.provider_refunds import send_refunds
+from bookings.payments.reconciler import reconcile_payments
 from bookings.privacy.retention import erase_people
-from bookings.tickets.mailing import is_paused, send_mail
-from bookings.upkeep import nightly, pruning
+from bookings.sweeps import WINDOW_SECONDS, nudge_in
+from bookings.upkeep import cleanup, nightly
 
 # In the order in which one leads to the next. Each returns how much it did.
-# One that calls out needs its lane in `bookings.lanes`.
+# One that calls out needs its lane in `bookings.sweeps`.
 SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
     "make_offers": make_offers,
@@ -43,7 +44,7 @@ SWEEPS: dict[str, Callable[[], int]] = {
 }
 HOURLY_SWEEPS: dict[str, Callable[[], int]] = {
     "audit_nightly": nightly.audit_nightly,
-    "prune": pruning.prune,
+    "prune": cleanup.prune,
 }
 # For those that may outlast the cluster's own timeout.
 TIMEOUTS = {"audit_nightly": nightly.LONGEST}
@@ -53,7 +54,7 @@ def run(sweep: str) -> int:
     done = 0
     with _logging_outages():
         done = (SWEEPS | HOURLY_SWEEPS)[sweep]()
-        heartbeat.record_finished(sweep)
+        sweeps.record_finished(sweep)
     return done
 
 
@@ -87,7 +88,7 @@ def install_schedules(*, using: str, **_signal: Any) -> None:
     for sweep in SWEEPS | HOURLY_SWEEPS:
         minutes = 1 if sweep in SWEEPS else 60
         timeout = {"timeout": TIMEOUTS[sweep].seconds} if sweep in TIMEOUTS else {}
-        options = {"q_options": {"cluster": lanes.lane_of(sweep), **timeout}}
+        options = {"q_options": {"cluster": sweeps.lane_of(sweep), **timeout}}
         values: dict[str, Any] = {"func": runner, "args": repr(sweep), "kwargs": repr(options), "repeats": -1}
         values |= {"schedule_type": Schedule.MINUTES, "minutes": minutes}
         first_run = timezone.now() + timedelta(minutes=minutes - 1)

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from bookings.inventory.recent import forget_all
+from bookings.inventory.cache import forget_all
 from tests.catalogs import kept_catalogs  # noqa: F401
 from tests.emptying import django_db_setup  # noqa: F401
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401

@@ -5,10 +5,10 @@ import secrets
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from bookings.checkout import overselling
-from bookings.inventory.editing import Allowance, Charge, lock_for_editing, store_offer
-from bookings.inventory.recent import forget_all
-from bookings.tickets.door import check_in
+from bookings.door.scans import check_in
+from bookings.inventory.cache import forget_all
+from bookings.inventory.edits import Allowance, Charge, lock_for_editing, store_offer
+from bookings.orders import remedies
 from tests.helpers import buy, hold_standing, make_show
 
 
@@ -47,13 +47,13 @@ def scan(show, ticket, door="North", key=None):
 
 
 def ask(show):
-    return overselling.ask_for_volunteers(show_id=show.id, zone_id=floor(show).id, staff_id=usher())
+    return remedies.ask_for_volunteers(show_id=show.id, zone_id=floor(show).id, staff_id=usher())
 
 
 def volunteer(ticket):
-    overselling.volunteer(booking=ticket.booking, ticket_ids=[ticket.id])
+    remedies.volunteer(booking=ticket.booking, ticket_ids=[ticket.id])
 
 
 def remedy(*tickets):
     ids = [ticket.id for ticket in tickets]
-    return overselling.apply_remedy(booking=tickets[0].booking, ticket_ids=ids, staff_id=usher())
+    return remedies.apply_remedy(booking=tickets[0].booking, ticket_ids=ids, staff_id=usher())

@@ -6,15 +6,15 @@ from datetime import timedelta
 from django.utils import timezone
 
 from bookings import tasks
-from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.holding import hold
-from bookings.checkout.opening import Buyer
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.places import publish_show
 from bookings.models import Booking, Payment, SandboxSession
+from bookings.orders.choices import choose_seats, choose_standing
+from bookings.orders.holds import hold
+from bookings.orders.new_bookings import Buyer
 from bookings.payments import sandbox
-from bookings.payments.reconciling import buyer_returned
-from bookings.payments.starting import start_payment
+from bookings.payments.pay_pages import start_payment
+from bookings.payments.reconciler import buyer_returned
 from tests.factories import PriceFactory, ShowFactory, VenueFactory, ZoneFactory
 from venues.plans.plan import Plan, PlanSeat, PlanZone, Shape
 from venues.plans.store import store_plan

@@ -15,12 +15,12 @@ from hypothesis.stateful import (
 )
 
 from bookings.audit import run_audit
-from bookings.checkout.amending import change_ticket_types
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.errors import HoldEnded, Refused, Unavailable
 from bookings.inventory.availability import get_availability
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking, Payment, SandboxRefund, SandboxSession
+from bookings.orders.amendments import change_ticket_types
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import (
     come_back,

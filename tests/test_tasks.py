@@ -11,10 +11,9 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from django_q.models import OrmQ, Schedule
 
-from bookings import leases, nudges, tasks
+from bookings import sweeps, tasks
 from bookings.audit import run_audit
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking
+from bookings.db import leases
 from bookings.models import (
     Booking,
     BookingEvent,
@@ -26,8 +25,10 @@ from bookings.models import (
     Ticket,
     WaitlistEntry,
 )
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking
 from bookings.payments.provider import ProviderUnavailable
-from bookings.payments.refunds import record_refunds
+from bookings.payments.provider_refunds import record_refunds
 from bookings.payments.sandbox import Sandbox
 from tests.helpers import buy, fresh, hold_seats, make_show, pass_deadline, press, run_sweeps, start_paying
 from tests.privacy.steps import put_in_the_past
@@ -145,7 +146,7 @@ def test_migrating_installs_each_sweep_once_and_brings_back_a_deleted_one():
 def test_a_nudge_is_queued_after_the_commit_and_runs_its_sweep(
     monkeypatch, django_capture_on_commit_callbacks
 ):
-    monkeypatch.setattr(nudges, "_quiet_until", {})
+    monkeypatch.setattr(sweeps, "_quiet_until", {})
     show = make_show(price=0)
     with django_capture_on_commit_callbacks(execute=True):
         buy(hold_seats(show, "A1"))

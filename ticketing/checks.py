@@ -9,8 +9,8 @@ from django.core import checks
 from django.db import Error as DatabaseError
 
 from bookings import modes
-from bookings.heartbeat import minutes_without_tasks
 from bookings.payments.attention import unpaid_bookings
+from bookings.sweeps import minutes_without_tasks
 from bookings.tickets.pdf.system_font import find_cjk_font
 from ticketing import database
 

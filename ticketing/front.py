@@ -20,7 +20,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import translation
 
-from bookings import outages
+from bookings.db import outages
 from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
 from venues.organiser import Organiser, last_known_organiser

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from bookings import outages
+from bookings.db import outages
 from ticketing.database import has_pending_migrations
 
 # Anyone may ask for the health check, so the disks are not tried each time.

@@ -5,7 +5,7 @@ import re
 
 from django.http import HttpRequest, HttpResponseBase
 
-from bookings.views.addresses import comes_from_trusted_proxy
+from bookings.views.buyers import comes_from_trusted_proxy
 from ticketing import logs
 from ticketing.middleware import Handler
 

@@ -146,7 +146,7 @@ ORGANISER_SECONDS = 3.0
 Q_CLUSTER = {
     "name": "ticketing",
     "orm": "default",
-    "workers": 4,  # one for each of `bookings.lanes`
+    "workers": 4,  # one for each of `bookings.sweeps`
     "timeout": 120,
     # When a task whose worker was killed is taken again.
     "retry": 600,

@@ -16,9 +16,9 @@ from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.records import local_time
 from bookings.admin.troubles import REMEDIES, RETRY_MAIL, Remedy, Trouble, visible_breaches, visible_troubles
 from bookings.errors import Refused
+from bookings.mail.sender import held_up_mail
 from bookings.models import Booking, Mail, Payment, Refund
 from bookings.payments.attention import retry_mail, review_state, troubled_mail
-from bookings.tickets.mailing import held_up_mail
 from venues.money import format_money
 from venues.plans.changes import counted
 

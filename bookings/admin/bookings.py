@@ -14,8 +14,8 @@ from bookings.admin import refunding
 from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import badge, link, may_view, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter, local_time
-from bookings.checkout.refunding import refundable_minor
 from bookings.models import Booking, Mail, Payment, Refund
+from bookings.orders.refunds import refundable_minor
 from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
 

@@ -7,10 +7,10 @@ from django.urls import URLPattern
 
 from bookings.admin.changes import everyone_without_address
 from bookings.admin.pages import page, staff_path, url_of
-from bookings.checkout import cancelling
-from bookings.checkout.winding_up import outlook, progress
 from bookings.errors import Refused
 from bookings.models import Refund
+from bookings.orders import cancellations
+from bookings.orders.cancellations import outlook, progress
 from bookings.roles import MAY_REFUND
 from venues.models import Show
 from venues.money import format_money
@@ -23,11 +23,11 @@ def cancel_show(request: HttpRequest, show_id: int) -> HttpResponse:
     if show.status == Show.Status.CANCELLED:
         return redirect("admin:cancellation", show.id)
     if show.status == Show.Status.DRAFT:
-        messages.info(request, cancelling.NEVER_ON_SALE)
+        messages.info(request, cancellations.NEVER_ON_SALE)
         return redirect(url_of(show))
     if "confirmed" in request.POST:
         try:
-            cancelling.cancel_show(show_id=show.id)
+            cancellations.cancel_show(show_id=show.id)
         except Refused as refusal:
             messages.error(request, str(refusal))
         else:

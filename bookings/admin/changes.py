@@ -12,12 +12,12 @@ from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from bookings import locks
 from bookings.admin.pages import link, may_view, page, staff_path
-from bookings.checkout.rescheduling import announce_change, concerned_by
+from bookings.audience import PARTS, audience_of
+from bookings.db import locks
 from bookings.errors import Refused
 from bookings.models import Booking
-from bookings.tickets.audience import PARTS, audience_of
+from bookings.orders.show_changes import announce_change, concerned_by
 from bookings.tickets.changes import Difference
 from venues.models import Show
 from venues.plans.changes import counted

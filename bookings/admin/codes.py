@@ -18,11 +18,10 @@ from bookings.admin.downloads import download
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
 from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import View, link, staff_path, url_of
-from bookings.checkout.code_making import add_named_code, add_unique_codes
-from bookings.checkout.codes import MAX_CODES_AT_ONCE
-from bookings.inventory import counters
+from bookings.inventory import stock
 from bookings.models import Booking, Bucket, Code, Line, Promotion, Ticket
 from bookings.models.base import plain_code
+from bookings.orders.codes import MAX_CODES_AT_ONCE, add_named_code, add_unique_codes
 from bookings.reports.exports import in_batches
 from bookings.reports.sheets import Sheet
 from venues.models import Show
@@ -168,7 +167,7 @@ class CodeAdmin(GuardedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         if obj.counter:
-            counters.resize(obj.counter, form.cleaned_data["uses"])
+            stock.resize(obj.counter, form.cleaned_data["uses"])
 
     def used_by(self, row: Code) -> QuerySet[Booking]:
         return Booking.objects.filter(code=row)

@@ -17,10 +17,10 @@ from django.views.decorators.http import require_POST, require_safe
 from bookings.admin import door_answers
 from bookings.admin.guarded import as_id
 from bookings.admin.pages import View
+from bookings.door import guests, scans
 from bookings.errors import Invalid, Refused
 from bookings.models import Scan
 from bookings.roles import MAY_ADMIT
-from bookings.tickets import door, guests
 from venues.models import Show
 
 # A show that runs late is still offered, and so are the next few dates.
@@ -71,7 +71,7 @@ def choose(request: HttpRequest) -> HttpResponse:
     name, chosen, problem = request.GET.get("door", ""), as_id(request.GET.get("show")), ""
     if chosen:
         try:
-            query = urlencode({"door": door.door_name(name)})
+            query = urlencode({"door": scans.door_name(name)})
             return redirect(f"{reverse('admin:door_scanner', args=[chosen])}?{query}")
         except Invalid as refusal:
             problem = str(refusal)
@@ -95,7 +95,7 @@ def _likeliest(shows: list[Show], now: datetime) -> int | None:
 def scanner(request: HttpRequest, show_id: int) -> HttpResponse:
     show = _show(show_id)
     try:
-        name = door.door_name(request.GET.get("door", ""))
+        name = scans.door_name(request.GET.get("door", ""))
     except Invalid:
         return redirect(f"{reverse('admin:door')}?show={show.id}")
     now = timezone.now()
@@ -114,9 +114,9 @@ def scanner(request: HttpRequest, show_id: int) -> HttpResponse:
 def scan(request: HttpRequest, show_id: int) -> HttpResponse:
     """Takes a `code`, or the id of a `ticket` that the search found."""
     show, sent = _show(show_id), request.POST
-    made = door.check_in(
+    made = scans.check_in(
         show_id=show.id,
-        ticket_id=as_id(sent.get("ticket")) or door.ticket_with_code(sent.get("code", "")),
+        ticket_id=as_id(sent.get("ticket")) or scans.ticket_with_code(sent.get("code", "")),
         door=sent.get("door", ""),
         key=sent.get("key", ""),
         staff_id=request.user.pk or 0,
@@ -127,7 +127,7 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
 @require_POST
 def undo(request: HttpRequest, show_id: int) -> HttpResponse:
     made = get_object_or_404(Scan, show_id=show_id, id=as_id(request.POST.get("scan")) or 0)
-    door.undo(scan=made, staff_id=request.user.pk or 0)
+    scans.undo(scan=made, staff_id=request.user.pk or 0)
     made.refresh_from_db()
     return JsonResponse(door_answers.answer(made, _show(show_id)))
 

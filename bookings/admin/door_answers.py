@@ -5,11 +5,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from bookings.door import guests
+from bookings.door.scans import admissions
 from bookings.models import Booking, Scan, Ticket
 from bookings.models.base import plain_code
-from bookings.tickets import guests
-from bookings.tickets.door import admissions
-from bookings.tickets.wording import extras_of, ticket_kind
+from bookings.tickets.phrases import extras_of, ticket_kind
 from venues.models import Show
 from venues.times import format_local, to_wall_clock
 

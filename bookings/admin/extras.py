@@ -11,10 +11,10 @@ from django.utils.html import format_html_join
 from bookings.admin import addon_forms
 from bookings.admin.changes import preview_or_tell
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
-from bookings.checkout.rescheduling import coming_shows
 from bookings.errors import Refused
-from bookings.inventory import counters
+from bookings.inventory.stock import make_counters, resize
 from bookings.models import Booking, Counter, Extra, ExtraLine, Variant
+from bookings.orders.show_changes import coming_shows
 from bookings.tickets.changes import Difference
 from venues.money import format_money, to_major
 
@@ -176,10 +176,10 @@ def _new_names(form: Any, variants: Any) -> list[Difference]:
 
 def _store(variant: Variant, stock: int | None) -> None:
     if stock is not None and not variant.pk:
-        (variant.counter,) = counters.make_counters(stock)
+        (variant.counter,) = make_counters(stock)
     elif stock is not None and variant.counter and stock != variant.counter.total:
         try:
-            counters.resize(variant.counter, stock)
+            resize(variant.counter, stock)
         except Refused as refusal:
             raise Refused(f"{variant}: {refusal}") from refusal
     variant.save()

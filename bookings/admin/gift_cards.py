@@ -17,7 +17,7 @@ from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.records import RecordAdmin
 from bookings.errors import Refused
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import GiftCard, GiftEntry
 from bookings.models.base import plain_code
 from bookings.reports.scope import venue_timezones
@@ -83,7 +83,7 @@ def _require_same(data: dict[str, Any], **card: Any) -> None:
 def issue(request: HttpRequest) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
         details = {name: data[name] for name in ("amount_minor", "currency", "nonce", "note", "method")}
-        card = gifts.issue(**details, staff_id=request.user.pk)
+        card = gift_cards.issue(**details, staff_id=request.user.pk)
         _require_same(data, card__currency=data["currency"], card__note=data["note"])
         messages.success(request, f"Gift card {card} is ready to print.")
         return redirect("admin:print_gift_card", card.id)
@@ -99,7 +99,7 @@ def adjust(request: HttpRequest, card_id: int) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
         assert request.user.pk
         details = {name: data[name] for name in ("amount_minor", "nonce", "method")}
-        gifts.adjust(card=card, **details, staff_id=request.user.pk)
+        gift_cards.adjust(card=card, **details, staff_id=request.user.pk)
         _require_same(data, card=card)
         card.refresh_from_db()
         messages.success(request, f"The balance is now {format_money(card.balance_minor, card.currency)}.")

@@ -15,10 +15,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html
 from psycopg.errors import UniqueViolation
 
-from bookings import locks
 from bookings.admin import home
 from bookings.admin.changes import Unconfirmed
 from bookings.admin.pages import link, url_of
+from bookings.db import locks
 from bookings.errors import Outdated, Refused
 
 # A page that explains why something cannot be deleted names this many of its users.

@@ -14,12 +14,12 @@ from django.utils.html import format_html
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.report_pictures import day_chart
 from bookings.admin.troubles import visible_breaches, visible_troubles
-from bookings.heartbeat import minutes_without_tasks
-from bookings.inventory.counting import count_places
+from bookings.inventory.availability import count_places
 from bookings.reports.houses import todays_shows, with_houses
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.takings import Row, takings
 from bookings.roles import MAY_ADMIT, MAY_REPORT, MAY_SELL
+from bookings.sweeps import minutes_without_tasks
 from venues.models import Price, Production, Seat, Show, TicketType, Venue, Zone
 
 COMING_UP = 8

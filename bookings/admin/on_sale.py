@@ -11,9 +11,9 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils import timezone
 
-from bookings import locks
 from bookings.admin import on_sale_pictures as pictures
 from bookings.admin.pages import may_view, page, staff_path, url_of
+from bookings.db import locks
 from bookings.errors import Refused
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.sale import explain, sale_state

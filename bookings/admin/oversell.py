@@ -13,12 +13,12 @@ from django.views.decorators.http import require_POST, require_safe
 from bookings.admin.guarded import as_id
 from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import page, staff_path
-from bookings.checkout import overselling
+from bookings.door.guests import expected
 from bookings.errors import Refused
-from bookings.inventory.standing import oversold_rooms
+from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Booking, Remedy
+from bookings.orders.remedies import apply_remedy, ask_for_volunteers, awaiting_remedy
 from bookings.roles import MAY_REFUND
-from bookings.tickets.guests import expected
 from venues.models import Show
 from venues.money import format_money
 from venues.plans.changes import counted
@@ -39,9 +39,7 @@ def urls() -> list[URLPattern]:
 @require_safe
 def overview(request: HttpRequest, show_id: int) -> HttpResponse:
     show = get_object_or_404(Show, id=show_id)
-    waiting = overselling.awaiting_remedy(show.id).select_related(
-        "booking", "line__zone", "line__ticket_type"
-    )
+    waiting = awaiting_remedy(show.id).select_related("booking", "line__zone", "line__ticket_type")
     by_booking = groupby(waiting.order_by("booking_id", "id"), lambda ticket: ticket.booking)
     parties = [(booking, list(tickets)) for booking, tickets in by_booking]
     # Those who stand at the door come first, then volunteers in the order of their offers.
@@ -72,9 +70,7 @@ def ask(request: HttpRequest, show_id: int) -> HttpResponse:
     show = get_object_or_404(Show, id=show_id)
     try:
         zone_id = as_id(request.POST.get("zone")) or 0
-        mails = overselling.ask_for_volunteers(
-            show_id=show.id, zone_id=zone_id, staff_id=request.user.pk or 0
-        )
+        mails = ask_for_volunteers(show_id=show.id, zone_id=zone_id, staff_id=request.user.pk or 0)
         messages.success(request, f"Buyers can now volunteer. Being sent: {counted(mails, 'mail')}.")
     except Refused as refusal:
         messages.error(request, str(refusal))
@@ -88,9 +84,7 @@ def remedy(request: HttpRequest, show_id: int) -> HttpResponse:
     outcome = Outcome(booking, request.user.pk)
     before = set(Remedy.objects.filter(ticket__booking=booking).values_list("id", flat=True))
     try:
-        remedies = overselling.apply_remedy(
-            booking=booking, ticket_ids=ticket_ids, staff_id=request.user.pk or 0
-        )
+        remedies = apply_remedy(booking=booking, ticket_ids=ticket_ids, staff_id=request.user.pk or 0)
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("admin:oversell", show_id)

@@ -2,9 +2,9 @@
 
 from django.db.models.functions import Now
 
-from bookings import locks
-from bookings.checkout.seat_labels import save_plan
+from bookings.db import locks
 from bookings.errors import Outdated
+from bookings.orders.show_changes import save_plan
 from venues.models import PlanProposal
 from venues.plans.changes import Changes
 from venues.plans.plan import Plan

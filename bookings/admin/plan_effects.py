@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from bookings.inventory.replan import booked_among, shows_that_follow
+from bookings.inventory.edits import booked_among, shows_that_follow
 from bookings.models import Booking, Place
 from venues.models import Show, Venue
 from venues.plans.changes import Changes

@@ -15,9 +15,9 @@ from bookings.admin.pages import may_view, page, url_of
 from bookings.admin.plan_applying import apply_proposal
 from bookings.admin.plan_effects import places_in_the_way, touched_shows
 from bookings.admin.plan_export import figure
-from bookings.checkout import seat_labels
 from bookings.errors import Refused
 from bookings.models import Booking
+from bookings.orders import show_changes
 from venues.models import PlanProposal, Venue
 from venues.plans.changes import Changes, compare, counted
 from venues.plans.overview import changed_seats
@@ -85,7 +85,7 @@ def _describe(venue: Venue, plan: Plan) -> dict[str, Any]:
         "fits_builder": len(plan.seats) <= MAX_BUILDER_SEATS,
         "changes": changes.lines,
         "sections": _by_section(changes) if current.seats else [],
-        "warnings": plan.warnings + seat_labels.preview(venue, plan),
+        "warnings": plan.warnings + show_changes.preview(venue, plan),
         "touched": touched,
         "in_the_way": places_in_the_way(shows=[each.show for each in touched], changes=changes),
         # In a first plan every seat is new, and marks would only hide the zones.

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.db.models import Count, Q
 
-from bookings.inventory.editing import Allowance, Charge, allowances_of
+from bookings.inventory.edits import Allowance, Charge, allowances_of
 from venues.models import Show, TicketType, Zone
 from venues.models.halls import MAX_PLACES
 from venues.money import to_major, to_minor

@@ -12,8 +12,8 @@ from bookings.admin.pages import page
 from bookings.errors import Refused
 from bookings.models import DataRequest
 from bookings.privacy import kinds
-from bookings.privacy.erasing import erase_person, what_waits
-from bookings.privacy.exporting import export_person
+from bookings.privacy.erasure import erase_person, what_waits
+from bookings.privacy.export import export_person
 from bookings.privacy.traces import Traces, find_traces, other_spellings
 from bookings.roles import MAY_ERASE
 from venues.emails import EmailField

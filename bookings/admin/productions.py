@@ -12,8 +12,8 @@ from django.utils.html import format_html
 from bookings.admin.changes import preview_or_tell, renamed
 from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, VersionedForm
 from bookings.admin.pages import link
-from bookings.checkout.rescheduling import coming_shows
 from bookings.models import Line, Promotion
+from bookings.orders.show_changes import coming_shows
 from venues import pictures
 from venues.models import Production, Show, TicketType
 

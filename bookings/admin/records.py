@@ -11,7 +11,7 @@ from django.http import HttpRequest
 from bookings.admin.guarded import as_id
 from bookings.admin.pages import badge
 from bookings.models import Booking
-from bookings.tickets.searching import find_bookings
+from bookings.tickets.search import find_bookings
 from venues.models import Show
 from venues.times import STAMP, format_local
 

@@ -12,10 +12,10 @@ from bookings.admin.nonces import OnceForm
 from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.price_grid import MoneyField
-from bookings.checkout import refunding
-from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Refused
 from bookings.models import Booking, Ticket
+from bookings.orders import refunds
+from bookings.orders.refunds import PAID_AT_COUNTER
 from bookings.roles import MAY_REFUND
 from venues.money import format_money, to_minor
 from venues.plans.changes import counted
@@ -82,7 +82,7 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
             return _confirm_tickets(request, booking, "Refund tickets", effect, chosen, form)
         outcome = Outcome(booking, request.user.pk)
         try:
-            amount = refunding.refund_tickets(
+            amount = refunds.refund_tickets(
                 booking=booking,
                 ticket_ids=[ticket.id for ticket in chosen],
                 keep_off_sale=keep,
@@ -113,7 +113,7 @@ def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
         if "confirmed" in request.POST:
             outcome = Outcome(booking, request.user.pk)
             try:
-                refunding.refund_amount(
+                refunds.refund_amount(
                     booking=booking, amount_minor=amount, nonce=nonce, staff_id=request.user.pk
                 )
             except Refused as refusal:
@@ -136,7 +136,7 @@ def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
     if "confirmed" in request.POST:
         outcome = Outcome(booking, request.user.pk)
         try:
-            refunding.cancel_booking(booking=booking, staff_id=request.user.pk)
+            refunds.cancel_booking(booking=booking, staff_id=request.user.pk)
         except Refused as refusal:
             messages.error(request, str(refusal))
             return redirect(url_of(booking))
@@ -146,7 +146,7 @@ def cancel_booking(request: HttpRequest, booking_id: int) -> HttpResponse:
     if booking.status != Booking.Status.CONFIRMED:
         messages.info(request, f"This booking is {booking.status}, so there is nothing to cancel.")
         return redirect(url_of(booking))
-    tickets = refunding.valid_tickets(booking)
+    tickets = refunds.valid_tickets(booking)
     effect = "All its tickets stop being valid, and their places go back on sale."
     if any(ticket.admitted_at for ticket in tickets):
         effect += USED_STAYS_OFF
@@ -161,7 +161,7 @@ def _describe(ticket: Ticket, booking: Booking) -> str:
 
 
 def _left(booking: Booking) -> int:
-    return refunding.refundable_minor(list(booking.payments.all()))
+    return refunds.refundable_minor(list(booking.payments.all()))
 
 
 def _confirm_tickets(
@@ -172,7 +172,7 @@ def _confirm_tickets(
     tickets: list[Ticket],
     form: forms.Form | None,
 ) -> HttpResponse:
-    back = refunding.reckon(booking, tickets)
+    back = refunds.reckon(booking, tickets)
     items = [_describe(ticket, booking) for ticket in tickets]
     items += [f"{extra} · {format_money(extra.price_minor, booking.currency)}" for extra in back.extras]
     if back.extras:

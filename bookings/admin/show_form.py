@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from bookings.admin.guarded import VersionedForm
 from bookings.admin.price_grid import PriceGrid
-from bookings.checkout.rescheduling import has_takers, times_that_follow
-from bookings.inventory.editing import Allowance, Charge
+from bookings.inventory.edits import Allowance, Charge
 from bookings.onsale.controls import NEED_A_ROOM
+from bookings.orders.show_changes import has_takers, times_that_follow
 from venues.models import Show, Venue
-from venues.scheduling import free_slug, refuse_overlap
+from venues.slots import free_slug, refuse_overlap
 from venues.times import from_wall_clock, to_wall_clock
 
 TIMES = ("starts_at", "ends_at", "sale_opens_at", "sale_closes_at")

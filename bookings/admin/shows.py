@@ -15,20 +15,20 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
-from bookings import locks
 from bookings.admin import cancelling, changes, on_sale, oversell
 from bookings.admin.guarded import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.show_form import TIMES, ShowForm, WallClockField
-from bookings.checkout.rescheduling import move_deadlines, move_presales, reopen_used_tickets
+from bookings.db import locks
 from bookings.errors import Refused
-from bookings.inventory.counting import count_places
-from bookings.inventory.editing import lock_for_editing, store_offer
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.availability import count_places
+from bookings.inventory.edits import lock_for_editing, store_offer
+from bookings.inventory.places import publish_show
 from bookings.inventory.sale import Sale, explain, sale_state
 from bookings.models import Promotion
+from bookings.orders.show_changes import move_deadlines, move_presales, reopen_used_tickets
 from bookings.tickets.changes import time_differences, times_of
-from bookings.tickets.giving_back import cancellation_deadline
+from bookings.tickets.wallets import cancellation_deadline
 from venues.models import Production, Show, Venue
 from venues.money import format_money
 from venues.times import format_local

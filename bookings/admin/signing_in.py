@@ -9,7 +9,7 @@ from django.template.response import TemplateResponse
 from bookings.admin.pages import page
 from bookings.errors import TooMany
 from bookings.onsale import rates
-from bookings.views.addresses import address_of
+from bookings.views.buyers import address_of
 
 
 def refusal(request: HttpRequest) -> TemplateResponse | None:

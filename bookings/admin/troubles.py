@@ -10,10 +10,10 @@ from django.http import HttpRequest
 
 from bookings.admin.pages import may_view
 from bookings.errors import Refused
+from bookings.mail.sender import held_up_mail
 from bookings.models import Booking, Mail, Payment, Refund
-from bookings.payments import attention, refunds
+from bookings.payments import attention, provider_refunds
 from bookings.roles import MAY_COMP, MAY_REFUND, MAY_REPORT
-from bookings.tickets.mailing import held_up_mail
 from bookings.upkeep.nightly import last_breaches
 from venues.plans.changes import counted
 
@@ -67,7 +67,7 @@ RETRY_REFUND = Remedy(
     "retry-refund",
     "Try again",
     Refund,
-    lambda refund, staff_id, _seen: refunds.retry_refund(refund=refund, staff_id=staff_id),
+    lambda refund, staff_id, _seen: provider_refunds.retry_refund(refund=refund, staff_id=staff_id),
     "The refund is being sent again.",
     suits=lambda refund: bool(refund.payment.provider),
 )
@@ -75,7 +75,7 @@ PAID_BY_HAND = Remedy(
     "paid-by-hand",
     "I have paid it by hand",
     Refund,
-    lambda refund, staff_id, _seen: refunds.mark_paid_by_hand(refund=refund, staff_id=staff_id),
+    lambda refund, staff_id, _seen: provider_refunds.mark_paid_by_hand(refund=refund, staff_id=staff_id),
     "The refund is recorded as paid by hand.",
 )
 SEND_REFUND = Remedy(

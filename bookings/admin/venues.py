@@ -11,12 +11,12 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 
-from bookings import locks
 from bookings.admin.changes import preview_or_tell, renamed
 from bookings.admin.guarded import GuardedAdmin, VersionedForm
 from bookings.admin.plan_urls import plan_urls
-from bookings.checkout.rescheduling import coming_shows
-from bookings.inventory.editing import note_venue_edit, zones_in_use
+from bookings.db import locks
+from bookings.inventory.edits import note_venue_edit, zones_in_use
+from bookings.orders.show_changes import coming_shows
 from bookings.tickets.changes import Difference, time_differences, times_of
 from venues.models import Seat, Show, Venue, Zone
 from venues.plans.changes import counted, name_some

@@ -7,9 +7,9 @@ from django.utils.html import format_html
 
 from bookings.admin.pages import link, url_of
 from bookings.admin.records import RecordAdmin, ShowFilter
-from bookings.checkout import waitlist
 from bookings.errors import Refused
 from bookings.models import WaitlistEntry
+from bookings.orders import waitlist
 from venues.times import STAMP, format_local
 
 Status = WaitlistEntry.Status

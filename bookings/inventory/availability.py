@@ -1,4 +1,4 @@
-"""What is left, for display: a snapshot about a second old. Overdue holds count as available."""
+"""What is left of a show: a snapshot for display, in which overdue holds are free, and exact counts."""
 
 import json
 import time
@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection, transaction
 from django.db.models import Count, Q
+from django.db.models.functions import Now
 
 from bookings import redis_store
+from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.recent import Recent
 from bookings.models import Place
-from bookings.nudges import nudge
+from bookings.sweeps import nudge
 
 _AVAILABLE = """
     SELECT id, show_id, zone_id, seat_id FROM bookings_place
@@ -196,3 +197,24 @@ def _read(show_id: int) -> Availability:
         complete_until=asked_at + (first_deadline or float("inf")),
         smallest_party=smallest_party,
     )
+
+
+class Counts(NamedTuple):
+    free: int
+    held: int
+    sold: int
+
+
+def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
+    """Free is what buyers could have: places of priced zones, with those of overdue holds."""
+    rows = (
+        Place.objects.filter(show_id__in=show_ids, booking__isnull=False)
+        .values_list("show_id")
+        .annotate(
+            held=Count("id", filter=Q(status=Place.Status.HELD, booking__expires_at__gt=Now())),
+            sold=Count("id", filter=Q(status=Place.Status.SOLD)),
+        )
+    )
+    taken = {show_id: (held, sold) for show_id, held, sold in rows}
+    free = {show_id: sum(zones.values()) for show_id, zones in count_by_zone(show_ids).items()}
+    return {show_id: Counts(free[show_id], *taken.get(show_id, (0, 0))) for show_id in show_ids}

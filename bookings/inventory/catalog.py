@@ -1,18 +1,20 @@
 """What a show offers: its zones, prices and seats. Kept in the process, so pages and holds read no rows."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from operator import itemgetter
+from typing import Any
 
-from bookings.inventory.recent import Recent
-from bookings.inventory.standing import oversold_rooms
-from bookings.locks import LockedShow
-from bookings.models import Code, Place
-from venues.models import Price, Seat, Show, TicketType, Venue, Zone
+from bookings.db import rows
+from bookings.db.locks import LockedShow
+from bookings.inventory.cache import Recent
+from bookings.inventory.standing_room import oversold_rooms
+from bookings.models import Code, Line, Place
+from venues.models import Price, Seat, Section, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.arrange import seat_pitch
 from venues.plans.plan import Plan, PlanSeat
@@ -20,6 +22,8 @@ from venues.plans.store import load_plan
 
 # In seat widths. A companion seat further than this from every wheelchair space belongs to none.
 COMPANION_REACH = 3.5
+
+_SECTION_NAME = "(SELECT name FROM venues_section WHERE id = section_id)"
 
 
 @dataclass(frozen=True)
@@ -271,3 +275,21 @@ def _load_hall(show: Show) -> Hall:
     places = {seat_id: (place_id, zone_id) for seat_id, place_id, zone_id in rows}
     seats = (ShowSeat(*places[seat.id], seat) for seat in plan.seats if seat.id in places)
     return Hall(plan, {entry.place_id: entry for entry in seats})
+
+
+def name_lines(lines: Sequence[Line], catalog: Catalog) -> None:
+    """A zone or ticket type that is no longer on sale is left for Django to fetch when it is used."""
+    seat_ids = [line.seat_id for line in lines if line.seat_id]
+    found: list[Any] = (
+        rows.select(Seat, "id = ANY(%s)", seat_ids, section_name=_SECTION_NAME) if seat_ids else []
+    )
+    for seat in found:
+        seat.section = Section(id=seat.section_id, name=seat.section_name)
+    seats = {seat.id: seat for seat in found}
+    for line in lines:
+        if line.seat_id:
+            line.seat = seats[line.seat_id]
+        if zone := catalog.zone_rows.get(line.zone_id):
+            line.zone = zone
+        if ticket_type := catalog.type_rows.get(line.ticket_type_id):
+            line.ticket_type = ticket_type

@@ -6,9 +6,9 @@ from enum import StrEnum
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from bookings.db.locks import LockedShow
 from bookings.errors import NotOnSale
 from bookings.inventory.catalog import Catalog
-from bookings.locks import LockedShow
 from venues.models import Show
 from venues.times import format_local
 

@@ -39,7 +39,7 @@ def plain_code(typed: str) -> str:
 
 
 class Leased(models.Model):
-    """Work that calls out. See `bookings.leases`."""
+    """Work that calls out. See `bookings.db.leases`."""
 
     # When a sweep should next look at the row. Null once there is nothing left to do.
     due_at = models.DateTimeField(null=True)

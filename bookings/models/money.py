@@ -202,7 +202,7 @@ class ProviderEvent(models.Model):
 
 
 class ProviderFeed(Leased):
-    """How far we have read a provider's list of events. See `bookings.payments.catching_up`."""
+    """How far we have read a provider's list of events. See `bookings.payments.event_feed`."""
 
     provider = models.CharField(max_length=20, unique=True)
     read_until = models.DateTimeField()

@@ -96,7 +96,7 @@ class PlaceRequest(models.Model):
     nonce = models.CharField(max_length=32)
     address = models.CharField(max_length=32, blank=True)
     language = models.CharField(max_length=10)
-    # The fields of `bookings.checkout.choices.Asked`, and their digest.
+    # The fields of `bookings.orders.choices.Asked`, and their digest.
     asked = models.JSONField()
     choice = models.CharField(max_length=32)
     code = models.ForeignKey("Code", models.SET_NULL, null=True, related_name="+", db_index=False)

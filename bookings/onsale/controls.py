@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.db.models import F
 
-from bookings import locks
+from bookings.db import locks
 from bookings.errors import Outdated, Refused
 from venues.models import Show
 

@@ -11,8 +11,8 @@ from django.db.models import Count, F, Sum
 from django.db.models.functions import TruncMinute
 from django.utils import timezone
 
+from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog, Hall, ShowSeat
-from bookings.inventory.recent import Recent
 from bookings.models import Line, Payment
 from venues.plans.arrange import seat_pitch
 

@@ -14,20 +14,22 @@ from django.db.models import Count, Q
 from django.db.models.functions import Now
 from django.utils import translation
 
-from bookings import locks, rows, tallies
-from bookings.checkout import admission, holding, limits, pricing, seats, waitlist
-from bookings.checkout.choices import Asked, Choice, choose_standing
-from bookings.checkout.opening import Buyer, deadline, hold_together
+from bookings import tallies
+from bookings.db import locks, rows
+from bookings.db.leases import SWEEP_SECONDS
+from bookings.db.locks import LockedShow
 from bookings.errors import Refused, SoldOut
-from bookings.inventory import claiming, sale
+from bookings.inventory import claims, sale
 from bookings.inventory.availability import own_hold, read_free
 from bookings.inventory.catalog import Catalog, current_catalog
-from bookings.inventory.counters import Lacking
-from bookings.inventory.freeing import expire_all_of
-from bookings.leases import SWEEP_SECONDS
-from bookings.locks import LockedShow
+from bookings.inventory.releases import expire_all_of
+from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Code, Line, Place, PlaceRequest, Taking
-from bookings.nudges import nudge
+from bookings.orders import admissions, limits, prices, seats, waitlist
+from bookings.orders.choices import Asked, Choice, choose_standing
+from bookings.orders.holds import earlier_answer, hold_locked
+from bookings.orders.new_bookings import Buyer, deadline, hold_together
+from bookings.sweeps import nudge
 
 # A batch has the show to itself, so payments wait for it. This many take a few hundredths of a second.
 BATCH = 50
@@ -102,7 +104,7 @@ def serve_batch(show_id: int) -> int:
     with _writers.setdefault(show_id, threading.RLock()):
         last_id = _last_whole_request(show_id)
         # Overdue holds of other shows may have the last uses of a code. They are expired between tries.
-        return claiming.keep_trying(lambda _wait: _serve(show_id, last_id)) if last_id else 0
+        return claims.keep_trying(lambda _wait: _serve(show_id, last_id)) if last_id else 0
 
 
 def _last_whole_request(show_id: int) -> int | None:
@@ -171,7 +173,7 @@ class _Batch:
         buyers = {request.buyer for request in requests}
         bookings = Booking.objects.filter(show_id=show.id)
         self.returning = set(bookings.filter(buyer__in=buyers).values_list("buyer", flat=True))
-        self.admitted = admission.admitted(show.id, buyers) if show.queue_capacity else buyers
+        self.admitted = admissions.admitted(show.id, buyers) if show.queue_capacity else buyers
         held = bookings.filter(
             status=Booking.Status.HELD, address__in={each.address for each in requests} - {""}
         )
@@ -196,12 +198,12 @@ class _Batch:
 
     def _serve_new(self, request: PlaceRequest, buyer: Buyer, asked: Asked) -> None:
         if buyer.id not in self.admitted:
-            raise admission.NotAdmitted
+            raise admissions.NotAdmitted
         sale.require_open(self.catalog, self.show, self.show.now)
         limits.require_room_for(self.show, had=0, wanted=asked.size)
         limits.require_room_at_address(self.catalog.show.max_holds_per_address, self.holds_at[buyer.address])
         choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
-        self.pending.append((request, buyer, choice, pricing.price_lines(self.catalog, choice.wanted)))
+        self.pending.append((request, buyer, choice, prices.price_lines(self.catalog, choice.wanted)))
         self._count_new_hold(buyer, choice)
 
     def _count_new_hold(self, buyer: Buyer, choice: Choice) -> None:
@@ -213,7 +215,7 @@ class _Batch:
     def _serve_alone(self, buyer: Buyer, asked: Asked) -> Booking:
         """A repeat, a change or a code goes the way of any other hold, after those before it are stored."""
         self.store()
-        answer = holding.earlier_answer(self.catalog, buyer, asked.digest)
+        answer = earlier_answer(self.catalog, buyer, asked.digest)
         if answer and (answer.confirmed_at or answer.code_id or not buyer.code):
             return answer
         held = own_hold(self.show.id, buyer.id)
@@ -224,7 +226,7 @@ class _Batch:
         show = self.show._replace(buyer_has_bookings=True, holds_at_address=self.holds_at[buyer.address])
         try:
             with transaction.atomic():
-                booking = holding.hold_locked(catalog, show, buyer, choice, wait=False)
+                booking = hold_locked(catalog, show, buyer, choice, wait=False)
         except Lacking as lack:
             if lack.overdue:
                 raise
@@ -251,8 +253,8 @@ class _Batch:
         if self.show.queue_capacity:
             buyers = [each[1].id for each in self.pending]
             try:
-                admission.keep_inside(self.show.id, buyers, deadline(self.show))
-            except admission.NotAdmitted as error:
+                admissions.keep_inside(self.show.id, buyers, deadline(self.show))
+            except admissions.NotAdmitted as error:
                 # Someone's time ran out since their seats were chosen. The next in line should have those.
                 raise locks.StartAgain from error
         bookings = hold_together(self.catalog, self.show, [each[1:] for each in self.pending])

@@ -9,7 +9,8 @@ from typing import Any
 from django.conf import settings
 from django.db import connection
 
-from bookings import redis_store, rows
+from bookings import redis_store
+from bookings.db import rows
 from bookings.errors import TooMany
 
 

@@ -9,15 +9,15 @@ from enum import StrEnum
 from django.conf import settings
 from django.utils import timezone
 
-from bookings import locks, rows
+from bookings.db import locks, rows
+from bookings.db.locks import LockedShow
 from bookings.inventory.availability import Availability, Left, get_availability
+from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale, is_presale, sale_state
-from bookings.locks import LockedShow
 from bookings.models import Queue
-from bookings.onsale import numbers, pacing, slots
-from bookings.onsale.pacing import Rules
+from bookings.onsale import numbers, pace, slots
+from bookings.onsale.pace import Rules
 
 # The room opens this long before the sale. Earlier visitors would only be no-shows in the draw.
 EARLY = timedelta(hours=1)
@@ -136,9 +136,9 @@ def advance(
     # A clock that steps back to before the opening must not undo the draw.
     state = sale_state(show, max(moment, queue.drawn_at or moment), costs_money=catalog.costs_money)
     if rules_changed := str(rules) != before.rules:
-        queue.allowance = min(queue.allowance, pacing.burst(rules))
+        queue.allowance = min(queue.allowance, pace.burst(rules))
     if state == Sale.NOT_YET:
-        pacing.refill(queue, rules, seconds=seconds)
+        pace.refill(queue, rules, seconds=seconds)
         _prepare_draw(queue, last_number)
         waiting = max(0, last_number - queue.void)
         return QueueStatus(
@@ -159,12 +159,12 @@ def advance(
     counts, unanswered, missing = _count(
         queue, rules, moment, idle=idle, last_number=last_number, places_left=left.places
     )
-    allowed = pacing.refill(queue, rules, seconds=seconds, away=counts.away + missing)
+    allowed = pace.refill(queue, rules, seconds=seconds, away=counts.away + missing)
 
     by_code = phase == Phase.SOLD_OUT and not rules.queue_paused and has_places_by_code(catalog, stock)
     is_open = phase == Phase.OPEN or by_code
     room = free = max(0, (rules.queue_capacity or 0) - counts.shopping) if is_open else 0
-    soon = pacing.soon_free(queue, now, shopping=counts.shopping) if is_open else 0
+    soon = pace.soon_free(queue, now, shopping=counts.shopping) if is_open else 0
     if queue.ran_out_at and left.ordinary:
         # Places that come back let in as many as can get one. Wheelchair spaces are no such measure,
         # because most of those who come in will leave them.
@@ -174,7 +174,7 @@ def advance(
     if rules_changed or phase != Phase.OPEN or room < free or shares_the_pace:
         queue.narrowed_at = max(moment, queue.narrowed_at or moment)
 
-    wanted = pacing.to_call(
+    wanted = pace.to_call(
         queue,
         rules,
         room=room + soon,
@@ -185,13 +185,13 @@ def advance(
     if by_code:
         # All without a code have been told to stop waiting, so there is no point in calling them one by one.
         wanted = max(0, last_number - queue.called)
-    calling = pacing.call(queue, now, wanted=wanted, last_number=last_number, gone=counts.gone)
+    calling = pace.call(queue, now, wanted=wanted, last_number=last_number, gone=counts.gone)
     return QueueStatus(
         phase,
         called=queue.called,
         spare=wanted - calling,
         lapsed=queue.judged,
-        expired=pacing.called_by(queue, now - pacing.LATE_SECONDS),
+        expired=pace.called_by(queue, now - pace.LATE_SECONDS),
         at_door=counts.at_door,
         set_aside=counts.set_aside,
         share=slots.share_of(rules),
@@ -200,7 +200,7 @@ def advance(
         room=math.floor(min(room, allowed)),
         places_left=left.places,
         access_places_left=left.access,
-        per_second=round(pacing.turns_per_second(queue, now), 3),
+        per_second=round(pace.turns_per_second(queue, now), 3),
         void=queue.void,
         early=queue.early,
         draw_key=queue.draw_key,
@@ -229,10 +229,10 @@ def _set_clock(queue: Queue, now: datetime) -> float:
     """Returns the seconds since the queue last moved."""
     last, queue.moved_at = queue.moved_at, now
     if not last:
-        return pacing.BURST_SECONDS * 60
+        return pace.BURST_SECONDS * 60
     if now < last:
         # The database's clock has stepped back. Whatever waits for a time would stand still for that long.
-        pacing.move_calls_back(queue, now.timestamp())
+        pace.move_calls_back(queue, now.timestamp())
         slots.move_times_back(queue.show_id)
         queue.ran_out_at = queue.ran_out_at and min(queue.ran_out_at, now)
         # Until the clock has caught up, the times of entries say nothing about their order.
@@ -244,9 +244,9 @@ def _count(
     queue: Queue, rules: Rules, now: datetime, *, idle: int | None, last_number: int, places_left: int
 ) -> tuple[slots.Counts, int, int]:
     """Let calls lapse. Returns the counts, the calls that still stand, and how many of those are overdue."""
-    grace_began = now - timedelta(seconds=pacing.GRACE_SECONDS)
-    past_grace = max(queue.judged, pacing.called_by(queue, grace_began.timestamp()))
-    old = min(past_grace, max(queue.judged, pacing.called_by(queue, now.timestamp() - pacing.SLOW_SECONDS)))
+    grace_began = now - timedelta(seconds=pace.GRACE_SECONDS)
+    past_grace = max(queue.judged, pace.called_by(queue, grace_began.timestamp()))
+    old = min(past_grace, max(queue.judged, pace.called_by(queue, now.timestamp() - pace.SLOW_SECONDS)))
     counts = slots.free_and_count(
         queue,
         share=slots.share_of(rules),
@@ -257,10 +257,10 @@ def _count(
         last_number=last_number,
     )
     missing = past_grace - old - counts.answered_late
-    if pacing.waits_for_slow_tabs(rules, missing=missing, places_left=places_left):
-        pacing.judge_turnout(queue, lapsed=old, answered=counts.answered_old)
+    if pace.waits_for_slow_tabs(rules, missing=missing, places_left=places_left):
+        pace.judge_turnout(queue, lapsed=old, answered=counts.answered_old)
     else:
-        pacing.judge_turnout(queue, lapsed=past_grace, answered=counts.answered_old + counts.answered_late)
+        pace.judge_turnout(queue, lapsed=past_grace, answered=counts.answered_old + counts.answered_late)
         missing = 0
     return counts, queue.called - past_grace - counts.answered_new + missing, missing
 

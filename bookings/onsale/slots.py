@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-from bookings import rows
-from bookings.checkout.admission import HOLDING, INSIDE, STILL_SHOPPING
+from bookings.db import rows
 from bookings.models import Queue
-from bookings.onsale.pacing import LATE_SECONDS, SLOW_SECONDS, Rules
+from bookings.onsale.pace import LATE_SECONDS, SLOW_SECONDS, Rules
+from bookings.orders.admissions import HOLDING, INSIDE, STILL_SHOPPING
 
 # Time to choose is the show's hold time, within these bounds.
 SHORTEST_CHOOSING_SECONDS, LONGEST_CHOOSING_SECONDS = 20, 300

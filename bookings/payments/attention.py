@@ -6,12 +6,13 @@ from datetime import timedelta
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from bookings import history, locks, modes
-from bookings.checkout.refunding import cancel_booking
+from bookings import history, modes
+from bookings.db import locks
 from bookings.errors import Outdated, Refused
+from bookings.mail.sender import SERVER_FAULT
 from bookings.models import Booking, Mail, Payment, Refund
-from bookings.nudges import nudge
-from bookings.tickets.mailing import SERVER_FAULT
+from bookings.orders.refunds import cancel_booking
+from bookings.sweeps import nudge
 
 # Sweeps run every minute, so anything that has waited this long is not just in line.
 TOO_LONG = timedelta(hours=1)

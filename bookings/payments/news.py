@@ -6,14 +6,15 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
-from bookings import modes, rows
-from bookings.checkout import limits
-from bookings.checkout.settling import PaymentReport, settle
+from bookings import modes
+from bookings.db import rows
+from bookings.db.leases import BATCH
 from bookings.errors import Busy
-from bookings.leases import BATCH
 from bookings.models import Payment, ProviderEvent, SandboxSession
-from bookings.nudges import nudge
+from bookings.orders import limits
+from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments import sandbox
+from bookings.sweeps import nudge
 
 _NEWS_DUE = f"""id IN (SELECT id FROM bookings_sandboxsession
     WHERE news_due_at <= statement_timestamp() ORDER BY news_due_at LIMIT {BATCH})"""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from bookings.checkout.settling import PaymentReport
-from bookings.leases import LONGEST_RETRY, TryLater
+from bookings.db.leases import LONGEST_RETRY, TryLater
 from bookings.models import Payment, Refund
+from bookings.orders.settlement import PaymentReport
 
 
 class ProviderUnavailable(TryLater):

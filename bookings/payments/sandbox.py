@@ -16,10 +16,9 @@ from django.db import transaction
 from django.db.models import Sum
 from django.urls import reverse
 
-from bookings import rows
-from bookings.checkout.settling import PaymentReport
+from bookings.db import rows
 from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
-from bookings.nudges import nudge
+from bookings.orders.settlement import PaymentReport
 from bookings.payments.provider import (
     DisputeReport,
     PayPage,
@@ -27,6 +26,7 @@ from bookings.payments.provider import (
     ProviderUnavailable,
     RefundReport,
 )
+from bookings.sweeps import nudge
 
 logger = logging.getLogger(__name__)
 

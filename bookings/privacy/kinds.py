@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Case, CharField, Exists, F, Func, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Cast, Concat, Now
 
+from bookings.mail.mime import message_id
 from bookings.models import (
     Admission,
     Booking,
@@ -20,7 +21,6 @@ from bookings.models import (
     Ticket,
     WaitlistEntry,
 )
-from bookings.tickets.letters import message_id
 
 Rows = QuerySet[Any]
 ERASED = "erased"

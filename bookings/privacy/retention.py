@@ -7,13 +7,12 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from bookings.leases import SWEEP_SECONDS
+from bookings.db.leases import SWEEP_SECONDS
+from bookings.mail import folder
 from bookings.models import ErasedShow
 from bookings.privacy import kinds
-from bookings.privacy.erasing import finish_erasures
+from bookings.privacy.erasure import finish_erasures, wipe_batches
 from bookings.privacy.kinds import Kind, Rows, Wiping
-from bookings.privacy.wiping import wipe_batches
-from bookings.tickets import mail_folder
 from venues.models import OrganiserSettings, Show
 
 # A show is looked at again soon if something had to wait. Otherwise only for what staff type in later.
@@ -34,7 +33,7 @@ def erase_people() -> int:
             if time.monotonic() > stop_at:
                 break
     finally:
-        mail_folder.remove_letters(message_ids=wiping.message_ids, before=cutoff)
+        folder.remove_letters(message_ids=wiping.message_ids, before=cutoff)
     return done
 
 

@@ -8,9 +8,9 @@ from django.db.models import Q, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
-from bookings.checkout.limits import email_key
 from bookings.errors import Invalid
 from bookings.models import Booking, GiftCard, GiftUse, WaitlistEntry
+from bookings.orders.limits import email_key
 from bookings.privacy import kinds
 from bookings.privacy.kinds import Kind, Rows
 from venues.emails import clean_email

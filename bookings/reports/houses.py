@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from bookings.inventory.blocking import is_blocked
+from bookings.inventory.blocks import is_blocked
 from bookings.models import Place, Ticket
 from bookings.reports.scope import Scope, today_in
 from venues.models import Show

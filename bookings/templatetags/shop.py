@@ -11,7 +11,7 @@ from django.utils.translation import get_language, get_language_info, ngettext, 
 from django.utils.translation import gettext as _
 
 from bookings.inventory.catalog import ShowSeat
-from bookings.tickets.wording import seat_notes
+from bookings.tickets.phrases import seat_notes
 from bookings.views.seatmap import SectionLeft
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money

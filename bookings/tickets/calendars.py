@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from bookings.tickets.wording import one_line, where
+from bookings.tickets.phrases import one_line, where
 from venues.emails import ascii_email
 from venues.models import Show
 from venues.organiser import current_organiser

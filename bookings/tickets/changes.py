@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from bookings.audience import PARTS
 from bookings.models import Booking, Line, ShowChange, Ticket, WaitlistEntry
-from bookings.tickets.audience import PARTS
-from bookings.tickets.wording import seat_notes
+from bookings.tickets.phrases import seat_notes
 from venues.models import Show
 from venues.models.halls import seat_name
 from venues.plans.plan import PlanSeat

@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Greatest
 
 from bookings.models import Booking, Ticket
-from bookings.tickets.searching import MAX_LENGTH, Searchable
+from bookings.tickets.search import MAX_LENGTH, Searchable
 
 # The share of their trigrams that two words must have in common. Meier and Meyer have a third.
 LEAST_ALIKE = 0.3

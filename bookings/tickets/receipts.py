@@ -5,8 +5,8 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket
+from bookings.tickets.phrases import short_date, ticket_kind
 from bookings.tickets.refund_trail import reason_of, refunds_of, state_of
-from bookings.tickets.wording import short_date, ticket_kind
 from venues.money import format_money, format_rate
 
 

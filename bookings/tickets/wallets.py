@@ -1,6 +1,8 @@
 """What one person may see of a booking: the buyer their own tickets, a holder the one passed on to them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -8,6 +10,7 @@ from django.utils import translation
 
 from bookings.models import Booking, Ticket
 from bookings.tickets.calendars import Entry, write_calendar
+from venues.models import Show
 
 
 @dataclass(frozen=True)
@@ -66,3 +69,19 @@ def calendar_file(wallet: Wallet) -> bytes:
         places = [str(ticket) for ticket in wallet.tickets]
     entry = Entry(booking.show, f"{booking.token}:{wallet.line_id}", places, is_withdrawn=not wallet.stands)
     return write_calendar([entry])
+
+
+def cancellation_deadline(show: Show) -> datetime | None:
+    if show.cancel_until_hours is None or show.status != Show.Status.PUBLISHED:
+        return None
+    return show.starts_at - timedelta(hours=show.cancel_until_hours)
+
+
+def buyer_may_cancel(show: Show, tickets: Collection[Ticket], now: datetime) -> bool:
+    """A ticket that was passed on, or used, is no longer the buyer's to give back."""
+    deadline = cancellation_deadline(show)
+    return (
+        deadline is not None
+        and now < deadline
+        and not any(ticket.holder_token or ticket.admitted_at for ticket in tickets)
+    )

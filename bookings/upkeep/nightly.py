@@ -15,15 +15,15 @@ from django.db.models.functions import Now
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from bookings import events, leases
+from bookings import events
 from bookings.audit import PROMISES, run_audit
-from bookings.leases import Lease
+from bookings.db import leases
+from bookings.db.leases import Lease
+from bookings.mail.sender import mail_server, without_addresses
 from bookings.models import AuditRun
-from bookings.nudges import nudge
 from bookings.reports.scope import venue_timezones
 from bookings.roles import MAY_REPORT
-from bookings.tickets.mailing import mail_server
-from bookings.tickets.smtp_answers import without_addresses
+from bookings.sweeps import nudge
 from venues.emails import ascii_email
 
 # On the venue's clock: after the last show, and before anyone comes to work.

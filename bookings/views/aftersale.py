@@ -7,13 +7,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
 from bookings import history
-from bookings.checkout.refunding import cancel_as_buyer, reckon, tickets_to_cancel
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.models import Booking, Ticket
+from bookings.orders import remedies
+from bookings.orders.refunds import cancel_as_buyer, reckon, tickets_to_cancel
 from bookings.roles import MAY_REFUND
-from bookings.tickets import passing
+from bookings.tickets import transfers
 from bookings.tickets.wallets import holders_path, with_places
-from bookings.views import drafts, outcomes, staff_links
+from bookings.views import drafts, progress, staff_links
 from bookings.views.booking import booking_or_404, booking_page, posted_from_booking
 from bookings.views.buyers import whole_number
 from bookings.views.forms import PersonForm
@@ -99,7 +100,7 @@ def pass_on(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
     try:
         if not form.is_valid():
             raise Invalid(form.problems)
-        passing.pass_on(booking=booking, ticket_id=ticket.id, **form.cleaned_data)
+        transfers.pass_on(booking=booking, ticket_id=ticket.id, **form.cleaned_data)
     except Refused as refusal:
         if isinstance(refusal, Outdated) or ticket.status != Ticket.Status.VALID:
             return booking_page(request, token, refusal=refusal)
@@ -119,9 +120,9 @@ def _pass_on_page(
         "show": booking.show,
         "path": path,
         "ticket": ticket,
-        "delivery": outcomes.delivery_of(passing.last_mail_to_holder(ticket, mails)),
-        "closed": passing.why_not_now(booking.show, timezone.now()),
-        "passes_left": passing.passes_left(ticket),
+        "delivery": progress.delivery_of(transfers.last_mail_to_holder(ticket, mails)),
+        "closed": transfers.why_not_now(booking.show, timezone.now()),
+        "passes_left": transfers.passes_left(ticket),
         "details": {"name": ticket.holder_name, "email": ticket.holder_email} | draft.typed,
         "invalid": draft.invalid,
     }
@@ -134,7 +135,7 @@ def _pass_on_page(
 def take_back(request: HttpRequest, token: str, ticket_id: str) -> HttpResponse:
     booking = bought_or_404(token)
     try:
-        passing.take_back(booking=booking, ticket_id=int(ticket_id))
+        transfers.take_back(booking=booking, ticket_id=int(ticket_id))
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal)
     return SeeOther(booking.get_absolute_url())
@@ -150,3 +151,18 @@ def held_ticket(request: HttpRequest, token: str) -> HttpResponse:
     response = page("booking/holder.html", context)
     response["X-Robots-Tag"] = "noindex"
     return response
+
+
+@posted_from_booking
+def volunteer(request: HttpRequest, token: str) -> HttpResponse:
+    booking = bought_or_404(token)
+    try:
+        if "withdraw" in request.POST:
+            remedies.withdraw(booking=booking)
+        else:
+            problem = _("The form was incomplete. Please try again from this page.")
+            ticket_ids = [whole_number(each, problem) for each in request.POST.getlist("ticket")]
+            remedies.volunteer(booking=booking, ticket_ids=ticket_ids)
+    except Refused as refusal:
+        return booking_page(request, token, refusal=refusal)
+    return SeeOther(booking.get_absolute_url())

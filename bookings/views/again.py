@@ -9,11 +9,10 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from bookings.checkout.choices import Had
-from bookings.inventory.blocking import is_blocked
+from bookings.inventory.blocks import is_blocked
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.held import Held, held_by
 from bookings.models import Booking, Line, Payment, Place
+from bookings.orders.choices import Had, Held, held_by
 from bookings.views import buyers, presale
 from bookings.views.booking import booking_or_404
 from bookings.views.pages import SeeOther

@@ -15,28 +15,26 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from bookings import rows
-from bookings.checkout import amending, codes, handover
-from bookings.checkout.refunding import reckon, refundable_minor
+from bookings.db import rows
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import sale
-from bookings.inventory.catalog import Catalog, Offer, catalog_by_id
-from bookings.inventory.naming import name_lines
+from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
-from bookings.payments.reconciling import reconcile_if_due
-from bookings.payments.starting import start_payment
+from bookings.orders import amendments, codes, trade_ins
+from bookings.orders.refunds import reckon, refundable_minor
+from bookings.payments.pay_pages import start_payment
+from bookings.payments.reconciler import reconcile_if_due
 from bookings.tickets import refund_trail
-from bookings.tickets.giving_back import buyer_may_cancel, cancellation_deadline
-from bookings.tickets.passing import last_mail_to_holder
-from bookings.views import drafts, outcomes, staff_links
-from bookings.views.addresses import address_of
-from bookings.views.buyers import new_random, whole_number
+from bookings.tickets.transfers import last_mail_to_holder
+from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
+from bookings.views import drafts, staff_links
+from bookings.views.buyers import address_of, new_random, whole_number
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, changes_in
 from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
-from bookings.views.progress import Progress, progress_of
+from bookings.views.progress import Progress, delivery_of, last_mail_with_tickets, progress_of
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -151,12 +149,12 @@ def _gift_uses(found: Booking) -> list[GiftUse]:
 def _tickets(found: Booking, tickets: list[Ticket], mails: list[Mail]) -> dict[str, Any]:
     shown = [ticket for ticket in tickets if ticket.status != Ticket.Status.REPLACED]
     return {
-        "tickets": [(each, outcomes.delivery_of(last_mail_to_holder(each, mails))) for each in shown],
+        "tickets": [(each, delivery_of(last_mail_to_holder(each, mails))) for each in shown],
         "cancelled_tickets": sum(each.status == Ticket.Status.REFUNDED for each in shown),
         "has_own_tickets": any(
             each.status == Ticket.Status.VALID and not each.holder_token for each in shown
         ),
-        "delivery": outcomes.delivery_of(outcomes.last_mail_with_tickets(found, mails)),
+        "delivery": delivery_of(last_mail_with_tickets(found, mails)),
     }
 
 
@@ -181,14 +179,14 @@ def lines_of(
 ) -> dict[str, Any]:
     name_lines(lines, catalog_by_id(found.show_id))
     lines = sorted(lines, key=lambda line: line.seat.sequence if line.seat else math.inf)
-    catalog = amending.catalog_for(found, by_staff=by_staff)
+    catalog = amendments.catalog_for(found, by_staff=by_staff)
     offers = [[] if found.replaces_id else _offers_for(line, catalog) for line in lines]
     is_held = found.status == Booking.Status.HELD and not found.replaces_id
-    variants = amending.variants_for(found) if is_held and (catalog.has_extras or extras) else []
+    variants = amendments.variants_for(found) if is_held and (catalog.has_extras or extras) else []
     return {
         "lines": list(zip(lines, offers, strict=True)),
         "on_offer": variants,
-        "prices": amending.price_digest(catalog, variants),
+        "prices": amendments.price_digest(catalog, variants),
         "promises": promises_for(found, lines),
         "has_types": any(len(each) > 1 for each in offers),
         "fees_minor": sum(line.fee_minor for line in lines),
@@ -218,7 +216,7 @@ def _form(
     parts = {"types": page["has_types"], "extras": page["on_offer"], "code": not found.replaces_id}
     return {
         "page_id": new_random(),
-        "lapsed": handover.has_lapsed(found) and handover.LAPSED,
+        "lapsed": trade_ins.has_lapsed(found) and trade_ins.LAPSED,
         "at": draft.at,
         # A refusal stands by the button that was pressed, if the page has that part.
         "problem_at": draft.at if parts.get(draft.at) else "",
@@ -278,7 +276,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
     path = found.get_absolute_url()
     draft = drafts.of_form(request, path)
     try:
-        amended = amending.Amended(None)
+        amended = amendments.Amended(None)
         # Whether the hold has ended, or this very form has just paid for it, is for paying to say.
         with suppress(HoldEnded):
             amended = amend_as_asked(request, found)
@@ -306,14 +304,14 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def amend_as_asked(
-    request: HttpRequest, found: Booking, changes: amending.Changes | None = None
-) -> amending.Amended:
+    request: HttpRequest, found: Booking, changes: amendments.Changes | None = None
+) -> amendments.Amended:
     changes = changes or changes_in(request.POST)
     if changes.typed:
         rates.spend(rates.CODE, buyer=found.buyer or found.reference, address=address_of(request))
     revision = revision_in(request) if "revision" in request.POST else None
-    seen = amending.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
-    return amending.amend(booking=found, changes=changes, seen=seen)
+    seen = amendments.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
+    return amendments.amend(booking=found, changes=changes, seen=seen)
 
 
 def _has_access_seats(found: Booking) -> bool:

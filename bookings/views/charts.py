@@ -16,7 +16,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from bookings.inventory.catalog import Catalog, Hall, ShowSeat
-from bookings.tickets.wording import seat_notes
+from bookings.tickets.phrases import seat_notes
 from venues.money import format_money
 from venues.plans import drawing
 from venues.plans.arrange import seat_pitch

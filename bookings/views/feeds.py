@@ -17,12 +17,12 @@ from django.utils import translation
 from django.views.decorators.http import require_safe
 
 from bookings.inventory.availability import Left
+from bookings.inventory.cache import Recent
 from bookings.inventory.listings import Listing, announced_shows, read_listings
-from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale
 from bookings.tickets import calendars
 from bookings.tickets.calendars import Entry, write_calendar
-from bookings.views.caching import tag_of, unless_known
+from bookings.views.pages import tag_of, unless_known
 from bookings.views.previews import address_of_picture, address_of_show
 from bookings.views.programme import price_range
 from venues.models import Show

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from bookings.checkout.amending import Changes
+from bookings.orders.amendments import Changes
 from bookings.views.buyers import whole_number
 from venues.emails import EmailField
 

@@ -10,17 +10,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_http_methods, require_safe
 
-from bookings import rows, tallies
-from bookings.checkout.admission import NotAdmitted
-from bookings.checkout.choices import Asked
-from bookings.checkout.opening import Buyer
-from bookings.checkout.seats import NotTogether, WouldStrand
+from bookings import tallies
+from bookings.db import rows
 from bookings.errors import Busy, Refused, SeatsTaken, SoldOut
 from bookings.inventory.availability import get_availability
+from bookings.inventory.best_seats import nearest_equal
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.seating import nearest_equal
 from bookings.models import Booking, Code, PlaceRequest
-from bookings.onsale import asking, ordered, room
+from bookings.onsale import ordered, requests, room
+from bookings.orders.admissions import NotAdmitted
+from bookings.orders.choices import Asked
+from bookings.orders.new_bookings import Buyer
+from bookings.orders.seats import NotTogether, WouldStrand
 from bookings.views import again, attempts, buyers, flashes, quantities, shortages
 from bookings.views.attempts import Attempt
 from bookings.views.pages import SeeOther, page
@@ -42,7 +43,7 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
         buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
-        booking = asking.ask_for_seats(
+        booking = requests.ask_for_seats(
             catalog=catalog,
             buyer=buyer,
             place_ids=place_ids,
@@ -82,7 +83,7 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     sent, returning = attempts.quantity_fields(request.POST), buyers.has_booked(request)
     try:
         buyer, asked = _buyer(request, catalog, code), quantities.read(request.POST, catalog)
-        answer = asking.ask_for_quantity(catalog=catalog, buyer=buyer, asked=asked, returning=returning)
+        answer = requests.ask_for_quantity(catalog=catalog, buyer=buyer, asked=asked, returning=returning)
     except NotTogether as refusal:
         return _refused(request, catalog, refusal, sent=sent, groups=len(refusal.sizes))
     except SoldOut as refusal:

@@ -7,12 +7,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from bookings.checkout import waitlist
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.held import read_held
+from bookings.orders import waitlist
+from bookings.orders.choices import read_held
 from bookings.views import buyers, seatmap
-from bookings.views.caching import FOR_A_SECOND, FOR_EVER, tag_of, unless_known
-from bookings.views.pages import NO_STORE
+from bookings.views.pages import FOR_A_SECOND, FOR_EVER, NO_STORE, tag_of, unless_known
 from bookings.views.show import catalog_or_404, chart_or_404, geometry_version
 
 

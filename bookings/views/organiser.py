@@ -6,8 +6,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.views.caching import FOR_EVER
-from bookings.views.pages import page
+from bookings.views.pages import FOR_EVER, page
 from venues.accents import Accent
 from venues.organiser import current_organiser, last_known_organiser
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking, Line, Ticket
-from bookings.tickets.promises import asked_to_volunteer, credit_given
+from bookings.tickets.compensation import asked_to_volunteer, credit_given
 from venues.models import Show
 
 

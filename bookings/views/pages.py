@@ -1,10 +1,11 @@
 """How buyers' pages and redirects are made."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseNotModified, HttpResponseRedirect
 from django.template import Context, Engine
 from django.utils.translation import get_language
 
@@ -15,6 +16,10 @@ from venues.organiser import current_organiser
 from venues.regions import without_region
 
 NO_STORE = {"Cache-Control": "no-store"}
+
+FOR_EVER = "public, max-age=31536000, immutable"
+# Only by a proxy, which then spares the site a crowd that polls.
+FOR_A_SECOND = "public, max-age=0, s-maxage=1"
 
 
 class SeeOther(HttpResponseRedirect):
@@ -67,3 +72,16 @@ def _answer(content: str | bytes, refusal: Refused | None) -> HttpResponse:
     if refusal and refusal.retry_after_seconds:
         response["Retry-After"] = refusal.retry_after_seconds
     return response
+
+
+def tag_of(body: bytes) -> str:
+    return f'"{hashlib.blake2s(body, digest_size=8).hexdigest()}"'
+
+
+def unless_known(
+    request: HttpRequest, body: bytes, content_type: str, headers: dict[str, str]
+) -> HttpResponse:
+    """The body, or 304 if the request has the ETag that is in `headers`."""
+    if headers["ETag"] in request.headers.get("If-None-Match", ""):
+        return HttpResponseNotModified(headers=headers)
+    return HttpResponse(body, content_type, headers=headers)

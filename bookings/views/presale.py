@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from bookings.checkout import codes
 from bookings.errors import Refused
 from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.held import read_held
 from bookings.models import Code
+from bookings.orders import codes
+from bookings.orders.choices import read_held
 from bookings.views import buyers
 
 COOKIE = "code"

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from bookings import outages
+from bookings.db import outages
 from bookings.views import buyers
 from bookings.views.pages import page
 from venues.organiser import last_known_organiser

@@ -7,11 +7,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
+from bookings.inventory.cache import Recent
 from bookings.inventory.listings import Listing, announced_shows, read_listings
-from bookings.inventory.recent import Recent
 from bookings.inventory.sale import Sale
-from bookings.views.caching import FOR_EVER
-from bookings.views.pages import page
+from bookings.views.pages import FOR_EVER, page
 from venues.models import Picture, Production, Show
 from venues.money import format_money
 

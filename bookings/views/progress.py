@@ -1,10 +1,12 @@
-"""How a booking stands, as its buyer should hear it."""
+"""How a booking and its mail stand, as the buyer should hear it, read from the rows that prove it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from bookings.models import Booking, Payment
-from bookings.payments.starting import is_confirming
+from bookings.models import Booking, Mail, Payment
+from bookings.payments.pay_pages import is_confirming
+from bookings.tickets.transfers import NEVER_ARRIVED
 from venues.models import Show
 
 
@@ -42,3 +44,18 @@ def _status(booking: Booking, payments: list[Payment], now: datetime) -> str:
     if booking.status == Booking.Status.HELD:
         return Booking.Status.RELEASED if called_off else Booking.Status.EXPIRED
     return booking.status
+
+
+def delivery_of(mail: Mail | None) -> str:
+    """One of "sent", "waiting" and "failed". Empty if nothing was, or will be, sent."""
+    if mail and mail.status in NEVER_ARRIVED:
+        return "failed"
+    return mail.status if mail and mail.status in (Mail.Status.SENT, Mail.Status.WAITING) else ""
+
+
+def last_mail_with_tickets(booking: Booking, mails: Iterable[Mail]) -> Mail | None:
+    """To the address that the booking has today, which staff may have corrected."""
+    kinds = (Mail.Kind.CONFIRMED, Mail.Kind.RESEATED)
+    own = (mail for mail in mails if mail.kind in kinds and not mail.ticket_id)
+    addressed = (mail for mail in own if mail.to.lower() == booking.email.lower())
+    return max(addressed, key=lambda mail: mail.id, default=None)

@@ -7,11 +7,10 @@ from functools import lru_cache
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from bookings.checkout.choices import Asked
 from bookings.errors import Invalid
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, Offer
-from bookings.inventory.held import Held
+from bookings.orders.choices import Asked, Held
 from bookings.views.buyers import whole_number
 from venues.models import Seat
 from venues.money import format_money

@@ -16,22 +16,21 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from bookings.checkout import waitlist
+from bookings.db.outages import log_database_away
 from bookings.errors import Busy, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
-from bookings.onsale import entering, numbers, proof, rates, room
-from bookings.onsale.entering import NumberSpent, Standing
+from bookings.onsale import entrance, numbers, proof, rates, room
+from bookings.onsale.entrance import NumberSpent, Standing
 from bookings.onsale.room import Phase, QueueStatus
-from bookings.outages import log_database_away
+from bookings.orders import waitlist
 from bookings.templatetags.shop import grouped, minutes_and_seconds
-from bookings.views import buyers, passes, presale, previews, problems, turns
-from bookings.views.addresses import address_of
-from bookings.views.caching import FOR_A_SECOND
-from bookings.views.pages import SeeOther, form_page, make_shell, shell_page
-from bookings.views.passes import Pass
+from bookings.views import buyers, presale, previews, problems, turns
+from bookings.views.buyers import address_of
+from bookings.views.pages import FOR_A_SECOND, SeeOther, form_page, make_shell, shell_page
 from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
+from bookings.views.turns import Pass
 from venues.models import Show
 from venues.organiser import Organiser, current_organiser
 
@@ -83,15 +82,15 @@ def _answer(request: HttpRequest, catalog: Catalog) -> HttpResponse:
 
 def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bool) -> HttpResponse:
     show, status = catalog.show, room.get_status(catalog)
-    held = kept = passes.read_pass(request, show)
+    held = kept = turns.read_pass(request, show)
     if status.phase == Phase.SOLD_OUT:
         catalog = catalog.with_code(presale.remembered_code(request, catalog))
-        if not entering.gets_past_sold_out(catalog, status):
+        if not entrance.gets_past_sold_out(catalog, status):
             return _waiting_page(request, catalog.without_code, Standing(status), 0)
     address = turns.limited_address(request)
     if held:
         try:
-            standing = entering.visit(catalog, buyer=buyer, number=held.number, address=address)
+            standing = entrance.visit(catalog, buyer=buyer, number=held.number, address=address)
         except NumberSpent:
             held = None
     if not held:
@@ -100,9 +99,9 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         held = Pass(_take_number(request, show, buyer if known else ""))
         try:
             standing = (
-                entering.visit(catalog, buyer=buyer, number=held.number, address=address)
+                entrance.visit(catalog, buyer=buyer, number=held.number, address=address)
                 if known
-                else entering.look(catalog, held.number)
+                else entrance.look(catalog, held.number)
             )
         except NumberSpent:
             # The queue was started afresh at this very moment.
@@ -111,16 +110,16 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
     held = Pass(held.number, standing.inside, max(held.first_position, standing.position))
     if standing.inside:
         response: HttpResponse = SeeOther(show.get_absolute_url())
-    elif not known and entering.is_due(standing):
+    elif not known and entrance.is_due(standing):
         # A slot goes only to a browser that has shown that it keeps cookies. Link previews do not.
         response = SeeOther(f"{request.path}?cookies")
     else:
         rejoined = bool(kept and kept.number != held.number)
-        if entering.gets_past_sold_out(catalog, standing.status):
+        if entrance.gets_past_sold_out(catalog, standing.status):
             standing = replace(standing, status=replace(standing.status, phase=Phase.OPEN))
         response = _waiting_page(request, catalog, standing, held.first_position, rejoined=rejoined)
     if held != kept:
-        passes.give_pass(response, show, buyer, held)
+        turns.give_pass(response, show, buyer, held)
     return response
 
 
@@ -268,12 +267,12 @@ def leave(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method != "POST":
         # A reload of the page that refused the form.
         return SeeOther(show.get_absolute_url())
-    if held := passes.read_pass(request, show):
+    if held := turns.read_pass(request, show):
         turn = 0
         if room.has_queue(catalog, timezone.now()):
             with suppress(NumberSpent):
-                turn = entering.look(catalog, held.number).turn
-        entering.leave(show_id=show.id, buyer=buyers.buyer_id(request), turn=turn)
+                turn = entrance.look(catalog, held.number).turn
+        entrance.leave(show_id=show.id, buyer=buyers.buyer_id(request), turn=turn)
     response = SeeOther("/")
-    passes.take_pass(response, show)
+    turns.take_pass(response, show)
     return response

@@ -5,12 +5,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.checkout import waitlist
-from bookings.checkout.choices import Asked
 from bookings.errors import SoldOut
 from bookings.inventory.availability import Availability, get_availability
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.held import Held
+from bookings.orders import waitlist
+from bookings.orders.choices import Asked, Held
 from bookings.views.attempts import Attempt
 from bookings.views.programme import FEW_LEFT
 

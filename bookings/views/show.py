@@ -12,20 +12,19 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.checkout import codes, waitlist
 from bookings.errors import Refused
-from bookings.inventory import gifts, sale
+from bookings.inventory import gift_cards, sale
 from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, get_catalog
-from bookings.inventory.held import read_held
 from bookings.models import Code
-from bookings.onsale import asking, rates, room
+from bookings.onsale import rates, requests, room
+from bookings.orders import codes, waitlist
+from bookings.orders.choices import read_held
 from bookings.views import (
     again,
     buyers,
     charts,
     flashes,
-    passes,
     presale,
     previews,
     quantities,
@@ -33,8 +32,8 @@ from bookings.views import (
     shortages,
     turns,
 )
-from bookings.views.addresses import address_of
 from bookings.views.attempts import Attempt
+from bookings.views.buyers import address_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, page, shell_page
 from bookings.views.presale import Verdict
@@ -93,7 +92,7 @@ def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
     try:
         rates.spend(rates.CODE, buyer=buyer, address=address_of(request))
         typed = request.GET.get("code", "")
-        if gifts.find_card(typed):
+        if gift_cards.find_card(typed):
             raise Refused(_("That is a gift card. Choose your places, and enter it on the next page."))
         code, _tickets = codes.usable_code(typed, catalog.show, buyer=buyer)
         if (other := presale.code_of_hold(request, catalog)) and other != code:
@@ -121,7 +120,7 @@ def _code_refused(catalog: Catalog, attempt: Attempt, verdict: Verdict) -> HttpR
 
 def was_let_in(request: HttpRequest, catalog: Catalog) -> bool:
     """By the signed cookie alone. The admission may have ended since."""
-    held = passes.read_pass(request, catalog.show)
+    held = turns.read_pass(request, catalog.show)
     return bool(held and held.let_in)
 
 
@@ -233,7 +232,7 @@ def _seat_form(
 ) -> dict[str, Any]:
     hall = catalog.hall
     only_standing = all(zone.is_standing for zone in catalog.zones.values())
-    if only_standing or not hall.seats or asking.is_ordered(catalog):
+    if only_standing or not hall.seats or requests.is_ordered(catalog):
         return {}
     chosen = [hall.seats[place_id] for place_id in sorted(ticked) if place_id in hall.seats]
     if section not in (None, ALL_SECTIONS) or len(charts.charts_of(hall)) == 1:

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from bookings import rows
+from bookings.db import rows
 from bookings.models import Booking
 from bookings.roles import MAY_REFUND
 

@@ -1,24 +1,65 @@
-"""A buyer's turn in a show's queue, as the pages see it."""
+"""A buyer's turn in a show's queue, kept in a signed cookie that is good for one show and one buyer."""
 
-from django.http import HttpRequest
+from typing import NamedTuple
+
+from django.core.signing import BadSignature, Signer
+from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
-from bookings.checkout import admission
 from bookings.inventory.catalog import Catalog
 from bookings.onsale import room, slots
+from bookings.orders import admissions
 from bookings.templatetags.shop import minutes_and_seconds
-from bookings.views import buyers, passes
-from bookings.views.addresses import address_of, comes_from_this_machine
+from bookings.views import buyers
+from bookings.views.buyers import address_of, comes_from_this_machine
+from venues.models import Show
 
 _ASKED = "ticketing.seconds_left"
+
+
+class Pass(NamedTuple):
+    number: int
+    # Only spares the database those who were never let in. The admission row decides.
+    let_in: bool = False
+    # Where its holder first stood, for the progress bar.
+    first_position: int = 0
+
+
+def _name(show: Show) -> str:
+    return f"queue{show.id}"
+
+
+def _signer(show: Show, buyer: str) -> Signer:
+    return Signer(salt=f"queue:{show.id}:{buyer}")
+
+
+def read_pass(request: HttpRequest, show: Show) -> Pass | None:
+    if not (cookie := request.COOKIES.get(_name(show))):
+        return None
+    try:
+        number, let_in, first_position = map(
+            int, _signer(show, buyers.buyer_id(request)).unsign(cookie).split(".")
+        )
+    except BadSignature:
+        return None
+    return Pass(number, bool(let_in), first_position)
+
+
+def give_pass(response: HttpResponseBase, show: Show, buyer: str, given: Pass) -> None:
+    value = _signer(show, buyer).sign(".".join(str(int(part)) for part in given))
+    buyers.set_cookie(response, _name(show), value, path=show.get_absolute_url())
+
+
+def take_pass(response: HttpResponseBase, show: Show) -> None:
+    response.delete_cookie(_name(show), path=show.get_absolute_url(), samesite="Lax")
 
 
 def seconds_left(request: HttpRequest, catalog: Catalog) -> int | None:
     """The time to choose, or None if it is not the buyer's turn. Runs one query a request at most."""
     if _ASKED not in request.META:
-        held = room.has_queue(catalog, timezone.now()) and passes.read_pass(request, catalog.show)
+        held = room.has_queue(catalog, timezone.now()) and read_pass(request, catalog.show)
         request.META[_ASKED] = (
-            admission.seconds_left(catalog.show.id, buyers.buyer_id(request))
+            admissions.seconds_left(catalog.show.id, buyers.buyer_id(request))
             if held and held.let_in
             else None
         )

@@ -8,15 +8,15 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from bookings.checkout import waitlist
 from bookings.errors import Invalid, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.mail.notices import over_the_limit
 from bookings.models import Mail, WaitlistEntry
 from bookings.onsale import rates
-from bookings.tickets.notices import over_the_limit
+from bookings.orders import waitlist
 from bookings.views import buyers, flashes
-from bookings.views.addresses import address_of
+from bookings.views.buyers import address_of
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.show import catalog_or_404

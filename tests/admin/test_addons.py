@@ -8,10 +8,10 @@ from html import unescape
 import pytest
 
 from bookings.admin.pages import url_of
-from bookings.checkout import amending
-from bookings.checkout.codes import add_codes
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import Bucket, Code, Counter, Extra, GiftCard, Promotion, Variant, WaitlistEntry
+from bookings.orders import amendments
+from bookings.orders.codes import add_codes
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.factories import TicketTypeFactory
 from tests.helpers import buy, fresh, hold_seats, make_show
@@ -105,7 +105,7 @@ def test_uses_are_counted_downloaded_and_never_lowered_below_what_is_taken(admin
     promotion.shows.add(show)
     code, unused = add_codes(promotion=promotion, texts=["A", "B"], uses=5)
     booking = hold_seats(show, "A1", "A2")
-    amending.use_code(booking=booking, typed="A")
+    amendments.use_code(booking=booking, typed="A")
     buy(fresh(booking))
     assert "2 are sold or held" in text(submit(admin_client, code, uses=1))
     submit(admin_client, code, uses=3)
@@ -142,7 +142,7 @@ def test_an_extra_has_variants_whose_stock_stays_above_what_is_taken(admin_clien
         2100,
         None,
     )
-    amending.set_extras(booking=hold_seats(show, "A1"), quantities={small.id: 3})
+    amendments.set_extras(booking=hold_seats(show, "A1"), quantities={small.id: 3})
 
     refused = submit(admin_client, extra, name="Top", **variants({"stock": 2}))
     assert "3 are sold or held" in text(refused)
@@ -182,7 +182,10 @@ def test_a_gift_card_is_issued_printed_and_never_overdrawn(admin_client):
 
 
 def test_looking_at_gift_cards_does_not_give_away_their_codes(staff_client):
-    card, client = gifts.issue(amount_minor=100, currency="EUR", nonce="n"), staff_client("view_giftcard")
+    card, client = (
+        gift_cards.issue(amount_minor=100, currency="EUR", nonce="n"),
+        staff_client("view_giftcard"),
+    )
     listed = "/admin/bookings/giftcard/"
     for address in (listed, url_of(card)):
         assert card.code[:8] not in unescape(client.get(address).text).replace("-", "")

@@ -4,12 +4,12 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
-from bookings import leases
 from bookings.admin.attention import MAX_SHOWN
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import refund_amount
+from bookings.db import leases
 from bookings.errors import Busy
 from bookings.models import Booking, Mail, Payment, Refund
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import refund_amount
 from bookings.payments.provider import ProviderRefused
 from bookings.payments.sandbox import Sandbox
 from tests.admin.forms import open_form, text

@@ -8,10 +8,10 @@ from bookings.admin.box_office.routes import urls
 from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.audit import run_audit
-from bookings.checkout.codes import add_codes
-from bookings.inventory import gifts
-from bookings.inventory.replan import replace_plan
+from bookings.inventory import gift_cards
+from bookings.inventory.edits import replace_plan
 from bookings.models import Booking, Extra, Mail, Payment, Promotion, Refund, Variant
+from bookings.orders.codes import add_codes
 from bookings.views import charts
 from tests.admin.counter import ask, confirm_move, hold, ids, move_form, seats_of, sell, till
 from tests.admin.forms import open_form, post_at_once, text
@@ -56,7 +56,7 @@ def test_the_till_takes_types_extras_a_code_and_a_gift_card(admin_client, show):
     parking = Variant.objects.create(extra=Extra.objects.create(name="Parking"), price_minor=700)
     parking.extra.shows.add(show)
     add_codes(promotion=Promotion.objects.create(name="Tenth", percent_off=10), texts=["TEN"], uses=None)
-    card = gifts.issue(amount_minor=500, currency="EUR", nonce="n")
+    card = gift_cards.issue(amount_minor=500, currency="EUR", nonce="n")
     booking = hold(admin_client, show, "A1", "A2")
     changes = {f"type_{booking.lines.last().id}": child.id, f"extra_{parking.id}": 1}
     page = till(admin_client, booking, "update", code="ten", name="Zoë", **changes)

@@ -4,11 +4,11 @@ from django.test.utils import CaptureQueriesContext
 
 from bookings.admin.box_office.common import address
 from bookings.admin.nonces import new_nonce
-from bookings.checkout.correcting import correct_details
+from bookings.mail.sender import send_mail
 from bookings.models import Booking, Mail
-from bookings.tickets.mailing import send_mail
-from bookings.tickets.passing import pass_on
-from bookings.tickets.searching import find_bookings
+from bookings.orders.box_office import correct_details
+from bookings.tickets.search import find_bookings
+from bookings.tickets.transfers import pass_on
 from tests.admin.counter import sell
 from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, fresh, hold_seats, make_show

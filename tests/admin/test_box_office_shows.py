@@ -4,11 +4,11 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 from bookings.admin.box_office.common import address
-from bookings.checkout.cancelling import cancel_show, wind_up_shows
-from bookings.checkout.refunding import cancel_booking
+from bookings.mail.sender import send_mail
 from bookings.models import Announcement, Extra, Mail
-from bookings.tickets.mailing import send_mail
-from bookings.tickets.passing import pass_on
+from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.refunds import cancel_booking
+from bookings.tickets.transfers import pass_on
 from tests.admin.counter import sell
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.helpers import buy, hold_seats, make_show

@@ -2,7 +2,7 @@ from django.contrib.admin.models import LogEntry
 
 from bookings.admin.box_office.common import address
 from bookings.audit import run_audit
-from bookings.checkout.refunding import refund_tickets
+from bookings.orders.refunds import refund_tickets
 from tests.admin.forms import text
 from tests.helpers import buy, hold_standing, make_show
 

@@ -11,13 +11,13 @@ from django.utils import timezone
 
 from bookings.admin.pages import url_of
 from bookings.audit import run_audit
-from bookings.checkout import counter, waitlist
-from bookings.checkout.cancelling import wind_up_shows
-from bookings.checkout.refunding import cancel_booking
 from bookings.inventory.catalog import catalog_by_id
+from bookings.mail.sender import send_mail
 from bookings.models import Booking, Mail, Promotion
-from bookings.tickets.mailing import send_mail
-from bookings.tickets.passing import pass_on
+from bookings.orders import box_office, waitlist
+from bookings.orders.cancellations import wind_up_shows
+from bookings.orders.refunds import cancel_booking
+from bookings.tickets.transfers import pass_on
 from bookings.tickets.wallets import holders_path
 from tests.admin.forms import _Fields, open_form, post_at_once, submit, text
 from tests.checkout.steps import add, clerk, make_extra
@@ -52,7 +52,7 @@ def friday_show(**fields):
 
 
 def reserve(booking, until, name="Pat Phone", email=""):
-    counter.reserve(booking=booking, revision=1, until=until, staff_id=clerk(), name=name, email=email)
+    box_office.reserve(booking=booking, revision=1, until=until, staff_id=clerk(), name=name, email=email)
     return fresh(booking)
 
 
@@ -88,7 +88,9 @@ def show():
     pass_on(booking=show.ann, ticket_id=show.ann.tickets.last().id, name="Bo", email="holder@example.com")
     show.phone = reserve(hold_seats(show, "A3"), FRIDAY - HOUR, email="phone@example.com")
     show.silent = reserve(hold_seats(show, "A4"), FRIDAY - HOUR, name="Sam Silent")
-    counter.sell(booking=hold_seats(show, "A5"), revision=1, method="cash", staff_id=clerk(), name="Cy Cash")
+    box_office.sell(
+        booking=hold_seats(show, "A5"), revision=1, method="cash", staff_id=clerk(), name="Cy Cash"
+    )
     gone = buy(hold_seats(show, "A6"), email="gone@example.com")
     show.offer, show.party = wait(show, "offer@example.com"), wait(show, "party@example.com")
     waitlist.leave(entry=wait(show, "left@example.com"))

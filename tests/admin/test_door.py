@@ -6,16 +6,16 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.counter import reserve
-from bookings.checkout.exchanging import Difference, Exchange, exchange
-from bookings.checkout.refunding import cancel_booking, refund_tickets
+from bookings.door.scans import undo
 from bookings.errors import Refused
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Booking, Extra, ExtraLine, Scan
-from bookings.tickets.door import undo
-from bookings.tickets.passing import pass_on
+from bookings.orders.box_office import reserve
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.choices import choose_seats, choose_standing
+from bookings.orders.exchanges import Difference, Exchange, exchange
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
 from tests.checkout.steps import hold_at_counter
 from tests.door_steps import floor, oversold_show, scan, usher

@@ -7,10 +7,10 @@ from django.db.models.functions import Now
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from bookings.checkout import amending, refunding
-from bookings.checkout.codes import add_codes
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import Booking, GiftCard, Line, Mail, Payment, Promotion, Refund, Ticket, WaitlistEntry
+from bookings.orders import amendments, refunds
+from bookings.orders.codes import add_codes
 from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
 from tests.helpers import buy, fresh, hold_standing
@@ -48,11 +48,11 @@ def test_lists_the_home_page_and_reports_make_no_more_queries_with_100_000_booki
     show = standing_show()
     (code,) = add_codes(promotion=Promotion.objects.create(name="Off", percent_off=20), texts=["A"], uses=5)
     booking = hold_standing(show, 1)
-    amending.use_code(booking=booking, typed="A")
+    amendments.use_code(booking=booking, typed="A")
     booking = buy(fresh(booking))
-    refunding.refund_amount(booking=booking, amount_minor=100, nonce="n")
+    refunds.refund_amount(booking=booking, amount_minor=100, nonce="n")
     sell(counter_hold(show, 1))
-    gifts.issue(amount_minor=1, currency="EUR", nonce="n")
+    gift_cards.issue(amount_minor=1, currency="EUR", nonce="n")
     shirt = make_shirt(show)
     entry = WaitlistEntry.objects.create(show=show, size=999, email="a@example.com")
     Show.objects.update(starts_at=Now())

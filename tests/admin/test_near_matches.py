@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from bookings.admin.box_office.common import address
 from bookings.models import Booking
 from bookings.tickets.near_names import near_bookings
-from bookings.tickets.passing import pass_on
+from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
 from tests.admin.test_many_bookings import copy
 from tests.helpers import buy, hold_seats, make_show

@@ -5,10 +5,10 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import F
 
 from bookings.admin.pages import url_of
-from bookings.checkout.refunding import refund_amount
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Booking
 from bookings.onsale import figures
+from bookings.orders.refunds import refund_amount
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, pass_deadline, place
 from tests.visitor import Visitor

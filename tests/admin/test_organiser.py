@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from bookings.tickets.mailing import send_mail
+from bookings.mail.sender import send_mail
 from tests.admin.forms import open_form, submit, text
 from tests.helpers import hold_seats, make_show
 from tests.tickets.reading import booked, pdf_text, scan_pdf, valid

@@ -5,8 +5,8 @@ from django.db.models.functions import Now
 
 from bookings.admin.box_office.common import address
 from bookings.admin.pages import url_of
+from bookings.mail.sender import send_mail
 from bookings.models import Mail, Remedy
-from bookings.tickets.mailing import send_mail
 from tests.admin.counter import confirm_move, hold, ids, move_form, seats_of, sell, till
 from tests.admin.forms import open_form, submit, text
 from tests.checkout.steps import add, hold_at_counter, make_card, make_extra

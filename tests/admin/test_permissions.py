@@ -1,8 +1,8 @@
 import pytest
 
 from bookings.admin.pages import url_of
-from bookings.checkout.refunding import refund_amount
 from bookings.models import Mail, Refund
+from bookings.orders.refunds import refund_amount
 from tests.admin.forms import text
 from tests.helpers import buy, fresh, hold_seats, make_show
 

@@ -4,8 +4,8 @@ import pytest
 from django.contrib.contenttypes.models import ContentType
 
 from bookings.admin.pages import url_of
-from bookings.checkout.refunding import refund_amount
 from bookings.models import Booking, Refund
+from bookings.orders.refunds import refund_amount
 from tests.admin.forms import text
 from tests.helpers import buy, hold_seats, make_show, run_sweeps
 

@@ -2,9 +2,9 @@ import pytest
 from django.utils import timezone
 
 from bookings.admin.pages import url_of
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
 from bookings.models import Mail, Refund, SandboxRefund, Ticket
-from bookings.tickets.passing import pass_on
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
+from bookings.tickets.transfers import pass_on
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.checkout.steps import add, hold_at_counter, make_extra, paid_back, sell
 from tests.helpers import buy, fresh, hold_seats, make_show, run_sweeps

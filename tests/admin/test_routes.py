@@ -7,10 +7,10 @@ import pytest
 from django.contrib.auth.models import Group, Permission, User
 from django.urls import URLResolver, get_resolver
 
-from bookings.checkout.codes import add_codes
-from bookings.checkout.refunding import refund_amount
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import Promotion, Refund, WaitlistEntry
+from bookings.orders.codes import add_codes
+from bookings.orders.refunds import refund_amount
 from tests.admin.routes import WHO
 from tests.helpers import buy, hold_seats, make_show
 from tests.reports.steps import make_shirt
@@ -45,7 +45,7 @@ def addresses():
     refund_amount(booking=booking, amount_minor=1, nonce="n")
     promotion, card = (
         Promotion.objects.create(name="Off"),
-        gifts.issue(amount_minor=1, currency="EUR", nonce="n"),
+        gift_cards.issue(amount_minor=1, currency="EUR", nonce="n"),
     )
     rows = [
         *(show, show.venue, show.production, show.prices.get().ticket_type, show.places.first()),

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bookings.admin.pages import url_of
-from bookings.checkout.cancelling import cancel_show
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.places import publish_show
 from bookings.models import Mail, Ticket
+from bookings.orders.cancellations import cancel_show
 from tests.admin.forms import open_form, post_at_once, price_field, submit, text
 from tests.factories import ProductionFactory, VenueFactory, ZoneFactory
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, pass_deadline

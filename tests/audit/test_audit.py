@@ -8,13 +8,13 @@ from django.utils import timezone
 
 from bookings import audit
 from bookings.audit import CHECKS, MAX_NAMED, Report, run_audit
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.correcting import correct_details
-from bookings.checkout.refunding import cancel_booking, refund_extras, refund_tickets
-from bookings.checkout.waitlist import make_offers
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Place
 from bookings.onsale.ordered import serve_requests
+from bookings.orders.box_office import correct_details
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking, refund_extras, refund_tickets
+from bookings.orders.waitlist import make_offers
 from tests.audit.corruptions import CORRUPTIONS
 from tests.audit.test_door import DOOR_CORRUPTIONS
 from tests.checkout.steps import (

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bookings.audit import run_audit
-from bookings.inventory.quick_show import add_show
+from bookings.inventory.new_shows import add_show
 from tests.factories import VenueFactory
 from tests.helpers import buy, grid_plan, hold_seats, make_show, place
 from venues.plans.store import load_plan

@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from bookings import locks
+from bookings.db import locks
 from bookings.models import Booking, Extra, Ticket, Variant
 from tests.browser.conftest import PHONE
 from tests.factories import PriceFactory, TicketTypeFactory

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking
 from bookings.views import charts
 from tests.browser.conftest import PHONE

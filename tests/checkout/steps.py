@@ -5,17 +5,17 @@ import secrets
 from django.contrib.auth.models import User
 from django.db.models import Sum
 
-from bookings.checkout import amending, counter, waitlist
-from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.codes import add_codes
-from bookings.checkout.exchanging import Difference, Exchange, exchange
-from bookings.checkout.holding import hold
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.counters import make_counters
+from bookings.inventory.stock import make_counters
 from bookings.models import Extra, Promotion, Refund, Variant
 from bookings.models.base import new_ticket_code
+from bookings.orders import amendments, box_office, waitlist
+from bookings.orders.choices import choose_seats, choose_standing
+from bookings.orders.codes import add_codes
+from bookings.orders.exchanges import Difference, Exchange, exchange
+from bookings.orders.holds import hold
 from tests.helpers import fresh, new_buyer, place
 
 
@@ -41,7 +41,7 @@ def make_extra(*shows, stock=None, price=1500, **fields):
 
 
 def make_card(balance, currency="EUR"):
-    return gifts.issue(amount_minor=balance, currency=currency, nonce=nonce())
+    return gift_cards.issue(amount_minor=balance, currency=currency, nonce=nonce())
 
 
 def left(code_or_variant):
@@ -54,11 +54,11 @@ def balance(card):
 
 def add(booking, *, code=None, extras=None, card=None):
     if code:
-        amending.use_code(booking=booking, typed=code.text)
+        amendments.use_code(booking=booking, typed=code.text)
     if extras is not None:
-        amending.set_extras(booking=booking, quantities={each.id: count for each, count in extras.items()})
+        amendments.set_extras(booking=booking, quantities={each.id: count for each, count in extras.items()})
     if card:
-        amending.use_gift_card(booking=booking, card=card)
+        amendments.use_gift_card(booking=booking, card=card)
     return fresh(booking)
 
 
@@ -72,12 +72,12 @@ def choose(show, *wanted):
 
 
 def hold_at_counter(show, *wanted):
-    buyer = counter.staff_buyer(staff_id=clerk(), nonce=nonce())
+    buyer = box_office.staff_buyer(staff_id=clerk(), nonce=nonce())
     return hold(catalog=get_catalog(show.slug).for_staff, buyer=buyer, choice=choose(show, *wanted))
 
 
 def sell(booking, method="cash", **details):
-    counter.sell(
+    box_office.sell(
         booking=booking, revision=fresh(booking).revision, method=method, staff_id=clerk(), **details
     )
     return fresh(booking)

@@ -5,18 +5,18 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.amending import change_ticket_types, use_code
-from bookings.checkout.choices import choose_standing
-from bookings.checkout.codes import add_codes, discount_minor
-from bookings.checkout.holding import hold
-from bookings.checkout.limits import OverLimit
-from bookings.checkout.refunding import refund_tickets
 from bookings.errors import Invalid, NotOnSale, Refused, Unavailable
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.counters import resize
-from bookings.inventory.freeing import release
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.places import publish_show
+from bookings.inventory.releases import release
+from bookings.inventory.stock import resize
 from bookings.models import Promotion
+from bookings.orders.amendments import change_ticket_types, use_code
+from bookings.orders.choices import choose_standing
+from bookings.orders.codes import add_codes, discount_minor
+from bookings.orders.holds import hold
+from bookings.orders.limits import OverLimit
+from bookings.orders.refunds import refund_tickets
 from tests.checkout.steps import add, left, make_code, paid_back
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, fresh, hold_standing, make_show, new_buyer, pass_deadline, start_paying

@@ -4,14 +4,14 @@ import pytest
 from django.utils import timezone
 
 from bookings.admin.box_office.common import address
-from bookings.checkout import counter
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused, SeatsTaken
 from bookings.inventory.availability import get_availability
-from bookings.inventory.blocking import set_block
-from bookings.inventory.freeing import expire_overdue, release
+from bookings.inventory.blocks import set_block
+from bookings.inventory.releases import expire_overdue, release
 from bookings.models import Refund
+from bookings.orders import box_office
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking
 from tests.checkout.steps import (
     add,
     balance,
@@ -37,7 +37,7 @@ def show(db):
 def test_a_sale_is_made_once_at_the_total_that_the_clerk_saw(show):
     booking = add(hold_at_counter(show, "A1"), card=make_card(1000))
     with pytest.raises(Outdated):
-        counter.sell(booking=booking, revision=1, method="cash", staff_id=clerk())
+        box_office.sell(booking=booking, revision=1, method="cash", staff_id=clerk())
     sell(sell(booking))
     with pytest.raises(Refused, match="Do not take money"):
         sell(booking, "terminal")
@@ -71,7 +71,7 @@ def test_cash_is_handed_back_by_staff_or_waits_for_them(show):
 def test_a_reservation_is_paid_by_its_link_or_ends_at_its_deadline(show):
     def reserve(booking, until):
         details = {"name": "Ann", "email": "ann@example.com"}
-        counter.reserve(booking=booking, revision=1, until=until, staff_id=clerk(), **details)
+        box_office.reserve(booking=booking, revision=1, until=until, staff_id=clerk(), **details)
 
     paid, lapsed = hold_at_counter(show, "A1"), hold_at_counter(show, "A2")
     for until in (timezone.now(), show.ends_at + timedelta(seconds=1)):

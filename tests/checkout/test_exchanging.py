@@ -1,15 +1,14 @@
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.exchanging import exchange
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_extras, refund_tickets
-from bookings.checkout.winding_up import outlook
 from bookings.errors import Refused, SeatsTaken
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Refund
+from bookings.orders.cancellations import cancel_show, outlook
+from bookings.orders.exchanges import exchange
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
 from bookings.payments.provider import RefundReport
-from bookings.payments.refunds import record_refunds
+from bookings.payments.provider_refunds import record_refunds
 from tests.checkout.steps import (
     add,
     balance,

@@ -1,14 +1,13 @@
 import pytest
 
-from bookings.checkout.amending import drop_gift_cards
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_extras, refund_tickets
-from bookings.checkout.winding_up import outlook
 from bookings.errors import Invalid, Refused, Unavailable
-from bookings.inventory import gifts
-from bookings.inventory.counters import make_counters
-from bookings.inventory.freeing import expire_overdue, release
+from bookings.inventory import gift_cards
+from bookings.inventory.releases import expire_overdue, release
+from bookings.inventory.stock import make_counters
 from bookings.models import Refund, Variant
+from bookings.orders.amendments import drop_gift_cards
+from bookings.orders.cancellations import cancel_show, outlook
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
 from tests.checkout.steps import add, balance, clerk, left, make_card, make_code, make_extra, paid_back
 from tests.helpers import (
     buy,
@@ -115,11 +114,11 @@ def test_gift_money_goes_back_first_and_to_its_card(show):
 
 
 def test_a_form_issues_or_adjusts_once_and_never_below_zero():
-    card, again = (gifts.issue(amount_minor=1000, currency="EUR", nonce="new") for _twice in range(2))
+    card, again = (gift_cards.issue(amount_minor=1000, currency="EUR", nonce="new") for _twice in range(2))
     for _twice in range(2):
-        gifts.adjust(card=card, amount_minor=-400, nonce="less", staff_id=clerk())
+        gift_cards.adjust(card=card, amount_minor=-400, nonce="less", staff_id=clerk())
     with pytest.raises(Refused):
-        gifts.adjust(card=card, amount_minor=-601, nonce="more", staff_id=clerk())
+        gift_cards.adjust(card=card, amount_minor=-601, nonce="more", staff_id=clerk())
     assert (again, balance(card)) == (card, 600)
 
 

@@ -3,10 +3,10 @@
 import pytest
 from django.urls import reverse
 
-from bookings.checkout.cancelling import cancel_show, wind_up_shows
-from bookings.checkout.refunding import cancel_booking
 from bookings.errors import Refused
-from bookings.tickets.mailing import send_mail
+from bookings.mail.sender import send_mail
+from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.refunds import cancel_booking
 from tests.admin.forms import text
 from tests.checkout.steps import move
 from tests.door_steps import scan

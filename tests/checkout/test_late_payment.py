@@ -1,7 +1,7 @@
 import pytest
 
-from bookings.checkout import waitlist
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.releases import expire_overdue
+from bookings.orders import waitlist
 from tests.checkout.steps import paid_back, wait_for
 from tests.helpers import come_back, fresh, hold_standing, make_show, pass_deadline, press, start_paying
 

@@ -2,11 +2,11 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from bookings.audit import run_audit
-from bookings.checkout.cancelling import cancel_show
 from bookings.errors import Invalid, Refused, SoldOut
-from bookings.inventory.editing import Allowance
+from bookings.inventory.edits import Allowance
 from bookings.models import Booking, GiftCard, Refund, Remedy
-from bookings.tickets.passing import pass_on
+from bookings.orders.cancellations import cancel_show
+from bookings.tickets.transfers import pass_on
 from tests.admin.forms import open_form, submit, text
 from tests.door_steps import ask, floor, offer, oversell, oversold_show, remedy, scan, volunteer
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show

@@ -4,11 +4,11 @@ from decimal import Decimal
 import pytest
 from django.core.exceptions import ValidationError
 
-from bookings import locks
 from bookings.audit import run_audit
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
+from bookings.db import locks
 from bookings.errors import Invalid, Refused, SeatsTaken
 from bookings.models import Refund, SandboxRefund
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, place, run_sweeps
 from venues.money import included_tax_minor, to_minor
 from venues.times import from_wall_clock

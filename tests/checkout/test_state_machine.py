@@ -18,12 +18,12 @@ from hypothesis.stateful import (
 )
 
 from bookings.audit import run_audit
-from bookings.checkout import counter, waitlist
-from bookings.checkout.refunding import refund_amount, refund_tickets
 from bookings.errors import Refused, Unavailable
-from bookings.inventory.blocking import set_block
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.blocks import set_block
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Payment, Place
+from bookings.orders import box_office, waitlist
+from bookings.orders.refunds import refund_amount, refund_tickets
 from tests.checkout import steps
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, place, press, start_paying
 from tests.machines import explore, short_and_long
@@ -151,7 +151,7 @@ class Evening(RuleBasedStateMachine):
         booking = fresh(order.booking)
         if how == "reserved":
             until = booking.show.starts_at
-            counter.reserve(
+            box_office.reserve(
                 booking=booking, revision=booking.revision, until=until, staff_id=steps.clerk(), name="A"
             )
         if how in ("cash", "comp"):

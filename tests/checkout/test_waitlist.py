@@ -1,9 +1,9 @@
 import pytest
 
-from bookings.checkout import waitlist
-from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.errors import Refused, Unavailable
 from bookings.inventory.catalog import get_catalog
+from bookings.orders import waitlist
+from bookings.orders.refunds import cancel_booking, refund_tickets
 from tests.checkout.steps import wait_for
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, new_buyer, pass_deadline
 

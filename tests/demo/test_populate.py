@@ -4,8 +4,8 @@ import pytest
 from django.db.models import F
 
 from bookings.audit import run_audit
-from bookings.checkout import amending
 from bookings.models import Booking, Mail, Place, Ticket
+from bookings.orders import amendments
 from tests.helpers import fresh, hold_seats
 from tests.visitor import Visitor
 from ticketing.demo import offers, populate
@@ -70,11 +70,11 @@ def test_the_codes_that_the_samples_name_work(monkeypatch):
     tempest = Show.objects.filter(production__title="The Tempest").first()
     booking = hold_seats(tempest, "C5")
     full_price = booking.total_minor
-    programme = amending.variants_for(booking)[0]
-    amending.set_extras(booking=booking, quantities={programme.id: 1})
+    programme = amendments.variants_for(booking)[0]
+    amendments.set_extras(booking=booking, quantities={programme.id: 1})
     for typed in (offers.DISCOUNT_CODE, offers.GIFT_CODE):
         assert typed in tempest.production.text
-        amending.redeem(booking=fresh(booking), typed=typed)
+        amendments.redeem(booking=fresh(booking), typed=typed)
     total = full_price * 9 // 10 + programme.price_minor
     assert (fresh(booking).total_minor, fresh(booking).gift_minor) == (total, min(total, offers.GIFT_MINOR))
 

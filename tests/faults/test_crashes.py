@@ -6,9 +6,9 @@ from itertools import count
 import pytest
 from django.db import transaction
 
-from bookings.checkout.refunding import refund_amount
 from bookings.models import Mail, Payment, Refund, SandboxSession, Ticket
-from bookings.payments.starting import start_payment
+from bookings.orders.refunds import refund_amount
+from bookings.payments.pay_pages import start_payment
 from tests.faults.outside import around_outside_calls
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, start_paying
 from tests.payments.steps import assert_books_agree, let_time_pass, sweep

@@ -1,7 +1,7 @@
 import pytest
 from django.db import transaction
 
-from bookings.tickets.mailing import send_mail
+from bookings.mail.sender import send_mail
 from tests.faults.outside import forbidding_calls_in_transactions
 from tests.helpers import buy, hold_seats, make_show, start_paying
 

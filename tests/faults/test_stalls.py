@@ -5,12 +5,12 @@ from contextlib import contextmanager
 import pytest
 from django.db.models import F
 
-from bookings.checkout.refunding import refund_amount
+from bookings.mail.sender import send_mail
 from bookings.models import BookingEvent, Mail, Payment, ProviderFeed, Refund, Ticket
-from bookings.payments.catching_up import catch_up_with_stripe
-from bookings.payments.reconciling import reconcile_payments
-from bookings.payments.refunds import send_refunds
-from bookings.tickets.mailing import send_mail
+from bookings.orders.refunds import refund_amount
+from bookings.payments.event_feed import catch_up_with_stripe
+from bookings.payments.provider_refunds import send_refunds
+from bookings.payments.reconciler import reconcile_payments
 from tests.faults.outside import around_outside_calls
 from tests.helpers import buy, fresh, hold_seats, make_show, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep, try_to_pay

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bookings.inventory import seating
+from bookings.inventory import best_seats
+from bookings.inventory.best_seats import Party
 from bookings.inventory.catalog import Hall, ShowSeat
-from bookings.inventory.seating import Party
 from venues.plans.arrange import arrange
 from venues.plans.plan import Plan, PlanSeat, Shape
 
@@ -77,16 +77,16 @@ def test_the_best_block_is_the_cheapest_of_all_that_sit_together(hall_and_free, 
     hall, free = hall_and_free
     ways = [way for way in every_way(hall, party, free) if groups_in(way) == 1]
     if party.wheelchairs:
-        ways = [way for way in ways if not seating.lone_companions(hall, seating.place_ids(way), free)]
+        ways = [way for way in ways if not best_seats.lone_companions(hall, best_seats.place_ids(way), free)]
         ways = [
             way for way in ways if accompanied(hall, way) == max(accompanied(hall, each) for each in ways)
         ]
     else:
         ways = [way for way in ways if tidy and not strands(hall, way, free)] or ways
-    found = seating.good_blocks(hall, party, free, count=1, tidy=tidy)
+    found = best_seats.good_blocks(hall, party, free, count=1, tidy=tidy)
     assert bool(found) == bool(ways)
     if found:
-        assert sorted(seating.place_ids(found[0])) in [sorted(seating.place_ids(way)) for way in ways]
+        assert sorted(best_seats.place_ids(found[0])) in [sorted(best_seats.place_ids(way)) for way in ways]
         assert cost(found[0]) == min(map(cost, ways))
 
 
@@ -95,7 +95,7 @@ def test_the_best_block_is_the_cheapest_of_all_that_sit_together(hall_and_free, 
 def test_a_split_party_gets_the_fewest_groups(hall_and_free, size):
     hall, free = hall_and_free
     party = Party(size, frozenset({1}))
-    groups = seating.fewest_groups(hall, party, free)
+    groups = best_seats.fewest_groups(hall, party, free)
     seated = {entry.place_id for group in groups for entry in group}
     if ways := list(every_way(hall, party, free)):
         assert (len(seated), len(groups)) == (size, min(map(groups_in, ways)))
@@ -117,6 +117,6 @@ def test_the_seat_offered_for_a_lost_one_is_the_nearest_that_is_as_good(hall_and
     def away(entry):
         return math.hypot(entry.seat.x - lost.seat.x, entry.seat.y - lost.seat.y)
 
-    found = seating.nearest_equal(hall, [lost], free, tidy=False) or []
+    found = best_seats.nearest_equal(hall, [lost], free, tidy=False) or []
     assert [entry in ways for entry in found] == [True] * bool(ways)
     assert [away(entry) for entry in found] == pytest.approx(sorted(map(away, ways))[:1])

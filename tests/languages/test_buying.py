@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import translation
 
-from bookings.checkout.cancelling import cancel_show, wind_up_shows
-from bookings.checkout.counter import staff_buyer
-from bookings.checkout.waitlist import make_offers
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking
+from bookings.orders.box_office import staff_buyer
+from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.waitlist import make_offers
 from tests.helpers import hold_seats, hold_standing, make_show
 from tests.languages.test_choosing import speaking
 from tests.tickets.reading import event, files_of, pdf_text, text_of

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from bookings.inventory import recent
+from bookings.inventory import cache
 
 # Found before PostgreSQL's own, for this transaction only.
 _CLOCK = """
@@ -34,7 +34,7 @@ def clock(db, settings, monkeypatch):
     clock, start = SimpleNamespace(seconds=0.0, told=None, latest=0.0), timezone.now().replace(microsecond=0)
     start -= timedelta(seconds=start.second)
     monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=clock.seconds))
-    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: monotonic(clock)))
+    monkeypatch.setattr(cache, "time", SimpleNamespace(monotonic=lambda: monotonic(clock)))
 
     def tell_the_time_first(execute, sql, params, many, context):
         if clock.told != clock.seconds:

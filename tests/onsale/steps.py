@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from bookings.checkout.choices import Asked
 from bookings.inventory.catalog import get_catalog
-from bookings.onsale import asking, entering, numbers, room
+from bookings.onsale import entrance, numbers, requests, room
+from bookings.orders.choices import Asked
 from tests.helpers import new_buyer
 
 
@@ -17,7 +17,7 @@ def ask(show, quantity=1, buyer=None, *, returning=False):
     catalog = get_catalog(show.slug)
     (zone,) = catalog.zones.values()
     asked = Asked((zone.id,), {None: quantity}, is_standing=zone.is_standing)
-    return asking.ask_for_quantity(
+    return requests.ask_for_quantity(
         catalog=catalog, buyer=buyer or new_buyer(), asked=asked, returning=returning
     )
 
@@ -30,5 +30,5 @@ def join(show):
 
 def let_in(show):
     buyer = new_buyer()
-    assert entering.visit(get_catalog(show.slug), buyer=buyer.id, number=join(show)).inside
+    assert entrance.visit(get_catalog(show.slug), buyer=buyer.id, number=join(show)).inside
     return buyer

@@ -13,8 +13,8 @@ from bookings.audit import run_audit
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Admission, Queue
-from bookings.onsale import entering, pacing
-from bookings.onsale.pacing import GRACE_SECONDS, SLOW_SECONDS
+from bookings.onsale import entrance, pace
+from bookings.onsale.pace import GRACE_SECONDS, SLOW_SECONDS
 from tests.helpers import new_buyer
 from tests.onsale.steps import join
 from tests.onsale.test_waiting_room import arrive, finish, position, positions, room_for
@@ -43,7 +43,7 @@ def leave(visitor, show):
 
 
 def knock(show, number):
-    return entering.visit(get_catalog(show.slug), buyer=f"buyer {number}", number=number)
+    return entrance.visit(get_catalog(show.slug), buyer=f"buyer {number}", number=number)
 
 
 def looks_of_a_slow_tab(clock, show, *, every, step):
@@ -53,7 +53,7 @@ def looks_of_a_slow_tab(clock, show, *, every, step):
     slow, inside, told = numbers.pop(size), [], []
     while not told or told[-1]:
         for number in inside:
-            entering.leave(show_id=show.id, buyer=f"buyer {number}")
+            entrance.leave(show_id=show.id, buyer=f"buyer {number}")
         inside = list(takewhile(lambda number: knock(show, number).inside, numbers))
         del numbers[: len(inside)]
         assert len(inside) <= size
@@ -121,7 +121,7 @@ def test_the_queue_soon_reaches_someone_behind_many_from_one_address():
     for _round in range(4):
         called = knock(show, last).status.called
         for number in jars[answered:called]:
-            entering.visit(catalog, buyer=f"jar {number}", number=number, address="one")
+            entrance.visit(catalog, buyer=f"jar {number}", number=number, address="one")
         answered = called
     assert knock(show, last).inside
     assert Admission.objects.filter(address="one").exclude(entered_at=None).count() == 3
@@ -219,7 +219,7 @@ def test_order_holds_when_both_limits_change_and_a_process_still_knows_the_old_o
     show = room_for(1)
     numbers, stale = raise_the_size_and_limit_the_pace(show)
     last, entered = numbers[-1], []
-    assert not entering._knock(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
+    assert not entrance._knock(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
     while numbers:
         clock.seconds += 10
         entered += [number for number in numbers[::-1] if knock(show, number).inside]
@@ -233,8 +233,8 @@ def test_the_audit_sees_a_later_turn_take_an_earlier_ones_slot(clock, monkeypatc
     knock(show, numbers[0])
     clock.seconds += 1
     with monkeypatch.context() as patch:
-        patch.setattr(pacing, "refill", lambda *_args, **_kwargs: 100)
-        patch.setattr(pacing, "to_call", lambda *_args, **_kwargs: 100)
+        patch.setattr(pace, "refill", lambda *_args, **_kwargs: 100)
+        patch.setattr(pace, "to_call", lambda *_args, **_kwargs: 100)
         assert knock(show, numbers[-1]).inside
     clock.seconds += 1
     assert not knock(show, numbers[0]).inside
@@ -293,9 +293,9 @@ def test_the_position_is_called_at_most_and_no_one_waits_for_those_who_left():
 def test_a_number_that_was_given_up_cannot_be_used():
     show = room_for(1)
     number, buyer = join(show), new_buyer()
-    entering.leave(show_id=show.id, buyer=buyer.id, turn=number)
-    with pytest.raises(entering.NumberSpent):
-        entering.visit(get_catalog(show.slug), buyer=buyer.id, number=number)
+    entrance.leave(show_id=show.id, buyer=buyer.id, turn=number)
+    with pytest.raises(entrance.NumberSpent):
+        entrance.visit(get_catalog(show.slug), buyer=buyer.id, number=number)
 
 
 @pytest.mark.parametrize(
@@ -315,12 +315,12 @@ def test_a_random_crowd_under_changing_limits_overtakes_no_one(clock, seed, seco
             limits = {"queue_capacity": chance.choice([3, 5, 10]), "queue_paused": chance.random() < 0.1}
             Show.objects.update(**limits, version=F("version") + 1)
         if step == "leave" or chance.random() < 0.01:
-            entering.leave(show_id=show.id, buyer=buyer, turn=number)
+            entrance.leave(show_id=show.id, buyer=buyer, turn=number)
             continue
         try:
-            if entering.visit(catalog, buyer=buyer, number=number, address=addresses[number]).inside:
+            if entrance.visit(catalog, buyer=buyer, number=number, address=addresses[number]).inside:
                 step, pause = chance.choice([("leave", 5), ("leave", 10), ("leave", 20), ("look", 100)])
-        except entering.NumberSpent:
+        except entrance.NumberSpent:
             continue
         heapq.heappush(events, (clock.seconds + pause, number, step))
     assert Admission.objects.exclude(entered_at=None).count() > 3

@@ -8,13 +8,13 @@ from django.db.models.functions import Now
 from django.test.utils import CaptureQueriesContext
 
 from bookings import redis_store
-from bookings.checkout.limits import OverLimit
 from bookings.errors import SeatsTaken, SoldOut
 from bookings.inventory.availability import gate_key, get_availability
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking, Place
-from bookings.onsale import asking, gate
+from bookings.onsale import gate, requests
+from bookings.orders.limits import OverLimit
 from tests.helpers import hold_standing, make_show, new_buyer, place
 from tests.onsale.processes import race_processes
 from tests.onsale.steps import ask, buyer_at
@@ -84,26 +84,26 @@ def test_a_request_for_a_seat_that_is_gone_runs_no_sql_until_it_comes_back(
 ):
     show, holder = make_show(), new_buyer()
     wanted = {"catalog": get_catalog(show.slug), "place_ids": [place(show, "A1").id], "returning": False}
-    booking = asking.ask_for_seats(buyer=holder, **wanted)
+    booking = requests.ask_for_seats(buyer=holder, **wanted)
     with pytest.raises(SeatsTaken):
-        asking.ask_for_seats(buyer=new_buyer(), **wanted)
+        requests.ask_for_seats(buyer=new_buyer(), **wanted)
     with django_assert_num_queries(0), pytest.raises(SeatsTaken):
-        asking.ask_for_seats(buyer=new_buyer(), **wanted)
-    assert asking.ask_for_seats(buyer=holder, **wanted) == booking
+        requests.ask_for_seats(buyer=new_buyer(), **wanted)
+    assert requests.ask_for_seats(buyer=holder, **wanted) == booking
     with django_capture_on_commit_callbacks(execute=True):
         release(booking=booking)
-    assert asking.ask_for_seats(buyer=new_buyer(), **wanted) != booking
+    assert requests.ask_for_seats(buyer=new_buyer(), **wanted) != booking
 
 
 def test_the_gate_does_not_repeat_a_no_for_a_seat_whose_hold_is_about_to_end(time_stands_still):
     show = make_show()
     wanted = {"catalog": get_catalog(show.slug), "place_ids": [place(show, "A1").id], "returning": False}
-    asking.ask_for_seats(buyer=new_buyer(), **wanted)
+    requests.ask_for_seats(buyer=new_buyer(), **wanted)
     Booking.objects.update(expires_at=Now() + timedelta(seconds=0.9))
     with suppress(SeatsTaken):
-        asking.ask_for_seats(buyer=(next_buyer := new_buyer()), **wanted)
+        requests.ask_for_seats(buyer=(next_buyer := new_buyer()), **wanted)
     wait_for(Booking.objects.filter(expires_at__lte=Now()).exists, "the deadline")
-    assert asking.ask_for_seats(buyer=next_buyer, **wanted).buyer == next_buyer.id
+    assert requests.ask_for_seats(buyer=next_buyer, **wanted).buyer == next_buyer.id
 
 
 def test_a_count_split_over_several_keys_sells_to_the_last_place(redis_server, time_stands_still):

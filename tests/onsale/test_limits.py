@@ -3,10 +3,10 @@ from functools import partial
 
 import pytest
 
-from bookings.checkout.limits import OverLimit, email_key
 from bookings.errors import TooMany
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Mail, Payment, Refund, SandboxSession, Ticket
+from bookings.orders.limits import OverLimit, email_key
 from bookings.payments import sandbox
 from tests.helpers import (
     buy,

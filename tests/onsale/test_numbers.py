@@ -6,10 +6,10 @@ import pytest
 from django.test import override_settings
 from django.utils import timezone
 
-from bookings.inventory.recent import forget_all
+from bookings.inventory.cache import forget_all
 from bookings.models import Queue, QueueCounter
 from bookings.onsale import numbers
-from bookings.onsale.pacing import LATE_SECONDS
+from bookings.onsale.pace import LATE_SECONDS
 from tests.helpers import make_show
 from tests.onsale.processes import race_processes
 from tests.onsale.test_waiting_room import arrive, let_time_pass, positions, room_for

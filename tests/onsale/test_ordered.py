@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from django.db.models.functions import Now
 
-from bookings.inventory import claiming
+from bookings.inventory import claims
 from bookings.models import Admission, Booking, PlaceRequest
 from bookings.onsale import ordered
 from tests.checkout.steps import add, left, make_code
@@ -80,7 +80,7 @@ def test_after_a_writer_is_killed_mid_batch_no_request_is_lost_or_served_twice(s
     show = pairs()
     for _ in range(18):
         ask(show, 2)
-    take = claiming.take_for_each
+    take = claims.take_for_each
 
     def take_and_freeze(owners):
         take(owners)
@@ -88,7 +88,7 @@ def test_after_a_writer_is_killed_mid_batch_no_request_is_lost_or_served_twice(s
 
     def write():
         ordered.serve_batch(show.id)
-        claiming.take_for_each = take_and_freeze
+        claims.take_for_each = take_and_freeze
         ordered.serve_batch(show.id)
 
     with in_a_process(write) as (writer, _result):

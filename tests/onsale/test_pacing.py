@@ -7,7 +7,7 @@ from statistics import mean
 
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Queue
-from bookings.onsale import entering, numbers
+from bookings.onsale import entrance, numbers
 from bookings.views import queue as page
 from tests.helpers import make_show
 
@@ -28,10 +28,10 @@ def simulate(clock, *, capacity, seconds, shopping, stays, seed=1):
         clock.seconds, number = event
         filled += [len(inside)] * (int(clock.seconds) - len(filled))
         if number in inside:
-            entering.leave(show_id=show.id, buyer=str(number))
+            entrance.leave(show_id=show.id, buyer=str(number))
             inside.remove(number)
             continue
-        standing = entering.visit(catalog, buyer=str(number), number=number)
+        standing = entrance.visit(catalog, buyer=str(number), number=number)
         if standing.inside:
             inside.add(number)
             entered.append(number)

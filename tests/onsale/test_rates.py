@@ -9,7 +9,7 @@ from bookings.errors import TooMany
 from bookings.models import Booking, RateBucket
 from bookings.onsale import rates
 from bookings.onsale.rates import Limit, Rate
-from bookings.views.addresses import address_of
+from bookings.views.buyers import address_of
 from tests.helpers import make_show
 from tests.onsale.processes import race_processes
 from tests.site.harness import wait_for

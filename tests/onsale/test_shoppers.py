@@ -6,13 +6,13 @@ from itertools import accumulate
 
 from django.db.models import F
 
-from bookings import rows
-from bookings.inventory import claiming
+from bookings.db import rows
+from bookings.inventory import claims
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Admission, Queue
-from bookings.onsale import entering, pacing, slots
+from bookings.onsale import entrance, pace, slots
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import forking, race_processes
 from tests.onsale.steps import ask, join, let_in
@@ -29,13 +29,13 @@ def most_inside_at_once():
 
 
 def test_of_a_crowd_at_several_processes_exactly_the_first_are_let_in(sound, maybe_redis, monkeypatch):
-    monkeypatch.setattr(entering, "GRACE_SECONDS", 300)
-    monkeypatch.setattr(pacing, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(entrance, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(pace, "GRACE_SECONDS", 300)
     show = make_show(rows="", standing=100, queue_capacity=5)
 
     def arrive(index):
         number = join(show)
-        return number, entering.visit(get_catalog(show.slug), buyer=f"buyer {index}", number=number).inside
+        return number, entrance.visit(get_catalog(show.slug), buyer=f"buyer {index}", number=number).inside
 
     results = dict(race_processes(arrive, 64))
     inside = {number for number, let_in in results.items() if let_in}
@@ -46,8 +46,8 @@ def test_of_a_crowd_at_several_processes_exactly_the_first_are_let_in(sound, may
 
 def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(sound, settings, monkeypatch):
     settings.SNAPSHOT_SECONDS = 0.05
-    monkeypatch.setattr(entering, "GRACE_SECONDS", 300)
-    monkeypatch.setattr(pacing, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(entrance, "GRACE_SECONDS", 300)
+    monkeypatch.setattr(pace, "GRACE_SECONDS", 300)
     show = make_show(rows="", standing=100, queue_capacity=3)
     inside = forking.Value("i", 0)
 
@@ -59,16 +59,16 @@ def test_the_cap_is_never_exceeded_and_order_is_kept_while_shoppers_come_and_go(
     def shop(index):
         buyer, number = new_buyer(), join(show)
         wait_for(
-            lambda: entering.visit(get_catalog(show.slug), buyer=buyer.id, number=number).inside, "a turn"
+            lambda: entrance.visit(get_catalog(show.slug), buyer=buyer.id, number=number).inside, "a turn"
         )
         company = count(1)
         booking = ask(show, 1, buyer)
         # Leaving in the middle of a hold frees nothing yet.
         if index % 2:
-            entering.leave(show_id=show.id, buyer=buyer.id)
+            entrance.leave(show_id=show.id, buyer=buyer.id)
         count(-1)
         release(booking=booking)
-        entering.leave(show_id=show.id, buyer=buyer.id)
+        entrance.leave(show_id=show.id, buyer=buyer.id)
         return company
 
     assert max(race_processes(shop, 32)) <= 3
@@ -85,8 +85,8 @@ def test_those_who_cannot_get_in_yet_wait_at_the_door_in_order_without_the_queue
     numbers = [join(show) for _ in range(3)]
     # As when few have been answering, so that many are called for each slot.
     Queue.objects.update(called=numbers[-1])
-    monkeypatch.setattr(entering, "_knock", None)
-    looks = [entering.visit(get_catalog(show.slug), buyer=f"b{n}", number=n) for n in numbers[::-1] * 2]
+    monkeypatch.setattr(entrance, "_knock", None)
+    looks = [entrance.visit(get_catalog(show.slug), buyer=f"b{n}", number=n) for n in numbers[::-1] * 2]
     assert [each.position for each in looks] == [3, 2, 1] * 2
     assert Admission.objects.filter(entered_at=None).count() == 3
 
@@ -94,24 +94,24 @@ def test_those_who_cannot_get_in_yet_wait_at_the_door_in_order_without_the_queue
 def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):
     show = make_show(rows="", standing=100, queue_capacity=1)
     first, number = let_in(show), join(show)
-    assert not entering.visit(get_catalog(show.slug), buyer="next", number=number).inside
-    entering.leave(show_id=show.id, buyer=first.id)
+    assert not entrance.visit(get_catalog(show.slug), buyer="next", number=number).inside
+    entrance.leave(show_id=show.id, buyer=first.id)
     # The look that finds the slot free is the one that takes it.
-    assert entering._knock(get_catalog(show.slug), "next", number, number, get_availability(show.id)).inside
+    assert entrance._knock(get_catalog(show.slug), "next", number, number, get_availability(show.id)).inside
     assert most_inside_at_once() == 1
 
 
 def test_of_a_crowd_from_one_address_at_several_processes_exactly_its_share_is_let_in(sound, monkeypatch):
-    monkeypatch.setattr(entering, "SLOW_SECONDS", 3000)
+    monkeypatch.setattr(entrance, "SLOW_SECONDS", 3000)
     monkeypatch.setattr(slots, "idle_seconds", lambda _hold_seconds: 3000)
     show = make_show(rows="", standing=100, queue_capacity=10)
 
     def arrive(index):
-        return entering.visit(get_catalog(show.slug), buyer=f"jar {index}", number=join(show), address="one")
+        return entrance.visit(get_catalog(show.slug), buyer=f"jar {index}", number=join(show), address="one")
 
     race_processes(lambda index: arrive(index).inside, 40)
     for turn, buyer in Admission.objects.order_by("turn").values_list("turn", "buyer")[:10]:
-        entering.visit(get_catalog(show.slug), buyer=buyer, number=turn, address="one")
+        entrance.visit(get_catalog(show.slug), buyer=buyer, number=turn, address="one")
     assert Admission.objects.exclude(entered_at=None).count() == 5
 
 
@@ -119,7 +119,7 @@ def test_an_idle_slot_is_not_given_away_while_its_hold_is_uncommitted(sound, mon
     show = make_show(rows="", standing=100, queue_capacity=1)
     buyer, number = let_in(show), join(show)
     Admission.objects.update(seen_at=F("seen_at") - timedelta(hours=1))
-    take, has_slot = claiming.take, threading.Event()
+    take, has_slot = claims.take, threading.Event()
 
     def take_once_the_queue_waits(*args):
         has_slot.set()
@@ -128,7 +128,7 @@ def test_an_idle_slot_is_not_given_away_while_its_hold_is_uncommitted(sound, mon
 
     def knock():
         assert has_slot.wait(PATIENCE_SECONDS)
-        return entering.visit(get_catalog(show.slug), buyer="next", number=number).inside
+        return entrance.visit(get_catalog(show.slug), buyer="next", number=number).inside
 
-    monkeypatch.setattr(claiming, "take", take_once_the_queue_waits)
+    monkeypatch.setattr(claims, "take", take_once_the_queue_waits)
     assert race(lambda: ask(show, 1, buyer).status, knock) == ["held", False]

@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.waitlist import make_offers
-from bookings.inventory.freeing import release
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.places import publish_show
+from bookings.inventory.releases import release
 from bookings.models import Queue, WaitlistEntry
+from bookings.orders.waitlist import make_offers
 from tests.checkout.steps import make_code, wait_for
 from tests.factories import PriceFactory, TicketTypeFactory, ZoneFactory
 from tests.helpers import buy, grid_plan, hold_seats, hold_standing, make_show

@@ -5,7 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from bookings.models import Admission, Booking, Queue
-from bookings.onsale.pacing import GRACE_SECONDS, LATE_SECONDS
+from bookings.onsale.pace import GRACE_SECONDS, LATE_SECONDS
 from tests.helpers import make_show, pass_deadline
 from tests.visitor import Visitor
 from venues.models import Show

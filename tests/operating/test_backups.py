@@ -17,8 +17,8 @@ from tests.site.buyer import Buyer, add_show
 from tests.site.harness import scratch_site, wait_for
 from tests.visitor import Page
 from ticketing.backups import archive, clients
-from ticketing.backups.making import back_up
-from ticketing.backups.restoring import restore
+from ticketing.backups.backup import back_up
+from ticketing.backups.restore import restore
 from ticketing.errors import SiteError
 from ticketing.programs import find_program
 from ticketing.rehearsal.scratch import free_port, is_listening

@@ -13,7 +13,8 @@ from django.db import connection, transaction
 from django.db.models import F
 from prometheus_client.parser import text_string_to_metric_families
 
-from bookings import locks, tallies, tasks
+from bookings import tallies, tasks
+from bookings.db import locks
 from bookings.errors import Busy
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Heartbeat, Queue, Refund

@@ -14,9 +14,9 @@ from django_q.models import Task
 from bookings import tasks
 from bookings.audit import run_audit
 from bookings.models import Booking, Mail, Payment, Refund, SandboxSession, Ticket
-from bookings.payments.comparing import compare_books
-from bookings.tickets.finding import ask_for_links
-from bookings.upkeep import pruning
+from bookings.payments.comparison import compare_books
+from bookings.tickets.lost import ask_for_links
+from bookings.upkeep import cleanup
 from tests.door_steps import scan
 from tests.helpers import come_back, hold_seats, make_show, press, run_sweeps, start_paying
 from tests.upgrades.sample import add_picture, make_sample
@@ -63,18 +63,18 @@ def season():
 
 
 def test_only_what_is_spent_goes_and_the_books_stay_whole_and_old_news_does_no_harm(season, monkeypatch):
-    monkeypatch.setattr(pruning, "BATCH", 2)
+    monkeypatch.setattr(cleanup, "BATCH", 2)
     before = count_rows()
-    assert pruning.prune() == 0
+    assert cleanup.prune() == 0
 
     let_pass(31)
-    pruning.prune()
+    cleanup.prune()
     after_a_month = {"Session", "Task", "PlanProposal", "Mail", "Admission", "PlaceRequest", "WaitlistEntry"}
     assert set(before - count_rows()) == after_a_month
 
     let_pass(3650)
     before_the_rest = count_rows()
-    pruning.prune()
+    cleanup.prune()
     gone = before - count_rows()
     assert set(before_the_rest - count_rows()) == {"AuditRun", "ProviderEvent", "Scan", "SandboxSession"}
     # The mails are those of "Find my tickets" and of the waitlist, which belong to no booking.
@@ -92,9 +92,9 @@ def test_only_what_is_spent_goes_and_the_books_stay_whole_and_old_news_does_no_h
 
 def test_a_picture_goes_when_no_production_has_it():
     add_picture(Production.objects.create(title="Gala"))
-    assert pruning.prune() == 0
+    assert cleanup.prune() == 0
     Production.objects.update(picture=None)
-    assert (pruning.prune(), Picture.objects.count()) == (1, 0)
+    assert (cleanup.prune(), Picture.objects.count()) == (1, 0)
 
 
 def test_pruning_knows_of_everything_that_can_have_a_picture():
@@ -110,5 +110,5 @@ def test_old_mail_files_go_and_other_files_stay(settings, tmp_path, backend):
     for name, days in (("old.eml", 31), ("new.eml", 29), ("notes.txt", 31)):
         (tmp_path / name).touch()
         os.utime(tmp_path / name, (0, time.time() - days * 86_400))
-    assert pruning.prune() == 1
+    assert cleanup.prune() == 1
     assert sorted(each.name for each in tmp_path.iterdir()) == ["new.eml", "notes.txt"]

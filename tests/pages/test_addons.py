@@ -3,11 +3,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.codes import add_codes
-from bookings.checkout.refunding import cancel_booking
-from bookings.inventory import gifts
-from bookings.inventory.counters import make_counters
+from bookings.inventory import gift_cards
+from bookings.inventory.stock import make_counters
 from bookings.models import Booking, Extra, Payment, Promotion, Variant, WaitlistEntry
+from bookings.orders.codes import add_codes
+from bookings.orders.refunds import cancel_booking
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, fresh, hold_standing, make_show, pass_deadline, run_sweeps
 from tests.visitor import Visitor
@@ -93,7 +93,7 @@ def test_extras_are_added_to_the_total_while_their_stock_lasts(ann, show):
     ("balance", "button", "left"), [(2000, "Pay €30.00", 0), (8000, "Get the tickets", 3000)]
 )
 def test_a_gift_card_pays_part_or_all_and_a_refund_goes_back_to_it(ann, held, balance, button, left):
-    card = gifts.issue(amount_minor=balance, currency="EUR", nonce="n")
+    card = gift_cards.issue(amount_minor=balance, currency="EUR", nonce="n")
     page = ann.submit(held, "code", code=card.printed_code.lower())
     assert (button in page.text, fresh(card).balance_minor) == (True, left)
     page = ann.submit(page, "pay", name="Ann", email="ann@example.com")

@@ -5,10 +5,10 @@ from django.db import OperationalError
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
-from bookings import locks
-from bookings.checkout.cancelling import cancel_show
+from bookings.db import locks
 from bookings.errors import Refused
 from bookings.models import Booking, Place
+from bookings.orders.cancellations import cancel_show
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, hold_seats, hold_standing, make_show, pass_deadline, place
 from tests.visitor import Page, Visitor

@@ -8,10 +8,10 @@ from django.contrib.auth.models import User
 from django.db.models import F
 from django.utils import timezone
 
-from bookings.checkout import counter
-from bookings.inventory.freeing import expire
-from bookings.inventory.replan import replace_plan
+from bookings.inventory.edits import replace_plan
+from bookings.inventory.releases import expire
 from bookings.models import Admission, Booking
+from bookings.orders import box_office
 from bookings.views.staff_links import page_for
 from tests.checkout.steps import add, clerk, hold_at_counter, make_card, make_code, make_extra, move
 from tests.helpers import (
@@ -151,7 +151,7 @@ def test_an_exchange_that_ran_out_leads_to_no_second_purchase(ann, show):
 
 def test_a_reservation_that_ran_out_is_called_one(ann, show):
     booking, until = hold_at_counter(show, "A1"), timezone.now() + timedelta(hours=1)
-    counter.reserve(booking=booking, revision=booking.revision, until=until, staff_id=clerk(), name="Ann")
+    box_office.reserve(booking=booking, revision=booking.revision, until=until, staff_id=clerk(), name="Ann")
     pass_deadline(booking)
     assert "Your reservation has expired" in ann.get(fresh(booking).get_absolute_url()).text
     assert ann.submit(choose_again(ann, booking), "seats").state == "held"

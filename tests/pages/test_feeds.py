@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 from icalendar import Calendar
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.inventory.publishing import publish_show
+from bookings.inventory.places import publish_show
+from bookings.orders.cancellations import cancel_show
 from bookings.views import feeds
 from tests.factories import PriceFactory, ProductionFactory, TicketTypeFactory, ZoneFactory
 from tests.helpers import buy, hold_seats, hold_standing, make_show

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.cancelling import cancel_show
 from bookings.models import Booking, Payment, Refund, SandboxRefund, SandboxSession, Ticket
+from bookings.orders.cancellations import cancel_show
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import make_show, pass_deadline, place, run_sweeps
 

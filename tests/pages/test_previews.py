@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 import pytest
 from django.utils import timezone
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.rescheduling import announce_move
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.show_changes import announce_move
 from tests.factories import ProductionFactory, VenueFactory, ZoneFactory
 from tests.helpers import hold_standing, make_show
 from tests.pages.test_feeds import HOSTILE

@@ -6,14 +6,14 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from bookings.checkout import waitlist
-from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import catalog_by_id, get_catalog
+from bookings.mail.sender import send_mail
 from bookings.models import Mail, WaitlistEntry
-from bookings.privacy.erasing import erase_person
+from bookings.orders import waitlist
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
-from bookings.tickets.mailing import send_mail
 from tests.helpers import buy, fresh, grid_plan, hold_seats, hold_standing, make_show
 from tests.pages.screen import Buyer, on_screen
 from tests.visitor import Visitor

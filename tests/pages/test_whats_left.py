@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking
 from tests.helpers import buy, grid_plan, hold_seats, hold_standing, make_show
 from tests.pages.test_choosing import held_seats

@@ -7,7 +7,7 @@ from bookings import tasks
 from bookings.audit import run_audit
 from bookings.errors import Busy
 from bookings.models import Mail, Payment, ProviderFeed, Refund
-from bookings.payments.comparing import compare_books
+from bookings.payments.comparison import compare_books
 from tests.helpers import come_back, fresh, hold_seats, make_show, start_paying
 from tests.stripe_standin.fixtures import AtStripe
 from tests.stripe_standin.server import StandIn

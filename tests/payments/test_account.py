@@ -8,9 +8,9 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from stripe._api_version import _ApiVersion
 
-from bookings.checkout.refunding import cancel_booking, refund_amount
 from bookings.errors import Busy
 from bookings.models import Payment, Refund
+from bookings.orders.refunds import cancel_booking, refund_amount
 from bookings.payments.providers import get_provider
 from bookings.payments.stripe import calls, gateway
 from tests.admin.forms import text

@@ -6,11 +6,11 @@ from functools import partial
 import pypdfium2
 import pytest
 
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Refund, Ticket
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from bookings.payments.providers import get_provider
-from bookings.payments.reconciling import reconcile_payments
+from bookings.payments.reconciler import reconcile_payments
 from tests.helpers import (
     come_back,
     fresh,

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from bookings.checkout.refunding import cancel_booking, refund_amount
 from bookings.models import ProviderEvent, ProviderFeed, Refund
-from bookings.payments.catching_up import catch_up_with_stripe
-from bookings.payments.refunds import retry_refund
+from bookings.orders.refunds import cancel_booking, refund_amount
+from bookings.payments.event_feed import catch_up_with_stripe
+from bookings.payments.provider_refunds import retry_refund
 from tests.helpers import fresh, make_show, run_sweeps
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep
 from tests.races.racing import race

@@ -9,8 +9,8 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 from django.utils import timezone
 
-from bookings.checkout.refunding import refund_amount
 from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
+from bookings.orders.refunds import refund_amount
 from bookings.payments.stripe import gateway
 from tests.helpers import come_back, hold_seats, make_show, start_paying
 from tests.payments.steps import bought, sweep

@@ -5,9 +5,9 @@ from importlib import import_module
 import pytest
 from django.db import connection
 
-from bookings.checkout.refunding import cancel_booking
+from bookings.door.scans import check_in
 from bookings.models import Payment, Refund
-from bookings.tickets.door import check_in
+from bookings.orders.refunds import cancel_booking
 from tests.admin.forms import open_form, text
 from tests.checkout.steps import move, paid_back
 from tests.helpers import buy, fresh, hold_seats, make_show, place, start_paying

@@ -12,10 +12,10 @@ import stripe as sdk
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from bookings.checkout.refunding import cancel_booking, refund_amount
 from bookings.errors import Refused
 from bookings.models import Payment, Refund
-from bookings.payments import starting
+from bookings.orders.refunds import cancel_booking, refund_amount
+from bookings.payments import pay_pages
 from bookings.payments.provider import ProviderRefused
 from bookings.payments.providers import get_provider
 from bookings.payments.stripe import calls
@@ -29,7 +29,7 @@ from ticketing import environment
 
 
 def pay_url(booking):
-    return starting.start_payment(booking=booking, name="Ann Example", email="ann@example.com")
+    return pay_pages.start_payment(booking=booking, name="Ann Example", email="ann@example.com")
 
 
 def test_a_session_has_our_key_one_line_and_only_instant_methods(stripe):
@@ -160,7 +160,7 @@ def test_a_page_is_not_shown_for_a_payment_that_another_request_gave_up(stripe, 
     real = provider.start
 
     def overtaken(self, payment):
-        assert starting.abandon_start(payment, "The other click got a 503.")
+        assert pay_pages.abandon_start(payment, "The other click got a 503.")
         return real(self, payment)
 
     monkeypatch.setattr(provider, "start", overtaken)
@@ -170,7 +170,7 @@ def test_a_page_is_not_shown_for_a_payment_that_another_request_gave_up(stripe, 
 
 def test_a_payment_whose_page_was_shown_is_not_given_up(stripe):
     payment = start_paying(hold_seats(make_show(), "A1"))
-    assert not starting.abandon_start(payment, "The other click got a 503.")
+    assert not pay_pages.abandon_start(payment, "The other click got a 503.")
     assert fresh(payment).status == "open"
 
 

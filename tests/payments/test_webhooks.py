@@ -5,9 +5,9 @@ from itertools import permutations
 import pytest
 from django.db import transaction
 
-from bookings.checkout.refunding import cancel_booking
 from bookings.models import Payment, ProviderEvent, Refund, Ticket
-from bookings.views.webhooks import MAX_EVENT_BYTES
+from bookings.orders.refunds import cancel_booking
+from bookings.views.providers import MAX_EVENT_BYTES
 from tests.helpers import fresh, hold_seats, make_show, place, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, mails, sweep, try_to_pay
 from tests.stripe_standin.fixtures import post_webhook

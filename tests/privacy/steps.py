@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from bookings.privacy.erasing import erase_person
+from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
 from venues.models import Show
 

@@ -12,10 +12,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from bookings.audit import run_audit
-from bookings.checkout import waitlist
-from bookings.checkout.correcting import correct_details
-from bookings.checkout.refunding import cancel_booking, refund_amount
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.inventory.catalog import get_catalog
 from bookings.models import (
     Admission,
@@ -33,17 +30,20 @@ from bookings.models import (
     Ticket,
     WaitlistEntry,
 )
-from bookings.onsale import entering
+from bookings.onsale import entrance
+from bookings.orders import waitlist
+from bookings.orders.box_office import correct_details
+from bookings.orders.refunds import cancel_booking, refund_amount
 from bookings.payments import sandbox
-from bookings.privacy.erasing import what_waits
+from bookings.privacy.erasure import what_waits
 from bookings.privacy.retention import erase_people
 from bookings.privacy.traces import find_traces
 from bookings.reports.cash_up import cash_up
 from bookings.reports.houses import houses_by_zone
 from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
-from bookings.tickets.finding import ask_for_links
-from bookings.tickets.passing import pass_on
+from bookings.tickets.lost import ask_for_links
+from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
 from tests.checkout.steps import add, clerk, hold_at_counter, move, sell
 from tests.helpers import (
@@ -102,7 +102,7 @@ def life(admin_client):
     ]
     pass_deadline(hold_seats(other, "B1", buyer=her_browser()))
 
-    card = gifts.issue(amount_minor=500, currency="EUR", nonce="gift", note="For Mrs Quokka")
+    card = gift_cards.issue(amount_minor=500, currency="EUR", nonce="gift", note="For Mrs Quokka")
     booking = add(hold_seats(show, "A1", "A2", buyer=her_browser()), card=card)
     pay_by_card(payment := start_paying(booking, name=NAME, email="quokka@mistyped.example"))
     run_sweeps()
@@ -113,7 +113,7 @@ def life(admin_client):
 
     anns = buy(hold_seats(show, "A3", "A4"))
     pass_on(booking=anns, ticket_id=anns.tickets.first().id, **HER)
-    entering.visit(
+    entrance.visit(
         get_catalog(queued.slug), buyer=her_browser().id, number=join(queued), address=her_browser().address
     )
     ask(ordered, buyer=her_browser())
@@ -177,9 +177,9 @@ def test_erasing_one_person_leaves_no_mark_and_the_same_books(life, admin_client
 def test_the_sweep_erases_everyone_once_their_time_has_passed(life, mail_files):
     Mail.objects.filter(kind="found").update(created_at=F("created_at") - timedelta(31))
     os.utime(next(mail_files.glob("*your-tickets-from*")), (0, 0))
-    unspent = gifts.issue(amount_minor=1, currency="EUR", nonce="unspent", note="Still worth money")
+    unspent = gift_cards.issue(amount_minor=1, currency="EUR", nonce="unspent", note="Still worth money")
     card = GiftCard.objects.get(note__contains="Quokka")
-    gifts.adjust(card=card, amount_minor=-card.balance_minor, nonce="spent", staff_id=clerk())
+    gift_cards.adjust(card=card, amount_minor=-card.balance_minor, nonce="spent", staff_id=clerk())
     GiftEntry.objects.update(at=F("at") - timedelta(31))
     recent = buy(hold_seats(make_show(), "A1"), name="Bob Recent", email="bob@example.com")
     put_in_the_past(recent.show, days=29)
@@ -348,7 +348,7 @@ def test_money_that_arrives_after_erasure_is_refunded_and_its_card_forgotten():
 def test_only_notes_about_that_very_person_are_found():
     past_booking()
     notes = [f"Sent to {EMAIL.lower()}.", f"For {NAME}", f"mrs.{EMAIL}", f"{EMAIL}.au", f"{NAME}-Smith"]
-    cards = [gifts.issue(amount_minor=1, currency="EUR", nonce=note[:60], note=note) for note in notes]
+    cards = [gift_cards.issue(amount_minor=1, currency="EUR", nonce=note[:60], note=note) for note in notes]
     erase(EMAIL)
     assert [fresh(card).note for card in cards] == ["", "", *notes[2:]]
 

@@ -9,7 +9,7 @@ import pytest
 from django.db import transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings import locks
+from bookings.db import locks
 
 ORDER = [
     "venues_venue",

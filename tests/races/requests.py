@@ -1,8 +1,8 @@
 """Requests with their reading done, so that a race starts at the claim."""
 
-from bookings.checkout.choices import choose_seats, choose_standing
-from bookings.checkout.holding import hold
 from bookings.inventory.catalog import get_catalog
+from bookings.orders.choices import choose_seats, choose_standing
+from bookings.orders.holds import hold
 from tests.helpers import new_buyer
 
 

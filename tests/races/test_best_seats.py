@@ -1,8 +1,8 @@
 import pytest
 
-from bookings.checkout.choices import Asked
-from bookings.checkout.seats import hold_best_seats
 from bookings.inventory.catalog import get_catalog
+from bookings.orders.choices import Asked
+from bookings.orders.seats import hold_best_seats
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import race_processes
 

@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
-from bookings.checkout.exchanging import exchange
-from bookings.checkout.refunding import cancel_booking
-from bookings.inventory.freeing import expire_overdue
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Payment, Ticket
+from bookings.orders.exchanges import exchange
+from bookings.orders.refunds import cancel_booking
 from tests.checkout.steps import clerk, hold_at_counter, move, order_to_move, paid_back, sell
 from tests.helpers import buy, come_back, fresh, hold_seats, make_show, pass_deadline, press, start_paying
 from tests.races.racing import overtake, race, tally

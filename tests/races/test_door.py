@@ -3,13 +3,13 @@ from functools import partial
 
 import pytest
 
-from bookings import locks
-from bookings.checkout import overselling
-from bookings.checkout.refunding import cancel_booking
+from bookings.db import locks
 from bookings.errors import Refused
-from bookings.inventory.standing import inside
+from bookings.inventory.standing_room import inside
 from bookings.models import GiftCard, Mail, Refund, Remedy, Scan
-from bookings.tickets.passing import pass_on
+from bookings.orders import remedies
+from bookings.orders.refunds import cancel_booking
+from bookings.tickets.transfers import pass_on
 from tests.door_steps import ask, oversold_show, remedy, scan, usher, volunteer
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.races.racing import overtake, race, tally, uncommitted
@@ -91,7 +91,7 @@ def test_a_remedy_applied_twenty_times_at_once_is_given_once(willing):
 def test_a_volunteer_who_changes_their_mind_first_is_not_refunded(willing, change):
     first = {
         "comes in": partial(scan, willing.booking.show, willing),
-        "withdraws": partial(overselling.withdraw, booking=willing.booking),
+        "withdraws": partial(remedies.withdraw, booking=willing.booking),
     }[change]
     (answer,) = overtake(first, partial(remedy, willing))
     assert isinstance(answer, Refused)

@@ -6,9 +6,10 @@ import pytest
 from django.db import IntegrityError
 from django.db.models import F
 
-from bookings import history, locks
+from bookings import history
 from bookings.audit import run_audit
-from bookings.inventory import claiming
+from bookings.db import locks
+from bookings.inventory import claims
 from bookings.models import Booking, Payment, Place, Ticket
 from tests.helpers import buy, hold_seats, make_show, place
 from tests.races.racing import PATIENCE_SECONDS, race, tally
@@ -23,7 +24,7 @@ BUYERS = 10
 def no_row_locks(monkeypatch):
     """Every buyer reads the seat as free before any of them writes."""
     all_have_read = threading.Barrier(BUYERS, timeout=PATIENCE_SECONDS)
-    lock_demand = claiming.lock_demand
+    lock_demand = claims.lock_demand
 
     def read_then_wait(*args, **kwargs):
         claim = lock_demand(*args, **kwargs)
@@ -31,7 +32,7 @@ def no_row_locks(monkeypatch):
         return claim
 
     monkeypatch.setattr(locks._PLACES_BY_ID.query, "select_for_update", False)
-    monkeypatch.setattr(claiming, "lock_demand", read_then_wait)
+    monkeypatch.setattr(claims, "lock_demand", read_then_wait)
 
 
 def test_without_its_lock_and_its_row_count_a_seat_is_held_ten_times(no_row_locks, monkeypatch):

@@ -4,15 +4,15 @@ import pytest
 from django.db import connection, transaction
 from django.db.models import Q
 
-from bookings import locks
 from bookings.audit import run_audit
-from bookings.checkout.waitlist import make_offers
-from bookings.inventory import gifts, replan
-from bookings.inventory.blocking import set_block
-from bookings.inventory.freeing import release
-from bookings.inventory.replan import replace_plan
+from bookings.db import locks
+from bookings.inventory import edits, gift_cards
+from bookings.inventory.blocks import set_block
+from bookings.inventory.edits import replace_plan
+from bookings.inventory.releases import release
 from bookings.models import Booking, GiftCard
 from bookings.onsale.ordered import serve_requests
+from bookings.orders.waitlist import make_offers
 from tests.checkout.steps import add, balance, make_card, wait_for
 from tests.helpers import fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place
 from tests.onsale.steps import ask, let_in
@@ -103,7 +103,7 @@ def test_work_under_a_shows_exclusive_lock_has_the_stall_timeout(prepare, monkey
 
 
 def test_locks_that_need_no_show_have_the_stall_timeout(monkeypatch, settings):
-    seen = timeouts_at(monkeypatch, gifts, "post")
+    seen = timeouts_at(monkeypatch, gift_cards, "post")
     make_card(100)
     with transaction.atomic():
         locks.lock_venue(make_show(publish=False).venue_id)
@@ -111,6 +111,6 @@ def test_locks_that_need_no_show_have_the_stall_timeout(monkeypatch, settings):
 
 
 def test_storing_a_plan_is_given_longer(monkeypatch):
-    seen = timeouts_at(monkeypatch, replan, "store_plan")
+    seen = timeouts_at(monkeypatch, edits, "store_plan")
     replace_plan(venue=make_show().venue, plan=grid_plan("A"))
     assert seen == {locks.LONG_JOB_STALL_MS}

@@ -6,11 +6,11 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 
-from bookings import locks
+from bookings.db import locks
 from bookings.errors import Busy, SoldOut
-from bookings.inventory.freeing import expire_overdue
-from bookings.inventory.publishing import publish_show
-from bookings.inventory.replan import replace_plan
+from bookings.inventory.edits import replace_plan
+from bookings.inventory.places import publish_show
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, BookingEvent
 from tests.helpers import buy, fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline
 from tests.races.racing import PATIENCE_SECONDS, race, uncommitted

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 
 from bookings.audit import run_audit
-from bookings.checkout.opening import Buyer
 from bookings.errors import HoldEnded, SeatsTaken
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Ticket
+from bookings.orders.new_bookings import Buyer
 from tests.checkout.steps import add, balance, left, make_card, make_code, make_extra
 from tests.helpers import fresh, hold_seats, hold_standing, make_show, pass_deadline, start_paying
 from tests.races.racing import overtake, race, tally

@@ -4,14 +4,14 @@ import pytest
 from django.db.models import Sum
 
 from bookings import tasks
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
-from bookings.checkout.settling import settle
 from bookings.errors import SeatsTaken
-from bookings.inventory.freeing import expire_overdue, release
+from bookings.inventory.releases import expire_overdue, release
 from bookings.models import Booking, Mail, Payment, Refund, SandboxRefund, SandboxSession, Ticket
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
+from bookings.orders.settlement import settle
+from bookings.payments.pay_pages import start_payment
 from bookings.payments.sandbox import Sandbox
-from bookings.payments.starting import start_payment
 from tests.helpers import (
     buy,
     come_back,

@@ -6,10 +6,10 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
-from bookings.inventory.publishing import publish_show, sync_places
-from bookings.inventory.quick_show import add_show
-from bookings.inventory.replan import replace_plan
-from bookings.locks import lock_show
+from bookings.db.locks import lock_show
+from bookings.inventory.edits import replace_plan
+from bookings.inventory.new_shows import add_show
+from bookings.inventory.places import publish_show, sync_places
 from bookings.models import Booking
 from tests.factories import ShowFactory, VenueFactory
 from tests.helpers import fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place

@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
-from bookings.checkout import waitlist
-from bookings.checkout.refunding import cancel_booking
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking
+from bookings.orders import waitlist
+from bookings.orders.refunds import cancel_booking
 from tests.checkout.steps import wait_for
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, pass_deadline
 from tests.races.racing import overtake, race, tally

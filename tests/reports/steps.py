@@ -7,15 +7,15 @@ from decimal import Decimal
 
 from django.contrib.auth.models import User
 
-from bookings.checkout import amending, counter, refunding
-from bookings.checkout.choices import choose_standing
-from bookings.checkout.codes import add_codes
-from bookings.checkout.exchanging import Difference, Exchange, exchange
-from bookings.checkout.holding import hold
 from bookings.errors import Refused
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Booking, Extra, Promotion, Variant
+from bookings.orders import amendments, box_office, refunds
+from bookings.orders.choices import choose_standing
+from bookings.orders.codes import add_codes
+from bookings.orders.exchanges import Difference, Exchange, exchange
+from bookings.orders.holds import hold
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, come_back, fresh, hold_standing, make_show, press, start_paying
 
@@ -39,18 +39,18 @@ def _floor(show, quantity, ticket_type=None):
 
 def counter_hold(show, quantity, staff=None, ticket_type=None):
     catalog, choice = _floor(show, quantity, ticket_type)
-    buyer = counter.staff_buyer(staff_id=(staff or clerk()).id, nonce=nonce())
+    buyer = box_office.staff_buyer(staff_id=(staff or clerk()).id, nonce=nonce())
     return hold(catalog=catalog, buyer=buyer, choice=choice)
 
 
 def sell(booking, method="cash", staff=None):
     booking = fresh(booking)
-    counter.sell(booking=booking, revision=booking.revision, method=method, staff_id=(staff or clerk()).id)
+    box_office.sell(booking=booking, revision=booking.revision, method=method, staff_id=(staff or clerk()).id)
     return fresh(booking)
 
 
 def valid_ids(booking):
-    return [ticket.id for ticket in refunding.valid_tickets(booking)]
+    return [ticket.id for ticket in refunds.valid_tickets(booking)]
 
 
 def move(booking, ticket_ids, show, difference=Difference.CASH):
@@ -89,12 +89,12 @@ def mix_of_everything(seed, sales=24):
         )
         stale = start_paying(booking) if way == "changed" else None
         if stale or chance.random() < 0.3:
-            amending.use_code(booking=fresh(booking), typed="OFF")
+            amendments.use_code(booking=fresh(booking), typed="OFF")
         if show in euros and chance.random() < 0.5:
-            amending.set_extras(booking=fresh(booking), quantities={shirt.id: 2})
+            amendments.set_extras(booking=fresh(booking), quantities={shirt.id: 2})
         if chance.random() < 0.4:
-            card = gifts.issue(amount_minor=500, currency=show.currency, nonce=nonce())
-            amending.use_gift_card(booking=fresh(booking), card=card)
+            card = gift_cards.issue(amount_minor=500, currency=show.currency, nonce=nonce())
+            amendments.use_gift_card(booking=fresh(booking), card=card)
         if stale:
             press(stale)
             come_back(stale)
@@ -112,11 +112,11 @@ def mix_of_everything(seed, sales=24):
 def _afterwards(booking, step, chance, shows):
     by = {"booking": booking, "staff_id": chance.choice([clerk(), clerk("other")]).id}
     if step == 0:
-        refunding.refund_amount(amount_minor=chance.randint(1, 900), nonce=nonce(), **by)
+        refunds.refund_amount(amount_minor=chance.randint(1, 900), nonce=nonce(), **by)
     elif step == 1:
-        refunding.refund_extras(extra_ids=booking.extra_lines.values_list("id", flat=True)[:1], **by)
+        refunds.refund_extras(extra_ids=booking.extra_lines.values_list("id", flat=True)[:1], **by)
     elif step == 5:
-        refunding.refund_tickets(ticket_ids=valid_ids(booking)[:1], **by)
+        refunds.refund_tickets(ticket_ids=valid_ids(booking)[:1], **by)
     else:
         difference = chance.choice(list(Difference))
         moved = move(booking, valid_ids(booking)[:2], chance.choice(shows), difference)

@@ -4,10 +4,11 @@ import pytest
 from django.db.models import F, Sum
 from django.db.models.functions import Now
 
-from bookings.checkout import amending, refunding
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import Booking, ExtraLine, Payment, Refund, Ticket
-from bookings.payments.refunds import retry_refund
+from bookings.orders import amendments
+from bookings.orders.refunds import refund_amount, refund_tickets
+from bookings.payments.provider_refunds import retry_refund
 from bookings.reports import exports, ledger
 from bookings.reports.cash_up import cash_up
 from bookings.reports.houses import House, houses_by_zone, todays_shows
@@ -89,12 +90,12 @@ def test_every_breakdown_totals_the_payments_less_the_refunds():
 def test_what_no_ticket_explains_has_a_row_of_its_own():
     show = standing_show(tax_rate=7)
     booking, shirt = hold_standing(show, 2), make_shirt(show)
-    amending.set_extras(booking=booking, quantities={shirt.id: 1})
-    amending.use_gift_card(
-        booking=fresh(booking), card=gifts.issue(amount_minor=1000, currency="EUR", nonce="n")
+    amendments.set_extras(booking=booking, quantities={shirt.id: 1})
+    amendments.use_gift_card(
+        booking=fresh(booking), card=gift_cards.issue(amount_minor=1000, currency="EUR", nonce="n")
     )
     booking = buy(fresh(booking))
-    refunding.refund_amount(booking=booking, amount_minor=300, nonce="sorry")
+    refund_amount(booking=booking, amount_minor=300, nonce="sorry")
     scope = Scope.of_show(show)
 
     assert amounts(scope, "zone") == {"Floor": 5000, "Extra: Shirt": 1999, BY_AMOUNT: -300}
@@ -108,7 +109,7 @@ def test_a_payment_that_bought_nothing_shows_until_the_day_of_its_refund():
     show = standing_show()
     booking = hold_standing(show, 1)
     payment = start_paying(booking)
-    amending.set_extras(booking=fresh(booking), quantities={make_shirt(show).id: 1})
+    amendments.set_extras(booking=fresh(booking), quantities={make_shirt(show).id: 1})
     press(payment)
     come_back(payment)
     Payment.objects.update(paid_at=datetime(2020, 1, 1, tzinfo=UTC))
@@ -128,7 +129,7 @@ def test_an_exchange_carries_its_money_to_the_new_show_and_adds_only_the_differe
 
 def test_a_refund_that_is_tried_again_counts_once():
     booking = buy(hold_standing(standing_show(), 2))
-    refunding.refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1])
+    refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1])
     Refund.objects.update(status="failed")
     retry_refund(refund=Refund.objects.get(), staff_id=clerk().id)
     assert amounts(ALWAYS, "zone") == {"Floor": 2500}
@@ -141,7 +142,7 @@ def test_a_day_is_on_the_chosen_clock_and_a_later_refund_leaves_it_alone():
     sold_at = datetime(2020, 10, 25, 22, 30, tzinfo=UTC)
     Booking.objects.update(confirmed_at=sold_at)
     Payment.objects.update(paid_at=sold_at)
-    refunding.refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1])
+    refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1])
     day = date(2020, 10, 25)
     assert amounts(Scope("Europe/Berlin", day, day), "zone") == {"Floor": 5000}
     assert takings(Scope("Asia/Tokyo", day, day)) == []
@@ -155,7 +156,7 @@ def test_the_house_counts_each_place_once():
     hold_standing(show, 3)
     pass_deadline(hold_standing(show, 5))
     Ticket.objects.filter(id__in=[valid_ids(sold)[0], valid_ids(comp)[0]]).update(admitted_at=Now())
-    refunding.refund_tickets(booking=sold, ticket_ids=valid_ids(sold)[:1], keep_off_sale=True)
+    refund_tickets(booking=sold, ticket_ids=valid_ids(sold)[:1], keep_off_sale=True)
     house = houses_by_zone([show.id])[show.id]["Floor"]
     assert (house, house.free) == (House(places=20, sold=5, held=3, blocked=1, comps=2, admitted=2), 11)
 
@@ -176,7 +177,7 @@ def test_cash_up_counts_a_refund_for_whoever_handed_it_back():
     sell(counter_hold(show, 1, early), "comp", early)
     online = buy(hold_standing(show, 1))
     for booking in (cash, online):
-        refunding.refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1], staff_id=late.id)
+        refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1], staff_id=late.id)
     tills = [(till.staff, till.label, till.net_minor) for till in cash_up(ALWAYS)]
     assert tills == [("early", "Cash", 7500), ("early", "Card terminal", 2500), ("late", "Cash", -2500)]
     assert [till.staff for till in cash_up(ALWAYS, staff_id=late.id)] == ["late"]

@@ -6,8 +6,8 @@ from django.core.checks import run_checks
 from django.utils import timezone
 from django_q.models import Schedule
 
-from bookings.heartbeat import record_finished
 from bookings.models import Heartbeat
+from bookings.sweeps import record_finished
 from bookings.tasks import install_schedules
 from tests.site.harness import free_port, scratch_site
 from ticketing import checks

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.urls import path
 
-from bookings import outages
+from bookings.db import outages
 from tests.site.buyer import Buyer, add_show
 from tests.site.harness import wait_for
 from tests.visitor import Page

@@ -15,7 +15,7 @@ from django.db import OperationalError, connection
 from django.http import StreamingHttpResponse
 from django.urls import reverse
 
-from bookings import outages
+from bookings.db import outages
 from bookings.reports import exports, sheets
 from tests.helpers import buy, hold_standing, make_show
 from tests.site.harness import PATIENCE_SECONDS, wait_for

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import InterfaceError, OperationalError, connection
 
-from bookings.outages import database_is_away
+from bookings.db.outages import database_is_away
 from tests.site.buyer import Buyer, add_show
 from tests.site.harness import scratch_site, wait_for
 from tests.stripe_standin.server import WEBHOOK_SECRET, sign

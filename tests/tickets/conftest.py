@@ -5,8 +5,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from django.db.models.functions import Now
 
+from bookings.mail.sender import send_mail
 from bookings.models import Mail
-from bookings.tickets.mailing import send_mail
 from tests.site.harness import free_port
 
 DROP = "drop the connection"

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from bookings.mail.mime import write_letter
 from bookings.models import Booking, Mail
-from bookings.tickets.letters import write_letter
 from bookings.tickets.wallets import buyers_wallet, tickets_pdf
 from tests.tickets.reading import booked
 

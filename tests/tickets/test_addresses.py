@@ -6,9 +6,9 @@ from django.apps import apps
 from django.core.exceptions import ValidationError
 
 from bookings import migrations
-from bookings.checkout.limits import email_key
+from bookings.orders.limits import email_key
 from bookings.privacy.traces import find_traces
-from bookings.tickets.searching import find_bookings
+from bookings.tickets.search import find_bookings
 from tests.admin.forms import submit
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.visitor import Visitor

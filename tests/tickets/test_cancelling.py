@@ -3,9 +3,9 @@ from functools import partial
 import pytest
 
 from bookings.audit import run_audit
-from bookings.checkout.refunding import cancel_as_buyer, refund_amount, refund_tickets
 from bookings.models import Refund
-from bookings.tickets.passing import pass_on
+from bookings.orders.refunds import cancel_as_buyer, refund_amount, refund_tickets
+from bookings.tickets.transfers import pass_on
 from tests.checkout.steps import add, balance, left, make_card, make_code, make_extra, paid_back
 from tests.helpers import buy, grid_plan, hold_seats, make_show, place, run_sweeps
 from tests.pages.screen import Buyer

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from bookings.audit import run_audit
+from bookings.door.scans import undo
 from bookings.errors import Refused
 from bookings.models import GiftCard, Refund, Scan, Ticket
-from bookings.tickets.door import undo
 from tests import door_steps as steps
 from tests.machines import explore, short_and_long
 

@@ -1,11 +1,10 @@
 """What buyers and holders are told after an exchange."""
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking
-from bookings.checkout.winding_up import outlook
 from bookings.models import Refund
-from bookings.payments.refunds import mark_paid_by_hand, retry_refund
-from bookings.tickets.passing import pass_on
+from bookings.orders.cancellations import cancel_show, outlook
+from bookings.orders.refunds import cancel_booking
+from bookings.payments.provider_refunds import mark_paid_by_hand, retry_refund
+from bookings.tickets.transfers import pass_on
 from tests.checkout.steps import clerk, hold_at_counter, move, sell
 from tests.helpers import make_show, run_sweeps
 from tests.tickets.reading import booked, text_of, valid

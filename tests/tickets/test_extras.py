@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.checkout import counter
 from bookings.models import ExtraLine, Variant
+from bookings.orders import box_office
 from bookings.tickets import wallets
-from bookings.tickets.passing import pass_on
+from bookings.tickets.transfers import pass_on
 from tests.checkout.steps import add, clerk, hold_at_counter, make_extra
 from tests.helpers import buy, hold_seats, make_show
 from tests.tickets.reading import files_of, html_of, pdf_text, scan_pdf, text_of, valid
@@ -55,7 +55,7 @@ def test_a_reservations_mail_has_its_extras_and_its_deadline_in_the_venues_time(
     show, until = make_show(timezone="Asia/Kathmandu"), timezone.now() + timedelta(hours=1)
     held = add(hold_at_counter(show, "A1"), extras={make_extra(show): 1})
     who = {"name": "Ann", "email": "ann@example.com"}
-    counter.reserve(booking=held, revision=held.revision, until=until, staff_id=clerk(), **who)
+    box_office.reserve(booking=held, revision=held.revision, until=until, staff_id=clerk(), **who)
     (letter,) = post.deliver()
     assert "1 × Shirt" in text_of(letter)
     assert format_local(until, "Asia/Kathmandu") in text_of(letter)

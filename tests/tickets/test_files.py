@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bookings.checkout.refunding import cancel_booking, refund_tickets
-from bookings.tickets.pdf import fonts, shaping
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.tickets.pdf import fonts, typesetter
 from bookings.tickets.pdf.document import Document, Style, fit
 from tests.helpers import buy, hold_seats, hold_standing, make_show, run_sweeps
 from tests.tickets.reading import booked, event, pdf_text, scan_pdf, valid
@@ -24,7 +24,7 @@ def download(client, booking, name):
 
 
 def glyphs(text):
-    shaped = shaping.shape(text, fonts.REGULAR, shaping.is_right_to_left(text))
+    shaped = typesetter.shape(text, fonts.REGULAR, typesetter.is_right_to_left(text))
     return [glyph for run in shaped.runs for glyph in run.glyphs]
 
 

@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from bookings.models import Mail
-from bookings.tickets import finding
-from bookings.tickets.passing import pass_on
+from bookings.tickets import lost
+from bookings.tickets.transfers import pass_on
 from tests.helpers import hold_seats, make_show, start_paying
 from tests.tickets.reading import booked, html_of, text_of, valid
 from tests.visitor import Visitor
@@ -49,12 +49,12 @@ def test_a_known_and_an_unknown_address_get_the_same_answer_for_the_same_work(po
 
 def test_an_address_gets_one_mail_in_a_few_minutes_even_across_two_periods(db, monkeypatch):
     now = timezone.now()
-    for moment, email in [(now, "ann@x.org"), (now, "ANN@x.org"), (now + finding.ONE_MAIL_PER, "Ann@x.org")]:
-        monkeypatch.setattr(finding.timezone, "now", lambda moment=moment: moment)
-        finding.ask_for_links(email=email, language="en")
+    for moment, email in [(now, "ann@x.org"), (now, "ANN@x.org"), (now + lost.ONE_MAIL_PER, "Ann@x.org")]:
+        monkeypatch.setattr(lost.timezone, "now", lambda moment=moment: moment)
+        lost.ask_for_links(email=email, language="en")
     assert Mail.objects.count() == 1
-    Mail.objects.update(created_at=now - finding.ONE_MAIL_PER - timedelta(seconds=1))
-    finding.ask_for_links(email="ann@x.org", language="en")
+    Mail.objects.update(created_at=now - lost.ONE_MAIL_PER - timedelta(seconds=1))
+    lost.ask_for_links(email="ann@x.org", language="en")
     assert Mail.objects.count() == 2
 
 

@@ -2,14 +2,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bookings.checkout.cancelling import cancel_show, wind_up_shows
-from bookings.checkout.refunding import cancel_booking, refund_amount, refund_tickets
-from bookings.checkout.rescheduling import announce_move
 from bookings.models import Announcement, Booking, Mail, Refund
+from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
+from bookings.orders.show_changes import announce_move
+from bookings.outbox import queue_mail
 from bookings.payments.provider import RefundReport
-from bookings.payments.refunds import record_refunds, retry_refund, send_refunds
-from bookings.tickets.outbox import queue_mail
-from bookings.tickets.passing import pass_on
+from bookings.payments.provider_refunds import record_refunds, retry_refund, send_refunds
+from bookings.tickets.transfers import pass_on
 from tests.checkout.steps import clerk
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
 from tests.tickets.reading import booked, event, files_of, html_of, pdf_text, scan_pdf, text_of, valid

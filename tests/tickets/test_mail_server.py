@@ -10,9 +10,8 @@ from django.utils import timezone
 from django_q.models import OrmQ
 
 from bookings import tasks
+from bookings.mail.sender import MAX_FAILURES, REFUSALS_TO_PAUSE, is_about_the_mail, is_paused, send_mail
 from bookings.models import Mail
-from bookings.tickets.mailing import MAX_FAILURES, REFUSALS_TO_PAUSE, is_paused, send_mail
-from bookings.tickets.smtp_answers import is_about_the_mail
 from tests.admin.forms import text
 from ticketing import checks, environment
 
@@ -23,7 +22,7 @@ PAGE = "/admin/attention/"
 @pytest.fixture
 def outbox(post, monkeypatch):
     """Short letters, as drawing tickets is slow."""
-    monkeypatch.setattr("bookings.tickets.mailing.write_letter", lambda mail: EmailMessage(to=[mail.to]))
+    monkeypatch.setattr("bookings.mail.sender.write_letter", lambda mail: EmailMessage(to=[mail.to]))
     for address in PEOPLE:
         Mail.objects.create(
             key=address, kind="found", to=address, due_at=timezone.now() - timedelta(hours=0.1)

@@ -4,8 +4,8 @@ from email import message_from_bytes, policy
 import pytest
 from django.db.models.functions import Now
 
+from bookings.mail.sender import MAX_FAILURES, send_mail
 from bookings.models import Booking, Mail
-from bookings.tickets.mailing import MAX_FAILURES, send_mail
 from tests.helpers import buy, hold_seats, make_show
 from tests.tickets.conftest import DROP
 from tests.tickets.reading import booked, files_of, html_of, scan_pdf, text_of, valid

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.models import Booking, Mail, Refund
-from bookings.tickets.passing import pass_on, take_back
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.tickets.receipts import receipt_parts
+from bookings.tickets.transfers import pass_on, take_back
 from tests.checkout.steps import add, hold_at_counter, make_card, make_extra, move, sell
 from tests.helpers import (
     buy,

@@ -5,11 +5,11 @@ import pytest
 from django.utils import timezone
 
 from bookings.audit import run_audit
-from bookings.checkout.cancelling import cancel_show
-from bookings.checkout.refunding import cancel_booking, refund_tickets
 from bookings.errors import Invalid, Refused
 from bookings.models import Mail, Refund, Ticket
-from bookings.tickets.passing import MAX_PASSES, pass_on, take_back
+from bookings.orders.cancellations import cancel_show
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.tickets.transfers import MAX_PASSES, pass_on, take_back
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.races.racing import race, tally
 from tests.tickets.reading import booked, files_of, pdf_text, scan_pdf, text_of, valid

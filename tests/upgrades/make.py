@@ -19,7 +19,7 @@ RESTRICT = re.compile(r"^\\(un)?restrict .*\n", re.MULTILINE)
 
 def make(scratch):
     from ticketing import database
-    from ticketing.backups.making import back_up
+    from ticketing.backups.backup import back_up
 
     with database.running_database():
         database.migrate()

@@ -4,15 +4,15 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from unittest.mock import patch
 
-from bookings.checkout import cancelling, counter, refunding
-from bookings.inventory import gifts
+from bookings.inventory import gift_cards
 from bookings.models import Refund, SandboxRefund
-from bookings.payments import refunds
+from bookings.orders import box_office, cancellations, refunds
+from bookings.payments import provider_refunds
 from bookings.payments.provider import DisputeReport, ProviderRefused
 from bookings.payments.sandbox import Sandbox
-from bookings.privacy.erasing import erase_person
+from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
-from bookings.tickets.passing import pass_on
+from bookings.tickets.transfers import pass_on
 from tests import door_steps
 from tests.checkout.steps import add, clerk, hold_at_counter, make_code, make_extra, move, nonce, sell
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, start_paying
@@ -26,17 +26,19 @@ def night(day, price, **fields):
 
 
 def sold_card(amount, method):
-    return gifts.issue(amount_minor=amount, currency="EUR", nonce=nonce(), method=method, staff_id=clerk())
+    return gift_cards.issue(
+        amount_minor=amount, currency="EUR", nonce=nonce(), method=method, staff_id=clerk()
+    )
 
 
 def refund_one(booking):
-    first = refunding.valid_tickets(booking)[0]
-    refunding.refund_tickets(booking=fresh(booking), ticket_ids=[first.id], staff_id=clerk())
+    first = refunds.valid_tickets(booking)[0]
+    refunds.refund_tickets(booking=fresh(booking), ticket_ids=[first.id], staff_id=clerk())
     return booking
 
 
 def goodwill(booking, amount):
-    refunding.refund_amount(booking=booking, amount_minor=amount, nonce=nonce(), staff_id=clerk())
+    refunds.refund_amount(booking=booking, amount_minor=amount, nonce=nonce(), staff_id=clerk())
     return booking
 
 
@@ -65,10 +67,10 @@ def gift_cards_and_extras(show):
         sold_card(5000, "terminal"),
         make_extra(show, stock=9),
     )
-    gifts.adjust(card=by_terminal, amount_minor=-1000, nonce=nonce(), staff_id=clerk(), method="cash")
+    gift_cards.adjust(card=by_terminal, amount_minor=-1000, nonce=nonce(), staff_id=clerk(), method="cash")
     mixed = sell(add(hold_at_counter(show, "A1", "A2"), extras={shirt: 2}, card=by_cash))
     shirted = buy(add(hold_seats(show, "A3"), extras={shirt: 1}, card=by_terminal))
-    refunding.refund_extras(booking=shirted, extra_ids=[shirted.extra_lines.get().id], staff_id=clerk())
+    refunds.refund_extras(booking=shirted, extra_ids=[shirted.extra_lines.get().id], staff_id=clerk())
     return {
         "gift card and cash, one refunded": refund_one(mixed),
         "gift card and online, extra refunded": shirted,
@@ -77,26 +79,26 @@ def gift_cards_and_extras(show):
 
 def failed_refund(show, seat):
     booking = buy(hold_seats(show, seat))
-    refunds.send_refunds()
-    refunding.cancel_booking(booking=booking, staff_id=clerk())
+    provider_refunds.send_refunds()
+    refunds.cancel_booking(booking=booking, staff_id=clerk())
     with patch.object(Sandbox, "refund", side_effect=ProviderRefused("The card has been closed.")):
-        refunds.send_refunds()
+        provider_refunds.send_refunds()
     return Refund.objects.get(payment__booking=booking, status="failed")
 
 
 def disputed(show, seat, status):
     payment = buy(hold_seats(show, seat)).payments.get()
-    refunds.record_refunds(payment, [], disputes=[DisputeReport(payment.charge_ref, status)])
+    provider_refunds.record_refunds(payment, [], disputes=[DisputeReport(payment.charge_ref, status)])
     return payment.booking
 
 
 def trouble_at_the_provider(show):
     failed, by_hand, retried = (failed_refund(show, seat) for seat in ("B1", "B2", "B3"))
-    refunds.mark_paid_by_hand(refund=by_hand, staff_id=clerk())
-    refunds.retry_refund(refund=retried, staff_id=clerk())
+    provider_refunds.mark_paid_by_hand(refund=by_hand, staff_id=clerk())
+    provider_refunds.retry_refund(refund=retried, staff_id=clerk())
     outside = buy(hold_seats(show, "B4")).payments.get()
     SandboxRefund.objects.create(session_id=outside.charge_ref, key="", amount_minor=700)
-    refunds.record_refunds(outside, Sandbox().refunds_of(outside))
+    provider_refunds.record_refunds(outside, Sandbox().refunds_of(outside))
     return {
         "refund failed": failed.payment.booking,
         "refund failed, paid by hand": by_hand.payment.booking,
@@ -120,7 +122,7 @@ def remedy():
 def reserved(show, seat):
     held = hold_at_counter(show, seat)
     who = {"name": "Cy Example", "email": "cy@example.com"}
-    counter.reserve(booking=held, revision=held.revision, until=RESERVED_UNTIL, staff_id=clerk(), **who)
+    box_office.reserve(booking=held, revision=held.revision, until=RESERVED_UNTIL, staff_id=clerk(), **who)
     return fresh(held)
 
 
@@ -140,8 +142,8 @@ def erased():
     gone = buy(
         hold_standing(night(6, 5000, rows="", standing=2), 1), name="Di Example", email="di@example.com"
     )
-    refunding.cancel_booking(booking=gone)
-    refunds.send_refunds()
+    refunds.cancel_booking(booking=gone)
+    provider_refunds.send_refunds()
     return gone
 
 
@@ -172,7 +174,7 @@ def unfinished_business():
         ),
         "show cancelled, not reached: reservation": reserved(off, "A8"),
     }
-    cancelling.cancel_show(show_id=off.id)
+    cancellations.cancel_show(show_id=off.id)
     for booking in done.values():
-        cancelling._wind_up(booking)
+        cancellations._wind_up(booking)
     return stories | done

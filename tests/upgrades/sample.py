@@ -7,11 +7,11 @@ from PIL import Image
 
 from bookings import tasks
 from bookings.audit import run_audit
-from bookings.checkout.refunding import cancel_booking, refund_tickets
-from bookings.inventory.freeing import release
+from bookings.inventory.releases import release
 from bookings.models import Booking, Ticket
 from bookings.onsale.ordered import serve_requests
-from bookings.tickets.passing import pass_on
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.tickets.transfers import pass_on
 from tests.checkout.steps import add, hold_at_counter, make_card, make_code, make_extra, move, sell, wait_for
 from tests.door_steps import scan
 from tests.helpers import (

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import make_show
-from venues.scheduling import free_slug
+from venues.slots import free_slug
 from venues.slugs import slug_of
 
 

@@ -6,14 +6,14 @@ from itertools import groupby
 
 from django.conf import settings
 
-from bookings.checkout.choices import choose_seats
-from bookings.checkout.holding import hold
-from bookings.checkout.opening import Buyer
-from bookings.checkout.settling import settle
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import Payment, SandboxSession
+from bookings.orders.choices import choose_seats
+from bookings.orders.holds import hold
+from bookings.orders.new_bookings import Buyer
+from bookings.orders.settlement import settle
 from bookings.payments import sandbox
-from bookings.payments.starting import start_payment
+from bookings.payments.pay_pages import start_payment
 from venues.models import Show
 
 # Every so many runs of seats, a few are left over.

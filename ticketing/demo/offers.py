@@ -2,11 +2,11 @@
 
 from decimal import Decimal
 
-from bookings.checkout.codes import add_codes
-from bookings.inventory import gifts
-from bookings.inventory.counters import make_counters
+from bookings.inventory import gift_cards
+from bookings.inventory.stock import make_counters
 from bookings.models import Code, Extra, GiftCard, Promotion, Variant
 from bookings.models.base import plain_code
+from bookings.orders.codes import add_codes
 from venues.models import Show
 
 DISCOUNT_CODE, PRESALE_CODE, GIFT_CODE = "STORM10", "FRIENDS", "TAKE-THEM-SEAT-CARD"
@@ -30,7 +30,7 @@ def add_codes_and_gift_card() -> None:
             add_codes(promotion=Promotion.objects.create(**details), texts=[text], uses=_USES)
     card, is_new = GiftCard.objects.get_or_create(code=plain_code(GIFT_CODE), defaults={"note": "Sample"})
     if is_new:
-        gifts.post(card, GIFT_MINOR, gifts.Kind.ISSUED)
+        gift_cards.post(card, GIFT_MINOR, gift_cards.Kind.ISSUED)
 
 
 def offer_extras(show: Show) -> None:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from django.db import transaction
 from django.utils import timezone
 
-from bookings import locks
-from bookings.inventory.publishing import publish_show
+from bookings.db import locks
+from bookings.inventory.places import publish_show
 from ticketing.demo import offers
 from ticketing.demo.audience import sell_nearly_out
 from ticketing.demo.organiser import add_organiser
@@ -18,7 +18,7 @@ from ticketing.demo.theatre import theatre_plan
 from venues.models import Price, Production, Show, TicketType, Venue, Zone
 from venues.pictures import store_picture
 from venues.plans.store import store_plan
-from venues.scheduling import free_slug
+from venues.slots import free_slug
 from venues.times import from_wall_clock, to_wall_clock
 
 TIMEZONE = "Europe/Berlin"

@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, Min, OuterRef, Sum
 from django.db.models.functions import Now
 from django_q.models import OrmQ
 
-from bookings import heartbeat
+from bookings import sweeps
 from bookings.models import Booking, BookingEvent, Mail, Payment, PlaceRequest, Queue, Refund
 from bookings.upkeep.nightly import finished_audits
 
@@ -90,7 +90,7 @@ def _refunds() -> Iterator[Gauge]:
 
 
 def _background() -> Iterator[Gauge]:
-    ages = heartbeat.seconds_since_each_sweep()
+    ages = sweeps.seconds_since_each_sweep()
     yield Gauge("sweep_age_seconds", "Time since each sweep last finished.", ages, "sweep")
     last = {"": min(ages.values())} if ages else {}
     yield Gauge("last_sweep_age_seconds", "Time since any sweep last finished.", last)

@@ -11,6 +11,6 @@ def metrics(request: HttpRequest) -> HttpResponse:
     expected = settings.METRICS_TOKEN
     if not (expected and scheme.lower() == "bearer" and constant_time_compare(token.strip(), expected)):
         raise Http404
-    from ticketing.metrics.scraping import CONTENT_TYPE, scrape
+    from ticketing.metrics.scrape import CONTENT_TYPE, scrape
 
     return HttpResponse(scrape(), content_type=CONTENT_TYPE)

@@ -6,7 +6,7 @@ from typing import get_args
 
 from django.db import DatabaseError, connection
 
-from bookings.nudges import Sweep, nudge
+from bookings.sweeps import Sweep, nudge
 
 EVERY_SECONDS = 2
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from django.urls import Resolver404, resolve
 
-from bookings import outages
+from bookings.db import outages
 from ticketing.middleware import STAFF_PREFIX
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]

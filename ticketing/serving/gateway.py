@@ -14,7 +14,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote
 
-from bookings import outages
+from bookings.db import outages
 from ticketing.front import Answer, Environ, Front, Pieces, refusal
 from ticketing.serving.bodies import Bodies, BodyRefused, Receive, discard_rest
 

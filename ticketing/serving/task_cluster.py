@@ -21,7 +21,8 @@ from django_q.signing import BadSignature, SignedPackage
 from django_q.worker import worker
 from setproctitle import setproctitle
 
-from bookings import lanes, outages
+from bookings import sweeps
+from bookings.db import outages
 
 logger = logging.getLogger(__name__)
 
@@ -41,14 +42,14 @@ class Inbox:
                 close_old_connections()
                 if task := self._take():
                     return task
-                time.sleep(UPKEEP_POLL_SECONDS if self.lane == lanes.UPKEEP else Conf.POLL)
+                time.sleep(UPKEEP_POLL_SECONDS if self.lane == sweeps.UPKEEP else Conf.POLL)
             except DatabaseError as error:
                 outages.log_outage(error)
                 time.sleep(OUTAGE_POLL_SECONDS)
         return "STOP"
 
     def _take(self) -> dict[str, Any] | None:
-        if not (row := lanes.take_task(self.lane)):
+        if not (row := sweeps.take_task(self.lane)):
             return None
         try:
             return SignedPackage.loads(row.payload) | {"ack_id": row.id, "cluster": self.lane}
@@ -77,7 +78,7 @@ class StopRequest:
 class Guard(Sentinel):
     def spawn_worker(self) -> None:
         staffed = {process.lane for process in self.pool}
-        lane = next(lane for lane in lanes.LANES if lane not in staffed)
+        lane = next(lane for lane in sweeps.LANES if lane not in staffed)
         inbox = Inbox(lane, self.event_out)
         self.spawn_process(worker, inbox, self.result_queue, Value("f", -1), self.timeout).lane = lane
 
@@ -96,7 +97,7 @@ def run_cluster(*, once: bool = False) -> None:
         signal.signal(number, stop.set)
     os.register_at_fork(after_in_child=_leave_signals_to_the_guard)
     logging.getLogger("django-q").addFilter(_is_no_outage)
-    guard.pool_size = len(lanes.LANES)
+    guard.pool_size = len(sweeps.LANES)
     guard.start()
 
 

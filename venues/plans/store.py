@@ -1,7 +1,7 @@
 """Moves a plan between memory and the tables.
 
 Nothing here knows about sales. A venue that may have some changes its plan through
-`bookings.inventory.replan.replace_plan`, which wraps `store_plan`.
+`bookings.inventory.edits.replace_plan`, which wraps `store_plan`.
 """
 
 from collections.abc import Iterable

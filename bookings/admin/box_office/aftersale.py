@@ -17,11 +17,11 @@ from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
 from bookings.admin.outcomes import Outcome, delivery
 from bookings.admin.pages import url_of
-from bookings.checkout import correcting, refunding
 from bookings.errors import Invalid, Refused
 from bookings.models import Booking, Mail, Payment
+from bookings.orders import box_office, refunds
 from bookings.tickets import wallets
-from bookings.tickets.wording import extras_of
+from bookings.tickets.phrases import extras_of
 from bookings.views.pages import SeeOther
 from bookings.views.staff_links import page_for
 from venues.models import Show
@@ -87,7 +87,7 @@ def buyers_page(request: HttpRequest, booking_id: int) -> HttpResponse:
 def resend(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking = booking_or_404(booking_id)
     try:
-        address = correcting.resend(
+        address = box_office.resend(
             booking=booking,
             ticket_id=as_id(request.POST.get("ticket")),
             nonce=common.nonce_in(request.POST),
@@ -112,7 +112,7 @@ def correct(request: HttpRequest, booking_id: int) -> HttpResponse:
     if form.is_valid():
         data = form.cleaned_data
         try:
-            correcting.correct_details(
+            box_office.correct_details(
                 booking=booking,
                 name=data["name"],
                 email=data["email"],
@@ -147,7 +147,7 @@ def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
         try:
             if not (extra_ids := common.numbers_in(request.POST, "extra")):
                 raise Invalid("Choose at least one extra.")
-            amount = refunding.refund_extras(booking=booking, extra_ids=extra_ids, staff_id=staff_id(request))
+            amount = refunds.refund_extras(booking=booking, extra_ids=extra_ids, staff_id=staff_id(request))
         except Refused as refusal:
             messages.error(request, str(refusal))
             return redirect(request.path)

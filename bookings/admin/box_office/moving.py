@@ -16,15 +16,15 @@ from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
 from bookings.admin.outcomes import Outcome
 from bookings.admin.pages import url_of
-from bookings.checkout import choices, exchanging, handover, pricing
-from bookings.checkout.choices import Choice
-from bookings.checkout.exchanging import Difference
-from bookings.checkout.owing import PAID_AT_COUNTER
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Place, Ticket
+from bookings.orders import choices, exchanges, prices, trade_ins
+from bookings.orders.choices import Choice
+from bookings.orders.exchanges import Difference
+from bookings.orders.refunds import PAID_AT_COUNTER
 from bookings.roles import MAY_REFUND
 from bookings.tickets.wallets import with_places
 from venues.money import format_money
@@ -64,7 +64,7 @@ def choose(request: HttpRequest, booking_id: int) -> HttpResponse:
         tickets=valid,
         moving=moving,
         any_used=any(ticket.admitted_at for ticket in moving),
-        strands_extras=handover.strands_extras(booking, moving),
+        strands_extras=trade_ins.strands_extras(booking, moving),
         standing=[(z, snapshot.by_zone.get(z.id, 0)) for z in catalog.zones.values() if z.is_standing],
         **context,
     )
@@ -98,7 +98,7 @@ def _choice(sent: QueryDict, catalog: Catalog, tickets: int) -> Choice:
 def _only_what_moves(booking: Booking, ticket_ids: list[int], choice: Choice) -> tuple[list[int], Choice]:
     """Void tickets count too, so that the second half of a double click asks for the same."""
     tickets = list(booking.tickets.filter(id__in=ticket_ids))
-    moving, choice = exchanging.leave_in_place(tickets, choice)
+    moving, choice = exchanges.leave_in_place(tickets, choice)
     staying = {ticket.id for ticket in tickets if ticket not in moving}
     return [each for each in ticket_ids if each not in staying], choice
 
@@ -106,14 +106,14 @@ def _only_what_moves(booking: Booking, ticket_ids: list[int], choice: Choice) ->
 def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice) -> Quote | None:
     """None once one of the tickets is no longer valid."""
     # Credit is read first: if the tickets are still valid after that, no exchange came between.
-    credit_minor = handover.credit_for(booking, list(with_places(booking.tickets.filter(id__in=ticket_ids))))
+    credit_minor = trade_ins.credit_for(booking, list(with_places(booking.tickets.filter(id__in=ticket_ids))))
     tickets = [ticket for ticket in _valid_tickets(booking) if ticket.id in ticket_ids]
     if len(tickets) < len(ticket_ids):
         return None
-    lines = exchanging.quote(catalog, tickets, choice)
+    lines = exchanges.quote(catalog, tickets, choice)
     if _same_prices(lines) and catalog.show.id == booking.show_id:
         return Quote(lines, 0)
-    return Quote(lines, pricing.total_minor(lines) - credit_minor)
+    return Quote(lines, prices.total_minor(lines) - credit_minor)
 
 
 def _same_prices(lines: list[Line]) -> bool:
@@ -146,7 +146,7 @@ def _review(
     now, tickets = timezone.now(), [line.replaces for line in quote.lines if line.replaces]
     sale.require_open(catalog, catalog.show, now)
     obstacle, stays_in_show = (
-        exchanging.why_not_rebook(booking, tickets, now),
+        exchanges.why_not_rebook(booking, tickets, now),
         catalog.show.id == booking.show_id,
     )
     if obstacle and not stays_in_show:
@@ -155,7 +155,7 @@ def _review(
         obstacle = ""
     elif obstacle:
         ways = {Difference.KEEP_PRICE: ways.get(Difference.KEEP_PRICE, "Move the tickets")}
-    elif not stays_in_show and handover.credit_for(booking, tickets) < sum(
+    elif not stays_in_show and trade_ins.credit_for(booking, tickets) < sum(
         t.line.price_minor for t in tickets
     ):
         ways.pop(Difference.KEEP_PRICE, None)
@@ -173,7 +173,7 @@ def _review(
         ways=ways.items(),
         some_stay=len(set(request.GET.getlist("ticket"))) > len(ticket_ids),
         obstacle=obstacle,
-        extras_in_the_way=obstacle == handover.EXTRAS_IN_THE_WAY,
+        extras_in_the_way=obstacle == trade_ins.EXTRAS_IN_THE_WAY,
         taken=common.seat_names(catalog, taken_ids) if (taken_ids := [place.id for place in taken]) else "",
         blocked=common.blocks_on(chosen),
         at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
@@ -193,7 +193,7 @@ def _confirm(
             raise Outdated("The price has changed since you saw it, so nothing was moved. Choose again.")
         if way not in [*_ways(request, booking, quote.difference_minor), Difference.KEEP_PRICE]:
             raise PermissionDenied
-    order = exchanging.Exchange(
+    order = exchanges.Exchange(
         booking=booking,
         ticket_ids=ticket_ids,
         show_id=catalog.show.id,
@@ -203,7 +203,7 @@ def _confirm(
         nonce=common.nonce_in(request.POST),
     )
     outcome = Outcome(booking, order.staff_id)
-    moved = exchanging.exchange(order)
+    moved = exchanges.exchange(order)
     if Booking.objects.filter(id=moved.id, status=Booking.Status.CONFIRMED).exists():
         what = f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void."
         messages.success(request, f"{what} {outcome.money()}".strip())

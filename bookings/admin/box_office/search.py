@@ -12,7 +12,7 @@ from bookings.admin.guarded import as_id
 from bookings.errors import Invalid
 from bookings.models import Booking, Place, Ticket
 from bookings.tickets.near_names import MAX_NEAR, near_bookings
-from bookings.tickets.searching import check_length, find_bookings
+from bookings.tickets.search import check_length, find_bookings
 
 # More than this is no help at a counter: another word narrows it faster than scrolling.
 MAX_FOUND = 40

@@ -13,10 +13,9 @@ from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_safe
 
 from bookings.admin.box_office.common import screen, staff_catalog
-from bookings.inventory.availability import get_availability
-from bookings.inventory.blocking import is_blocked
+from bookings.inventory.availability import count_places, get_availability
+from bookings.inventory.blocks import is_blocked
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.counting import count_places
 from bookings.models import Place, Ticket
 from bookings.views import charts, seatmap
 from bookings.views.charts import Chart

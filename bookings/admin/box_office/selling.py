@@ -15,14 +15,13 @@ from bookings.admin.box_office import common, seat_map
 from bookings.admin.box_office.common import go, screen, staff_catalog
 from bookings.admin.guarded import as_id
 from bookings.admin.nonces import NONCE, new_nonce
-from bookings.checkout import choices, counter, holding, seats
 from bookings.errors import Invalid, Refused
-from bookings.inventory import blocking, sale
-from bookings.inventory.availability import get_availability
+from bookings.inventory import blocks, sale
+from bookings.inventory.availability import count_places, get_availability
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.counting import count_places
-from bookings.inventory.held import held_by
 from bookings.models import Booking, Place
+from bookings.orders import box_office, choices, holds, seats
+from bookings.orders.choices import held_by
 from bookings.views import again, charts, quantities
 from bookings.views.buyers import whole_number
 from venues.plans.changes import counted
@@ -69,7 +68,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     if start and "zone" not in asked:
         asked = quantities.form_of_hold(start, catalog)
     default = quantities.default_area(areas, snapshot)
-    kept_off = blocking.standing_kept_off(show_id).values("zone_id", "zone__name")
+    kept_off = blocks.standing_kept_off(show_id).values("zone_id", "zone__name")
     return screen(
         request,
         "hall.html",
@@ -91,7 +90,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
             for name, label in quantities.type_fields(catalog)
         ],
         has_wheelchair_spaces=any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
-        reasons=blocking.REASONS,
+        reasons=blocks.REASONS,
         kept_off=kept_off.annotate(count=Count("id")).order_by("zone__name"),
         holds=live.exclude(staff=None).order_by("-id")[:OPEN_HOLDS_SHOWN],
         **seat_map.map_context(request, catalog, ticked=ticked, own=own, regainable=_seats_of(left_open)),
@@ -150,7 +149,7 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     nonce = common.nonce_in(request.POST)
     if left_open := _sale_gone_back_from(request, catalog.show.id):
         nonce = left_open.buyer
-    buyer = counter.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
+    buyer = box_office.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
         blocked = common.blocks_on(catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED))
@@ -163,7 +162,7 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     if not asked.is_standing:
         return seats.hold_best_seats(catalog=catalog, buyer=buyer, asked=asked)
     choice = choices.choose_standing(catalog, asked.zone_ids[0], asked.quantities)
-    return holding.hold(catalog=catalog, buyer=buyer, choice=choice)
+    return holds.hold(catalog=catalog, buyer=buyer, choice=choice)
 
 
 @require_POST
@@ -174,7 +173,7 @@ def block(request: HttpRequest, show_id: int) -> HttpResponse:
         place_ids = sorted(set(common.numbers_in(request.POST, "seat")))
         if not place_ids or not catalog.hall.seats.keys() >= set(place_ids):
             raise Invalid("Choose seats of this show on the map first.")
-        changed = blocking.set_block(show_id=show_id, place_ids=place_ids, reason=reason)
+        changed = blocks.set_block(show_id=show_id, place_ids=place_ids, reason=reason)
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
@@ -197,7 +196,7 @@ def put_back(request: HttpRequest, show_id: int) -> HttpResponse:
         zone_id, count, seen = (
             whole_number(request.POST.get(name, ""), common.DAMAGED) for name in ("zone", "count", "seen")
         )
-        blocking.put_back_standing(show_id=show_id, zone_id=zone_id, count=count, seen=seen)
+        blocks.put_back_standing(show_id=show_id, zone_id=zone_id, count=count, seen=seen)
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:

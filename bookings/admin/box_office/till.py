@@ -20,10 +20,10 @@ from bookings.admin.guarded import as_id
 from bookings.admin.nonces import new_nonce
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
-from bookings.checkout import amending, counter, handover
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
-from bookings.inventory import freeing
+from bookings.inventory import releases
 from bookings.models import Booking, Payment
+from bookings.orders import amendments, box_office, trade_ins
 from bookings.roles import MAY_COMP
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField, changes_in
@@ -64,24 +64,26 @@ def till(request: HttpRequest, booking_id: int) -> HttpResponse:
 def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
     """Whichever button was pressed, the booking first becomes what the form says."""
     action, revision = request.POST.get("action", "update"), revision_in(request)
-    if action == counter.COMP and not request.user.has_perm(MAY_COMP):
+    if action == box_office.COMP and not request.user.has_perm(MAY_COMP):
         raise PermissionDenied
     if action == "release":
-        freeing.release(booking=booking, detail="At the box office", staff_id=staff_id(request))
+        releases.release(booking=booking, detail="At the box office", staff_id=staff_id(request))
         messages.success(request, f"Booking {booking} is released.")
         if booking.email:
             messages.warning(request, f"No mail goes to {booking.email}, so tell them yourself.")
         return go("hall", booking.show_id)
     if common.is_live_hold(booking):
         revision = _amend(request, booking, revision, action)
-    if action in counter.METHODS:
+    if action in box_office.METHODS:
         return _sell(request, booking_or_404(booking.id), revision, action)
     if action == "reserve":
         until, person = _until(request, booking), _person(request)
-        counter.reserve(booking=booking, revision=revision, until=until, staff_id=staff_id(request), **person)
+        box_office.reserve(
+            booking=booking, revision=revision, until=until, staff_id=staff_id(request), **person
+        )
         return go("done", booking.id)
     if action == "places":
-        counter.note_buyer(booking=booking, staff_id=staff_id(request), **_person(request))
+        box_office.note_buyer(booking=booking, staff_id=staff_id(request), **_person(request))
         return go("hall", booking.show_id, sale=booking.id)
     booking = booking_or_404(booking.id)
     if common.is_live_hold(booking) and booking.revision != revision:
@@ -96,9 +98,9 @@ def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -
         changes = replace(
             changes, typed="", drop_code=action == "remove_code", drop_gift_cards=action == "remove_gift"
         )
-    seen = amending.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
+    seen = amendments.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
     try:
-        amended = amending.amend(booking=booking, changes=changes, seen=seen, by_staff=True)
+        amended = amendments.amend(booking=booking, changes=changes, seen=seen, by_staff=True)
     except Outdated:
         raise Outdated(CHANGED_ELSEWHERE) from None
     except HoldEnded:
@@ -117,7 +119,7 @@ def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -
 
 def _sell(request: HttpRequest, booking: Booking, revision: int, method: str) -> HttpResponse:
     given_minor = _cash_given(request, booking) if method == Payment.Method.CASH else 0
-    counter.sell(
+    box_office.sell(
         booking=booking, revision=revision, method=method, staff_id=staff_id(request), **_person(request)
     )
     prints = request.session[PRINT_AT_ONCE] = "print" in request.POST
@@ -207,7 +209,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         ],
         gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
         blocked=common.blocks_on(booking.places.all()),
-        lapsed=handover.has_lapsed(booking),
+        lapsed=trade_ins.has_lapsed(booking),
         has_unsaved_details=booking.channel == Booking.Channel.PHONE
         and (typed["name"], typed["email"]) != (booking.name, booking.email),
         typed=typed,

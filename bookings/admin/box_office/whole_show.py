@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
+from bookings import outbox
 from bookings.admin.box_office import common
 from bookings.admin.box_office.common import admin_page
 from bookings.admin.changes import everyone_without_address
@@ -18,8 +19,7 @@ from bookings.admin.nonces import OnceForm
 from bookings.admin.pages import url_of
 from bookings.admin.show_form import WallClockField
 from bookings.errors import Refused
-from bookings.inventory import copying
-from bookings.tickets import announcing
+from bookings.inventory import new_shows
 from bookings.views.forms import NameField
 from venues.models import Show
 from venues.plans.changes import counted
@@ -49,7 +49,7 @@ class CopyForm(forms.Form):
     dates = forms.CharField(
         label="Single dates",
         required=False,
-        max_length=copying.MAX_COPIES * 30,
+        max_length=new_shows.MAX_COPIES * 30,
         widget=forms.Textarea({"rows": 4, "cols": 30}),
         help_text="One a line, such as 2027-05-01, or 2027-05-02 15:00 for another time.",
     )
@@ -66,7 +66,7 @@ class CopyForm(forms.Form):
     def _run(self, first: date | None, last: date | None, weekdays: list[int]) -> list[date]:
         if not first and not last:
             return []
-        if not first or not last or not 0 <= (last - first).days < copying.MAX_COPIES:
+        if not first or not last or not 0 <= (last - first).days < new_shows.MAX_COPIES:
             raise forms.ValidationError("Give the first and the last day of the run, at most a year apart.")
         days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
         if not (run := [day for day in days if day.weekday() in weekdays]):
@@ -88,9 +88,9 @@ def copy(request: HttpRequest, show_id: int) -> HttpResponse:
     if form.is_valid():
         publish = form.cleaned_data["publish"] and may_publish
         try:
-            copies = copying.copy_show(show=show, starts=form.cleaned_data["starts"], publish=publish)
+            copies = new_shows.copy_show(show=show, starts=form.cleaned_data["starts"], publish=publish)
         except Refused as refusal:
-            problems = refusal.problems if isinstance(refusal, copying.Clashes) else [str(refusal)]
+            problems = refusal.problems if isinstance(refusal, new_shows.Clashes) else [str(refusal)]
             for problem in ["Nothing was copied.", *problems]:
                 form.add_error(None, problem)
         else:
@@ -125,9 +125,7 @@ def mail_everyone(request: HttpRequest, show_id: int) -> HttpResponse:
     form = MessageForm(request.POST if request.method == "POST" else None)
     if form.is_valid() and "confirmed" in request.POST:
         try:
-            sent = announcing.announce(
-                show_id=show.id, staff_id=common.staff_id(request), **form.cleaned_data
-            )
+            sent = outbox.announce(show_id=show.id, staff_id=common.staff_id(request), **form.cleaned_data)
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -140,7 +138,7 @@ def mail_everyone(request: HttpRequest, show_id: int) -> HttpResponse:
         show,
         form=form,
         preview=form.cleaned_data if form.is_valid() and "edit" not in request.POST else None,
-        recipients=announcing.count_recipients(show.id),
+        recipients=outbox.count_recipients(show.id),
         no_address=everyone_without_address(request, show),
         earlier=show.announcements.select_related("staff"),
     )

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 
-from bookings.checkout.settling import PaymentReport
 from bookings.models import Payment, Refund
+from bookings.orders.settlement import PaymentReport
 from bookings.payments.provider import (
     DisputeReport,
     PayPage,

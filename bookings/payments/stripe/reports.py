@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from bookings.checkout.settling import PaymentReport
 from bookings.models import Payment, Refund
+from bookings.orders.settlement import PaymentReport
 from bookings.payments.provider import DisputeReport, RefundReport
 from bookings.payments.stripe.amounts import from_stripe
 from bookings.payments.stripe.calls import Json

@@ -7,7 +7,7 @@ from typing import Literal
 import pydyf
 from django.utils.translation import get_language
 
-from bookings.tickets.pdf import fonts, shaping
+from bookings.tickets.pdf import fonts, typesetter
 from venues.logos import Logo
 
 Align = Literal["left", "centre", "right"]
@@ -31,7 +31,7 @@ class Style:
 
 @dataclass(frozen=True)
 class Paragraph:
-    lines: list[shaping.Shaped]
+    lines: list[typesetter.Shaped]
     size: float
     colour: str
     width: float
@@ -43,20 +43,20 @@ class Paragraph:
 
 def fit(text: str, style: Style, width: float, height: float, *, whole_words: bool = False) -> Paragraph:
     """Wrap the text, and make it smaller until all of it fits. Nothing is ever cut off."""
-    text = shaping.printable(text)
-    font, size = shaping.font_for(text, style.font), style.size
+    text = typesetter.printable(text)
+    font, size = typesetter.font_for(text, style.font), style.size
     if whole_words and text:
-        widest = max(shaping.shape(word, font).width for word in text.split(" "))
+        widest = max(typesetter.shape(word, font).width for word in text.split(" "))
         size = max(min(size, width / (widest + 0.01)), SMALLEST_WHOLE_WORD)
-    whole = shaping.shape(text, font).width
+    whole = typesetter.shape(text, font).width
     while True:
         most = height // (size * LEADING)
         # Wrapping is the slow part, so sizes that cannot fit however it falls are passed over.
-        if whole * size <= width * most and len(lines := shaping.wrap(text, font, width / size)) <= most:
+        if whole * size <= width * most and len(lines := typesetter.wrap(text, font, width / size)) <= most:
             break
         size *= SHRINK
-    backwards = shaping.is_right_to_left(text)
-    return Paragraph([shaping.shape(line, font, backwards) for line in lines], size, style.colour, width)
+    backwards = typesetter.is_right_to_left(text)
+    return Paragraph([typesetter.shape(line, font, backwards) for line in lines], size, style.colour, width)
 
 
 class Document:
@@ -101,7 +101,7 @@ class Document:
                 left = self._write_run(run, left, baseline, size)
         return y + paragraph.height
 
-    def _write_run(self, run: shaping.Run, x: float, baseline: float, size: float) -> float:
+    def _write_run(self, run: typesetter.Run, x: float, baseline: float, size: float) -> float:
         known, scale = self._glyphs.setdefault(run.font, {}), size / fonts.EM
         steps = [f"BT /{run.font.name} {size:.2f} Tf {x:.2f} {baseline:.2f} Td 0 Ts ["]
         rise, ambiguous = 0, False
@@ -122,7 +122,7 @@ class Document:
 
     def finish(self) -> bytes:
         pdf = pydyf.PDF()
-        pdf.info["Title"] = pydyf.String(shaping.clean(self.title))
+        pdf.info["Title"] = pydyf.String(typesetter.clean(self.title))
         pdf.catalog["Lang"] = pydyf.String(get_language() or "en")
         embedded = {font.name: fonts.embed(pdf, font, glyphs) for font, glyphs in self._glyphs.items()}
         resources = pydyf.Dictionary({"Font": pydyf.Dictionary(embedded)})

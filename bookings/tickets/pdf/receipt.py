@@ -5,8 +5,8 @@ from django.utils.translation import gettext as _
 from bookings.models import Booking
 from bookings.tickets.pdf.document import INK, MUTED, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
+from bookings.tickets.phrases import long_date, short_date
 from bookings.tickets.receipts import Row, receipt_parts
-from bookings.tickets.wording import long_date, short_date
 from venues.organiser import current_organiser
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 56

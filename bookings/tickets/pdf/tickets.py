@@ -8,7 +8,7 @@ from bookings.models import Booking, Line, Ticket
 from bookings.tickets import qr
 from bookings.tickets.pdf.document import BLACK, MUTED, PAPER, WHITE, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
-from bookings.tickets.wording import extras_of, long_date, ticket_kind
+from bookings.tickets.phrases import extras_of, long_date, ticket_kind
 from venues.models import Show
 from venues.money import format_money
 from venues.organiser import Organiser, current_organiser

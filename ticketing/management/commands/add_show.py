@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from bookings.errors import Refused
-from bookings.inventory.quick_show import add_show
+from bookings.inventory.new_shows import add_show
 from ticketing.management.arguments import between
 from venues.models.halls import MAX_PLACES
 from venues.models.programme import MAX_HOLD_SECONDS

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from bookings.audit import CHECKS, MAX_NAMED, PROMISES, Breach, Report, run_audit
-from bookings.payments.comparing import BEGINNING, compare_books, providers_in_use
+from bookings.payments.comparison import BEGINNING, compare_books, providers_in_use
 from bookings.payments.provider import ProviderRefused, ProviderUnavailable
 
 MONEY_LANDS = 2

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from ticketing.backups.making import back_up
+from ticketing.backups.backup import back_up
 
 
 class Command(BaseCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from bookings.errors import Refused
-from bookings.privacy.erasing import erase_person, what_waits
+from bookings.privacy.erasure import erase_person, what_waits
 from bookings.privacy.traces import find_traces, other_spellings
 
 

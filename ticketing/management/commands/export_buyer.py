@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from bookings.errors import Refused
-from bookings.privacy.exporting import export_person
+from bookings.privacy.export import export_person
 from bookings.privacy.traces import find_traces
 
 

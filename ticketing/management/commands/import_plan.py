@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
-from bookings.checkout.seat_labels import save_plan
+from bookings.orders.show_changes import save_plan
 from venues.models import Venue
 from venues.plans.changes import counted
 from venues.plans.plan import PlanError

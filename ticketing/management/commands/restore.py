@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand
 
 from ticketing import database
-from ticketing.backups.restoring import restore
+from ticketing.backups.restore import restore
 
 
 class Command(BaseCommand):

@@ -1,0 +1,295 @@
+"""Every lock is taken here, and in this order:
+
+1. the venue, to change its plan; then shows, by id: shared, or exclusive to change it or to serve it in order
+2. the buyer, e-mail, address and card; like the show's, these are advisory locks
+3. the show's queue, then admissions
+4. bookings, by id (one made by exchange is locked with those that it came from)
+5. places, by id, in one statement
+6. counter buckets, by id
+7. gift cards, by id
+8. payments and refunds, by the update that changes them, and only under their booking's lock
+9. the show's door, to count who is inside an oversold zone
+
+Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db.models import Q, QuerySet
+from psycopg import errors
+
+from bookings import tallies
+from bookings.db import rows
+from bookings.errors import Busy
+from bookings.models import Booking, Bucket, GiftCard, Place, Queue
+from venues.models import Venue
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+ATTEMPTS = 3
+# Comparing and storing the largest plan takes a minute or so between two statements.
+LONG_JOB_STALL_MS = 300_000
+SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
+
+
+class StartAgain(Exception):
+    """What was read before the locks were taken has changed."""
+
+
+def constraint_name(error: IntegrityError) -> str:
+    cause = error.__cause__
+    return (cause.diag.constraint_name or "") if isinstance(cause, errors.Error) else ""
+
+
+def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
+    """Run `work` as one transaction. After a deadlock or lock timeout it starts again, then is Busy."""
+
+    @wraps(work)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        for _attempt in range(ATTEMPTS):
+            try:
+                with transaction.atomic(durable=True):
+                    return work(*args, **kwargs)
+            except OperationalError as error:
+                if not _lost_to_a_lock(error):
+                    raise
+                logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
+                tallies.lock_retry(deadlock=isinstance(error.__cause__, errors.DeadlockDetected))
+            except StartAgain:
+                continue
+            except IntegrityError as error:
+                # Two random codes were the same. The next attempt draws new ones.
+                if not constraint_name(error).endswith("_is_random"):
+                    raise
+        tallies.lock_give_up()
+        raise Busy
+
+    return run
+
+
+@contextmanager
+def all_or_busy() -> Iterator[None]:
+    """For work that may be part of a larger transaction, and so cannot start again by itself."""
+    try:
+        with transaction.atomic():
+            rows.run(_timeouts())
+            yield
+    except OperationalError as error:
+        if _lost_to_a_lock(error):
+            tallies.lock_give_up()
+            raise Busy from error
+        raise
+
+
+def _timeouts() -> str:
+    """No one waits long for a lock, and a process that stalls does not keep its own for ever."""
+    return (
+        f"SET LOCAL lock_timeout = {settings.LOCK_TIMEOUT_MS}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {settings.STALL_TIMEOUT_MS}"
+    )
+
+
+def allow_long_job() -> None:
+    """For staff work that computes for long under its locks. Call it once they are taken."""
+    _require_transaction()
+    longest = max(LONG_JOB_STALL_MS, settings.STALL_TIMEOUT_MS)
+    rows.run(f"SET LOCAL idle_in_transaction_session_timeout = {longest}")
+
+
+def _lost_to_a_lock(error: OperationalError) -> bool:
+    return isinstance(error.__cause__, errors.DeadlockDetected | errors.LockNotAvailable)
+
+
+class LockedShow(NamedTuple):
+    """The show as it stands under its lock, and the database's clock."""
+
+    id: int
+    status: str
+    version: int
+    stock_version: int
+    starts_at: datetime
+    ends_at: datetime
+    sale_opens_at: datetime | None
+    sale_closes_at: datetime | None
+    hold_seconds: int
+    max_per_person: int | None
+    queue_capacity: int | None
+    now: datetime
+    buyer_has_bookings: bool
+    holds_at_address: int
+    has_waitlist: bool
+
+
+class Person(NamedTuple):
+    """The ways to tell that two bookings are one person's. Any may be empty."""
+
+    buyer: str = ""
+    email_key: str = ""
+    card: str = ""
+
+
+_BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)"
+_HOLDS_AT_ADDRESS = """(SELECT count(*) FROM bookings_booking
+    WHERE show_id = %(show)s AND address = %(address)s
+      AND status = 'held' AND expires_at > statement_timestamp())"""
+
+
+def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address: str = "") -> LockedShow:
+    """The first statement of every transaction that changes stock or money. One round trip."""
+    _require_transaction()
+    take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
+    # Separate statements: the read needs a snapshot taken after the locks were granted.
+    statements = [_timeouts(), f"SELECT {take}({SHOW}, %(show)s)"]
+    if buyer:
+        statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
+    if address:
+        statements.append(f"SELECT pg_advisory_xact_lock({ADDRESS}, hashtext(%(address)s))")
+    # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
+    statements.append(
+        f"""SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
+                   hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
+                   {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_ADDRESS if address else 0},
+                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
+            FROM venues_show WHERE id = %(show)s"""
+    )
+    values = {"show": show_id, "buyer": buyer, "address": address}
+    *_locks, (show,) = rows.run("; ".join(statements), values)
+    return LockedShow(*show)
+
+
+def lock_venue(venue_id: int) -> Venue:
+    """Taken before the locks of the venue's shows, by whatever changes its plan or publishes on it."""
+    _require_transaction()
+    rows.run(_timeouts())
+    return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
+
+
+_BOOKINGS_BY_ID = Booking.objects.select_for_update(no_key=True, of=("self",)).order_by("id")
+
+
+def lock_bookings(condition: Q) -> list[Booking]:
+    _require_transaction()
+    return list(_BOOKINGS_BY_ID.filter(condition))
+
+
+def lock_booking(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
+    """Lock a booking and its show, and return both as they now stand. `person` is for the limits."""
+    exchanged_from = [booking.replaces.show_id] if booking.replaces else []
+    show = lock_shows([booking.show_id, *exchanged_from])[booking.show_id]
+    if person and (show.max_per_person is not None or booking.code_id):
+        keys = [(kind, key) for kind, key in zip((BUYER, EMAIL, CARD), person, strict=True) if key]
+        with connection.cursor() as cursor:
+            statements = [f"SELECT pg_advisory_xact_lock({kind}, hashtext(%s))" for kind, _key in keys]
+            cursor.execute("; ".join(statements or ["SELECT"]), [key for _kind, key in keys])
+    return show, lock_with_lineage(booking)
+
+
+def lock_shows(show_ids: Collection[int]) -> dict[int, LockedShow]:
+    return {show_id: lock_show(show_id) for show_id in sorted(set(show_ids))}
+
+
+def lock_with_lineage(booking: Booking) -> Booking:
+    *_earlier, locked = lock_bookings(
+        Q(id__in=[*booking.lineage, booking.id]) if booking.lineage else Q(id=booking.id)
+    )
+    return locked
+
+
+def lock_buckets(condition: Q) -> list[Bucket]:
+    _require_transaction()
+    return list(Bucket.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
+
+
+def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
+    _require_transaction()
+    return list(
+        GiftCard.objects.select_for_update(no_key=True, of=("self",)).filter(id__in=ids).order_by("id")
+    )
+
+
+def lock_form(nonce: str) -> None:
+    """Makes the copies of one staff form take turns. Only they share it, so it may come at any point."""
+    _require_transaction()
+    rows.run(f"{_timeouts()}; SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+
+
+def lock_staff(user_id: int) -> None:
+    """Makes one person's second-factor codes and changes take turns. No other lock is taken with it."""
+    _require_transaction()
+    list(User.objects.select_for_update(no_key=True).filter(id=user_id).values("id"))
+
+
+def lock_door(show_id: int) -> None:
+    _require_transaction()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_xact_lock({DOOR}, %s)", [show_id])
+
+
+def lock_queue(show_id: int, *, wait: bool) -> Queue | None:
+    """Without `wait`, None if someone else has it."""
+    _require_transaction()
+    return (
+        Queue.objects.select_for_update(no_key=True, of=("self",), skip_locked=not wait)
+        .filter(pk=show_id)
+        .first()
+    )
+
+
+def become_writer(show_id: int) -> bool:
+    """True for one transaction at a time per show. Never waits, so it may come before the show's lock."""
+    _require_transaction()
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_try_advisory_xact_lock({WRITER}, %s)", [show_id])
+        return cursor.fetchone()[0]
+
+
+def intake_statement(*, exclusive: bool) -> str:
+    """Shared to store a request, exclusive to see that none is half stored. Held for one round trip."""
+    return f"SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({INTAKE}, %(show)s)"
+
+
+class LockedPlace(NamedTuple):
+    id: int
+    zone_id: int
+    seat_id: int | None
+    booking_id: int | None
+
+
+_PLACES = Place.objects.values_list(*LockedPlace._fields)
+_PLACES_BY_ID = _PLACES.select_for_update(no_key=True, of=("self",)).order_by("id")
+# Locks that are never waited for may come in any order, so they come in that of the free places' index.
+_UNLOCKED_PLACES = _PLACES.select_for_update(no_key=True, of=("self",), skip_locked=True).order_by(
+    "zone_id", "id"
+)
+
+
+def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[LockedPlace]:
+    """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
+    _require_transaction()
+    if first_unlocked:
+        places = _first_unlocked(condition, first_unlocked).all()
+    else:
+        places = _PLACES_BY_ID.filter(condition)
+    return [LockedPlace(*row) for row in places]
+
+
+@lru_cache(maxsize=256)
+def _first_unlocked(condition: Q, count: int) -> QuerySet[Place, Any]:
+    """The query, not its result. A crowd asks the same."""
+    return _UNLOCKED_PLACES.filter(condition)[:count]
+
+
+def _require_transaction() -> None:
+    if not connection.in_atomic_block:
+        raise RuntimeError("A lock taken outside a transaction would be released at once.")

@@ -1,0 +1,101 @@
+"""Check-in. Every scan is stored with its answer, so asking again gives that answer again."""
+
+from django.db.models import QuerySet
+
+from bookings import history, modes
+from bookings.db import locks
+from bookings.db.locks import LockedShow
+from bookings.errors import Invalid
+from bookings.inventory.standing_room import has_room
+from bookings.models import Scan, Ticket
+from bookings.models.base import plain_code
+from venues.models import Show
+
+Outcome = Scan.Outcome
+
+# The widths of their columns.
+MAX_DOOR_NAME, MAX_KEY = 40, 64
+
+_VOID: dict[str, str] = {
+    Ticket.Status.REFUNDED: Outcome.REFUNDED,
+    Ticket.Status.REPLACED: Outcome.REPLACED,
+    Ticket.Status.EXCHANGED: Outcome.EXCHANGED,
+}
+
+
+def ticket_with_code(typed: str) -> int | None:
+    return Ticket.objects.filter(code=plain_code(typed)).values_list("id", flat=True).first()
+
+
+def admissions() -> QuerySet[Scan]:
+    """The scans that let someone in and still stand: at most one for each line."""
+    return Scan.objects.filter(outcome=Outcome.ADMITTED, undone_at=None)
+
+
+@locks.whole_transaction
+def check_in(*, show_id: int, ticket_id: int | None, door: str, key: str, staff_id: int) -> Scan:
+    """Admit the ticket, or say why not. `ticket_id` is None for a code that is no ticket's."""
+    door = door_name(door)
+    if not (0 < len(key) <= MAX_KEY and key.isalnum()):
+        raise Invalid("The scan was incomplete. Reload the page and scan again.")
+    # Whatever refunds, moves or passes on a ticket holds its booking's lock, so they and we take turns.
+    tickets = Ticket.objects.filter(id=ticket_id or 0).select_related("booking__show", "line")
+    ticket = tickets.first()
+    show = locks.lock_show(show_id)
+    if ticket and ticket.booking.show_id == show_id:
+        locks.lock_with_lineage(ticket.booking)
+        ticket = tickets.get()
+    locks.lock_form(key)
+    if first := Scan.objects.filter(key=key).first():
+        if (first.show_id, first.ticket_id) != (show_id, ticket and ticket.id):
+            raise Invalid("That scan was of another ticket. Scan this one again.")
+        return first
+
+    scan = Scan(key=key, show_id=show_id, door=door, staff_id=staff_id, at=show.now, outcome=Outcome.UNKNOWN)
+    if ticket:
+        scan.ticket, scan.line = ticket, ticket.line
+        scan.outcome = _why_not(show, ticket) or _admit(scan, ticket)
+        if scan.outcome == Outcome.USED:
+            scan.earlier = admissions().filter(line=ticket.line).first()
+    scan.save()
+    return scan
+
+
+def door_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not (0 < len(name) <= MAX_DOOR_NAME and name.isprintable()):
+        raise Invalid(f"Give this door a name of up to {MAX_DOOR_NAME} characters.")
+    return name
+
+
+def _why_not(show: LockedShow, ticket: Ticket) -> str:
+    if ticket.booking.show_id != show.id:
+        return Outcome.WRONG_SHOW
+    if show.status == Show.Status.CANCELLED:
+        return Outcome.CANCELLED
+    if ticket.status != Ticket.Status.VALID:
+        return _VOID[ticket.status]
+    if modes.is_unpaid(ticket.booking_id):
+        return Outcome.TEST
+    if not (ticket.admitted_at or ticket.line.seat_id or has_room(show.id, [ticket.line.zone_id])):
+        return Outcome.FULL
+    return ""
+
+
+def _admit(scan: Scan, ticket: Ticket) -> str:
+    unused = Ticket.objects.filter(id=ticket.id, status=Ticket.Status.VALID, admitted_at=None)
+    if not unused.update(admitted_at=scan.at):
+        return Outcome.USED
+    history.record(ticket.booking_id, "admitted", f"{ticket}; {scan.door}", staff_id=scan.staff_id)
+    return Outcome.ADMITTED
+
+
+@locks.whole_transaction
+def undo(*, scan: Scan, staff_id: int) -> None:
+    """Take back that admission, and no later one of the same ticket. Undoing twice is undoing once."""
+    if scan.outcome != Outcome.ADMITTED or not scan.line:
+        raise Invalid("That scan let no one in, so there is nothing to undo.")
+    show, booking = locks.lock_booking(scan.line.booking)
+    if admissions().filter(id=scan.id).update(undone_at=show.now):
+        Ticket.objects.filter(line=scan.line).update(admitted_at=None)
+        history.record(booking.id, "admission_undone", str(scan.line), staff_id=staff_id)

@@ -1,0 +1,205 @@
+"""The one way to take places, for a hold or a late payment.
+
+A claim takes only free rows, all or nothing. One that comes up short rolls its whole transaction
+back. `keep_trying` then finds out why with no lock held, and either refuses or tries again.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.db import connection
+from django.db.models import Case, F, Q, When
+from django.db.models.lookups import Exact
+
+from bookings import history
+from bookings.db import locks
+from bookings.db.locks import LockedPlace
+from bookings.errors import Busy, SeatsTaken, SoldOut
+from bookings.inventory.releases import expire, free_places
+from bookings.inventory.stock import Lacking
+from bookings.models import Booking, Place
+
+T = TypeVar("T")
+
+# Every further round means that a rival took places or that holds were expired, so rounds run out
+# only under a load where "busy" is the honest answer.
+MAX_ROUNDS = 40
+# A claim that waits does so when few places are left. This bounds it if many come back just then.
+MAX_WAITED_FOR = 500
+MIN_EXPIRED_PER_ROUND = 8
+
+_UNOWNED = Q(booking=None) & ~Q(block=Place.Block.WITHDRAWN)
+_NO_BOOKING = Place.objects.filter(booking=None)
+
+
+@dataclass(frozen=True)
+class Demand:
+    show_id: int
+    # Place ids of named seats.
+    seats: frozenset[int] = frozenset()
+    # How many places of each standing zone.
+    standing: Mapping[int, int] = field(default_factory=dict)
+    # Staff may also name house, press and other blocked seats.
+    blocked_too: bool = False
+    # Other places to lock in the same statement: those given up in an exchange.
+    alongside: frozenset[int] = frozenset()
+
+
+class Short(Exception):
+    """Not all could be locked. It does not mean sold out: rivals may hold locks and then roll back."""
+
+    def __init__(self, demand: Demand) -> None:
+        self.demand = demand
+
+
+@dataclass(frozen=True)
+class Claim:
+    places: list[LockedPlace]
+    # What the owner has now and no longer wants.
+    surplus: list[LockedPlace]
+
+    @property
+    def has_new_places(self) -> bool:
+        return any(place.booking_id is None for place in self.places)
+
+
+def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
+    """Lock what is demanded, with the places that `owner` has now, or raise Short."""
+    free = Q(show_id=demand.show_id, status=Place.Status.FREE)
+    # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
+    waited_for = Q(booking=owner) if owner else Q()
+    if demand.seats:
+        waited_for |= _named(demand)
+    if demand.alongside:
+        waited_for |= Q(id__in=demand.alongside)
+    if wait:
+        for zone_id in demand.standing:
+            first = Place.objects.filter(free, _in_zone(zone_id)).order_by("zone_id", "id")
+            waited_for |= free & Q(id__in=list(first.values_list("id", flat=True)[:MAX_WAITED_FOR]))
+    locked = locks.lock_places(waited_for) if waited_for else []
+    locked = [place for place in locked if place.id not in demand.alongside]
+
+    places = [place for place in locked if place.id in demand.seats]
+    if len(places) < len(demand.seats):
+        raise Short(demand)
+    for zone_id, quantity in demand.standing.items():
+        in_zone = [place for place in locked if place.zone_id == zone_id]
+        found = sorted(in_zone, key=lambda place: place.booking_id is None)[:quantity]
+        if len(found) < quantity and not wait:
+            found += locks.lock_places(free & _in_zone(zone_id), first_unlocked=quantity - len(found))
+        if len(found) < quantity:
+            raise Short(demand)
+        places += found
+    return Claim(places, [place for place in locked if place.booking_id and place not in places])
+
+
+def _named(demand: Demand) -> Q:
+    """Said so that only the primary key can serve it. No owner and no block is "free", by a CHECK.
+
+    A new show has no statistics yet, so the planner would read all its free places for each claim.
+    """
+    in_show: Exact[int] = Exact(F("show_id") + 0, demand.show_id)
+    return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""), id__in=demand.seats)
+
+
+def _in_zone(zone_id: int) -> Q:
+    """A range, so that only the index of free places can give the order (zone, id).
+
+    With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
+    """
+    return Q(zone__id__range=(zone_id, zone_id))
+
+
+def take(claim: Claim, booking: Booking) -> None:
+    """Hold the claimed places for the booking, and free what it no longer wants."""
+    if new_ids := [place.id for place in claim.places if place.booking_id is None]:
+        unowned = _NO_BOOKING.filter(id__in=new_ids)
+        history.expect_rows(unowned.update(status=Place.Status.HELD, booking_id=booking.id), len(new_ids))
+    free_places(booking, [place.id for place in claim.surplus])
+
+
+def take_for_each(owners: Mapping[int, Booking]) -> None:
+    """For a batch: hold each locked place, by id, for its new booking."""
+    places: dict[int, list[int]] = {}
+    for place_id, booking in owners.items():
+        places.setdefault(booking.id, []).append(place_id)
+    owner = Case(*(When(id__in=place_ids, then=booking_id) for booking_id, place_ids in places.items()))
+    still_free = Place.objects.filter(id__in=owners, booking=None, block="")
+    history.expect_rows(still_free.update(status=Place.Status.HELD, booking=owner), len(owners))
+
+
+def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
+    """Run a claiming transaction until it succeeds or `clear_the_way` refuses. It is passed `wait`."""
+    wait = False
+    for _round in range(MAX_ROUNDS):
+        try:
+            return attempt(wait)
+        except Short as short:
+            wait = not clear_the_way(short.demand, buyer=buyer)
+        except Lacking as lack:
+            if not lack.overdue:
+                raise lack.refusal from None
+            for show_id, booking_id in lack.overdue:
+                expire(show_id=show_id, booking_id=booking_id)
+    raise Busy
+
+
+# The buyer's own live hold is no obstacle: a new choice replaces it.
+_OWN = """b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter')
+          AND b.status = 'held' AND b.expires_at > statement_timestamp()"""
+_OVERDUE = "b.status = 'held' AND b.expires_at <= statement_timestamp()"
+_SEATS_IN_THE_WAY = f"""
+    SELECT p.id, CASE WHEN {_OVERDUE} THEN b.id END, coalesce(b.buyer, ''),
+           (b.status = 'held' AND b.expires_at < statement_timestamp() + interval '1 second') IS NOT TRUE
+    FROM bookings_place p LEFT JOIN bookings_booking b ON b.id = p.booking_id
+    WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
+      AND NOT (%(blocked_too)s AND p.status = 'blocked' AND p.block <> 'withdrawn')
+"""
+# One statement, so a place that moves from overdue to free meanwhile is counted exactly once.
+# The range and the order are there for the planner: see `_in_zone`.
+_STANDING_LEFT = f"""
+    SELECT (SELECT count(*) FROM (
+                SELECT FROM bookings_place
+                WHERE show_id = %(show)s AND zone_id BETWEEN %(zone)s AND %(zone)s AND status = 'free'
+                ORDER BY zone_id, id LIMIT %(quantity)s) free)
+           + (SELECT count(*) FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
+              WHERE b.show_id = %(show)s AND p.zone_id = %(zone)s AND {_OWN}),
+           ARRAY(SELECT b.id FROM bookings_booking b
+                 WHERE b.show_id = %(show)s AND {_OVERDUE} AND EXISTS (
+                     SELECT FROM bookings_place p WHERE p.booking_id = b.id AND p.zone_id = %(zone)s)
+                 ORDER BY b.expires_at LIMIT %(most)s)
+"""
+
+
+def clear_the_way(demand: Demand, *, buyer: str = "") -> bool:
+    """Raise if others have what is demanded. Otherwise expire what is overdue in its way, and say if any was.
+
+    Bookings are expired whole, one transaction each. Taking single rows from them would deadlock
+    against their late payments.
+    """
+    overdue: set[int] = set()
+    with connection.cursor() as cursor:
+        if demand.seats:
+            cursor.execute(
+                _SEATS_IN_THE_WAY,
+                {"seats": list(demand.seats), "buyer": buyer, "blocked_too": demand.blocked_too},
+            )
+            obstacles = cursor.fetchall()
+            if taken := [place_id for place_id, overdue_id, *_owner in obstacles if overdue_id is None]:
+                owners = {place_id: owner for place_id, _overdue, owner, lasts in obstacles if lasts}
+                raise SeatsTaken(taken, owners)
+            overdue.update(overdue_id for _place, overdue_id, *_owner in obstacles)
+        for zone_id, quantity in demand.standing.items():
+            most = max(quantity, MIN_EXPIRED_PER_ROUND)
+            cursor.execute(
+                _STANDING_LEFT,
+                {"show": demand.show_id, "zone": zone_id, "quantity": quantity, "buyer": buyer, "most": most},
+            )
+            remaining, overdue_ids = cursor.fetchone()
+            if remaining < quantity and not overdue_ids:
+                raise SoldOut(zone_id=zone_id, remaining=remaining)
+            overdue.update(overdue_ids)
+    for booking_id in sorted(overdue):
+        expire(show_id=demand.show_id, booking_id=booking_id)
+    return bool(overdue)

@@ -1,0 +1,102 @@
+"""How places come back: the one function that frees them, and the ends of a hold."""
+
+import logging
+import time
+from collections.abc import Collection
+
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Now
+
+from bookings import history
+from bookings.db import locks
+from bookings.db.leases import BATCH, SWEEP_SECONDS
+from bookings.errors import HoldEnded
+from bookings.inventory import gift_cards, stock
+from bookings.inventory.availability import note_more_places
+from bookings.models import Booking, GiftUse, Payment, Place, Taking
+from bookings.sweeps import nudge
+
+logger = logging.getLogger(__name__)
+
+
+def free_places(booking: Booking, place_ids: Collection[int], *, block: str = "") -> None:
+    """Take locked places from their booking: back on sale or, with `block`, off it.
+
+    One that was blocked when staff held it, and was never sold, is blocked again.
+    """
+    if place_ids:
+        as_before = Case(When(block="", then=Value(Place.Status.FREE)), default=Value(Place.Status.BLOCKED))
+        status = Place.Status.BLOCKED if block else as_before
+        owned = Place.objects.filter(id__in=place_ids, booking=booking)
+        changed = owned.update(status=status, booking=None, block=block or F("block"))
+        history.expect_rows(changed, len(place_ids))
+        note_more_places(booking.show_id)
+
+
+def close_open_payments(booking: Booking) -> None:
+    """Mark the booking's pay pages to be closed. The provider is called later, outside the transaction."""
+    still_open = Payment.objects.filter(booking=booking, status=Payment.Status.OPEN, closing=False)
+    if still_open.update(closing=True, due_at=Now()):
+        nudge("reconcile_payments")
+
+
+def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None) -> None:
+    """End a locked, held booking as expired or released. The booking stays: a payment may still come."""
+    places = locks.lock_places(Q(booking=booking))
+    history.move(booking, status, detail, staff_id=staff_id)
+    free_places(booking, [place.id for place in places])
+    if booking.has_addons:
+        stock.set_takings(booking, {})
+        gift_cards.set_reserved(booking, {})
+    close_open_payments(booking)
+
+
+@locks.whole_transaction
+def expire(*, show_id: int, booking_id: int) -> bool:
+    """Expire the booking if it is still held and overdue. The sweep and every claim use this."""
+    locks.lock_show(show_id)
+    overdue = locks.lock_bookings(Q(id=booking_id, status=Booking.Status.HELD, expires_at__lte=Now()))
+    for booking in overdue:
+        end_hold(booking, Booking.Status.EXPIRED)
+    return bool(overdue)
+
+
+def expire_all_of(*show_ids: int) -> None:
+    """For a change of stock, which holds the shows' locks exclusively: overdue holds are not in its way."""
+    overdue = Q(show_id__in=show_ids, status=Booking.Status.HELD, expires_at__lte=Now())
+    bookings = locks.lock_bookings(overdue)
+    if with_addons := [booking for booking in bookings if booking.has_addons]:
+        # Other shows share these, so they are locked in order once and not booking by booking.
+        locks.lock_buckets(Q(id__in=Taking.objects.filter(booking__in=with_addons).values("bucket")))
+        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
+    for booking in bookings:
+        end_hold(booking, Booking.Status.EXPIRED)
+
+
+@locks.whole_transaction
+def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) -> None:
+    """Give the places back early. Releasing twice is releasing once."""
+    _show, booking = locks.lock_booking(booking)
+    if booking.status == Booking.Status.HELD:
+        end_hold(booking, Booking.Status.RELEASED, detail, staff_id=staff_id)
+    elif booking.confirmed_at:
+        raise HoldEnded
+
+
+def expire_overdue() -> int:
+    """Tidy up. The places were for sale from their deadline on, with or without this."""
+    overdue = Booking.objects.filter(status=Booking.Status.HELD, expires_at__lte=Now()).order_by("expires_at")
+    expired = 0
+    skipped: list[int] = []
+    stop_at = time.monotonic() + SWEEP_SECONDS
+    while time.monotonic() < stop_at:
+        batch = list(overdue.exclude(id__in=skipped).values_list("show_id", "id")[:BATCH])
+        if not batch:
+            break
+        for show_id, booking_id in batch:
+            try:
+                expired += expire(show_id=show_id, booking_id=booking_id)
+            except Exception:
+                logger.exception("Booking %s is left for the next sweep to expire", booking_id)
+                skipped.append(booking_id)
+    return expired

@@ -1,0 +1,185 @@
+"""Keeps a locked booking's code uses, extras and gift money in step with its lines.
+
+They are reserved with the hold, returned when it ends, and taken again by a late payment.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils.translation import gettext as _
+
+from bookings import history
+from bookings.db import locks
+from bookings.db.locks import Person
+from bookings.errors import Refused, Unavailable
+from bookings.inventory import gift_cards, stock
+from bookings.inventory.stock import Need
+from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, Taking, Ticket
+from bookings.orders import codes
+from venues.money import included_tax_minor
+
+
+def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard | None = None) -> None:
+    """Apply the code, reserve all that is limited, and store the totals. Raises Refused or Lacking."""
+    lines = list(booking.lines.select_related("ticket_type", "code__promotion"))
+    extras = list(booking.extra_lines.select_related("variant__extra"))
+    needs = _stock_for(extras)
+    candidates, least = _lines_for_code(booking, lines, must_use_code)
+    counter_id = booking.code and booking.code.counter_id
+    if counter_id:
+        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
+    got = stock.set_takings(booking, needs)
+    _discount(booking, lines, candidates[: got.get(counter_id, 0)] if counter_id else candidates)
+
+    total = sum(line.price_minor for line in lines) + sum(extra.price_minor for extra in extras)
+    history.change(
+        booking, has_addons=True, total_minor=total, gift_minor=_spend_gifts(booking, total, new_card)
+    )
+
+
+def _stock_for(extras: Iterable[ExtraLine]) -> dict[int, Need]:
+    counts = Counter(extra.variant for extra in extras)
+    return {
+        variant.counter_id: Need(count, count, _("%s: only {left} left.") % variant)
+        for variant, count in counts.items()
+        if variant.counter_id
+    }
+
+
+def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tuple[list[Line], int]:
+    """The lines that the code could go on, those that need it first; and how many must get it."""
+    promotion = booking.code.promotion if booking.code else None
+    coded_types = [line for line in lines if _needs_code(line, booking)]
+    if any(not promotion or line.ticket_type_id != promotion.unlocks_id for line in coded_types):
+        raise Refused(_("Your ticket type needs its code. Choose another type first."))
+    if booking.is_presale and not (promotion and promotion.opens_early):
+        raise Refused(_("Until the sale opens, this booking needs its presale code."))
+    if not promotion:
+        return [], 0
+
+    needy = lines if booking.is_presale else coded_types
+    cheaper = [
+        line for line in lines if line not in needy and codes.discount_minor(promotion, _full_price(line))
+    ]
+    candidates = needy + sorted(cheaper, key=_full_price, reverse=True)
+    if must_use and not candidates and not promotion.unlocks_id:
+        raise Refused(_("That code makes no difference to these tickets."))
+    least = max(len(needy), int(must_use and bool(candidates)))
+    left = codes.left_for(promotion, Person(booking.buyer, booking.email_key))
+    if left is not None and left < least:
+        raise codes.over_limit(promotion)
+    return candidates[:left], least
+
+
+def _needs_code(line: Line, booking: Booking) -> bool:
+    """Staff give any type without its code. On their bookings, only a type that a code opened needs it."""
+    if not booking.staff_id:
+        return line.ticket_type.needs_code
+    return line.code is not None and line.code.promotion.unlocks_id == line.ticket_type_id
+
+
+def _full_price(line: Line) -> int:
+    return line.price_minor + line.discount_minor
+
+
+def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:
+    for line in lines:
+        line.code = booking.code if line in coded else None
+        full = _full_price(line)
+        off = codes.discount_minor(line.code.promotion, full) if line.code else 0
+        set_price(line, 0 if booking.is_comp else full - off)
+    Line.objects.bulk_update(
+        lines, ["code", "price_minor", "discount_minor", "fee_minor", "waived_fee_minor", "tax_minor"]
+    )
+
+
+def set_price(line: Line, price_minor: int) -> None:
+    line.price_minor, line.discount_minor = price_minor, max(0, _full_price(line) - price_minor)
+    full_fee = line.fee_minor + line.waived_fee_minor
+    line.fee_minor = min(full_fee, price_minor)
+    line.waived_fee_minor = full_fee - line.fee_minor
+    line.tax_minor = included_tax_minor(price_minor, line.tax_rate)
+
+
+def _spend_gifts(booking: Booking, total_minor: int, new_card: GiftCard | None) -> int:
+    """The cards pay in the order that they were typed, each as much as it can of what is still due."""
+    in_turn = list(booking.gift_uses.values_list("card_id", flat=True))
+    new_id = new_card.id if new_card and new_card.id not in in_turn else None
+    had = gift_cards.reserved_by(booking)
+    cards = {card.id: card for card in locks.lock_gift_cards({*had, *in_turn, *filter(None, [new_id])})}
+    wanted: dict[int, int] = {}
+    for card_id in in_turn:
+        rest = total_minor - sum(wanted.values())
+        wanted[card_id] = min(rest, had.get(card_id, 0) + cards[card_id].balance_minor)
+        if wanted[card_id] < rest and (overdue := _overdue_with(card_id, booking)):
+            raise stock.Lacking(Unavailable(), overdue)
+    if new_id:
+        if not (rest := total_minor - sum(wanted.values())):
+            raise Refused(_("There is nothing left to pay."))
+        wanted[new_id] = rest
+    got = gift_cards.set_reserved(booking, wanted, or_less=new_id)
+    # A card that is not needed stays with the booking, to pay for what is added later.
+    booking.gift_uses.all().delete()
+    GiftUse.objects.bulk_create(
+        GiftUse(booking=booking, card_id=card_id, amount_minor=got.get(card_id, 0)) for card_id in wanted
+    )
+    return sum(got.values())
+
+
+def _overdue_with(card_id: int, booking: Booking) -> list[tuple[int, int]]:
+    return stock.overdue_holds(Q(gift_uses__card=card_id), booking)
+
+
+def take_again(booking: Booking) -> None:
+    """For a late payment: exactly what the hold had, or Lacking."""
+    if booking.has_addons:
+        stock.set_takings(booking, _needs_of(booking, booking.lines.all()))
+        gift_cards.set_reserved(booking, dict(booking.gift_uses.values_list("card_id", "amount_minor")))
+
+
+def lock_for_both(*, ending: Booking, taking: Booking) -> None:
+    """Before one booking gives back and another takes again, which apart would lock out of order."""
+    if ending.has_addons and taking.has_addons:
+        held = Taking.objects.filter(booking=ending).values("bucket")
+        locks.lock_buckets(Q(id__in=held) | Q(counter__in=list(_needs_of(taking, []))))
+        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=[ending, taking])})
+
+
+def give_back_unused(booking: Booking) -> None:
+    """After tickets or extras of a confirmed booking have gone, their code uses and stock come back."""
+    if booking.has_addons:
+        stock.keep_at_most(
+            booking, _needs_of(booking, booking.lines.filter(tickets__status=Ticket.Status.VALID))
+        )
+
+
+def _needs_of(booking: Booking, lines: Iterable[Line]) -> dict[int, Need]:
+    needs = _stock_for(booking.extra_lines.filter(refunded=False).select_related("variant__extra"))
+    if booking.code and booking.code.counter_id:
+        uses = sum(line.code_id is not None for line in lines)
+        needs[booking.code.counter_id] = Need(uses, uses)
+    return needs
+
+
+def record_gift_payments(booking: Booking) -> None:
+    """On confirming, the reserved gift money becomes payments, so that refunds can go back to the cards."""
+    for use in booking.gift_uses.exclude(amount_minor=0) if booking.gift_minor else ():
+        record_payment(booking, Payment.Method.GIFT, use.amount_minor, gift_card_id=use.card_id)
+
+
+def record_payment(booking: Booking, method: str, amount_minor: int, **origin: int) -> None:
+    """For money that the site already has."""
+    Payment.objects.create(
+        booking=booking,
+        revision=booking.revision,
+        status=Payment.Status.PAID,
+        method=method,
+        currency=booking.currency,
+        asked_minor=amount_minor,
+        amount_minor=amount_minor,
+        applied=True,
+        paid_at=Now(),
+        **origin,
+    )

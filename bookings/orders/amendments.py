@@ -1,0 +1,344 @@
+"""Changes to a hold that leave its places and deadline alone: ticket types, a code, extras, gift cards.
+
+All that one form asks for is one transaction and one new revision.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.db.models import Q, Sum
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from bookings import history
+from bookings.db import locks, rows
+from bookings.errors import Invalid, Outdated, Refused
+from bookings.inventory import claims, gift_cards
+from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.inventory.releases import close_open_payments
+from bookings.models import Booking, BookingEvent, Code, ExtraLine, GiftCard, Line, Variant
+from bookings.orders import addons, codes
+from bookings.orders.choices import Wanted, seats_digest
+from bookings.orders.holds import lock_live_hold
+from bookings.orders.new_bookings import count_tickets
+from bookings.orders.prices import price_line, total_minor
+from venues.money import format_money, included_tax_minor
+
+MAX_GIFT_CARDS = 5
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a form asks for. It may name what the booking has already."""
+
+    # A ticket type for each line id. Other lines stay as they are.
+    types: Mapping[int, int] = field(default_factory=dict)
+    # How many of each variant, and none of any other. None leaves the extras alone.
+    extras: Mapping[int, int] | None = None
+    # A code or a gift card: buyers should not need to know which they have.
+    typed: str = ""
+    drop_code: bool = False
+    drop_gift_cards: bool = False
+
+    @property
+    def touch_vouchers(self) -> bool:
+        return bool(self.typed.strip()) or self.drop_code or self.drop_gift_cards
+
+
+class Seen(NamedTuple):
+    """The page that a form came from. What is not given is not checked."""
+
+    revision: int | None = None
+    # Random for each drawing of the page, so that its own changes do not count as another window's.
+    page: str = ""
+    # The `price_digest` that it was drawn with.
+    prices: str = ""
+
+
+class Amended(NamedTuple):
+    # The one to pay for. None if the page named none, and nothing was looked at.
+    revision: int | None
+    # Set if the page could not have told what the total now is. No money may be taken before it is read.
+    warning: str = ""
+
+
+def catalog_for(booking: Booking, *, fresh: bool = False, by_staff: bool = False) -> Catalog:
+    """With the ticket types that this booking's tickets may be changed to."""
+    return _seen_by(booking, catalog_by_id(booking.show_id, fresh=fresh), by_staff)
+
+
+def _seen_by(booking: Booking, catalog: Catalog, by_staff: bool) -> Catalog:
+    if booking.channel == Booking.Channel.COUNTER or (by_staff and booking.staff_id):
+        return catalog.for_staff
+    unlocked = booking.code.promotion.unlocks_id if booking.code else None
+    return catalog.unlocking({unlocked}) if unlocked else catalog
+
+
+def variants_for(booking: Booking) -> list[Any]:
+    """Variants on offer or in the booking, each with `left`, which is None where there is no limit."""
+    offered = Variant.objects.filter(extra__shows=booking.show_id, extra__currency=booking.currency)
+    is_offered = Q(id__in=offered.values("id"))
+    variants = Variant.objects.filter(is_offered | Q(id__in=booking.extra_lines.values("variant")))
+    variants = variants.annotate(left=Sum("counter__buckets__remaining"), is_offered=is_offered)
+    return list(variants.select_related("extra").order_by("extra__name", "extra_id", "id"))
+
+
+def price_digest(catalog: Catalog, variants: Iterable[Variant]) -> str:
+    """Changes when the price of a ticket type or of an extra does."""
+    offers = [
+        (zone.id, key, offer.amount_minor) for zone in catalog.all_zones for key, offer in zone.offers.items()
+    ]
+    return _digest(offers, [(variant.id, variant.price_minor) for variant in variants])
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def amend(*, booking: Booking, changes: Changes, seen: Seen, by_staff: bool = False) -> Amended:
+    """Make all of the changes or none. The same form twice acts once."""
+    # Most forms that are sent ask for nothing, and take no lock for it.
+    if seen.revision in (None, booking.revision) and not _asks_for_more(booking, changes):
+        return Amended(seen.revision)
+    code = card = None
+    if typed := changes.typed.strip():
+        card = gift_cards.find_card(typed)
+        code = None if card else codes.find_code(typed, booking.show)
+    return _amend(booking, changes, seen, code=code, card=card, by_staff=by_staff)
+
+
+def change_ticket_types(*, booking: Booking, revision: int, types: Mapping[int, int]) -> None:
+    _amend(booking, Changes(types=types), Seen(revision))
+
+
+def use_code(*, booking: Booking, typed: str) -> None:
+    """Use a code in place of any other; or, with nothing typed, none."""
+    code = codes.find_code(typed, booking.show) if typed.strip() else None
+    _amend(booking, Changes(drop_code=not code), Seen(), code=code)
+
+
+def set_extras(*, booking: Booking, quantities: Mapping[int, int]) -> None:
+    _amend(booking, Changes(extras=quantities), Seen())
+
+
+def redeem(*, booking: Booking, typed: str) -> None:
+    amend(booking=booking, changes=Changes(typed=typed, drop_code=not typed.strip()), seen=Seen())
+
+
+def use_gift_card(*, booking: Booking, card: GiftCard) -> None:
+    _amend(booking, Changes(), Seen(), card=card)
+
+
+def drop_gift_cards(*, booking: Booking) -> None:
+    _amend(booking, Changes(drop_gift_cards=True), Seen())
+
+
+def _asks_for_more(booking: Booking, changes: Changes) -> bool:
+    if changes.touch_vouchers:
+        return True
+    types = changes.types.items()
+    if types and not types <= set(booking.lines.values_list("id", "ticket_type_id")):
+        return True
+    if changes.extras is None:
+        return False
+    had = booking.extra_lines.values_list("variant_id", flat=True) if booking.has_addons else []
+    return Counter(had) != Counter(changes.extras)
+
+
+def _amend(
+    stale: Booking,
+    changes: Changes,
+    seen: Seen,
+    *,
+    code: Code | None = None,
+    card: GiftCard | None = None,
+    by_staff: bool = False,
+) -> Amended:
+    catalog = catalog_by_id(stale.show_id, fresh=True)
+
+    @locks.whole_transaction
+    def attempt(_wait: bool) -> Amended:
+        _show, booking = lock_live_hold(stale)
+        asks = bool(code or card) or _asks_for_more(booking, changes)
+        if not _is_current(booking, seen):
+            if asks:
+                raise Outdated(_("Your tickets were changed in another window. Please check them again."))
+            return Amended(seen.revision)
+        if not asks:
+            return Amended(booking.revision)
+        if booking.replaces_id:
+            raise Refused(_("An exchange cannot be changed here. Please ask at the box office."))
+        return _apply(booking, _Amendment(catalog, changes, seen, code, card, by_staff))
+
+    return claims.keep_trying(attempt)
+
+
+def _is_current(booking: Booking, seen: Seen) -> bool:
+    if seen.revision in (None, booking.revision):
+        return True
+    return bool(seen.page) and booking.events.filter(nonce=_digest(seen.page, booking.revision)).exists()
+
+
+class _Amendment(NamedTuple):
+    catalog: Catalog
+    changes: Changes
+    seen: Seen
+    code: Code | None
+    card: GiftCard | None
+    by_staff: bool
+
+
+def _apply(booking: Booking, asked: _Amendment) -> Amended:
+    catalog, changes, seen, code, card, by_staff = asked
+    before = (booking.total_minor, booking.gift_minor)
+    done = []
+
+    # The code comes first, because it decides which ticket types there are.
+    swaps_code = bool(code or changes.drop_code) and code != booking.code
+    if swaps_code:
+        if code:
+            codes.cover_for(booking, code)
+        history.change(booking, code=code)
+        done.append(f"Code of “{code.promotion}”" if code else "Code removed")
+    lines = list(booking.lines.all())
+    dearer_types = _retype(booking, lines, changes.types, _seen_by(booking, catalog, by_staff))
+    if dearer_types is not None:
+        done.append(count_tickets(lines))
+    variants = variants_for(booking)
+    dearer_extras = None if changes.extras is None else _restock(booking, changes.extras, variants)
+    if dearer_extras is not None:
+        done.append(f"Extras: {booking.extra_lines.count()}")
+    drops_cards = changes.drop_gift_cards and bool(booking.gift_uses.all().delete()[0])
+    if drops_cards:
+        done.append("Gift cards removed")
+    if card:
+        _require_room_for(booking, card)
+    elif not done:
+        return Amended(booking.revision)
+
+    if booking.has_addons or swaps_code or card or dearer_extras is not None:
+        addons.reprice(booking, must_use_code=swaps_code, new_card=card)
+    else:
+        history.change(booking, total_minor=total_minor(lines))
+    # A card that is typed again can move the total too: the code may have uses left again, or other terms.
+    if card and (done or (booking.total_minor, booking.gift_minor) != before):
+        done.append(f"Gift card {card}")
+    if not done:
+        return Amended(booking.revision)
+
+    is_foreseen = (
+        booking.total_minor <= before[0] + (dearer_types or 0) + (dearer_extras or 0)
+        and seen.prices in ("", price_digest(catalog, variants))
+        and not drops_cards
+        and not (swaps_code and code and _falls_short(booking, code))
+    )
+    _note_change(booking, "; ".join(done), page=seen.page if is_foreseen else "")
+    warning = _("The total is %s. Please check it, then pay.")
+    return Amended(
+        booking.revision, "" if is_foreseen else warning % format_money(booking.total_minor, booking.currency)
+    )
+
+
+def given_type_of(line: Line, booking: Booking, catalog: Catalog) -> int | None:
+    """The code-only type that staff gave this ticket. The buyer can leave it, and go back to it."""
+    if line.given_type_id or not booking.staff_id or line.code_id:
+        return line.given_type_id
+    ticket_type = catalog.type_rows.get(line.ticket_type_id)
+    return line.ticket_type_id if ticket_type and ticket_type.needs_code else None
+
+
+def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catalog: Catalog) -> int | None:
+    """Returns how much dearer the tickets are at the listed prices, or None if none has changed.
+
+    A line keeps its id, so the fields of a form that is still open keep their meaning.
+    """
+    if not types.keys() <= {line.id for line in lines}:
+        raise Invalid(_("One of those tickets is not in this booking."))
+    dearer_minor, retyped = 0, []
+    for index, old in enumerate(lines):
+        if (ticket_type_id := types.get(old.id, old.ticket_type_id)) != old.ticket_type_id:
+            given_id = None if catalog.is_staff else given_type_of(old, booking, catalog)
+            goes_back = ticket_type_id == given_id
+            wanted = Wanted(old.zone_id, ticket_type_id, seat_id=old.seat_id)
+            new = price_line(catalog.unlocking({ticket_type_id}) if goes_back else catalog, wanted)
+            new.id, new.booking, new.given_type_id = old.id, booking, None if goes_back else given_id
+            if not (catalog.is_staff or goes_back) and catalog.type_rows[new.ticket_type_id].needs_code:
+                new.code = booking.code
+            dearer_minor += new.price_minor - old.price_minor
+            lines[index] = new
+            retyped.append(new)
+    if not retyped:
+        return None
+    Line.objects.bulk_update(retyped, [each.name for each in Line._meta.fields if not each.primary_key])
+    # Named seats are asked for without types, so their request still stands. A quantity does not.
+    if booking.choice != seats_digest(booking.places.values_list("id", flat=True)):
+        history.change(booking, choice="")
+    return dearer_minor
+
+
+def _restock(booking: Booking, quantities: Mapping[int, int], variants: list[Any]) -> int | None:
+    """Returns how much dearer the extras are, or None if they have not changed. Units keep their price."""
+    missing, surplus = Counter(quantities), []
+    for line in booking.extra_lines.all():
+        if missing[line.variant_id] > 0:
+            missing[line.variant_id] -= 1
+        else:
+            surplus.append(line)
+    on_offer = {variant.id: variant for variant in variants if variant.is_offered}
+    if -missing or not (+missing).keys() <= on_offer.keys():
+        raise Invalid(_("That extra is not offered with this show."))
+    for extra in {on_offer[variant_id].extra for variant_id in +missing}:
+        if (
+            sum(quantities.get(each.id, 0) for each in variants if each.extra == extra)
+            > extra.max_per_booking
+        ):
+            raise Invalid(
+                _("%(name)s: at most %(most)d per booking.") % {"name": extra, "most": extra.max_per_booking}
+            )
+    added = [_extra_line(booking, on_offer[variant_id]) for variant_id in missing.elements()]
+    if not added and not surplus:
+        return None
+    ExtraLine.objects.filter(id__in=[line.id for line in surplus]).delete()
+    ExtraLine.objects.bulk_create(added)
+    return sum(line.price_minor for line in added) - sum(line.price_minor for line in surplus)
+
+
+def _extra_line(booking: Booking, variant: Variant) -> ExtraLine:
+    price, rate = variant.price_minor, variant.extra.tax_rate
+    return ExtraLine(
+        booking=booking,
+        variant=variant,
+        price_minor=price,
+        tax_rate=rate,
+        tax_minor=included_tax_minor(price, rate),
+    )
+
+
+def _require_room_for(booking: Booking, card: GiftCard) -> None:
+    if card.currency != booking.currency:
+        raise Refused(_("That gift card is in another currency."))
+    if booking.gift_uses.exclude(card=card).count() >= MAX_GIFT_CARDS:
+        problem = ngettext(
+            "One booking can use at most %d gift card.",
+            "One booking can use at most %d gift cards.",
+            MAX_GIFT_CARDS,
+        )
+        raise Refused(problem % MAX_GIFT_CARDS)
+
+
+def _falls_short(booking: Booking, code: Code) -> bool:
+    """Whoever types a code expects it on every ticket that costs something."""
+    return booking.lines.filter(price_minor__gt=0).exclude(code=code).exists()
+
+
+def _note_change(booking: Booking, detail: str, *, page: str) -> None:
+    history.change(booking, revision=booking.revision + 1)
+    staff_id = booking.staff_id if booking.channel == Booking.Channel.COUNTER else None
+    nonce = page and _digest(page, booking.revision)
+    rows.insert(
+        [BookingEvent(booking=booking, kind="changed", detail=detail, staff_id=staff_id, nonce=nonce)]
+    )
+    close_open_payments(booking)

@@ -1,0 +1,198 @@
+"""Staff move tickets to other seats or another show. If a new place has gone, nothing changes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from django.db.models import Q
+
+from bookings import history
+from bookings.db import locks
+from bookings.db.locks import LockedPlace, LockedShow
+from bookings.errors import Invalid, Refused
+from bookings.inventory import claims, sale, standing_room
+from bookings.inventory.catalog import Catalog, current_catalog
+from bookings.inventory.releases import free_places
+from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Ticket
+from bookings.orders import prices, settlement, trade_ins
+from bookings.orders.addons import set_price
+from bookings.orders.choices import Choice
+from bookings.orders.new_bookings import Buyer, open_bookings
+from bookings.outbox import queue_mail
+from bookings.tickets.issue import issue_tickets
+
+PAY_LINK_LASTS = timedelta(hours=24)
+USED_AT_THE_DOOR = (
+    "A ticket that has been used at the door can only be moved at the same price, within its show."
+)
+
+
+class Difference(StrEnum):
+    """How dearer tickets are paid for. For cheaper ones the rest is refunded, unless the price is kept."""
+
+    CASH = Payment.Method.CASH
+    TERMINAL = Payment.Method.TERMINAL
+    PAY_LINK = "pay_link"
+    KEEP_PRICE = "keep_price"
+
+
+@dataclass(frozen=True)
+class Exchange:
+    booking: Booking
+    ticket_ids: Collection[int]
+    show_id: int
+    # One place for each ticket. Ticket types carry over where the new zone has them.
+    choice: Choice
+    difference: Difference
+    staff_id: int
+    nonce: str
+
+
+def exchange(order: Exchange) -> Booking:
+    """Returns the booking that has the new places: the same one if show and prices stay, else a new one.
+
+    With a pay link the new one is held, and the old tickets stay valid until it is paid.
+    """
+    if not order.ticket_ids or len(set(order.ticket_ids)) != len(order.choice.wanted):
+        raise Invalid("Choose as many new places as there are tickets to move.")
+    return claims.keep_trying(lambda wait: _exchange(order, wait))
+
+
+def leave_in_place(tickets: list[Ticket], choice: Choice) -> tuple[list[Ticket], Choice]:
+    """Without the tickets whose own seats are chosen: from A1 and A2 to A2 and A3 is from A1 to A3."""
+    kept = {ticket.place_id for ticket in tickets} & {item.place_id for item in choice.wanted}
+    if kept and len(kept) == len(tickets):
+        raise Invalid("These tickets already have those seats.")
+    wanted = tuple(item for item in choice.wanted if item.place_id not in kept)
+    return [ticket for ticket in tickets if ticket.place_id not in kept], replace(choice, wanted=wanted)
+
+
+def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]:
+    """The new lines at today's prices, each beside the ticket that it replaces."""
+    lines = []
+    for ticket, wanted in zip(tickets, choice.wanted, strict=True):
+        zone = catalog.zones.get(wanted.zone_id)
+        carried = ticket.line.ticket_type_id if zone and ticket.line.ticket_type_id in zone.offers else None
+        lines.append(prices.price_line(catalog, wanted._replace(ticket_type_id=carried)))
+        lines[-1].replaces = ticket
+    return lines
+
+
+@locks.whole_transaction
+def _exchange(order: Exchange, wait: bool) -> Booking:
+    shows = locks.lock_shows([order.booking.show_id, order.show_id])
+    show, old = shows[order.show_id], locks.lock_with_lineage(order.booking)
+    if done := _earlier_answer(old, order.nonce):
+        return done
+    catalog = current_catalog(show).for_staff
+    sale.require_open(catalog, show, show.now)
+    tickets, choice = leave_in_place(_movable_tickets(old, order.ticket_ids), order.choice)
+    order = replace(order, choice=choice)
+    if catalog.show.currency != old.currency:
+        raise Refused("That show is sold in another currency. Refund these tickets and sell new ones.")
+    lines = quote(catalog, tickets, order.choice)
+    if order.difference == Difference.KEEP_PRICE:
+        for line, ticket in zip(lines, tickets, strict=True):
+            set_price(line, ticket.line.price_minor)
+
+    demand = replace(
+        order.choice.demand(show.id), blocked_too=True, alongside=frozenset(t.place_id for t in tickets)
+    )
+    claim = claims.lock_demand(demand, owner=None, wait=wait)
+    same_prices = all(line.price_minor == t.line.price_minor for line, t in zip(lines, tickets, strict=True))
+    if old.show_id == show.id and same_prices:
+        claims.take(claim, old)
+        _reseat(old, tickets, lines, claim.places, order)
+        return old
+    return _rebook(catalog, show, old, lines, claim, order)
+
+
+def _earlier_answer(old: Booking, nonce: str) -> Booking | None:
+    if BookingEvent.objects.filter(booking=old, nonce=nonce).exists():
+        return old
+    return Booking.objects.filter(replaces=old, buyer=nonce).first()
+
+
+def _movable_tickets(old: Booking, ticket_ids: Collection[int]) -> list[Ticket]:
+    tickets = list(old.tickets.filter(id__in=ticket_ids, status=Ticket.Status.VALID).select_related("line"))
+    if len(tickets) < len(set(ticket_ids)):
+        raise Refused("One of those tickets has just been refunded or replaced. Check the booking again.")
+    return tickets
+
+
+def _reseat(
+    booking: Booking, tickets: list[Ticket], new: list[Line], places: list[LockedPlace], order: Exchange
+) -> None:
+    """No money moves, so the lines stay and only their places change."""
+    detail = "; ".join(f"{ticket} → {line}" for ticket, line in zip(tickets, new, strict=True))
+    pairs = zip(tickets, new, strict=True)
+    entering = [line.zone_id for t, line in pairs if t.admitted_at and line.zone_id != t.line.zone_id]
+    if not standing_room.has_room(booking.show_id, entering):
+        raise Refused("That zone is full, so someone who is already inside cannot be moved there.")
+    valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
+    history.expect_rows(valid.update(status=Ticket.Status.REPLACED), len(tickets))
+    free_places(booking, [ticket.place_id for ticket in tickets])
+    for ticket, line in zip(tickets, new, strict=True):
+        ticket.line.zone_id, ticket.line.seat_id = line.zone_id, line.seat_id
+        ticket.line.compensation_minor = max(ticket.line.compensation_minor, line.compensation_minor)
+    Line.objects.bulk_update([ticket.line for ticket in tickets], ["zone", "seat", "compensation_minor"])
+    issued = issue_tickets(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
+    BookingEvent.objects.create(
+        booking=booking, kind="reseated", detail=detail, staff_id=order.staff_id, nonce=order.nonce
+    )
+    if any(not ticket.holder_email for ticket in issued):
+        queue_mail(Mail.Kind.RESEATED, booking, occasion=order.nonce)
+    for ticket in issued:
+        if ticket.holder_email:
+            queue_mail(Mail.Kind.RESEATED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
+
+
+def why_not_rebook(old: Booking, tickets: list[Ticket], now: datetime) -> str:
+    """What keeps the tickets from going to another show or price. They can still move within the booking."""
+    if any(ticket.admitted_at for ticket in tickets):
+        return USED_AT_THE_DOOR
+    if trade_ins.strands_extras(old, tickets):
+        return trade_ins.EXTRAS_IN_THE_WAY
+    being_exchanged = Q(
+        replaces__in=tickets, booking__status=Booking.Status.HELD, booking__expires_at__gt=now
+    )
+    if pending := Line.objects.filter(being_exchanged, booking__replaces=old).first():
+        return f"An exchange of that ticket is waiting to be paid, in booking {pending.booking}."
+    return ""
+
+
+def _rebook(
+    catalog: Catalog,
+    show: LockedShow,
+    old: Booking,
+    lines: list[Line],
+    claim: claims.Claim,
+    order: Exchange,
+) -> Booking:
+    tickets = [line.replaces for line in lines if line.replaces]
+    if reason := why_not_rebook(old, tickets, show.now):
+        raise Refused(reason)
+    credit = min(trade_ins.credit_for(old, tickets), prices.total_minor(lines))
+    if order.difference == Difference.KEEP_PRICE and credit < prices.total_minor(lines):
+        raise Refused("Part of the price has been refunded, so choose how the difference is to be paid.")
+    by_link = order.difference == Difference.PAY_LINK
+    channel = Booking.Channel.PHONE if by_link else Booking.Channel.COUNTER
+    buyer = Buyer(order.nonce, order.nonce, old.language, channel=channel, staff_id=order.staff_id)
+    (booking,) = open_bookings(
+        catalog,
+        show,
+        [(buyer, order.choice, lines)],
+        expires_at=min(show.now + PAY_LINK_LASTS, show.ends_at),
+        replaces=old,
+        lineage=[*old.lineage, old.id],
+        credit_minor=credit,
+        is_comp=old.is_comp and not prices.total_minor(lines),
+        **{name: getattr(old, name) for name in ("name", "email", "email_key")},
+    )
+    claims.take(claim, booking)
+    if by_link and booking.due_minor:
+        queue_mail(Mail.Kind.RESERVED, booking)
+    else:
+        settlement.settle_at_counter(show, booking, order.difference, staff_id=order.staff_id)
+    return booking

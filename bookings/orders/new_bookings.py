@@ -1,0 +1,97 @@
+"""Who a hold is for, and the rows that a new one starts with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from bookings.db import rows
+from bookings.db.locks import LockedShow
+from bookings.inventory import claims
+from bookings.inventory.catalog import Catalog
+from bookings.models import Booking, BookingEvent, Code, Line
+from bookings.orders import prices
+from bookings.orders.choices import Choice
+
+
+@dataclass(frozen=True)
+class Buyer:
+    """Who asks, and from which copy of the form."""
+
+    id: str
+    nonce: str
+    language: str = "en"
+    # A keyed hash of the network address.
+    address: str = ""
+    # One that `codes.find_code` has accepted for the show.
+    code: Code | None = None
+    channel: str = Booking.Channel.WEB
+    staff_id: int | None = None
+
+
+Order = tuple[Buyer, Choice, list[Line]]
+
+
+def deadline(show: LockedShow) -> datetime:
+    return show.now + timedelta(seconds=show.hold_seconds)
+
+
+def count_tickets(lines: Sequence[Line]) -> str:
+    return f"{len(lines)} ticket{'s' * (len(lines) != 1)}"
+
+
+def open_bookings(
+    catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
+) -> list[Booking]:
+    """Store a held booking for each order, and its lines. The caller gives them their places."""
+    fields.setdefault("expires_at", deadline(show))
+    bookings = [
+        Booking(
+            show=catalog.show,
+            channel=buyer.channel,
+            staff_id=buyer.staff_id,
+            buyer=buyer.id,
+            address=buyer.address,
+            language=buyer.language,
+            choice=choice.digest,
+            nonces=[buyer.nonce],
+            currency=catalog.show.currency,
+            total_minor=prices.total_minor(lines),
+            **fields,
+        )
+        for buyer, choice, lines in orders
+    ]
+    # A single booking goes in the same round trip as the rows that point at it.
+    alone = bookings if len(bookings) == 1 else []
+    if not alone:
+        rows.insert(bookings)
+    events = []
+    for booking, (buyer, _choice, lines) in zip(bookings, orders, strict=True):
+        detail = count_tickets(lines)
+        events.append(
+            BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=buyer.staff_id)
+        )
+        for line in lines:
+            line.booking = booking
+    rows.insert(alone, [line for _buyer, _choice, lines in orders for line in lines], events)
+    return bookings
+
+
+def hold_together(
+    catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
+) -> list[Booking]:
+    """Claim and store new holds at once, for a caller that has the show's lock exclusively."""
+    everything = Choice(tuple(item for _buyer, choice, _lines in orders for item in choice.wanted), "")
+    claim = claims.lock_demand(everything.demand(show.id), owner=None, wait=False)
+    standing: dict[int, list[int]] = {}
+    for place in reversed(claim.places):
+        standing.setdefault(place.zone_id, []).append(place.id)
+    bookings = open_bookings(catalog, show, orders, **fields)
+    claims.take_for_each(
+        {
+            item.place_id or standing[item.zone_id].pop(): booking
+            for booking, (_buyer, choice, _lines) in zip(bookings, orders, strict=True)
+            for item in choice.wanted
+        }
+    )
+    return bookings

@@ -1,0 +1,48 @@
+"""The one home of what a ticket costs."""
+
+from collections.abc import Iterable, Sequence
+
+from bookings.inventory.catalog import Catalog
+from bookings.models import Line
+from bookings.orders.choices import Wanted, check_type, find_zone
+from venues.money import included_tax_minor
+
+
+def price_line(catalog: Catalog, wanted: Wanted) -> Line:
+    """An unsaved line at today's price."""
+    zone = find_zone(catalog, wanted.zone_id)
+    check_type(zone, wanted.ticket_type_id)
+    offer = zone.offers[wanted.ticket_type_id] if wanted.ticket_type_id else zone.default_offer
+    return Line(
+        zone_id=zone.id,
+        seat_id=wanted.seat_id,
+        ticket_type_id=offer.ticket_type_id,
+        price_minor=offer.amount_minor,
+        fee_minor=offer.fee_minor,
+        tax_rate=catalog.show.tax_rate,
+        tax_minor=included_tax_minor(offer.amount_minor, catalog.show.tax_rate),
+        compensation_minor=zone.compensation_minor,
+    )
+
+
+def price_lines(catalog: Catalog, wanted: Iterable[Wanted], *, existing: Sequence[Line] = ()) -> list[Line]:
+    """A line per ticket. What the buyer already holds keeps its line, and so its type and price."""
+    unused = list(existing)
+    lines = []
+    for item in wanted:
+        line = price_line(catalog, item)
+        kept = next((old for old in unused if _is_same_ticket(old, line, item)), None)
+        if kept:
+            unused.remove(kept)
+        lines.append(kept or line)
+    return lines
+
+
+def total_minor(lines: Iterable[Line]) -> int:
+    return sum(line.price_minor for line in lines)
+
+
+def _is_same_ticket(old: Line, new: Line, wanted: Wanted) -> bool:
+    any_type = wanted.seat_id is not None and wanted.ticket_type_id is None
+    same_place = old.seat_id == new.seat_id and (old.seat_id is not None or old.zone_id == new.zone_id)
+    return same_place and (any_type or old.ticket_type_id == new.ticket_type_id)

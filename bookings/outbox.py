@@ -1,0 +1,97 @@
+"""Queues mail in the transaction that gives rise to it."""
+
+from typing import Any
+
+from django.db import connection
+from django.db.models.functions import Now
+
+from bookings.audience import Audience, audience_of
+from bookings.db import locks, rows
+from bookings.errors import Invalid, Refused
+from bookings.models import Announcement, Booking, Mail, WaitlistEntry
+from bookings.sweeps import nudge
+
+
+def queue_mail(
+    kind: str, booking: Booking, *, occasion: object = "", to: str = "", **about: Any
+) -> Mail | None:
+    """Queue one mail per kind, booking and `occasion`. A booking with no address gets none.
+
+    A page may say "mailed" only from the row returned, and to that row's address.
+    """
+    if not (address := to or booking.email):
+        return None
+    key = f"{kind}:{booking.id}:{occasion}"
+    return queue(Mail(key=key, kind=kind, booking=booking, to=address, language=booking.language, **about))
+
+
+def queue(mail: Mail) -> Mail:
+    """Returns the row of the mail's occasion: this one, or the one that was queued for it before."""
+    mail.due_at = Now()
+    if not rows.insert_unless_there(mail):
+        return Mail.objects.get(key=mail.key)
+    nudge("send_mail")
+    return mail
+
+
+def queue_for_party(kind: str, party: WaitlistEntry, *, occasion: object = "") -> Mail:
+    key = f"{kind}:party-{party.id}:{occasion}"
+    return queue(Mail(key=key, kind=kind, party=party, to=party.email, language=party.language))
+
+
+def queue_for_each(
+    people: Audience,
+    *,
+    kind: str,
+    occasion: int | None = None,
+    announcement_id: int | None = None,
+    change_id: int | None = None,
+) -> int:
+    """`queue_mail` or `queue_for_party` for all of them, in one statement. Returns how many rows it made."""
+    about = {"kind": str(kind), "occasion": occasion, "announcement": announcement_id, "change": change_id}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""INSERT INTO bookings_mail (key, kind, status, "to", language, booking_id, ticket_id, party_id,
+                    announcement_id, change_id, amount_minor, due_at, lease_token, failures, last_error)
+                SELECT concat_ws(':', %(kind)s::text, coalesce(booking_id::text, 'party-' || party_id),
+                                 concat_ws('-', %(occasion)s::bigint, ticket_id)),
+                    %(kind)s, 'waiting', address, language, booking_id, ticket_id, party_id,
+                    %(announcement)s::bigint, %(change)s::bigint, 0, now(), 0, 0, ''
+                FROM ({people.sql}) people WHERE address <> ''
+                ON CONFLICT DO NOTHING""",
+            people.values | about,
+        )
+        queued = cursor.rowcount
+    nudge("send_mail")
+    return queued
+
+
+def count_recipients(show_id: int) -> int:
+    return audience_of(show_id).once_per_address().count_mails()
+
+
+@locks.whole_transaction
+def announce(*, show_id: int, subject: str, text: str, nonce: str, staff_id: int) -> Announcement:
+    """Queue the mails in one statement. The same `nonce` mails once."""
+    if not subject.strip() or not text.strip():
+        raise Invalid("Give a subject and a message.")
+    locks.lock_form(nonce)
+    if earlier := Announcement.objects.filter(nonce=nonce).first():
+        if (earlier.show_id, earlier.subject, earlier.text) != (show_id, subject, text):
+            raise Refused("This form has already sent another message. Open it again to send a new one.")
+        return earlier
+    sent = Announcement.objects.create(
+        show_id=show_id, subject=subject, text=text, nonce=nonce, staff_id=staff_id
+    )
+    sent.recipients = queue_for_each(
+        audience_of(show_id).once_per_address(),
+        kind=Mail.Kind.ANNOUNCEMENT,
+        occasion=sent.id,
+        announcement_id=sent.id,
+    )
+    if not sent.recipients:
+        raise Refused(
+            "No one who is booked or waiting for this show has an e-mail address, so nothing was sent."
+        )
+    sent.save(update_fields=["recipients"])
+    return sent

@@ -1,0 +1,60 @@
+"""Find my tickets. Asking only queues a mail, so it cannot show whether an address is known."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Value
+from django.db.models.functions import Lower, Now
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from bookings.models import Booking, Mail, Ticket
+from bookings.outbox import queue
+
+# No one can fill another person's inbox from the form.
+ONE_MAIL_PER = timedelta(minutes=5)
+# Keeps the mail readable. The latest shows come first, so it is the oldest that are left out.
+MAX_FOUND = 50
+
+
+def ask_for_links(*, email: str, language: str) -> None:
+    person = salted_hmac("find my tickets", email.lower(), algorithm="sha256").hexdigest()[:32]
+    period = int(timezone.now().timestamp() // ONE_MAIL_PER.total_seconds())
+    # The unique key allows one mail per period. A mail from the end of the last period counts too.
+    before, key = (f"{Mail.Kind.FOUND}:{person}:{number}" for number in (period - 1, period))
+    if not Mail.objects.filter(key=before, created_at__gt=Now() - ONE_MAIL_PER).exists():
+        queue(Mail(key=key, kind=Mail.Kind.FOUND, to=email, language=language))
+
+
+@dataclass(frozen=True)
+class Found:
+    bookings: list[Booking]
+    tickets: list[Ticket]
+
+    @property
+    def address(self) -> str:
+        """As we have it. Links never go to a typed spelling that only compares equal. Empty if unknown."""
+        known = [each.email for each in self.bookings] + [each.holder_email for each in self.tickets]
+        return known[0] if known else ""
+
+
+def look_up(*, email: str) -> Found:
+    """What the address bought, and the valid tickets that were passed on to it."""
+    wanted = Lower(Value(email))
+    bookings = (
+        Booking.objects.alias(lower_email=Lower("email"))
+        .filter(lower_email=wanted, confirmed_at__isnull=False)
+        .exclude(email="")
+        .select_related("show__production", "show__venue")
+        .order_by("-show__starts_at", "-id")
+    )
+    tickets = (
+        Ticket.objects.alias(lower_email=Lower("holder_email"))
+        .filter(lower_email=wanted, status=Ticket.Status.VALID)
+        .exclude(holder_email="")
+        .select_related(
+            "booking__show__production", "booking__show__venue", "line__zone", "line__seat__section"
+        )
+        .order_by("-booking__show__starts_at", "-id")
+    )
+    return Found(list(bookings[:MAX_FOUND]), list(tickets[:MAX_FOUND]))
