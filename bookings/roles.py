@@ -48,7 +48,7 @@ MANAGER = {
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra"),
     *_each("venues", "view add change delete", "show production venue zone tickettype"),
-    # `bookings.admin.staff` keeps them from giving anyone more than they have themselves.
+    # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }
 ROLES = {"Manager": MANAGER, "Box office": BOX_OFFICE, "Door": DOOR}

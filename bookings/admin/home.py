@@ -11,9 +11,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from bookings.admin.front_of_house.report_pictures import day_chart
 from bookings.admin.pages import link, may_view, url_of
-from bookings.admin.report_pictures import day_chart
-from bookings.admin.troubles import visible_breaches, visible_troubles
+from bookings.admin.sales.troubles import visible_breaches, visible_troubles
 from bookings.inventory.availability import count_places
 from bookings.reports.houses import todays_shows, with_houses
 from bookings.reports.scope import Scope, today_in, venue_timezones

@@ -5,8 +5,9 @@ from typing import Any
 from django.http import HttpRequest
 from django.urls import reverse
 
-from bookings.admin import home, privacy
+from bookings.admin import home
 from bookings.admin.pages import may_view
+from bookings.admin.setup import privacy
 from bookings.models import Booking
 from bookings.roles import MAY_ERASE
 

@@ -1,9 +1,11 @@
-"""What the admin's own pages share: permission checks, links and the frame around them."""
+"""What the admin's own pages share: permission checks, links, the frame, and each form's nonce."""
 
+import secrets
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
@@ -14,6 +16,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 View = Callable[..., HttpResponse]
+
+NONCE = r"\A[0-9a-f]{32}\Z"
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
@@ -51,3 +55,11 @@ def link(url: str, text: object) -> SafeString:
 
 def badge(status: str, text: str) -> SafeString:
     return format_html('<span class="badge badge-{}">{}</span>', status, text)
+
+
+def new_nonce() -> str:
+    return secrets.token_hex(16)
+
+
+class OnceForm(forms.Form):
+    nonce = forms.RegexField(NONCE, widget=forms.HiddenInput, initial=new_nonce)

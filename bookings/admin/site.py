@@ -1,32 +1,36 @@
 """The admin as a whole: its name, its menu, its home page and the pages that belong to no one model."""
 
+import hashlib
+import unicodedata
 from functools import wraps
 from typing import Any
 
 from django.apps import apps
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 from django_otp.plugins.otp_static import admin as recovery_admin
 from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
-from bookings.admin import (
-    attention,
-    door,
-    home,
-    menu,
-    privacy,
-    replays,
-    reports,
-    search_limit,
-    second_factor,
-    signing_in,
-)
-from bookings.admin.box_office import routes as box_office
+from bookings.admin import home, menu, replays
+from bookings.admin.front_of_house import door, reports
+from bookings.admin.front_of_house.box_office import routes as box_office
+from bookings.admin.pages import page
+from bookings.admin.sales import attention
+from bookings.admin.setup import privacy, second_factor
+from bookings.errors import TooMany
+from bookings.onsale import rates
+from bookings.views.buyers import address_of
 from venues.organiser import current_organiser
+
+# The longest e-mail address, and a long title.
+MAX_LENGTH = 254
+MAX_WORDS = 16
+TOO_LONG = f"Nothing was searched for: a search may have up to {MAX_WORDS} words and {MAX_LENGTH} characters."
 
 
 class StaffSite(admin.AdminSite):
@@ -47,7 +51,7 @@ class StaffSite(admin.AdminSite):
 
         @wraps(view)
         def after_second_factor(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-            detour = second_factor.detour(request) or search_limit.refusal(request)
+            detour = second_factor.detour(request) or _search_too_long(request)
             return detour or replays.answer_once(request, lambda: view(request, *args, **kwargs))
 
         return super().admin_view(after_second_factor, cacheable)
@@ -56,7 +60,7 @@ class StaffSite(admin.AdminSite):
         return super().index(request, {"panels": home.panels(request), **(extra_context or {})})
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        if request.method == "POST" and (refusal := signing_in.refusal(request)):
+        if request.method == "POST" and (refusal := _too_many_logins(request)):
             return refusal
         return super().login(request, extra_context)
 
@@ -85,3 +89,38 @@ _SECRETS = (app_admin.TOTPDevice, recovery_admin.StaticDevice)
 for model in (*_TASKS, *_SECRETS):
     if admin.site.is_registered(model):
         admin.site.unregister(model)
+
+
+def _too_many_logins(request: HttpRequest) -> TemplateResponse | None:
+    """Count this try. Returns the page to answer with if it is one too many."""
+    address = address_of(request)
+    # As the login form reads it, so that another spelling is not another allowance.
+    name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip()).casefold()
+    # The name counts only together with the address, or a stranger could lock its owner out.
+    who = hashlib.sha256(f"{address}:{name}".encode()).hexdigest()
+    try:
+        rates.spend(rates.LOGIN, buyer=who, address=address)
+    except TooMany as too_many:
+        seconds = too_many.retry_after_seconds
+        response = page(request, "too_many_logins.html", "Too many tries", None, seconds=seconds)
+        response.status_code = too_many.http_status
+        response["Retry-After"] = seconds
+        response["Cache-Control"] = "no-store"
+        return response
+    return None
+
+
+def _search_too_long(request: HttpRequest) -> HttpResponse | None:
+    route = (request.resolver_match and request.resolver_match.url_name) or ""
+    if route == "autocomplete" and _is_too_long(request.GET.get("term", "")):
+        return HttpResponse(TOO_LONG, status=400, content_type="text/plain")
+    if route.endswith("_changelist") and _is_too_long(request.GET.get("q", "")):
+        messages.error(request, TOO_LONG)
+        filters = request.GET.copy()
+        del filters["q"]
+        return redirect(f"{request.path}?{filters.urlencode()}")
+    return None
+
+
+def _is_too_long(search: str) -> bool:
+    return len(search) > MAX_LENGTH or len(search.split()) > MAX_WORDS

@@ -1,7 +1,7 @@
 """Acts as someone at the counter, through the box office's own forms."""
 
-from bookings.admin.box_office.common import address
-from bookings.admin.nonces import new_nonce
+from bookings.admin.front_of_house.box_office.common import address
+from bookings.admin.pages import new_nonce
 from tests.admin.forms import open_form, text
 from tests.helpers import fresh, place
 

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.utils import timezone
 
-from bookings.admin.attention import MAX_SHOWN
+from bookings.admin.sales.attention import MAX_SHOWN
 from bookings.db import leases
 from bookings.errors import Busy
 from bookings.models import Booking, Mail, Payment, Refund

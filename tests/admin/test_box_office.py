@@ -3,10 +3,9 @@ import re
 import pytest
 from django.contrib.admin.models import LogEntry
 
-from bookings.admin.box_office.common import address
-from bookings.admin.box_office.routes import urls
-from bookings.admin.nonces import new_nonce
-from bookings.admin.pages import url_of
+from bookings.admin.front_of_house.box_office.common import address
+from bookings.admin.front_of_house.box_office.routes import urls
+from bookings.admin.pages import new_nonce, url_of
 from bookings.audit import run_audit
 from bookings.inventory import gift_cards
 from bookings.inventory.edits import replace_plan

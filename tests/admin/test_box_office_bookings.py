@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from bookings.admin.box_office.common import address
-from bookings.admin.nonces import new_nonce
+from bookings.admin.front_of_house.box_office.common import address
+from bookings.admin.pages import new_nonce
 from bookings.mail.sender import send_mail
 from bookings.models import Booking, Mail
 from bookings.orders.box_office import correct_details

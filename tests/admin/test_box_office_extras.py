@@ -2,7 +2,7 @@
 
 import pytest
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from tests.admin.counter import ids
 from tests.admin.forms import text
 from tests.checkout.steps import add, hold_at_counter, make_extra, sell

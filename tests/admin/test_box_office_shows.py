@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from django.contrib.admin.models import LogEntry
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.mail.sender import send_mail
 from bookings.models import Announcement, Extra, Mail
 from bookings.orders.cancellations import cancel_show, wind_up_shows

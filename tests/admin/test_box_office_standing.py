@@ -1,6 +1,6 @@
 from django.contrib.admin.models import LogEntry
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.audit import run_audit
 from bookings.orders.refunds import refund_tickets
 from tests.admin.forms import text

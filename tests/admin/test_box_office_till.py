@@ -5,7 +5,7 @@ import re
 import pytest
 from django.test import Client
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.audit import run_audit
 from bookings.models import Booking, Payment

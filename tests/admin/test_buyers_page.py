@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import User
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.models import Payment, Refund
 from bookings.views.staff_links import page_for
 from tests.helpers import fresh, hold_seats, make_show

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.models import Booking
 from bookings.tickets.near_names import near_bookings
 from bookings.tickets.transfers import pass_on

@@ -3,7 +3,7 @@
 import pytest
 from django.db.models.functions import Now
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.mail.sender import send_mail
 from bookings.models import Mail, Remedy

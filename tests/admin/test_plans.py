@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
-from bookings.admin import plan_builder
 from bookings.admin.pages import url_of
+from bookings.admin.programme import plan_builder
 from bookings.audit import run_audit
 from tests.admin.forms import post_at_once, text
 from tests.factories import VenueFactory

@@ -8,7 +8,7 @@ from django.db.models import F
 from django.test import Client
 
 from bookings.admin import replays
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.models import FormAnswer, Refund
 from tests.admin.counter import ids

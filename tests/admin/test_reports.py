@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models.functions import Now
 from openpyxl import load_workbook
 
-from bookings.admin.reports import EXPORTS
+from bookings.admin.front_of_house.reports import EXPORTS
 from bookings.models import Booking, Payment, Ticket
 from bookings.reports import exports
 from tests.admin.forms import text

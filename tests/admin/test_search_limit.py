@@ -4,7 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from bookings.admin.search_limit import MAX_LENGTH, MAX_WORDS, TOO_LONG
+from bookings.admin.site import MAX_LENGTH, MAX_WORDS, TOO_LONG
 from tests.helpers import make_show
 
 MANY_WORDS = " ".join(f"word{number}" for number in range(3000))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.models import Booking
 from tests.admin.counter import seats_of
 from tests.checkout.steps import make_code, make_extra

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.admin.box_office.common import address
+from bookings.admin.front_of_house.box_office.common import address
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused, SeatsTaken
 from bookings.inventory.availability import get_availability
 from bookings.inventory.blocks import set_block

@@ -1,0 +1,118 @@
+"""The staff's seat map: the buyers' chart, with what has become of each seat."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from django.db.models import Case, Q, Value, When
+from django.db.models.functions import Now
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from django.utils.safestring import SafeString, mark_safe
+from django.views.decorators.http import require_safe
+
+from bookings.admin.front_of_house.box_office.common import screen, staff_catalog
+from bookings.inventory.availability import count_places, get_availability
+from bookings.inventory.blocks import is_blocked
+from bookings.inventory.catalog import Catalog
+from bookings.models import Place, Ticket
+from bookings.views import charts, seatmap
+from bookings.views.charts import Chart
+
+# Each seat is a form field, and Django reads at most 1,000 of those.
+MAX_CHOSEN = 900
+OWNED = (Place.Status.HELD, Place.Status.SOLD)
+
+
+def states_of(chart: Chart, show_id: int) -> dict[int, str]:
+    """The seats that are not free. An overdue hold has ended."""
+    places = Place.objects.filter(show_id=show_id, id__in=list(chart.positions))
+    free = Q(status=Place.Status.FREE) | Q(status=Place.Status.HELD, booking__expires_at__lte=Now())
+    state = Case(When(is_blocked(), then=Value(Place.Status.BLOCKED)), default="status")
+    return dict(places.exclude(free, block="").values_list("id", state))
+
+
+def map_context(
+    request: HttpRequest,
+    catalog: Catalog,
+    *,
+    ticked: Collection[int] = (),
+    own: Collection[int] = (),
+    regainable: Collection[int] = (),
+) -> dict[str, Any]:
+    """A chart; or, in a large hall with no section chosen, the overview.
+
+    `own` seats count as free. `regainable` ones look held, but a browser that comes Back can tick them again.
+    """
+    hall = catalog.hall
+    if not hall.seats:
+        return {}
+    chosen = [hall.seats[place_id] for place_id in sorted(set(ticked)) if place_id in hall.seats]
+    query = request.GET.copy()
+    query.pop("section", None)
+    context = {"map_query": query.urlencode()}
+    if len(charts.charts_of(hall)) == 1:
+        chart = charts.charts_of(hall)[0]
+    elif request.GET.get("section", "all") != "all":
+        chart = _chart_or_404(catalog, request.GET.get("section", ""))
+    elif chosen and "section" not in request.GET:
+        chart = charts.chart_with(hall, chosen[0].place_id)
+    else:
+        sections = seatmap.sections_left(catalog, get_availability(catalog.show.id, fresh=True))
+        return context | {"overview": charts.overview_of(hall), "sections": sections}
+    prices = dict.fromkeys(chart.by_zone, 0)
+    prices |= {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
+    return context | {
+        "chart": chart,
+        "checkboxes": _checkboxes(chart, catalog, set(ticked), set(own), set(regainable)),
+        "elsewhere": [entry for entry in chosen if entry.place_id not in chart.positions],
+        "prices": json.dumps(prices),
+        "has_unpriced": any(zone_id not in catalog.zones for zone_id in chart.by_zone),
+        "most": MAX_CHOSEN,
+    }
+
+
+def _checkboxes(
+    chart: Chart, catalog: Catalog, ticked: set[int], own: set[int], regainable: set[int]
+) -> SafeString:
+    states, boxes = states_of(chart, catalog.show.id), []
+    for entry, tag in zip(chart.seats, charts.open_tags(chart, catalog), strict=True):
+        is_own = entry.place_id in own
+        state = "free" if is_own else states.get(entry.place_id, "free")
+        is_closed = state in OWNED and entry.place_id not in regainable
+        flags = " disabled" if is_closed else " checked" * (entry.place_id in ticked)
+        flags += " data-own" * is_own + " data-unpriced" * (entry.zone_id not in catalog.zones)
+        boxes.append(f'{tag} data-state="{state}"{flags}>')
+    return mark_safe("".join(boxes))
+
+
+def _chart_or_404(catalog: Catalog, index: str) -> Chart:
+    for chart in charts.charts_of(catalog.hall):
+        if str(chart.index) == index:
+            return chart
+    raise Http404
+
+
+def figures(show_id: int) -> dict[str, int]:
+    blocked = Place.objects.filter(is_blocked(), show_id=show_id)
+    counts = count_places([show_id])[show_id]._asdict()
+    return counts | {"blocked": blocked.exclude(block=Place.Block.WITHDRAWN).count()}
+
+
+@require_safe
+def states(request: HttpRequest, show_id: int) -> HttpResponse:
+    chart = _chart_or_404(staff_catalog(show_id), request.GET.get("section", "0"))
+    return JsonResponse({"seats": states_of(chart, show_id), "figures": figures(show_id)})
+
+
+@require_safe
+def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
+    """A piece of the map's page: who has the seat, or why it is blocked."""
+    places = Place.objects.select_related("booking", "seat__section", "show__venue")
+    place = get_object_or_404(places, show_id=show_id, id=place_id)
+    ticket = place.tickets.filter(status=Ticket.Status.VALID).select_related("line__ticket_type").first()
+    booking = place.booking
+    if booking and not ticket and booking.expires_at <= timezone.now():
+        booking = None
+    return screen(request, "occupant.html", place=place, booking=booking, ticket=ticket, show=place.show)

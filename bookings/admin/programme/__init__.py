@@ -1,0 +1,1 @@
+"""The menu's "What is on": shows, productions, venues and their plans."""

@@ -1,0 +1,1 @@
+"""The menu's "Sales": orders, bookings, money, mail, codes, extras and gift cards."""

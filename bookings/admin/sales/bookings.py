@@ -1,0 +1,163 @@
+"""Bookings: the list, and one page with all that is known about each."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ORDER_VAR
+from django.db.models import Case, QuerySet, When
+from django.http import HttpRequest
+from django.urls import URLPattern
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+
+from bookings.admin.pages import badge, link, may_view, new_nonce, url_of
+from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time
+from bookings.admin.sales.refunds import urls
+from bookings.models import Booking, Mail, Payment, Refund
+from bookings.orders.refunds import refundable_minor
+from bookings.tickets.near_names import near_bookings
+from venues.money import format_money
+
+
+@admin.register(Booking)
+class BookingAdmin(RecordAdmin):
+    change_form_template = "admin/bookings/booking/change_form.html"
+    list_display = ["reference", "state", "person", "show_and_date", "total", "made"]
+    list_filter = ["status", "channel", ShowFilter]
+    fields = ["state", "for_show", "name", "email", "total", "channel", "made"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [*urls(), *super().get_urls()]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        """Near matches follow the others, the nearest first."""
+        if not (term := search_term.strip()):
+            return queryset, False
+        matching = queryset.filter(self.matching(term))
+        others = queryset.exclude(id__in=matching.values("id"))
+        near = near_bookings(term, others, every_word=matching.exists())
+        if not near:
+            return matching, False
+        # A union, because an OR would use no index.
+        ids = matching.order_by().values("id").union(Booking.objects.filter(id__in=near).values("id"))
+        rank = Case(*(When(id=each, then=index) for index, each in enumerate(near, 1)), default=0)
+        found = queryset.filter(id__in=ids).annotate(near_rank=rank)
+        return found if ORDER_VAR in request.GET else found.order_by("near_rank", "-id"), False
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        optional = {
+            "made_by": obj.staff_id,
+            "code_used": obj.code_id,
+            "in_exchange_for": obj.replaces_id,
+            "exchanged_for": _replacements(obj).exists(),
+            "confirmed": obj.confirmed_at,
+            "hold_ends": not obj.confirmed_at,
+        }
+        return [*self.fields, *(name for name, applies in optional.items() if applies)]
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        return super().render_change_form(
+            request, context | _details(request, context["original"]), *args, **kwargs
+        )
+
+    @admin.display(description="Buyer", ordering="name")
+    def person(self, booking: Booking) -> str:
+        near = badge("near", "Near match") if getattr(booking, "near_rank", 0) else ""
+        return format_html('{} {}<span class="hint">{}</span>', booking.name or "–", near, booking.email)
+
+    @admin.display(description="Show", ordering="show__starts_at")
+    def show_and_date(self, booking: Booking) -> str:
+        return format_html('{} <span class="hint">{}</span>', booking.show.production, booking.show.when)
+
+    @admin.display(description="Show")
+    def for_show(self, booking: Booking) -> str:
+        return link(url_of(booking.show), booking.show)
+
+    @admin.display(ordering="total_minor")
+    def total(self, booking: Booking) -> str:
+        return "Comp" if booking.is_comp else format_money(booking.total_minor, booking.currency)
+
+    def made_by(self, booking: Booking) -> str:
+        return str(booking.staff)
+
+    @admin.display(description="Code")
+    def code_used(self, booking: Booking) -> str:
+        return str(booking.code)
+
+    def in_exchange_for(self, booking: Booking) -> str:
+        return _links(Booking.objects.filter(id=booking.replaces_id or 0))
+
+    def exchanged_for(self, booking: Booking) -> str:
+        return _links(_replacements(booking))
+
+    @admin.display(ordering="id")
+    def made(self, booking: Booking) -> str:
+        return local_time(booking.created_at, booking)
+
+    def confirmed(self, booking: Booking) -> str:
+        return local_time(booking.confirmed_at, booking)
+
+    def hold_ends(self, booking: Booking) -> str:
+        return local_time(booking.expires_at, booking)
+
+
+def _replacements(booking: Booking) -> QuerySet[Booking]:
+    # An exchange is younger than its booking, which spares reading the older part of the table.
+    younger = booking.replacements.filter(id__gt=booking.id)
+    return younger.exclude(status__in=[Booking.Status.EXPIRED, Booking.Status.RELEASED]).order_by("id")
+
+
+def _links(bookings: QuerySet[Booking]) -> str:
+    shown = bookings.select_related("show__production", "show__venue")
+    rows = ((link(url_of(each), each), each.show, each.status) for each in shown)
+    return format_html_join("", "<div>{} · {} ({})</div>", rows)
+
+
+def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
+    """The page's tables. Each row is a record, followed by its amounts and times as text."""
+
+    def money(amount_minor: int) -> str:
+        return format_money(amount_minor, booking.currency)
+
+    lines = booking.lines.select_related("seat__section", "zone", "ticket_type").prefetch_related("tickets")
+    payments = list(booking.payments.select_related("staff", "gift_card", "source__booking"))
+    refunds = Refund.objects.filter(payment__booking=booking).select_related("payment")
+    extras = list(booking.extra_lines.select_related("variant__extra"))
+    details = {
+        "lines": [
+            (line, money(line.price_minor), money(line.fee_minor), money(line.tax_minor)) for line in lines
+        ],
+        "events": [
+            (event, local_time(event.at, booking)) for event in booking.events.select_related("staff")
+        ],
+        "refundable": refundable_minor(payments),
+        "extras": [(extra, money(extra.price_minor)) for extra in extras],
+        "has_extras_to_refund": any(not extra.refunded for extra in extras),
+        "is_live_hold": booking.status == Booking.Status.HELD and booking.expires_at > timezone.now(),
+        "nonce": new_nonce(),
+    }
+    if may_view(request, Payment):
+        details["payments"] = [
+            (
+                each,
+                format_money(each.amount_minor or each.asked_minor, each.currency),
+                local_time(each.created_at, booking),
+            )
+            for each in payments
+        ]
+    if may_view(request, Refund):
+        details["refunds"] = [
+            (
+                each,
+                format_money(each.amount_minor, each.payment.currency),
+                local_time(each.created_at, booking),
+            )
+            for each in refunds
+        ]
+    if may_view(request, Mail):
+        details["mails"] = [(each, local_time(each.sent_at, booking)) for each in booking.mails.all()]
+    return details

@@ -1,0 +1,1 @@
+"""The menu's "Site": the organiser, staff accounts and people's data."""
