@@ -11,8 +11,8 @@ from bookings.admin import replays
 from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.models import FormAnswer, Refund
-from tests.admin.counter import ids
 from tests.admin.forms import open_form, text
+from tests.admin.front_of_house.counter import ids
 from tests.helpers import buy, hold_seats, make_show, place
 from tests.races.racing import race
 from venues.models import Production, TicketType

@@ -17,17 +17,6 @@ from bookings.orders.refunds import cancel_booking, refund_extras, refund_ticket
 from bookings.orders.waitlist import make_offers
 from tests.audit.corruptions import CORRUPTIONS
 from tests.audit.test_door import DOOR_CORRUPTIONS
-from tests.checkout.steps import (
-    add,
-    clerk,
-    hold_at_counter,
-    make_card,
-    make_code,
-    make_extra,
-    move,
-    sell,
-    wait_for,
-)
 from tests.helpers import (
     buy,
     come_back,
@@ -40,6 +29,17 @@ from tests.helpers import (
     start_paying,
 )
 from tests.onsale.steps import ask, let_in
+from tests.orders.steps import (
+    add,
+    clerk,
+    hold_at_counter,
+    make_card,
+    make_code,
+    make_extra,
+    move,
+    sell,
+    wait_for,
+)
 from tests.races.racing import race
 from venues.models import Show
 

@@ -2,7 +2,7 @@ from django.db import connection, transaction
 
 from bookings.audit import run_audit
 from tests.audit.corruptions import copy, drop, update
-from tests.door_steps import ask, oversold_show, remedy, scan, volunteer
+from tests.door.door_steps import ask, oversold_show, remedy, scan, volunteer
 
 ANY_REMEDY = "ALTER TABLE venues_standingroom DROP CONSTRAINT no_overselling_without_a_remedy;"
 

@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 from bookings.models import Payment
 from tests.browser.conftest import PHONE
 from tests.browser.test_buying import assert_accessible, fill_in, seat, with_child_price
-from tests.checkout.steps import make_card, make_code, make_extra
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import fresh, grid_plan, hold_seats, make_show
+from tests.orders.steps import make_card, make_code, make_extra
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from bookings.admin.front_of_house.box_office.common import address
 from bookings.models import Booking
-from tests.admin.counter import seats_of
-from tests.checkout.steps import make_code, make_extra
+from tests.admin.front_of_house.counter import seats_of
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import hold_seats, make_show, place
+from tests.orders.steps import make_code, make_extra
 
 
 def test_staff_sell_block_and_move(page, admin_user):

@@ -1,1 +1,1 @@
-from tests.tickets.conftest import post  # noqa: F401
+from tests.mail.conftest import post  # noqa: F401

@@ -10,10 +10,10 @@ from django.db.models.functions import Now
 from bookings.inventory import claims
 from bookings.models import Admission, Booking, PlaceRequest
 from bookings.onsale import ordered
-from tests.checkout.steps import add, left, make_code
 from tests.helpers import buy, hold_seats, make_show, new_buyer, pass_deadline
 from tests.onsale.processes import in_a_process, race_processes
 from tests.onsale.steps import ask, buyer_at, let_in
+from tests.orders.steps import add, left, make_code
 from tests.races.racing import race
 from tests.site.harness import wait_for
 

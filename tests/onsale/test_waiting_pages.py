@@ -10,10 +10,10 @@ from bookings.inventory.places import publish_show
 from bookings.inventory.releases import release
 from bookings.models import Queue, WaitlistEntry
 from bookings.orders.waitlist import make_offers
-from tests.checkout.steps import make_code, wait_for
 from tests.factories import PriceFactory, TicketTypeFactory, ZoneFactory
 from tests.helpers import buy, grid_plan, hold_seats, hold_standing, make_show
 from tests.onsale.test_waiting_room import arrive, position, room_for
+from tests.orders.steps import make_code, wait_for
 from tests.visitor import Visitor
 from venues.models import Show
 

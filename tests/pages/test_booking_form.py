@@ -7,7 +7,6 @@ from django.utils import timezone
 
 from bookings.models import Booking, Payment, Promotion, Variant
 from bookings.orders import amendments, box_office
-from tests.checkout.steps import add, balance, clerk, hold_at_counter, left, make_card, make_code, make_extra
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import (
     buy,
@@ -19,6 +18,7 @@ from tests.helpers import (
     pass_deadline,
     start_paying,
 )
+from tests.orders.steps import add, balance, clerk, hold_at_counter, left, make_card, make_code, make_extra
 from tests.pages.screen import Buyer, on_screen
 from venues.models import Price
 

@@ -13,7 +13,6 @@ from bookings.inventory.releases import expire
 from bookings.models import Admission, Booking
 from bookings.orders import box_office
 from bookings.views.staff_links import page_for
-from tests.checkout.steps import add, clerk, hold_at_counter, make_card, make_code, make_extra, move
 from tests.helpers import (
     buy,
     come_back,
@@ -25,6 +24,7 @@ from tests.helpers import (
     press,
     start_paying,
 )
+from tests.orders.steps import add, clerk, hold_at_counter, make_card, make_code, make_extra, move
 from tests.pages.test_booking_form import priced
 from venues.models import Price, Show
 

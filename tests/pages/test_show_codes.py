@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from bookings.models import Booking, WaitlistEntry
 from bookings.views import charts
-from tests.checkout.steps import add, make_card, make_code
 from tests.factories import TicketTypeFactory
 from tests.helpers import buy, grid_plan, hold_seats, hold_standing, make_show
+from tests.orders.steps import add, make_card, make_code
 from tests.pages.test_choosing import held_seats
 from venues.plans.plan import PlanZone
 

@@ -1,8 +1,8 @@
 import pytest
 
 from bookings.audit import run_audit
-from tests.checkout.steps import add, make_code
 from tests.helpers import come_back, fresh, hold_standing, make_show, run_sweeps, start_paying
+from tests.orders.steps import add, make_code
 
 
 @pytest.mark.parametrize("first", ["webhook", "return"])

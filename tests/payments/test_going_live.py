@@ -9,8 +9,8 @@ from bookings.door.scans import check_in
 from bookings.models import Payment, Refund
 from bookings.orders.refunds import cancel_booking
 from tests.admin.forms import open_form, text
-from tests.checkout.steps import move, paid_back
 from tests.helpers import buy, fresh, hold_seats, make_show, place, start_paying
+from tests.orders.steps import move, paid_back
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep
 from tests.stripe_standin.server import SECRET_KEY
 from ticketing import checks, database

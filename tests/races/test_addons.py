@@ -12,8 +12,8 @@ from bookings.inventory.blocks import set_block
 from bookings.inventory.releases import expire_overdue, release
 from bookings.models import Booking, Bucket, ExtraLine, Line, Refund
 from bookings.orders.refunds import cancel_booking
-from tests.checkout.steps import add, balance, left, make_card, make_code, make_extra, paid_back, sell
 from tests.helpers import buy, come_back, fresh, hold_standing, make_show, pass_deadline, press, start_paying
+from tests.orders.steps import add, balance, left, make_card, make_code, make_extra, paid_back, sell
 from tests.races.racing import _until_blocked, in_background, overtake, race, tally
 
 pytestmark = pytest.mark.usefixtures("sound")

@@ -8,8 +8,8 @@ from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Payment, Ticket
 from bookings.orders.exchanges import exchange
 from bookings.orders.refunds import cancel_booking
-from tests.checkout.steps import clerk, hold_at_counter, move, order_to_move, paid_back, sell
 from tests.helpers import buy, come_back, fresh, hold_seats, make_show, pass_deadline, press, start_paying
+from tests.orders.steps import clerk, hold_at_counter, move, order_to_move, paid_back, sell
 from tests.races.racing import overtake, race, tally
 
 pytestmark = pytest.mark.usefixtures("sound")

@@ -10,7 +10,7 @@ from bookings.models import GiftCard, Mail, Refund, Remedy, Scan
 from bookings.orders import remedies
 from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
-from tests.door_steps import ask, oversold_show, remedy, scan, usher, volunteer
+from tests.door.door_steps import ask, oversold_show, remedy, scan, usher, volunteer
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.races.racing import overtake, race, tally, uncommitted
 

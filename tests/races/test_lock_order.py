@@ -13,9 +13,9 @@ from bookings.inventory.releases import release
 from bookings.models import Booking, GiftCard
 from bookings.onsale.ordered import serve_requests
 from bookings.orders.waitlist import make_offers
-from tests.checkout.steps import add, balance, make_card, wait_for
 from tests.helpers import fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place
 from tests.onsale.steps import ask, let_in
+from tests.orders.steps import add, balance, make_card, wait_for
 from tests.races.racing import race
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -9,8 +9,8 @@ from bookings.errors import HoldEnded, SeatsTaken
 from bookings.inventory.releases import release
 from bookings.models import Ticket
 from bookings.orders.new_bookings import Buyer
-from tests.checkout.steps import add, balance, left, make_card, make_code, make_extra
 from tests.helpers import fresh, hold_seats, hold_standing, make_show, pass_deadline, start_paying
+from tests.orders.steps import add, balance, left, make_card, make_code, make_extra
 from tests.races.racing import overtake, race, tally
 from tests.races.requests import for_seats
 from tests.races.test_paying import news_of_paying, refunds

@@ -8,8 +8,8 @@ from bookings.inventory.releases import release
 from bookings.models import Booking
 from bookings.orders import waitlist
 from bookings.orders.refunds import cancel_booking
-from tests.checkout.steps import wait_for
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, pass_deadline
+from tests.orders.steps import wait_for
 from tests.races.racing import overtake, race, tally
 
 pytestmark = pytest.mark.usefixtures("sound")

@@ -6,8 +6,8 @@ from bookings.audit import run_audit
 from bookings.models import Refund
 from bookings.orders.refunds import cancel_as_buyer, refund_amount, refund_tickets
 from bookings.tickets.transfers import pass_on
-from tests.checkout.steps import add, balance, left, make_card, make_code, make_extra, paid_back
 from tests.helpers import buy, grid_plan, hold_seats, make_show, place, run_sweeps
+from tests.orders.steps import add, balance, left, make_card, make_code, make_extra, paid_back
 from tests.pages.screen import Buyer
 from tests.races.racing import race
 from tests.tickets.reading import booked, valid

@@ -5,8 +5,8 @@ from bookings.orders.cancellations import cancel_show, outlook
 from bookings.orders.refunds import cancel_booking
 from bookings.payments.provider_refunds import mark_paid_by_hand, retry_refund
 from bookings.tickets.transfers import pass_on
-from tests.checkout.steps import clerk, hold_at_counter, move, sell
 from tests.helpers import make_show, run_sweeps
+from tests.orders.steps import clerk, hold_at_counter, move, sell
 from tests.tickets.reading import booked, text_of, valid
 
 

@@ -7,8 +7,8 @@ from bookings.models import ExtraLine, Variant
 from bookings.orders import box_office
 from bookings.tickets import wallets
 from bookings.tickets.transfers import pass_on
-from tests.checkout.steps import add, clerk, hold_at_counter, make_extra
 from tests.helpers import buy, hold_seats, make_show
+from tests.orders.steps import add, clerk, hold_at_counter, make_extra
 from tests.tickets.reading import files_of, html_of, pdf_text, scan_pdf, text_of, valid
 from venues.times import format_local
 

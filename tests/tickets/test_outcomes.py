@@ -9,7 +9,6 @@ from bookings.orders.cancellations import cancel_show
 from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.tickets.receipts import receipt_parts
 from bookings.tickets.transfers import pass_on, take_back
-from tests.checkout.steps import add, hold_at_counter, make_card, make_extra, move, sell
 from tests.helpers import (
     buy,
     come_back,
@@ -21,6 +20,7 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
+from tests.orders.steps import add, hold_at_counter, make_card, make_extra, move, sell
 from tests.tickets.reading import booked, files_of, scan_pdf, text_of, valid
 from tests.visitor import Visitor
 

@@ -13,9 +13,9 @@ from bookings.payments.sandbox import Sandbox
 from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
 from bookings.tickets.transfers import pass_on
-from tests import door_steps
-from tests.checkout.steps import add, clerk, hold_at_counter, make_code, make_extra, move, nonce, sell
+from tests.door import door_steps
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, start_paying
+from tests.orders.steps import add, clerk, hold_at_counter, make_code, make_extra, move, nonce, sell
 
 RESERVED_UNTIL = datetime(2099, 5, 1, tzinfo=UTC)
 

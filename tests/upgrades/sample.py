@@ -12,8 +12,7 @@ from bookings.models import Booking, Ticket
 from bookings.onsale.ordered import serve_requests
 from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.tickets.transfers import pass_on
-from tests.checkout.steps import add, hold_at_counter, make_card, make_code, make_extra, move, sell, wait_for
-from tests.door_steps import scan
+from tests.door.door_steps import scan
 from tests.helpers import (
     buy,
     come_back,
@@ -26,6 +25,7 @@ from tests.helpers import (
     start_paying,
 )
 from tests.onsale.steps import ask, let_in
+from tests.orders.steps import add, hold_at_counter, make_card, make_code, make_extra, move, sell, wait_for
 from tests.upgrades import money
 from tests.upgrades.books import read_books
 from venues.pictures import store_picture

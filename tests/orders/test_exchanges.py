@@ -1,0 +1,190 @@
+import pytest
+from django.utils import timezone
+
+from bookings.errors import Refused, SeatsTaken
+from bookings.inventory.releases import expire_overdue
+from bookings.models import Refund
+from bookings.orders.cancellations import cancel_show, outlook
+from bookings.orders.exchanges import exchange
+from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
+from bookings.payments.provider import RefundReport
+from bookings.payments.provider_refunds import record_refunds
+from tests.helpers import (
+    buy,
+    come_back,
+    fresh,
+    hold_seats,
+    make_show,
+    pass_deadline,
+    place,
+    press,
+    run_sweeps,
+    start_paying,
+)
+from tests.orders.steps import (
+    add,
+    balance,
+    hold_at_counter,
+    left,
+    make_card,
+    make_code,
+    make_extra,
+    move,
+    order_to_move,
+    paid_back,
+    sell,
+)
+
+pytestmark = pytest.mark.usefixtures("audited")
+
+
+def show_at(price):
+    return make_show(rows="A", per_row=4, price=price)
+
+
+def paid(booking):
+    return list(booking.payments.filter(applied=True).values_list("method", "amount_minor"))
+
+
+def test_a_move_at_the_same_price_stays_in_its_booking_and_happens_once():
+    show = show_at(2500)
+    booking = buy(hold_seats(show, "A1"))
+    hold_seats(show, "A2")
+    with pytest.raises(SeatsTaken):
+        move(booking, show, "A2")
+    order = order_to_move(booking, show, "A3")
+    assert exchange(order) == exchange(order) == booking
+    assert [place(show, label).status for label in ("A1", "A3")] == ["free", "sold"]
+    assert (booking.tickets.count(), paid(booking)) == (2, [("online", 2500)])
+
+
+@pytest.mark.parametrize(
+    ("price", "difference", "payments", "back"),
+    [
+        (4000, "terminal", [("terminal", 1500), ("exchange", 2500)], {}),
+        (4000, "keep_price", [("exchange", 2500)], {}),
+        (1000, "keep_price", [("exchange", 2500)], {}),
+        (1000, "pay_link", [("exchange", 1000)], {"online": 1500}),
+        (0, "cash", [], {"online": 2500}),
+    ],
+)
+def test_the_difference_is_settled_once(price, difference, payments, back):
+    old = buy(hold_seats(show_at(2500), "A1"))
+    order = order_to_move(old, show_at(price), "A1", difference=difference)
+    new = exchange(order)
+    assert exchange(order) == new
+    assert (fresh(old).status, fresh(new).status) == ("cancelled", "confirmed")
+    assert (paid(new), paid_back()) == (payments, back)
+
+
+def test_after_a_chain_of_exchanges_a_cancelled_show_sends_all_money_back_the_way_it_came():
+    card, first, second, last = make_card(1000), show_at(2500), show_at(4000), show_at(4500)
+    booking = buy(add(hold_seats(first, "A1", "A2"), card=card))
+    booking = buy(move(move(booking, second, "A1", "A2"), last, "A1", "A2", difference="pay_link"))
+    for show in (first, second):
+        cancel_show(show_id=show.id)
+    run_sweeps()
+    assert (paid_back(), outlook(last.id).refund_minor) == ({}, 9000)
+    refund_amount(booking=booking, amount_minor=700, nonce="form")
+    assert paid_back() == {"gift": 700}
+    cancel_show(show_id=last.id)
+    run_sweeps()
+    assert (paid_back(), balance(card)) == ({"gift": 1000, "online": 5000, "cash": 3000}, 1000)
+    assert set(Refund.objects.filter(payment__method="online").values_list("status")) == {("succeeded",)}
+
+
+def test_the_old_booking_can_refund_only_what_stayed_with_it():
+    old = buy(hold_seats(show_at(2500), "A1", "A2"))
+    new = move(old, show_at(2500), "A1")
+    with pytest.raises(Refused, match="left to refund"):
+        refund_amount(booking=old, amount_minor=2501, nonce="form")
+    with pytest.raises(Refused, match="just been replaced"):
+        refund_tickets(booking=old, ticket_ids=[old.tickets.get(status="exchanged").id])
+    for booking, total in ((old, 2500), (new, 5000)):
+        cancel_booking(booking=booking)
+        assert paid_back() == {"online": total}
+
+
+def test_money_refunded_by_amount_is_not_credited_again():
+    old, show = buy(hold_seats(show_at(2500), "A1")), show_at(2500)
+    refund_amount(booking=old, amount_minor=1000, nonce="form")
+    with pytest.raises(Refused, match="has been refunded"):
+        move(old, show, "A1", difference="keep_price")
+    assert paid(move(old, show, "A1")) == [("cash", 1000), ("exchange", 1500)]
+
+
+def test_moved_money_that_was_refunded_at_the_provider_is_not_refunded_again():
+    show = show_at(2500)
+    old = buy(hold_seats(show, "A1", "A2"))
+    new, payment = move(old, show_at(2500), "A1"), old.payments.get()
+    record_refunds(payment, [RefundReport("re_1", payment.charge_ref, "", "succeeded", 4000)])
+    assert (outlook(show.id).refunds, outlook(show.id).refund_minor) == (0, 0)
+    cancel_booking(booking=old)
+    cancel_booking(booking=new)
+    assert paid_back() == {"online": 5000}
+
+
+@pytest.mark.parametrize("difference", ["cash", "pay_link", "keep_price"])
+def test_the_last_ticket_is_not_exchanged_until_its_extras_are_refunded(difference):
+    show, other = show_at(2500), show_at(4000)
+    old = sell(add(hold_at_counter(show, "A1"), extras={make_extra(show): 1}))
+    with pytest.raises(Refused, match="Refund the extras first"):
+        move(old, other, "A1", difference=difference)
+    assert move(old, show, "A2") == old
+    assert (paid_back(), old.extra_lines.get().refunded, place(other, "A1").status) == ({}, False, "free")
+    refund_extras(booking=old, extra_ids=[old.extra_lines.get().id])
+    assert move(old, other, "A1", difference=difference).replaces == old
+
+
+def test_a_difference_is_returned_if_its_ticket_has_become_the_last_beside_extras():
+    show = show_at(2500)
+    old = sell(add(hold_at_counter(show, "A1", "A2"), extras={make_extra(show): 1}))
+    new = move(old, show_at(4000), "A1", difference="pay_link")
+    press(payment := start_paying(new))
+    refund_tickets(booking=old, ticket_ids=[old.tickets.order_by("id").last().id])
+    come_back(payment)
+    assert payment.refunds.values_list("reason", "amount_minor").get() == ("not_exchanged", 1500)
+    assert (fresh(old).status, old.extra_lines.get().refunded) == ("confirmed", False)
+
+
+@pytest.mark.parametrize("difference", ["keep_price", "pay_link"])
+def test_a_use_of_a_code_follows_its_ticket_until_that_is_refunded(difference):
+    code = make_code(uses=2, amount_off_minor=500)
+    old = buy(add(hold_seats(show_at(2500), "A1", "A2"), code=code))
+    new = move(old, show_at(4000), "A1", difference=difference)
+    if difference == "pay_link":
+        buy(new)
+    last = move(new, show_at(4000), "A1", difference="keep_price")
+    assert (left(code), last.lines.get().code) == (0, code)
+    for booking, uses in ((last, 1), (old, 2)):
+        cancel_booking(booking=booking)
+        assert left(code) == uses
+
+
+def test_cash_is_handed_back_when_the_exchange_is_made_at_the_counter():
+    move(sell(hold_at_counter(show_at(2500), "A1")), show_at(1000), "A1")
+    assert Refund.objects.values_list("amount_minor", "status").get() == (1500, "by_hand")
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "reason"),
+    [("", ""), ("taken", "too_late"), ("used", "not_exchanged"), ("part refunded", "not_exchanged")],
+)
+def test_a_difference_paid_late_completes_the_exchange_or_is_refunded(meanwhile, reason):
+    old, show = buy(hold_seats(show_at(2500), "A1")), show_at(4000)
+    new = move(old, show, "A1", difference="pay_link")
+    with pytest.raises(Refused, match="waiting to be paid"):
+        move(old, show, "A2")
+    payment = start_paying(new)
+    press(payment)
+    pass_deadline(new)
+    expire_overdue()
+    if meanwhile == "taken":
+        hold_seats(show, "A1")
+    elif meanwhile == "used":
+        old.tickets.update(admitted_at=timezone.now())
+    elif meanwhile:
+        refund_amount(booking=old, amount_minor=1, nonce="form")
+    come_back(payment)
+    assert list(payment.refunds.values_list("reason", "amount_minor")) == ([(reason, 1500)] if reason else [])
+    assert (old.tickets.get().status, new.tickets.count()) == (("valid", 0) if reason else ("exchanged", 1))
