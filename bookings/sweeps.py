@@ -42,7 +42,7 @@ Sweep = Literal[
     "send_refunds",
     "send_mail",
     "mail_breaches",
-    "wind_up_shows",
+    "refund_cancelled_shows",
     "send_sandbox_news",
 ]
 

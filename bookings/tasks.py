@@ -16,7 +16,7 @@ from bookings.inventory.releases import expire_overdue
 from bookings.mail.sender import is_paused, send_mail
 from bookings.onsale.ordered import serve_requests
 from bookings.onsale.rates import forget_full_buckets
-from bookings.orders.cancellations import wind_up_shows
+from bookings.orders.cancellations import refund_cancelled_shows
 from bookings.orders.waitlist import make_offers
 from bookings.payments.event_feed import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
@@ -35,7 +35,7 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "send_sandbox_news": send_sandbox_news,
     "catch_up_with_stripe": catch_up_with_stripe,
     "reconcile_payments": reconcile_payments,
-    "wind_up_shows": wind_up_shows,
+    "refund_cancelled_shows": refund_cancelled_shows,
     "send_refunds": send_refunds,
     "send_mail": send_mail,
     "mail_breaches": nightly.mail_breaches,
@@ -60,6 +60,9 @@ def run(sweep: str) -> int:
 
 def run_nudged(sweep: str, window_ends_at: float) -> None:
     """Run now, and again once the nudging process is ready to nudge again."""
+    if sweep not in SWEEPS:
+        # Queued by an earlier release, under a name that has gone. The schedule does its work.
+        return
     with _logging_outages():
         if (remaining := min(window_ends_at - time.time(), WINDOW_SECONDS)) > 0:
             nudge_in(timedelta(seconds=remaining), sweep)

@@ -49,7 +49,7 @@ def test_each_scheduled_sweep_goes_to_the_lane_of_what_it_waits_for(monkeypatch)
     scheduler()
     assert set(taken(sweeps.MAIL)) == {"send_mail", "mail_breaches"}
     assert set(taken(sweeps.PROVIDER)) == {"catch_up_with_stripe", "reconcile_payments", "send_refunds"}
-    assert {"expire_holds", "make_offers", "wind_up_shows"} < set(taken(sweeps.DATABASE))
+    assert {"expire_holds", "make_offers", "refund_cancelled_shows"} < set(taken(sweeps.DATABASE))
     assert set(taken(sweeps.UPKEEP)) == {"audit_nightly", "prune"}
 
 

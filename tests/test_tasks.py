@@ -88,7 +88,7 @@ WORK = {
     "make_offers": (waiting_party, ("held", 0, 0, 1)),
     "send_sandbox_news": (unheard_payment, ("confirmed", 1, 0, 1)),
     "reconcile_payments": (late_payment, ("confirmed", 1, 0, 1)),
-    "wind_up_shows": (bought, ("cancelled", 0, 1, 2)),
+    "refund_cancelled_shows": (bought, ("cancelled", 0, 1, 2)),
     "send_refunds": (refund_owed, ("cancelled", 0, 1, 2)),
     "prune": (old_news, ("confirmed", 1, 0, 1)),
     "send_mail": (bought, ("confirmed", 1, 0, 1)),
@@ -100,7 +100,7 @@ def leave_work(sweep, bookings):
     show = make_show()
     for number in range(1, bookings + 1):
         WORK[sweep][0](show, f"A{number}")
-    if sweep == "wind_up_shows":
+    if sweep == "refund_cancelled_shows":
         cancel_show(show_id=show.id)
     if sweep == "erase_people":
         put_in_the_past(show, days=8)

@@ -24,7 +24,7 @@ from bookings.admin.sales import attention
 from bookings.admin.setup import privacy, second_factor
 from bookings.errors import TooMany
 from bookings.onsale import rates
-from bookings.views.buyers import address_of
+from bookings.views.buyers import ip_hash_of
 from venues.organiser import current_organiser
 
 # The longest e-mail address, and a long title.
@@ -93,13 +93,13 @@ for model in (*_TASKS, *_SECRETS):
 
 def _too_many_logins(request: HttpRequest) -> TemplateResponse | None:
     """Count this try. Returns the page to answer with if it is one too many."""
-    address = address_of(request)
+    ip_hash = ip_hash_of(request)
     # As the login form reads it, so that another spelling is not another allowance.
     name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip()).casefold()
     # The name counts only together with the address, or a stranger could lock its owner out.
-    who = hashlib.sha256(f"{address}:{name}".encode()).hexdigest()
+    who = hashlib.sha256(f"{ip_hash}:{name}".encode()).hexdigest()
     try:
-        rates.spend(rates.LOGIN, buyer=who, address=address)
+        rates.spend(rates.LOGIN, buyer=who, ip_hash=ip_hash)
     except TooMany as too_many:
         seconds = too_many.retry_after_seconds
         response = page(request, "too_many_logins.html", "Too many tries", None, seconds=seconds)

@@ -12,7 +12,7 @@ CHECKS = [
         """SELECT c.id, c.total, coalesce(sum(b.remaining), 0) AS remaining, coalesce(sum(t.taken), 0)
            FROM bookings_counter c
            LEFT JOIN bookings_bucket b ON b.counter_id = c.id
-           LEFT JOIN (SELECT bucket_id, sum(amount) AS taken FROM bookings_taking GROUP BY bucket_id) t
+           LEFT JOIN (SELECT bucket_id, sum(amount) AS taken FROM bookings_stockuse GROUP BY bucket_id) t
                   ON t.bucket_id = b.id
            GROUP BY c.id
            HAVING coalesce(sum(b.remaining), 0) + coalesce(sum(t.taken), 0) <> c.total
@@ -20,11 +20,11 @@ CHECKS = [
     ),
     Check(
         1,
-        "takings_differ_from_lines",
+        "stock_differs_from_lines",
         "Booking {} is {} and has {} of counter {}, but its tickets and extras need {}.",
         """SELECT b.reference, b.status, sum(item.has) AS has, item.counter_id, sum(item.needs) AS needs
            FROM (SELECT t.booking_id, bucket.counter_id, t.amount AS has, 0 AS needs
-                 FROM bookings_taking t JOIN bookings_bucket bucket ON bucket.id = t.bucket_id
+                 FROM bookings_stockuse t JOIN bookings_bucket bucket ON bucket.id = t.bucket_id
                  UNION ALL
                  SELECT b.id, code.counter_id, 0, 1
                  FROM bookings_line l

@@ -40,7 +40,7 @@ T = TypeVar("T")
 ATTEMPTS = 3
 # Comparing and storing the largest plan takes a minute or so between two statements.
 LONG_JOB_STALL_MS = 300_000
-SHOW, BUYER, EMAIL, ADDRESS, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
+SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
 
 
 class StartAgain(Exception):
@@ -127,7 +127,7 @@ class LockedShow(NamedTuple):
     queue_capacity: int | None
     now: datetime
     buyer_has_bookings: bool
-    holds_at_address: int
+    holds_at_ip: int
     has_waitlist: bool
 
 
@@ -140,12 +140,12 @@ class Person(NamedTuple):
 
 
 _BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)"
-_HOLDS_AT_ADDRESS = """(SELECT count(*) FROM bookings_booking
-    WHERE show_id = %(show)s AND address = %(address)s
+_HOLDS_AT_IP = """(SELECT count(*) FROM bookings_booking
+    WHERE show_id = %(show)s AND ip_hash = %(ip_hash)s
       AND status = 'held' AND expires_at > statement_timestamp())"""
 
 
-def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address: str = "") -> LockedShow:
+def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash: str = "") -> LockedShow:
     """The first statement of every transaction that changes stock or money. One round trip."""
     _require_transaction()
     take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
@@ -153,17 +153,17 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", address
     statements = [_timeouts(), f"SELECT {take}({SHOW}, %(show)s)"]
     if buyer:
         statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
-    if address:
-        statements.append(f"SELECT pg_advisory_xact_lock({ADDRESS}, hashtext(%(address)s))")
+    if ip_hash:
+        statements.append(f"SELECT pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
     # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
     statements.append(
         f"""SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
                    hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
-                   {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_ADDRESS if address else 0},
+                   {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_IP if ip_hash else 0},
                    EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
             FROM venues_show WHERE id = %(show)s"""
     )
-    values = {"show": show_id, "buyer": buyer, "address": address}
+    values = {"show": show_id, "buyer": buyer, "ip_hash": ip_hash}
     *_locks, (show,) = rows.run("; ".join(statements), values)
     return LockedShow(*show)
 

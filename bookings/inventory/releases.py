@@ -13,7 +13,7 @@ from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.availability import note_more_places
-from bookings.models import Booking, GiftUse, Payment, Place, Taking
+from bookings.models import Booking, GiftUse, Payment, Place, StockUse
 from bookings.sweeps import nudge
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int |
     history.move(booking, status, detail, staff_id=staff_id)
     free_places(booking, [place.id for place in places])
     if booking.has_addons:
-        stock.set_takings(booking, {})
+        stock.set_uses(booking, {})
         gift_cards.set_reserved(booking, {})
     close_open_payments(booking)
 
@@ -67,7 +67,7 @@ def expire_all_of(*show_ids: int) -> None:
     bookings = locks.lock_bookings(overdue)
     if with_addons := [booking for booking in bookings if booking.has_addons]:
         # Other shows share these, so they are locked in order once and not booking by booking.
-        locks.lock_buckets(Q(id__in=Taking.objects.filter(booking__in=with_addons).values("bucket")))
+        locks.lock_buckets(Q(id__in=StockUse.objects.filter(booking__in=with_addons).values("bucket")))
         locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
     for booking in bookings:
         end_hold(booking, Booking.Status.EXPIRED)

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from bookings import history
 from bookings.db import locks
 from bookings.errors import Refused, Unavailable
-from bookings.models import Booking, Bucket, Counter, Taking
+from bookings.models import Booking, Bucket, Counter, StockUse
 
 MAX_BUCKETS = 10
 # Fewer than this in a bucket, and buyers would often find theirs empty.
@@ -55,7 +55,7 @@ def resize(counter: Counter, total: int) -> None:
     """Raises Refused below what is taken."""
     with locks.all_or_busy():
         buckets = locks.lock_buckets(Q(counter=counter))
-        taken = Taking.objects.filter(bucket__counter=counter).aggregate(sum=Sum("amount"))["sum"] or 0
+        taken = StockUse.objects.filter(bucket__counter=counter).aggregate(sum=Sum("amount"))["sum"] or 0
         if total < taken:
             raise Refused(f"That cannot go down to {total}: {taken} are sold or held.")
         for n, bucket in enumerate(buckets):
@@ -64,19 +64,19 @@ def resize(counter: Counter, total: int) -> None:
         Counter.objects.filter(id=counter.id).update(total=total)
 
 
-def set_takings(booking: Booking, needs: Mapping[int, Need]) -> dict[int, int]:
+def set_uses(booking: Booking, needs: Mapping[int, Need]) -> dict[int, int]:
     """Make the locked booking have what it needs of each counter, and nothing of any other.
 
     Returns how many it has of each.
     """
-    takings = list(Taking.objects.filter(booking=booking).select_related("bucket"))
+    uses = list(StockUse.objects.filter(booking=booking).select_related("bucket"))
     had: dict[int, int] = {}
-    for taking in takings:
-        had[taking.bucket.counter_id] = had.get(taking.bucket.counter_id, 0) + taking.amount
+    for use in uses:
+        had[use.bucket.counter_id] = had.get(use.bucket.counter_id, 0) + use.amount
     if had == (wanted := {counter_id: need.most for counter_id, need in needs.items() if need.most}):
         return wanted
 
-    own = {taking.bucket_id: taking.amount for taking in takings}
+    own = {use.bucket_id: use.amount for use in uses}
     more = [counter_id for counter_id in wanted if wanted[counter_id] > had.get(counter_id, 0)]
     ids = Bucket.objects.filter(counter__in=more, remaining__gt=0).values_list("counter_id", "id")
     one_each = dict(random.sample(list(ids), len(ids)))
@@ -95,21 +95,21 @@ def set_takings(booking: Booking, needs: Mapping[int, Need]) -> dict[int, int]:
 
 def keep_at_most(booking: Booking, needs: Mapping[int, Need]) -> None:
     """Give back what is beyond the needs. It takes nothing, so a refund can never be short of stock."""
-    has = Taking.objects.filter(booking=booking, bucket__counter__in=needs).values_list("bucket__counter")
+    has = StockUse.objects.filter(booking=booking, bucket__counter__in=needs).values_list("bucket__counter")
     kept = {key: min(count, needs[key].most) for key, count in has.annotate(Sum("amount"))}
-    set_takings(booking, {key: Need(count, count) for key, count in kept.items()})
+    set_uses(booking, {key: Need(count, count) for key, count in kept.items()})
 
 
 def hand_over(old: Booking, new: Booking, *, counter_id: int, count: int) -> None:
-    """Pass takings between locked bookings. They never return to a bucket, so no rival can get them."""
-    for taking in Taking.objects.filter(booking=old, bucket__counter=counter_id):
-        if part := min(count, taking.amount):
-            row = Taking.objects.filter(id=taking.id)
-            if part == taking.amount:
+    """Pass uses between locked bookings. They never return to a bucket, so no rival can get them."""
+    for use in StockUse.objects.filter(booking=old, bucket__counter=counter_id):
+        if part := min(count, use.amount):
+            row = StockUse.objects.filter(id=use.id)
+            if part == use.amount:
                 row.update(booking=new)
             else:
                 row.update(amount=F("amount") - part)
-                Taking.objects.create(booking=new, bucket_id=taking.bucket_id, amount=part)
+                StockUse.objects.create(booking=new, bucket_id=use.bucket_id, amount=part)
             count -= part
 
 
@@ -130,7 +130,7 @@ def _refuse_if_short(booking: Booking, needs: Mapping[int, Need], got: Mapping[i
     for counter_id, count in got.items():
         need = needs[counter_id]
         if count < need.most:
-            overdue = overdue_holds(Q(takings__bucket__counter=counter_id), booking)
+            overdue = overdue_holds(Q(stock_uses__bucket__counter=counter_id), booking)
             if overdue or count < need.least:
                 raise Lacking(Unavailable(need.refusal.replace("{left}", str(count))), overdue)
 
@@ -140,7 +140,7 @@ def _store(booking: Booking, own: Mapping[int, int], shares: Mapping[int, int]) 
         if extra := shares.get(bucket_id, 0) - own.get(bucket_id, 0):
             enough = Bucket.objects.filter(id=bucket_id, remaining__gte=extra)
             history.expect_rows(enough.update(remaining=F("remaining") - extra), 1)
-    Taking.objects.filter(booking=booking).delete()
-    Taking.objects.bulk_create(
-        Taking(booking=booking, bucket_id=bucket_id, amount=amount) for bucket_id, amount in shares.items()
+    StockUse.objects.filter(booking=booking).delete()
+    StockUse.objects.bulk_create(
+        StockUse(booking=booking, bucket_id=bucket_id, amount=amount) for bucket_id, amount in shares.items()
     )

@@ -8,7 +8,7 @@ from bookings.models.addons import (
     GiftEntry,
     GiftUse,
     Promotion,
-    Taking,
+    StockUse,
     Variant,
 )
 from bookings.models.answers import FormAnswer
@@ -59,7 +59,7 @@ __all__ = [
     "SandboxSession",
     "Scan",
     "ShowChange",
-    "Taking",
+    "StockUse",
     "Ticket",
     "Variant",
     "Volunteer",

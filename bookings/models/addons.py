@@ -34,15 +34,15 @@ class Bucket(models.Model):
         return f"Bucket {self.pk}"
 
 
-class Taking(models.Model):
+class StockUse(models.Model):
     """What a held or confirmed booking has out of a bucket."""
 
-    booking = models.ForeignKey("Booking", models.PROTECT, related_name="takings", db_index=False)
-    bucket = models.ForeignKey(Bucket, models.PROTECT, related_name="takings")
+    booking = models.ForeignKey("Booking", models.PROTECT, related_name="stock_uses", db_index=False)
+    bucket = models.ForeignKey(Bucket, models.PROTECT, related_name="uses")
     amount = models.PositiveIntegerField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["booking", "bucket"], name="one_taking_per_bucket")]
+        constraints = [models.UniqueConstraint(fields=["booking", "bucket"], name="one_use_per_bucket")]
 
     def __str__(self) -> str:
         return f"{self.amount} from bucket {self.bucket_id}"

@@ -47,7 +47,7 @@ class Booking(models.Model):
     email = models.EmailField("e-mail", blank=True)
     # For the limits per person and per network: the normalised e-mail, and a keyed hash of the IP address.
     email_key = models.CharField(max_length=300, blank=True, default="", db_default="")
-    address = models.CharField(max_length=32, blank=True, default="", db_default="")
+    ip_hash = models.CharField(max_length=32, blank=True, default="", db_default="")
 
     # Goes up when the lines change. A payment for an older revision is refunded.
     revision = models.PositiveIntegerField(default=1)
@@ -94,7 +94,7 @@ class Booking(models.Model):
         indexes = [
             models.Index(fields=["show", "buyer"], name="booking_by_buyer"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="hold_by_deadline"),
-            models.Index(fields=["show", "address"], condition=Q(status="held"), name="hold_by_address"),
+            models.Index(fields=["show", "ip_hash"], condition=Q(status="held"), name="hold_by_ip"),
             models.Index(fields=["email_key"], condition=~Q(email_key=""), name="booking_by_person"),
             models.Index(Lower("email"), condition=~Q(email=""), name="booking_by_email"),
         ]

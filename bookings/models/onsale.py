@@ -57,7 +57,7 @@ class Admission(models.Model):
     turn = models.PositiveBigIntegerField()
     buyer = models.CharField(max_length=32)
     # A keyed hash of the network address. Empty if it has no limit.
-    address = models.CharField(max_length=32, blank=True, default="", db_default="")
+    ip_hash = models.CharField(max_length=32, blank=True, default="", db_default="")
     entered_at = models.DateTimeField(null=True)
     # The first entry of someone who sat idle inside and was sent back to the door. That happens once.
     idle_entered_at = models.DateTimeField(null=True)
@@ -94,7 +94,7 @@ class PlaceRequest(models.Model):
     show = models.ForeignKey(Show, models.CASCADE, related_name="+", db_index=False)
     buyer = models.CharField(max_length=32)
     nonce = models.CharField(max_length=32)
-    address = models.CharField(max_length=32, blank=True)
+    ip_hash = models.CharField(max_length=32, blank=True)
     language = models.CharField(max_length=10)
     # The fields of `bookings.orders.choices.Asked`, and their digest.
     asked = models.JSONField()

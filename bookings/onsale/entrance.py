@@ -20,8 +20,8 @@ from bookings.onsale.slots import AHEAD, Ahead, choosing_seconds
 LONGEST_ABSENCE_SECONDS = 300
 
 _COME_TO_THE_DOOR = """
-    INSERT INTO bookings_admission (show_id, turn, buyer, address, seen_at, expires_at)
-    VALUES (%(show)s, %(turn)s, %(buyer)s, %(address)s,
+    INSERT INTO bookings_admission (show_id, turn, buyer, ip_hash, seen_at, expires_at)
+    VALUES (%(show)s, %(turn)s, %(buyer)s, %(ip_hash)s,
             statement_timestamp(), statement_timestamp() + %(slow)s)
     ON CONFLICT DO NOTHING;
 """
@@ -35,7 +35,7 @@ _LOOK_AGAIN = f"""
             waits_since = CASE WHEN expires_at > statement_timestamp() + %(grace)s THEN waits_since END
         WHERE (show_id, turn, buyer) = (%(show)s, %(turn)s, %(buyer)s) AND ended_at IS NULL
           AND entered_at IS NULL AND expires_at > statement_timestamp() - %(late)s
-        RETURNING address, idle_entered_at)
+        RETURNING ip_hash, idle_entered_at)
     SELECT ahead.*, own.idle_entered_at IS NOT NULL,
            (SELECT max(turn) FROM bookings_admission
             WHERE ahead.due = 0 AND show_id = %(show)s AND turn > %(turn)s AND entered_at IS NOT NULL)
@@ -48,8 +48,8 @@ class NumberSpent(Exception):
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where someone stands. Before the draw, and once inside, there is no turn or position."""
+class Spot:
+    """Someone's spot in the queue. Before the draw, and once inside, there is no turn or position."""
 
     status: QueueStatus
     inside: bool = False
@@ -60,34 +60,34 @@ class Standing:
     was_idle: bool = False
 
 
-def look(catalog: Catalog, number: int) -> Standing:
+def look(catalog: Catalog, number: int) -> Spot:
     """Where the number stands, with no attempt to enter and no query."""
     status = room.get_status(catalog)
     if number <= status.void:
         raise NumberSpent
     if status.phase == Phase.EARLY:
-        return Standing(status)
+        return Spot(status)
     turn = status.turn_of(number)
-    return Standing(status, turn=turn, position=status.position_of(turn))
+    return Spot(status, turn=turn, position=status.position_of(turn))
 
 
-def is_due(standing: Standing) -> bool:
-    status = standing.status
-    return 0 < standing.turn <= status.called + status.spare and status.phase != Phase.SOLD_OUT
+def is_due(spot: Spot) -> bool:
+    status = spot.status
+    return 0 < spot.turn <= status.called + status.spare and status.phase != Phase.SOLD_OUT
 
 
-def visit(catalog: Catalog, *, buyer: str, number: int, address: str = "") -> Standing:
-    """Let the buyer in if it is their turn and there is room. An empty `address` has no limit."""
-    standing, show_id = look(catalog, number), catalog.show.id
-    if not gets_past_sold_out(catalog, standing.status):
-        if not is_due(standing):
-            return standing
-        if waiting := _wait_at_the_door(show_id, standing, buyer, address):
+def visit(catalog: Catalog, *, buyer: str, number: int, ip_hash: str = "") -> Spot:
+    """Let the buyer in if it is their turn and there is room. An empty `ip_hash` has no limit."""
+    spot, show_id = look(catalog, number), catalog.show.id
+    if not gets_past_sold_out(catalog, spot.status):
+        if not is_due(spot):
+            return spot
+        if waiting := _wait_at_the_door(show_id, spot, buyer, ip_hash):
             return waiting
     last_number = max(number, numbers.last_given(show_id))
-    standing = _knock(catalog, buyer, number, last_number, get_availability(show_id), address)
-    room.remember(show_id, standing.status)
-    return standing
+    spot = _try_to_enter(catalog, buyer, number, last_number, get_availability(show_id), ip_hash)
+    room.remember(show_id, spot.status)
+    return spot
 
 
 def gets_past_sold_out(catalog: Catalog, status: QueueStatus) -> bool:
@@ -97,28 +97,28 @@ def gets_past_sold_out(catalog: Catalog, status: QueueStatus) -> bool:
     return room.has_places_by_code(catalog, get_availability(catalog.show.id))
 
 
-def _wait_at_the_door(show_id: int, standing: Standing, buyer: str, address: str) -> Standing | None:
+def _wait_at_the_door(show_id: int, spot: Spot, buyer: str, ip_hash: str) -> Spot | None:
     """Take or keep a place at the door. None for those who may get in, and only they need the queue's lock.
 
     If all who were called lined up for that lock, they would crowd out the shoppers who have to make room.
     """
-    status = standing.status
-    if standing.turn > status.called or status.phase == Phase.CLOSED:
+    status = spot.status
+    if spot.turn > status.called or status.phase == Phase.CLOSED:
         return None
-    values = _about(show_id, status, standing.turn) | {
+    values = _about(show_id, status, spot.turn) | {
         "buyer": buyer,
-        "address": address,
+        "ip_hash": ip_hash,
         "grace": timedelta(seconds=GRACE_SECONDS),
         "slow": timedelta(seconds=SLOW_SECONDS),
         "longest": timedelta(seconds=LONGEST_ABSENCE_SECONDS),
         "late": timedelta(seconds=LATE_SECONDS),
     }
-    (found,) = rows.run((_COME_TO_THE_DOOR if standing.turn > status.expired else "") + _LOOK_AGAIN, values)
+    (found,) = rows.run((_COME_TO_THE_DOOR if spot.turn > status.expired else "") + _LOOK_AGAIN, values)
     for everyone, due, set_aside, was_idle, passed_by in found:
         # The first in line who has been passed is never turned away on a status that is a second old.
         may_fit = due < status.room or (passed_by and status.phase == Phase.OPEN)
         if set_aside or not may_fit:
-            return _waiting(status, standing.turn, Ahead(everyone, due, set_aside), was_idle)
+            return _waiting(status, spot.turn, Ahead(everyone, due, set_aside), was_idle)
     return None
 
 
@@ -126,15 +126,15 @@ def _about(show_id: int, status: QueueStatus, turn: int) -> dict[str, object]:
     return {"show": show_id, "turn": turn, "lapsed": status.lapsed, "share": status.share}
 
 
-def _waiting(status: QueueStatus, turn: int, ahead: Ahead, was_idle: bool) -> Standing:
+def _waiting(status: QueueStatus, turn: int, ahead: Ahead, was_idle: bool) -> Spot:
     position = (ahead.everyone if ahead.set_aside else ahead.due) + 1
-    return Standing(status, turn=turn, position=position, set_aside=ahead.set_aside, was_idle=was_idle)
+    return Spot(status, turn=turn, position=position, set_aside=ahead.set_aside, was_idle=was_idle)
 
 
 @locks.whole_transaction
-def _knock(
-    catalog: Catalog, buyer: str, number: int, last_number: int, stock: Availability, address: str = ""
-) -> Standing:
+def _try_to_enter(
+    catalog: Catalog, buyer: str, number: int, last_number: int, stock: Availability, ip_hash: str = ""
+) -> Spot:
     show = locks.lock_show(catalog.show.id)
     queue = locks.lock_queue(show.id, wait=True)
     assert queue
@@ -142,27 +142,27 @@ def _knock(
     assert queue.moved_at
     # `show.now` was read before the wait for the queue's lock.
     show = show._replace(now=queue.moved_at)
-    standing = _at_the_door(show, queue, status, buyer, status.turn_of(number), address)
-    room.store(queue, standing.status)
-    return standing
+    spot = _at_the_door(show, queue, status, buyer, status.turn_of(number), ip_hash)
+    room.store(queue, spot.status)
+    return spot
 
 
 def _at_the_door(
-    show: LockedShow, queue: Queue, status: QueueStatus, buyer: str, turn: int, address: str
-) -> Standing:
+    show: LockedShow, queue: Queue, status: QueueStatus, buyer: str, turn: int, ip_hash: str
+) -> Spot:
     if status.phase == Phase.EARLY:
-        return Standing(status)
+        return Spot(status)
     if turn > status.called:
-        return Standing(status, turn=turn, position=status.position_of(turn))
+        return Spot(status, turn=turn, position=status.position_of(turn))
     admission = _admission(show, status, buyer, turn)
     if admission.entered_at:
-        return Standing(status, inside=True)
+        return Spot(status, inside=True)
     is_new = not admission.id
     if is_new:
-        admission.address, admission.expires_at = address, show.now
-    values = _about(show.id, status, admission.turn) | {"address": admission.address}
+        admission.ip_hash, admission.expires_at = ip_hash, show.now
+    values = _about(show.id, status, admission.turn) | {"ip_hash": admission.ip_hash}
     [[found]] = rows.run(
-        f"SELECT ahead.* FROM (SELECT %(address)s AS address) own, LATERAL ({AHEAD}) ahead", values
+        f"SELECT ahead.* FROM (SELECT %(ip_hash)s AS ip_hash) own, LATERAL ({AHEAD}) ahead", values
     )
     ahead = Ahead(*found)
     inside = ahead.due < status.room and not ahead.set_aside
@@ -184,7 +184,7 @@ def _at_the_door(
             status = replace(status, at_door=status.at_door + 1, set_aside=status.set_aside + ahead.set_aside)
         return _waiting(status, admission.turn, ahead, bool(admission.idle_entered_at))
     queue.allowance = max(0, queue.allowance - 1)
-    return Standing(replace(status, shopping=status.shopping + 1, room=status.room - 1), inside=True)
+    return Spot(replace(status, shopping=status.shopping + 1, room=status.room - 1), inside=True)
 
 
 def _note_waiting(admission: Admission, queue: Queue, now: datetime, *, is_first: bool) -> None:

@@ -12,7 +12,7 @@ from functools import lru_cache
 from django.db import connection
 
 from bookings import redis_store
-from bookings.onsale.rates import Toll
+from bookings.onsale.rates import RateCheck
 from bookings.redis_store import NoRedis
 
 # Blocks grow while they run out within a second, up to this. It bounds the gap.
@@ -22,7 +22,7 @@ SHUFFLE_ROUNDS = 96
 FETCH_MS = 500
 FETCH_WAIT_SECONDS = 0.003
 
-_FREE = Toll({})
+_UNLIMITED = RateCheck({})
 
 # A block belongs to one run of one server. A copy restored from disk, or a replica, would repeat numbers.
 _BLOCK = """
@@ -64,17 +64,17 @@ def _keys(show_id: int) -> list[str]:
     return [f"numbers:{show_id}", f"numbers:{show_id}:fetching"]
 
 
-def next_number(show_id: int, toll: Toll = _FREE) -> int:
-    """The toll is paid first, so those whom it refuses leave no gap."""
+def next_number(show_id: int, rate_check: RateCheck = _UNLIMITED) -> int:
+    """The rate is checked first, so those whom it refuses leave no gap."""
     with suppress(NoRedis):
-        while (answer := toll.pay_and_run(_NEXT, _keys(show_id))) in (None, 0):
-            toll = _FREE
+        while (answer := rate_check.spend_and_run(_NEXT, _keys(show_id))) in (None, 0):
+            rate_check = _UNLIMITED
             if answer is None:
                 time.sleep(FETCH_WAIT_SECONDS)
             else:
                 last_given(show_id)
         return answer if answer > 0 else _from_new_block(show_id, size=-answer)
-    toll.pay()
+    rate_check.spend()
     return _reserve(show_id, 1)
 
 

@@ -24,7 +24,7 @@ from bookings.inventory.availability import own_hold, read_free
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.stock import Lacking
-from bookings.models import Booking, Code, Line, Place, PlaceRequest, Taking
+from bookings.models import Booking, Code, Line, Place, PlaceRequest, StockUse
 from bookings.orders import admissions, limits, prices, seats, waitlist
 from bookings.orders.choices import Asked, Choice, choose_standing
 from bookings.orders.holds import earlier_answer, hold_locked
@@ -48,7 +48,7 @@ def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
         "show": catalog.show.id,
         "buyer": buyer.id,
         "nonce": buyer.nonce,
-        "address": buyer.address,
+        "ip_hash": buyer.ip_hash,
         "language": buyer.language,
         "asked": asked.to_json(),
         "choice": asked.digest,
@@ -59,9 +59,9 @@ def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
         cursor.execute(
             f"""{locks.intake_statement(exclusive=False)};
             INSERT INTO bookings_placerequest AS old
-                (show_id, buyer, nonce, address, language, asked, choice, code_id,
+                (show_id, buyer, nonce, ip_hash, language, asked, choice, code_id,
                  status, answer, groups, follows)
-            VALUES (%(show)s, %(buyer)s, %(nonce)s, %(address)s, %(language)s,
+            VALUES (%(show)s, %(buyer)s, %(nonce)s, %(ip_hash)s, %(language)s,
                     %(asked)s, %(choice)s, %(code)s, 'waiting', '', 0,
                     (SELECT coalesce(max(id + 0), 0) FROM bookings_placerequest
                      WHERE show_id = %(show)s AND buyer = %(buyer)s AND status = 'waiting'
@@ -157,7 +157,7 @@ def _lock_codes(show: LockedShow, requests: list[PlaceRequest]) -> dict[int, Cod
     if counter_ids := [code.counter_id for code in codes.values() if code.counter_id]:
         changing = Q(expires_at__lte=Now()) | Q(buyer__in={each.buyer for each in requests})
         holds = Booking.objects.filter(changing, show_id=show.id, status=Booking.Status.HELD)
-        counter_ids += Taking.objects.filter(booking__in=holds).values_list("bucket__counter", flat=True)
+        counter_ids += StockUse.objects.filter(booking__in=holds).values_list("bucket__counter", flat=True)
         locks.lock_buckets(Q(counter__in=counter_ids))
     return codes
 
@@ -175,9 +175,9 @@ class _Batch:
         self.returning = set(bookings.filter(buyer__in=buyers).values_list("buyer", flat=True))
         self.admitted = admissions.admitted(show.id, buyers) if show.queue_capacity else buyers
         held = bookings.filter(
-            status=Booking.Status.HELD, address__in={each.address for each in requests} - {""}
+            status=Booking.Status.HELD, ip_hash__in={each.ip_hash for each in requests} - {""}
         )
-        self.holds_at = Counter(dict(held.values_list("address").annotate(Count("id"))))
+        self.holds_at = Counter(dict(held.values_list("ip_hash").annotate(Count("id"))))
         self._take_stock()
 
     def _take_stock(self) -> None:
@@ -188,7 +188,7 @@ class _Batch:
 
     def serve(self, request: PlaceRequest) -> None:
         code = self.codes.get(request.code_id or 0)
-        buyer = Buyer(request.buyer, request.nonce, request.language, request.address, code)
+        buyer = Buyer(request.buyer, request.nonce, request.language, request.ip_hash, code)
         asked = Asked.from_json(request.asked)
         if code or buyer.id in self.returning:
             request.booking = self._serve_alone(buyer, asked)
@@ -201,7 +201,7 @@ class _Batch:
             raise admissions.NotAdmitted
         sale.require_open(self.catalog, self.show, self.show.now)
         limits.require_room_for(self.show, had=0, wanted=asked.size)
-        limits.require_room_at_address(self.catalog.show.max_holds_per_address, self.holds_at[buyer.address])
+        limits.require_room_at_ip(self.catalog.show.max_holds_per_address, self.holds_at[buyer.ip_hash])
         choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
         self.pending.append((request, buyer, choice, prices.price_lines(self.catalog, choice.wanted)))
         self._count_new_hold(buyer, choice)
@@ -209,7 +209,7 @@ class _Batch:
     def _count_new_hold(self, buyer: Buyer, choice: Choice) -> None:
         self.free_seats.difference_update(item.place_id for item in choice.wanted)
         self.left.subtract(item.zone_id for item in choice.wanted)
-        self.holds_at[buyer.address] += bool(buyer.address)
+        self.holds_at[buyer.ip_hash] += bool(buyer.ip_hash)
         self.returning.add(buyer.id)
 
     def _serve_alone(self, buyer: Buyer, asked: Asked) -> Booking:
@@ -223,7 +223,7 @@ class _Batch:
         catalog = self.catalog.with_code(buyer.code)
         own_standing = Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count()
         choice = self._choose(catalog, asked, own, own_standing)
-        show = self.show._replace(buyer_has_bookings=True, holds_at_address=self.holds_at[buyer.address])
+        show = self.show._replace(buyer_has_bookings=True, holds_at_ip=self.holds_at[buyer.ip_hash])
         try:
             with transaction.atomic():
                 booking = hold_locked(catalog, show, buyer, choice, wait=False)
@@ -232,7 +232,7 @@ class _Batch:
                 raise
             raise lack.refusal from None
         if buyer.id in self.returning:
-            self.holds_at[buyer.address] += bool(buyer.address and not held)
+            self.holds_at[buyer.ip_hash] += bool(buyer.ip_hash and not held)
             self._take_stock()
         else:
             self._count_new_hold(buyer, choice)

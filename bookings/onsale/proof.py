@@ -56,6 +56,6 @@ def redeem(*, show_id: int, solution: str) -> None:
     # By the signed nonce, since one solution can be spelt in many ways.
     nonce = altcha.Payload.from_base64(solution).challenge.parameters.nonce
     try:
-        rates.Toll({f"proof:{nonce}": _ONCE}).pay()
+        rates.RateCheck({f"proof:{nonce}": _ONCE}).spend()
     except TooMany:
         raise NotProved from None

@@ -70,7 +70,7 @@ _TAKE = """
 """
 
 
-class Toll:
+class RateCheck:
     """A token from each of some buckets, in order. Paying raises TooMany if one is empty."""
 
     def __init__(self, rates: dict[str, Rate]) -> None:
@@ -78,17 +78,17 @@ class Toll:
         # In milliseconds: the time that one token takes to come back, and how far ahead "full" may lie.
         self._steps = [(step := 60_000 / rate.per_minute, step * (rate.burst - 1)) for rate in rates.values()]
 
-    def pay(self) -> None:
+    def spend(self) -> None:
         if not self._keys:
             return
         try:
-            self.pay_and_run("", [])
+            self.spend_and_run("", [])
         except redis_store.NoRedis:
             if (passed := self._take_in_database()) < len(self._keys):
                 raise self._refusal(passed) from None
 
-    def pay_and_run(self, script: str, keys: Sequence[str]) -> Any:
-        """Pay in Redis, and in the same round trip run a script that takes no arguments and gives no list."""
+    def spend_and_run(self, script: str, keys: Sequence[str]) -> Any:
+        """Spend in Redis, and in the same round trip run a script with no arguments that gives no list."""
         steps = (each for pair in self._steps for each in pair)
         answer = redis_store.run(_SCRIPT + script, [*self._keys, *keys], *steps)
         if isinstance(answer, list):
@@ -116,21 +116,21 @@ def _statement(count: int) -> str:
     return f"WITH {buckets} SELECT {total}"
 
 
-def toll(limit: Limit, *, buyer: str, address: str) -> Toll:
+def check_for(limit: Limit, *, buyer: str, ip_hash: str) -> RateCheck:
     wide, factor = limit.per_address, settings.ADDRESS_LIMIT_FACTOR
     rates = {f"buyer:{buyer}": limit.per_buyer} if buyer else {}
-    if address:
-        rates[f"address:{address}"] = Rate(math.ceil(wide.burst * factor), wide.per_minute * factor)
-    return Toll({f"rate:{limit.name}:{key}": rate for key, rate in rates.items()})
+    if ip_hash:
+        rates[f"ip_hash:{ip_hash}"] = Rate(math.ceil(wide.burst * factor), wide.per_minute * factor)
+    return RateCheck({f"rate:{limit.name}:{key}": rate for key, rate in rates.items()})
 
 
-def spend(limit: Limit, *, buyer: str, address: str) -> None:
+def spend(limit: Limit, *, buyer: str, ip_hash: str) -> None:
     """Take a token from the buyer's bucket and the address's, or raise TooMany."""
-    toll(limit, buyer=buyer, address=address).pay()
+    check_for(limit, buyer=buyer, ip_hash=ip_hash).spend()
 
 
 def forget_full_buckets() -> int:
-    """A full bucket is the same as none. Rows in use are passed over, so this cannot deadlock with a toll."""
+    """A full bucket is the same as none. Rows in use are passed over, so this cannot deadlock."""
     with connection.cursor() as cursor:
         cursor.execute(
             """DELETE FROM bookings_ratebucket WHERE key IN (

@@ -71,10 +71,10 @@ def _through(
     # Without Redis the rate limit is a statement, which those whom the gate turns away are spared.
     limit_first = redis_store.is_up()
     if limit_first:
-        rates.spend(rates.HOLD, buyer=buyer.id, address=buyer.address)
+        rates.spend(rates.HOLD, buyer=buyer.id, ip_hash=buyer.ip_hash)
     with nullcontext() if returning else guard:
         if not limit_first:
-            rates.spend(rates.HOLD, buyer=buyer.id, address=buyer.address)
+            rates.spend(rates.HOLD, buyer=buyer.id, ip_hash=buyer.ip_hash)
         return claim()
 
 

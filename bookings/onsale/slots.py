@@ -28,7 +28,7 @@ MOST_SKIPPED = 1000
 _OPEN = "a.show_id = %(show)s AND a.ended_at IS NULL"
 _AT_DOOR = "a.entered_at IS NULL AND a.expires_at > statement_timestamp()"
 # Of an address's people who are `waiting`, those who fit into its share beside the ones `inside`.
-_WITHIN_SHARE = "CASE address WHEN '' THEN waiting ELSE least(waiting, greatest(0, %(share)s - inside)) END"
+_WITHIN_SHARE = "CASE ip_hash WHEN '' THEN waiting ELSE least(waiting, greatest(0, %(share)s - inside)) END"
 
 
 def choosing_seconds(hold_seconds: int) -> int:
@@ -66,10 +66,10 @@ AHEAD = f"""
         WHERE show_id = %(show)s AND turn > %(lapsed)s AND turn < %(turn)s)
     SELECT (coalesce(sum(waiting), 0) + (SELECT unanswered FROM calls))::integer,
            (coalesce(sum({_WITHIN_SHARE}), 0) + (SELECT unanswered FROM calls))::integer,
-           coalesce(bool_or(address = own.address AND address <> '' AND inside + waiting >= %(share)s), false)
-    FROM (SELECT a.address, count(a.entered_at) AS inside,
+           coalesce(bool_or(ip_hash = own.ip_hash AND ip_hash <> '' AND inside + waiting >= %(share)s), false)
+    FROM (SELECT a.ip_hash, count(a.entered_at) AS inside,
                  count(*) FILTER (WHERE {_AT_DOOR} AND a.turn < %(turn)s) AS waiting
-          FROM bookings_admission a WHERE {_OPEN} GROUP BY a.address) addresses
+          FROM bookings_admission a WHERE {_OPEN} GROUP BY a.ip_hash) addresses
 """
 
 
@@ -121,9 +121,9 @@ _COUNT = f"""
                AND entered_at > %(ran_out)s AND NOT {HOLDING}),
            coalesce(sum(waiting), 0)::integer, coalesce(sum(waiting - {_WITHIN_SHARE}), 0)::integer,
            coalesce(sum(least(away, {_WITHIN_SHARE})), 0)::integer
-    FROM (SELECT a.address, count(a.entered_at) AS inside, count(*) FILTER (WHERE {_AT_DOOR}) AS waiting,
+    FROM (SELECT a.ip_hash, count(a.entered_at) AS inside, count(*) FILTER (WHERE {_AT_DOOR}) AS waiting,
                  count(*) FILTER (WHERE {_AT_DOOR} AND a.seen_at < %(grace_began)s) AS away
-          FROM bookings_admission a WHERE {_OPEN} GROUP BY a.address) addresses;
+          FROM bookings_admission a WHERE {_OPEN} GROUP BY a.ip_hash) addresses;
     SELECT count(*) FILTER (WHERE turn <= %(old)s),
            count(*) FILTER (WHERE turn > %(old)s AND turn <= %(past_grace)s),
            count(*) FILTER (WHERE turn > %(past_grace)s),

@@ -16,7 +16,7 @@ from bookings.db.locks import Person
 from bookings.errors import Refused, Unavailable
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.stock import Need
-from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, Taking, Ticket
+from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, StockUse, Ticket
 from bookings.orders import codes
 from venues.money import included_tax_minor
 
@@ -30,7 +30,7 @@ def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard
     counter_id = booking.code and booking.code.counter_id
     if counter_id:
         needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
-    got = stock.set_takings(booking, needs)
+    got = stock.set_uses(booking, needs)
     _discount(booking, lines, candidates[: got.get(counter_id, 0)] if counter_id else candidates)
 
     total = sum(line.price_minor for line in lines) + sum(extra.price_minor for extra in extras)
@@ -135,14 +135,14 @@ def _overdue_with(card_id: int, booking: Booking) -> list[tuple[int, int]]:
 def take_again(booking: Booking) -> None:
     """For a late payment: exactly what the hold had, or Lacking."""
     if booking.has_addons:
-        stock.set_takings(booking, _needs_of(booking, booking.lines.all()))
+        stock.set_uses(booking, _needs_of(booking, booking.lines.all()))
         gift_cards.set_reserved(booking, dict(booking.gift_uses.values_list("card_id", "amount_minor")))
 
 
 def lock_for_both(*, ending: Booking, taking: Booking) -> None:
     """Before one booking gives back and another takes again, which apart would lock out of order."""
     if ending.has_addons and taking.has_addons:
-        held = Taking.objects.filter(booking=ending).values("bucket")
+        held = StockUse.objects.filter(booking=ending).values("bucket")
         locks.lock_buckets(Q(id__in=held) | Q(counter__in=list(_needs_of(taking, []))))
         locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=[ending, taking])})
 

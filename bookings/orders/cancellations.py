@@ -35,33 +35,33 @@ def cancel_show(*, show_id: int) -> None:
     if running.update(status=Show.Status.CANCELLED, version=F("version") + 1):
         # Those with tickets are told as each booking is wound up, when its refund is known.
         queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
-    nudge("wind_up_shows")
+    nudge("refund_cancelled_shows")
 
 
-def bookings_to_wind_up() -> QuerySet[Booking]:
+def bookings_left() -> QuerySet[Booking]:
     live = [Booking.Status.HELD, Booking.Status.CONFIRMED]
     return Booking.objects.filter(show__status=Show.Status.CANCELLED, status__in=live)
 
 
-def wind_up_shows() -> int:
+def refund_cancelled_shows() -> int:
     """Refund and tell everyone booked for a cancelled show, one transaction each."""
     done = last_id = 0
     stop_at = time.monotonic() + SWEEP_SECONDS
-    while batch := list(bookings_to_wind_up().filter(id__gt=last_id).order_by("id")[:BATCH]):
+    while batch := list(bookings_left().filter(id__gt=last_id).order_by("id")[:BATCH]):
         for booking in batch:
             try:
-                done += _wind_up(booking)
+                done += _cancel_with_show(booking)
             except Exception:
                 logger.exception("Booking %s of a cancelled show is left for the next sweep", booking)
         last_id = batch[-1].id
         if time.monotonic() > stop_at:
-            nudge("wind_up_shows")
+            nudge("refund_cancelled_shows")
             break
     return done
 
 
 @locks.whole_transaction
-def _wind_up(booking: Booking) -> bool:
+def _cancel_with_show(booking: Booking) -> bool:
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.HELD:
         end_hold(booking, Booking.Status.RELEASED, HOLD_RELEASED)

@@ -15,7 +15,7 @@ from bookings.db import locks
 from bookings.db.locks import Person
 from bookings.errors import Invalid, Refused, Unavailable
 from bookings.inventory.stock import make_counters
-from bookings.models import Booking, Code, Counter, Promotion, Taking, Ticket
+from bookings.models import Booking, Code, Counter, Promotion, StockUse, Ticket
 from bookings.models.base import READABLE, plain_code
 from bookings.orders import limits
 from venues.models import Show
@@ -71,7 +71,9 @@ def _require_cover(code: Code, person: Person, own: Q) -> int | None:
 def _uses_left(counter_id: int, own: Q) -> int:
     """The uses that overdue holds have are free, though no sweep has returned them yet."""
     staying = ~Q(own | Q(booking__expires_at__lte=Now()), booking__status=Booking.Status.HELD)
-    taken = Taking.objects.filter(staying, bucket__counter=counter_id).aggregate(sum=Sum("amount", default=0))
+    taken = StockUse.objects.filter(staying, bucket__counter=counter_id).aggregate(
+        sum=Sum("amount", default=0)
+    )
     return max(0, Counter.objects.get(id=counter_id).total - taken["sum"])
 
 

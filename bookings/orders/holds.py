@@ -106,8 +106,8 @@ def _in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
 @locks.whole_transaction
 def _hold(catalog: Catalog, buyer: Buyer, choice: Choice, wait: bool) -> Booking:
     # The buyer's lock makes the copies of a double click take turns.
-    address = buyer.address if catalog.show.max_holds_per_address else ""
-    show = locks.lock_show(catalog.show.id, buyer=buyer.id, address=address)
+    ip_hash = buyer.ip_hash if catalog.show.max_holds_per_address else ""
+    show = locks.lock_show(catalog.show.id, buyer=buyer.id, ip_hash=ip_hash)
     return hold_locked(catalog, show, buyer, choice, wait=wait)
 
 
@@ -134,7 +134,7 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
     if is_public:
         limits.require_within_limit(show, Person(buyer.id), len(choice.wanted))
     if not current:
-        limits.require_room_at_address(catalog.show.max_holds_per_address, show.holds_at_address)
+        limits.require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
     lines = prices.price_lines(catalog, _with_types_kept(catalog, choice, old_lines), existing=old_lines)

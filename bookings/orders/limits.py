@@ -75,7 +75,7 @@ def bookings_of(person: Person) -> QuerySet[Booking]:
     return Booking.objects.filter(same)
 
 
-def require_room_at_address(limit: int | None, holds: int) -> None:
+def require_room_at_ip(limit: int | None, holds: int) -> None:
     if limit is not None and holds >= limit:
         message = _("Too many tickets are being held from your network. Please try again in a few minutes.")
         raise TooMany(ADDRESS_RETRY_SECONDS, message)

@@ -22,7 +22,7 @@ class Buyer:
     nonce: str
     language: str = "en"
     # A keyed hash of the network address.
-    address: str = ""
+    ip_hash: str = ""
     # One that `codes.find_code` has accepted for the show.
     code: Code | None = None
     channel: str = Booking.Channel.WEB
@@ -51,7 +51,7 @@ def open_bookings(
             channel=buyer.channel,
             staff_id=buyer.staff_id,
             buyer=buyer.id,
-            address=buyer.address,
+            ip_hash=buyer.ip_hash,
             language=buyer.language,
             choice=choice.digest,
             nonces=[buyer.nonce],

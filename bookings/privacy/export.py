@@ -73,7 +73,7 @@ def _booking(booking: Booking) -> dict[str, Any]:
         "show": _show(booking.show),
         "total": format_money(booking.total_minor, booking.currency),
         # The browser's id is left out, as it opens that browser's hold.
-        "network_address_hash": booking.address,
+        "network_address_hash": booking.ip_hash,
         "tickets": [
             _ticket(ticket) | {"price": format_money(ticket.line.price_minor, booking.currency)}
             for ticket in with_places(booking.tickets.all())

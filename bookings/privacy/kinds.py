@@ -114,7 +114,7 @@ def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
 
 def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:
     # Not empty: they would all be one buyer, and the same as that of every erased booking.
-    admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())), address="")
+    admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())), ip_hash="")
 
 
 def _exchanged_for(bookings: Rows) -> list[int]:
@@ -148,7 +148,7 @@ _FAMILY = Func(
 BOOKINGS = Kind(
     Booking,
     "booking",
-    ("name", "email", "email_key", "buyer", "address"),
+    ("name", "email", "email_key", "buyer", "ip_hash"),
     _wipe_bookings,
     show="show",
     booking="id",
@@ -199,7 +199,7 @@ WAITLIST = Kind(WaitlistEntry, "waitlist place", ("email", "email_key", "buyer")
 ADMISSIONS = Kind(
     Admission,
     "queue turn",
-    ("buyer", "address"),
+    ("buyer", "ip_hash"),
     _wipe_admissions,
     show="show",
     waits={
@@ -212,8 +212,8 @@ ADMISSIONS = Kind(
 REQUESTS = Kind(
     PlaceRequest,
     "seat request",
-    ("buyer", "address"),
-    lambda requests, wiping: requests.update(buyer="", address=""),
+    ("buyer", "ip_hash"),
+    lambda requests, wiping: requests.update(buyer="", ip_hash=""),
     show="show",
     waits={"it is answered": Q(status=PlaceRequest.Status.WAITING)},
 )

@@ -29,7 +29,7 @@ from bookings.tickets import refund_trail
 from bookings.tickets.transfers import last_mail_to_holder
 from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
 from bookings.views import drafts, staff_links
-from bookings.views.buyers import address_of, new_random, whole_number
+from bookings.views.buyers import ip_hash_of, new_random, whole_number
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, changes_in
 from bookings.views.oversold import after_the_sale, promises_for
@@ -293,7 +293,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
         if staff_links.is_staff_link(found):
             raise Refused(_("Staff take payment at the till."))
-        rates.spend(rates.PAY, buyer=found.reference, address=address_of(request))
+        rates.spend(rates.PAY, buyer=found.reference, ip_hash=ip_hash_of(request))
         details = form.cleaned_data | {"language": get_language()}
         response = SeeOther(start_payment(booking=found, revision=amended.revision, **details))
     except Refused as refusal:
@@ -308,7 +308,7 @@ def amend_as_asked(
 ) -> amendments.Amended:
     changes = changes or changes_in(request.POST)
     if changes.typed:
-        rates.spend(rates.CODE, buyer=found.buyer or found.reference, address=address_of(request))
+        rates.spend(rates.CODE, buyer=found.buyer or found.reference, ip_hash=ip_hash_of(request))
     revision = revision_in(request) if "revision" in request.POST else None
     seen = amendments.Seen(revision, request.POST.get("page", ""), request.POST.get("prices", ""))
     return amendments.amend(booking=found, changes=changes, seen=seen)

@@ -59,7 +59,7 @@ def posting_buyer(request: HttpRequest, code: Code | None = None) -> Buyer:
         raise Invalid(cookies_needed())
     if not _RANDOM.fullmatch(nonce := request.POST.get("nonce", "")):
         raise Invalid(_("The form was incomplete. Please try again from this page."))
-    return Buyer(known_as, nonce, get_language(), address_of(request), code)
+    return Buyer(known_as, nonce, get_language(), ip_hash_of(request), code)
 
 
 def whole_number(text: str, problem: str) -> int:
@@ -69,7 +69,7 @@ def whole_number(text: str, problem: str) -> int:
     return int(text)
 
 
-def address_of(request: HttpRequest) -> str:
+def ip_hash_of(request: HttpRequest) -> str:
     if not (client := _client(request)):
         return ""
     # One IPv6 customer has a whole /64.

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_http_methods
 from bookings.errors import Invalid, Refused
 from bookings.onsale import rates
 from bookings.tickets.lost import ONE_MAIL_PER, ask_for_links
-from bookings.views.buyers import address_of, buyer_id, recognise
+from bookings.views.buyers import buyer_id, ip_hash_of, recognise
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
 
@@ -29,7 +29,7 @@ def _answer(request: HttpRequest) -> HttpResponse:
     try:
         if not form.is_valid():
             raise Invalid(form.problems)
-        rates.spend(rates.FIND, buyer=buyer_id(request), address=address_of(request))
+        rates.spend(rates.FIND, buyer=buyer_id(request), ip_hash=ip_hash_of(request))
     except Refused as refusal:
         return form_page(request, "find.html", {"details": request.POST}, refusal=refusal)
     ask_for_links(email=form.cleaned_data["email"], language=get_language())

@@ -21,12 +21,12 @@ from bookings.errors import Busy, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.onsale import entrance, numbers, proof, rates, room
-from bookings.onsale.entrance import NumberSpent, Standing
+from bookings.onsale.entrance import NumberSpent, Spot
 from bookings.onsale.room import Phase, QueueStatus
 from bookings.orders import waitlist
 from bookings.templatetags.shop import grouped, minutes_and_seconds
 from bookings.views import buyers, presale, previews, problems, turns
-from bookings.views.buyers import address_of
+from bookings.views.buyers import ip_hash_of
 from bookings.views.pages import FOR_A_SECOND, SeeOther, form_page, make_shell, shell_page
 from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
@@ -86,11 +86,11 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
     if status.phase == Phase.SOLD_OUT:
         catalog = catalog.with_code(presale.remembered_code(request, catalog))
         if not entrance.gets_past_sold_out(catalog, status):
-            return _waiting_page(request, catalog.without_code, Standing(status), 0)
-    address = turns.limited_address(request)
+            return _waiting_page(request, catalog.without_code, Spot(status), 0)
+    ip_hash = turns.limited_ip_hash(request)
     if held:
         try:
-            standing = entrance.visit(catalog, buyer=buyer, number=held.number, address=address)
+            spot = entrance.visit(catalog, buyer=buyer, number=held.number, ip_hash=ip_hash)
         except NumberSpent:
             held = None
     if not held:
@@ -98,8 +98,8 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
             return _page(request, show, {"challenge": proof.new_challenge(show_id=show.id)})
         held = Pass(_take_number(request, show, buyer if known else ""))
         try:
-            standing = (
-                entrance.visit(catalog, buyer=buyer, number=held.number, address=address)
+            spot = (
+                entrance.visit(catalog, buyer=buyer, number=held.number, ip_hash=ip_hash)
                 if known
                 else entrance.look(catalog, held.number)
             )
@@ -107,37 +107,37 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
             # The queue was started afresh at this very moment.
             raise Busy from None
 
-    held = Pass(held.number, standing.inside, max(held.first_position, standing.position))
-    if standing.inside:
+    held = Pass(held.number, spot.inside, max(held.first_position, spot.position))
+    if spot.inside:
         response: HttpResponse = SeeOther(show.get_absolute_url())
-    elif not known and entrance.is_due(standing):
+    elif not known and entrance.is_due(spot):
         # A slot goes only to a browser that has shown that it keeps cookies. Link previews do not.
         response = SeeOther(f"{request.path}?cookies")
     else:
         rejoined = bool(kept and kept.number != held.number)
-        if entrance.gets_past_sold_out(catalog, standing.status):
-            standing = replace(standing, status=replace(standing.status, phase=Phase.OPEN))
-        response = _waiting_page(request, catalog, standing, held.first_position, rejoined=rejoined)
+        if entrance.gets_past_sold_out(catalog, spot.status):
+            spot = replace(spot, status=replace(spot.status, phase=Phase.OPEN))
+        response = _waiting_page(request, catalog, spot, held.first_position, rejoined=rejoined)
     if held != kept:
         turns.give_pass(response, show, buyer, held)
     return response
 
 
 def _take_number(request: HttpRequest, show: Show, buyer: str) -> int:
-    toll = rates.toll(rates.JOIN, buyer=buyer, address=address_of(request))
+    rate_check = rates.check_for(rates.JOIN, buyer=buyer, ip_hash=ip_hash_of(request))
     if not show.queue_proof_of_work:
-        return numbers.next_number(show.id, toll)
-    toll.pay()
+        return numbers.next_number(show.id, rate_check)
+    rate_check.spend()
     proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
     return numbers.next_number(show.id)
 
 
 def _waiting_page(
-    request: HttpRequest, catalog: Catalog, standing: Standing, first_position: int, *, rejoined: bool = False
+    request: HttpRequest, catalog: Catalog, spot: Spot, first_position: int, *, rejoined: bool = False
 ) -> HttpResponse:
-    show, status = catalog.show, standing.status
-    wait = standing.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
-    refresh = _pause(standing, show) * random.uniform(1 - JITTER, 1 + JITTER)
+    show, status = catalog.show, spot.status
+    wait = spot.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
+    refresh = _pause(spot, show) * random.uniform(1 - JITTER, 1 + JITTER)
     opens_in, reload, has_code = 0, refresh, False
     if status.phase == Phase.EARLY and show.sale_opens_at:
         opens_in = max(0, math.ceil((show.sale_opens_at - timezone.now()).total_seconds()))
@@ -146,13 +146,11 @@ def _waiting_page(
         code = presale.remembered_code(request, catalog)
         has_code = bool(code and not code.promotion.opens_early)
     values = {
-        "position": standing.position,
-        "figure": minutes_and_seconds(opens_in)
-        if status.phase == Phase.EARLY
-        else grouped(standing.position),
-        "turn": standing.turn,
+        "position": spot.position,
+        "figure": minutes_and_seconds(opens_in) if status.phase == Phase.EARLY else grouped(spot.position),
+        "turn": spot.turn,
         "first_position": first_position,
-        "passed": first_position - standing.position,
+        "passed": first_position - spot.position,
         "minutes": math.ceil(wait / 60) if wait else "",
         "opens_in": opens_in,
         "refresh": math.ceil(refresh),
@@ -161,13 +159,13 @@ def _waiting_page(
     nothing_for_most = status.phase in (Phase.ALL_HELD, Phase.SOLD_OUT) or status.left.only_access
     look = _Look(
         phase=status.phase,
-        has_position=bool(standing.position),
+        has_position=bool(spot.position),
         has_estimate=bool(wait),
-        is_unlikely=0 < status.left.ordinary < standing.position,
+        is_unlikely=0 < status.left.ordinary < spot.position,
         only_access=status.left.only_access,
         waitlist_url=waitlist.join_url(catalog, get_availability(show.id)) if nothing_for_most else "",
-        set_aside=standing.set_aside,
-        was_idle=standing.was_idle,
+        set_aside=spot.set_aside,
+        was_idle=spot.was_idle,
         has_code=has_code,
         rejoined=rejoined,
     )
@@ -227,11 +225,11 @@ def pauses(status: QueueStatus, show: Show) -> list[tuple[int, int]]:
     return steps
 
 
-def _pause(standing: Standing, show: Show) -> int:
-    if 0 < standing.turn <= standing.status.called and not standing.set_aside:
+def _pause(spot: Spot, show: Show) -> int:
+    if 0 < spot.turn <= spot.status.called and not spot.set_aside:
         return SOONEST
-    pause = max(seconds for start, seconds in pauses(standing.status, show) if standing.position >= start)
-    return min(pause, USUAL) if standing.set_aside else pause
+    pause = max(seconds for start, seconds in pauses(spot.status, show) if spot.position >= start)
+    return min(pause, USUAL) if spot.set_aside else pause
 
 
 @require_safe

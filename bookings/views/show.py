@@ -33,7 +33,7 @@ from bookings.views import (
     turns,
 )
 from bookings.views.attempts import Attempt
-from bookings.views.buyers import address_of
+from bookings.views.buyers import ip_hash_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, page, shell_page
 from bookings.views.presale import Verdict
@@ -90,7 +90,7 @@ def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> H
 def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
     buyer = buyers.buyer_id(request)
     try:
-        rates.spend(rates.CODE, buyer=buyer, address=address_of(request))
+        rates.spend(rates.CODE, buyer=buyer, ip_hash=ip_hash_of(request))
         typed = request.GET.get("code", "")
         if gift_cards.find_card(typed):
             raise Refused(_("That is a gift card. Choose your places, and enter it on the next page."))

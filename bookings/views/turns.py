@@ -11,7 +11,7 @@ from bookings.onsale import room, slots
 from bookings.orders import admissions
 from bookings.templatetags.shop import minutes_and_seconds
 from bookings.views import buyers
-from bookings.views.buyers import address_of, comes_from_this_machine
+from bookings.views.buyers import comes_from_this_machine, ip_hash_of
 from venues.models import Show
 
 _ASKED = "ticketing.seconds_left"
@@ -78,9 +78,9 @@ def blanks(request: HttpRequest, catalog: Catalog) -> dict[str, object]:
     }
 
 
-def limited_address(request: HttpRequest) -> str:
+def limited_ip_hash(request: HttpRequest) -> str:
     """The address whose share of the slots applies.
 
     The machine's own has none: it is the demo, or a proxy that stands for every buyer.
     """
-    return "" if comes_from_this_machine(request) else address_of(request)
+    return "" if comes_from_this_machine(request) else ip_hash_of(request)

@@ -16,7 +16,7 @@ from bookings.models import Mail, WaitlistEntry
 from bookings.onsale import rates
 from bookings.orders import waitlist
 from bookings.views import buyers, flashes
-from bookings.views.buyers import address_of
+from bookings.views.buyers import ip_hash_of
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.show import catalog_or_404
@@ -35,7 +35,7 @@ def join(request: HttpRequest, slug: str) -> HttpResponse:
             buyer, form, wish = buyers.posting_buyer(request), AddressForm(request.POST), _wish(request)
             if not form.is_valid():
                 raise Invalid(form.problems)
-            rates.spend(rates.WAITLIST, buyer=buyer.id, address=buyer.address)
+            rates.spend(rates.WAITLIST, buyer=buyer.id, ip_hash=buyer.ip_hash)
             entry = waitlist.join(catalog=catalog, buyer=buyer, email=form.cleaned_data["email"], **wish)
             return SeeOther(entry.get_absolute_url() if entry else f"{request.path}?joined")
         except Refused as refused:
@@ -85,7 +85,7 @@ def entry(request: HttpRequest, token: str) -> HttpResponse:
     if request.method == "POST" and not found.booking:
         try:
             if "size" in request.POST:
-                rates.spend(rates.WAITLIST, buyer=f"party-{found.id}", address=address_of(request))
+                rates.spend(rates.WAITLIST, buyer=f"party-{found.id}", ip_hash=ip_hash_of(request))
                 waitlist.change(entry=found, **_wish(request))
             else:
                 waitlist.leave(entry=found)

@@ -100,7 +100,7 @@ CORRUPTIONS = {
     ],
     "count_does_not_add_up": [
         update("bucket", "remaining = remaining + 1", "true"),
-        "DELETE FROM bookings_taking WHERE booking_id = {laden}",
+        "DELETE FROM bookings_stockuse WHERE booking_id = {laden}",
     ],
     "takings_differ_from_lines": [
         update("line", "code_id = NULL", "booking_id = {laden}"),

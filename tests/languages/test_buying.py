@@ -6,7 +6,7 @@ from django.utils import translation
 from bookings.inventory.releases import release
 from bookings.models import Booking
 from bookings.orders.box_office import staff_buyer
-from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.waitlist import make_offers
 from tests.helpers import hold_seats, hold_standing, make_show
 from tests.languages.test_choosing import speaking
@@ -61,7 +61,7 @@ def test_a_booking_keeps_the_language_that_it_was_paid_in_whoever_acts_on_it(pos
     post.deliver()
     with translation.override("fr"):
         cancel_show(show_id=show.id)
-        wind_up_shows()
+        refund_cancelled_shows()
         (letter,) = post.deliver()
     assert plain(letter["Subject"]).startswith("Función cancelada: ")
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bookings.models import Announcement, Booking, Mail, Refund
-from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from bookings.orders.show_changes import announce_move
 from bookings.outbox import queue_mail
@@ -122,7 +122,7 @@ def test_a_cancelled_show_tells_the_buyer_of_the_money_and_cancels_both_calendar
         address: event(files_of(each)["calendar.ics"]) for address, each in by_address(post.received).items()
     }
     cancel_show(show_id=shared.show_id)
-    wind_up_shows()
+    refund_cancelled_shows()
     letters = by_address(post.deliver())
     assert "We are refunding €50.00" in text_of(letters["ann@example.com"])
     assert "€" not in text_of(letters["bob@example.com"])

@@ -8,8 +8,8 @@ from bookings.orders.choices import Asked
 from tests.helpers import new_buyer
 
 
-def buyer_at(address):
-    return replace(new_buyer(), address=address)
+def buyer_at(ip_hash):
+    return replace(new_buyer(), ip_hash=ip_hash)
 
 
 def ask(show, quantity=1, buyer=None, *, returning=False):

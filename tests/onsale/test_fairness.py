@@ -121,10 +121,10 @@ def test_the_queue_soon_reaches_someone_behind_many_from_one_address():
     for _round in range(4):
         called = knock(show, last).status.called
         for number in jars[answered:called]:
-            entrance.visit(catalog, buyer=f"jar {number}", number=number, address="one")
+            entrance.visit(catalog, buyer=f"jar {number}", number=number, ip_hash="one")
         answered = called
     assert knock(show, last).inside
-    assert Admission.objects.filter(address="one").exclude(entered_at=None).count() == 3
+    assert Admission.objects.filter(ip_hash="one").exclude(entered_at=None).count() == 3
 
 
 def test_a_school_behind_one_address_all_get_in_and_in_order():
@@ -219,7 +219,7 @@ def test_order_holds_when_both_limits_change_and_a_process_still_knows_the_old_o
     show = room_for(1)
     numbers, stale = raise_the_size_and_limit_the_pace(show)
     last, entered = numbers[-1], []
-    assert not entrance._knock(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
+    assert not entrance._try_to_enter(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
     while numbers:
         clock.seconds += 10
         entered += [number for number in numbers[::-1] if knock(show, number).inside]
@@ -318,7 +318,7 @@ def test_a_random_crowd_under_changing_limits_overtakes_no_one(clock, seed, seco
             entrance.leave(show_id=show.id, buyer=buyer, turn=number)
             continue
         try:
-            if entrance.visit(catalog, buyer=buyer, number=number, address=addresses[number]).inside:
+            if entrance.visit(catalog, buyer=buyer, number=number, ip_hash=addresses[number]).inside:
                 step, pause = chance.choice([("leave", 5), ("leave", 10), ("leave", 20), ("look", 100)])
         except entrance.NumberSpent:
             continue

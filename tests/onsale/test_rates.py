@@ -9,7 +9,7 @@ from bookings.errors import TooMany
 from bookings.models import Booking, RateBucket
 from bookings.onsale import rates
 from bookings.onsale.rates import Limit, Rate
-from bookings.views.buyers import address_of
+from bookings.views.buyers import ip_hash_of
 from tests.helpers import make_show
 from tests.onsale.processes import race_processes
 from tests.site.harness import wait_for
@@ -21,7 +21,7 @@ SLOW = 1 / 60
 
 def passes(limit, buyer, address="school"):
     try:
-        rates.spend(limit, buyer=buyer, address=address)
+        rates.spend(limit, buyer=buyer, ip_hash=address)
     except TooMany:
         return False
     return True
@@ -132,13 +132,13 @@ def test_too_many_tries_get_a_429_that_says_when_to_come_back(db, maybe_redis, m
 )
 def test_only_a_trusted_proxy_may_name_the_client(rf, settings, trusted, peer, forwarded, client):
     settings.TRUSTED_PROXIES = [ip_network(trusted)] if trusted else []
-    seen = address_of(rf.get("/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded))
-    assert seen == address_of(rf.get("/", REMOTE_ADDR=client)) != ""
+    seen = ip_hash_of(rf.get("/", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded))
+    assert seen == ip_hash_of(rf.get("/", REMOTE_ADDR=client)) != ""
 
 
 def test_an_ipv6_customer_is_one_address_and_ipv4_neighbours_are_not(rf):
     def count(*addresses):
-        return len({address_of(rf.get("/", REMOTE_ADDR=address)) for address in addresses})
+        return len({ip_hash_of(rf.get("/", REMOTE_ADDR=address)) for address in addresses})
 
     assert count("2001:db8:0:1::1", "2001:db8:0:1:ffff:ffff:ffff:ffff") == 1
     assert count("2001:db8:0:1::1", "2001:db8:0:2::1") == 2

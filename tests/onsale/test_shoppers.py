@@ -85,7 +85,7 @@ def test_those_who_cannot_get_in_yet_wait_at_the_door_in_order_without_the_queue
     numbers = [join(show) for _ in range(3)]
     # As when few have been answering, so that many are called for each slot.
     Queue.objects.update(called=numbers[-1])
-    monkeypatch.setattr(entrance, "_knock", None)
+    monkeypatch.setattr(entrance, "_try_to_enter", None)
     looks = [entrance.visit(get_catalog(show.slug), buyer=f"b{n}", number=n) for n in numbers[::-1] * 2]
     assert [each.position for each in looks] == [3, 2, 1] * 2
     assert Admission.objects.filter(entered_at=None).count() == 3
@@ -97,7 +97,9 @@ def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):
     assert not entrance.visit(get_catalog(show.slug), buyer="next", number=number).inside
     entrance.leave(show_id=show.id, buyer=first.id)
     # The look that finds the slot free is the one that takes it.
-    assert entrance._knock(get_catalog(show.slug), "next", number, number, get_availability(show.id)).inside
+    assert entrance._try_to_enter(
+        get_catalog(show.slug), "next", number, number, get_availability(show.id)
+    ).inside
     assert most_inside_at_once() == 1
 
 
@@ -107,11 +109,11 @@ def test_of_a_crowd_from_one_address_at_several_processes_exactly_its_share_is_l
     show = make_show(rows="", standing=100, queue_capacity=10)
 
     def arrive(index):
-        return entrance.visit(get_catalog(show.slug), buyer=f"jar {index}", number=join(show), address="one")
+        return entrance.visit(get_catalog(show.slug), buyer=f"jar {index}", number=join(show), ip_hash="one")
 
     race_processes(lambda index: arrive(index).inside, 40)
     for turn, buyer in Admission.objects.order_by("turn").values_list("turn", "buyer")[:10]:
-        entrance.visit(get_catalog(show.slug), buyer=buyer, number=turn, address="one")
+        entrance.visit(get_catalog(show.slug), buyer=buyer, number=turn, ip_hash="one")
     assert Admission.objects.exclude(entered_at=None).count() == 5
 
 

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from bookings.errors import Refused
 from bookings.mail.sender import send_mail
-from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.refunds import cancel_booking
 from tests.admin.forms import text
 from tests.door.door_steps import scan
@@ -21,7 +21,7 @@ def pending(db):
 
 def cancel_its_show(booking):
     cancel_show(show_id=booking.show_id)
-    wind_up_shows()
+    refund_cancelled_shows()
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ def columns(app, **tables):
 
 PERSONAL = columns(
     "bookings",
-    admission="buyer address",
-    booking="buyer name email email_key address",
+    admission="buyer ip_hash",
+    booking="buyer name email email_key ip_hash",
     giftcard="note",
     mail="to last_error key",
     payment="email card url last_error",
-    placerequest="buyer address",
+    placerequest="buyer ip_hash",
     refund="last_error",
     sandboxsession="card",
     ticket="holder_name holder_email holder_token",

@@ -86,7 +86,7 @@ class Life:
 
 
 def her_browser():
-    return replace(new_buyer(), id="quokka-browser", address="quokka-network")
+    return replace(new_buyer(), id="quokka-browser", ip_hash="quokka-network")
 
 
 def pay_by_card(payment):
@@ -114,7 +114,7 @@ def life(admin_client):
     anns = buy(hold_seats(show, "A3", "A4"))
     pass_on(booking=anns, ticket_id=anns.tickets.first().id, **HER)
     entrance.visit(
-        get_catalog(queued.slug), buyer=her_browser().id, number=join(queued), address=her_browser().address
+        get_catalog(queued.slug), buyer=her_browser().id, number=join(queued), ip_hash=her_browser().ip_hash
     )
     ask(ordered, buyer=her_browser())
     buy(hold_seats(full, "A1"))
@@ -377,6 +377,6 @@ def test_the_commands_export_preview_and_erase():
     with pytest.raises(CommandError, match="Nothing is kept"):
         run("export_buyer", EMAIL)
     for nonsense in ("", "%", "a\x00@example.com"):
-        with pytest.raises(CommandError, match="not an e-mail address"):
+        with pytest.raises(CommandError, match="not an e-mail ip_hash"):
             run("erase_buyer", nonsense)
     assert Booking.objects.exclude(email="").count() == 1

@@ -14,7 +14,7 @@ from bookings.db import locks
 ORDER = [
     "venues_venue",
     "show",
-    *("buyer", "email", "address", "card"),
+    *("buyer", "email", "ip_hash", "card"),
     *("bookings_queue", "bookings_admission"),
     *("bookings_booking", "bookings_place", "bookings_bucket", "bookings_giftcard"),
     "door",

@@ -166,7 +166,7 @@ def test_a_show_cancelled_in_mid_sale_returns_all_the_money():
 
     def cancel_and_wind_up():
         cancel_show(show_id=show.id)
-        tasks.run("wind_up_shows")
+        tasks.run("refund_cancelled_shows")
 
     results = race(*news, cancel_and_wind_up, *[for_seats(show, f"B{n}") for n in range(1, 9)])
     assert results[:9] == [None] * 9

@@ -176,5 +176,5 @@ def unfinished_business():
     }
     cancellations.cancel_show(show_id=off.id)
     for booking in done.values():
-        cancellations._wind_up(booking)
+        cancellations._cancel_with_show(booking)
     return stories | done

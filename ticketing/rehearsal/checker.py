@@ -34,12 +34,12 @@ _TICKETS = """
 """
 # How many were inside as each shopper entered, that one included: in all, and from their address.
 _MOST_SHOPPERS = """
-    SELECT coalesce(max(inside), 0), coalesce(max(from_there) FILTER (WHERE address <> ''), 0) FROM (
-        SELECT address, sum(change) OVER (ORDER BY at, change) AS inside,
-               sum(change) OVER (PARTITION BY address ORDER BY at, change) AS from_there FROM (
-            SELECT address, entered_at AS at, 1 AS change FROM bookings_admission WHERE entered_at IS NOT NULL
+    SELECT coalesce(max(inside), 0), coalesce(max(from_there) FILTER (WHERE ip_hash <> ''), 0) FROM (
+        SELECT ip_hash, sum(change) OVER (ORDER BY at, change) AS inside,
+               sum(change) OVER (PARTITION BY ip_hash ORDER BY at, change) AS from_there FROM (
+            SELECT ip_hash, entered_at AS at, 1 AS change FROM bookings_admission WHERE entered_at IS NOT NULL
             UNION ALL
-            SELECT address, ended_at, -1 FROM bookings_admission
+            SELECT ip_hash, ended_at, -1 FROM bookings_admission
             WHERE entered_at IS NOT NULL AND ended_at IS NOT NULL) moves) counts
 """
 

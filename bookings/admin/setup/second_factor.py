@@ -40,7 +40,7 @@ class PasswordForm(forms.Form):
     )
 
     def require_password_of(self, user: Any) -> None:
-        rates.spend(rates.LOGIN, buyer=f"staff-{user.pk}", address="")
+        rates.spend(rates.LOGIN, buyer=f"staff-{user.pk}", ip_hash="")
         if not user.check_password(self.cleaned_data["password"]):
             raise Invalid("That is not your password.")
 

@@ -6,7 +6,7 @@ from django.contrib.admin.models import LogEntry
 from bookings.admin.front_of_house.box_office.common import address
 from bookings.mail.sender import send_mail
 from bookings.models import Announcement, Extra, Mail
-from bookings.orders.cancellations import cancel_show, wind_up_shows
+from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
 from tests.admin.forms import open_form, post_at_once, submit, text
@@ -108,7 +108,7 @@ def test_the_audience_of_a_cancelled_show_can_still_be_mailed(admin_client, show
     assert "nothing was sent" in text(submit(admin_client, address("mail", show.id), **message))
     buy(hold_seats(show, "A1"))
     cancel_show(show_id=show.id)
-    wind_up_shows()
+    refund_cancelled_shows()
     submit(admin_client, address("mail", show.id), **message)
     send_mail()
     assert [mail.to for mail in mailoutbox if "In May." in mail.body] == [["ann@example.com"]]

@@ -15,7 +15,7 @@ from bookings.inventory.catalog import catalog_by_id
 from bookings.mail.sender import send_mail
 from bookings.models import Booking, Mail, Promotion
 from bookings.orders import box_office, waitlist
-from bookings.orders.cancellations import wind_up_shows
+from bookings.orders.cancellations import refund_cancelled_shows
 from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
 from bookings.tickets.wallets import holders_path
@@ -144,7 +144,7 @@ def test_a_cancellation_is_told_to_everyone_and_lists_those_with_no_address(admi
     assert (preview.context["outlook"].mails, "Sam Silent" in text(preview)) == (5, True)
     for _twice in range(2):
         admin_client.post(f"{base}/cancel/", {"confirmed": "yes"})
-        wind_up_shows()
+        refund_cancelled_shows()
     told = letters()
     assert set(told) == EVERYONE
     assert all("has been cancelled" in mail.body for mail in told.values())
@@ -159,7 +159,7 @@ def test_a_cancellation_is_told_to_everyone_and_lists_those_with_no_address(admi
 def test_a_message_reaches_the_same_people(admin_client, show, letters, cancelled):
     if cancelled:
         admin_client.post(f"/admin/venues/show/{show.id}/cancel/", {"confirmed": "yes"})
-        wind_up_shows()
+        refund_cancelled_shows()
         letters()
     url = reverse("admin:box_office_mail", args=[show.id])
     assert "Sam Silent" in text(admin_client.get(url))
