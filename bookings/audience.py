@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from bookings.models import Booking
+from bookings.models.bookings import LIVE_HOLD
 
 # In the history of a booking that a cancellation has wound up: one that was held, and one that was sold.
 HOLD_RELEASED, SALE_REFUNDED = "The show was cancelled", "show cancelled"
@@ -30,7 +31,7 @@ _EVERYONE = f"""
            NULL::bigint AS ticket_id, NULL::bigint AS party_id, b.email AS address, b.language
     FROM bookings_booking b JOIN venues_show s ON s.id = b.show_id
     WHERE b.show_id = %(show)s AND (b.confirmed_at IS NOT NULL OR b.channel = 'phone' OR b.email <> '')
-      AND (b.status = 'confirmed' OR b.status = 'held' AND b.expires_at > statement_timestamp()
+      AND (b.status = 'confirmed' OR {LIVE_HOLD}
            OR s.status = 'cancelled' AND EXISTS (
                SELECT FROM bookings_bookingevent e WHERE e.booking_id = b.id AND e.kind = b.status
                  AND e.detail IN ('{HOLD_RELEASED}', '{SALE_REFUNDED}')))

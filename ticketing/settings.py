@@ -48,7 +48,7 @@ INSTALLED_APPS = [
     "ticketing",
     "bookings",
     "venues",
-    "django.contrib.admin",
+    "bookings.apps.StaffAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -5,16 +5,12 @@ import unicodedata
 from functools import wraps
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
-from django_otp.plugins.otp_static import admin as recovery_admin
-from django_otp.plugins.otp_totp import admin as app_admin
-from django_q import admin as task_admin
 
 from bookings.admin import home, menu, replays
 from bookings.admin.front_of_house import door, reports
@@ -74,21 +70,6 @@ class StaffSite(admin.AdminSite):
         people = path("people/", self.admin_view(privacy.people), name="people")
         own = (attention, door, box_office, reports, second_factor)
         return [people, *(url for pages in own for url in pages.urls()), *stock]
-
-
-# The default site stays the one site, so that users and groups, which Django registers there, are on it.
-admin.site.__class__ = StaffSite
-
-for label, heading in menu.APP_HEADINGS.items():
-    apps.get_app_config(label).verbose_name = heading
-
-# Schedules install themselves, and their form would let staff run any Python function.
-_TASKS = (task_admin.Schedule, task_admin.Success, task_admin.Failure, task_admin.OrmQ)
-# These pages would show everyone's keys and recovery codes.
-_SECRETS = (app_admin.TOTPDevice, recovery_admin.StaticDevice)
-for model in (*_TASKS, *_SECRETS):
-    if admin.site.is_registered(model):
-        admin.site.unregister(model)
 
 
 def _too_many_logins(request: HttpRequest) -> TemplateResponse | None:

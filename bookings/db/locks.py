@@ -30,6 +30,7 @@ from bookings import tallies
 from bookings.db import rows
 from bookings.errors import Busy
 from bookings.models import Booking, Bucket, GiftCard, Place, Queue
+from bookings.models.bookings import LIVE_HOLD
 from venues.models import Venue
 
 logger = logging.getLogger(__name__)
@@ -140,9 +141,8 @@ class Person(NamedTuple):
 
 
 _BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)"
-_HOLDS_AT_IP = """(SELECT count(*) FROM bookings_booking
-    WHERE show_id = %(show)s AND ip_hash = %(ip_hash)s
-      AND status = 'held' AND expires_at > statement_timestamp())"""
+_HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
+    WHERE show_id = %(show)s AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
 
 
 def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash: str = "") -> LockedShow:

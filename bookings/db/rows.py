@@ -118,7 +118,7 @@ def select_each(kinds: Sequence[type[models.Model]], where: str, *values: object
 
 def _selection(model: type[models.Model], where: str, *also: str) -> str:
     columns = ", ".join([_columns(model), *also])
-    return f'SELECT {columns} FROM "{model._meta.db_table}" WHERE {where} ORDER BY id'
+    return f'SELECT {columns} FROM "{model._meta.db_table}" b WHERE {where} ORDER BY id'
 
 
 def _instance(model: type[M], row: tuple[Any, ...], also: dict[str, str]) -> M:

@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection, transaction
 from django.db.models import Count, Q
-from django.db.models.functions import Now
 
 from bookings import redis_store
 from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog
 from bookings.models import Place
+from bookings.models.bookings import LIVE_HOLD, OVERDUE_HOLD, live_hold
 from bookings.sweeps import nudge
 
-_AVAILABLE = """
+_AVAILABLE = f"""
     SELECT id, show_id, zone_id, seat_id FROM bookings_place
     WHERE show_id = ANY(%(shows)s) AND status = 'free'
     UNION ALL
     SELECT p.id, p.show_id, p.zone_id, p.seat_id
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
-    WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at <= statement_timestamp()
+    WHERE b.show_id = ANY(%(shows)s) AND {OVERDUE_HOLD}
       AND p.block = ''
 """
 # A row per zone, and one for the live holds.
@@ -37,7 +37,7 @@ _SNAPSHOT = f"""
            (SELECT min(size) FROM bookings_waitlistentry
             WHERE show_id = ANY(%(shows)s) AND status = 'waiting')
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
-    WHERE b.show_id = ANY(%(shows)s) AND b.status = 'held' AND b.expires_at > statement_timestamp()
+    WHERE b.show_id = ANY(%(shows)s) AND {LIVE_HOLD}
       AND p.block = ''
 """
 
@@ -116,10 +116,9 @@ def own_hold(show_id: int, buyer: str) -> OwnHold | None:
     """The buyer's live hold. To that buyer, its places count as available."""
     with connection.cursor() as cursor:
         cursor.execute(
-            """SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id)
+            f"""SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id)
                FROM bookings_booking b
-               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND status = 'held'
-                 AND expires_at > statement_timestamp()""",
+               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND {LIVE_HOLD}""",
             [show_id, buyer],
         )
         row = cursor.fetchone()
@@ -211,7 +210,7 @@ def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
         Place.objects.filter(show_id__in=show_ids, booking__isnull=False)
         .values_list("show_id")
         .annotate(
-            held=Count("id", filter=Q(status=Place.Status.HELD, booking__expires_at__gt=Now())),
+            held=Count("id", filter=live_hold("booking__")),
             sold=Count("id", filter=Q(status=Place.Status.SOLD)),
         )
     )

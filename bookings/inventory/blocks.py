@@ -3,20 +3,20 @@
 from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
 
 from bookings.db import locks
 from bookings.errors import Invalid, Outdated
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import expire_all_of
 from bookings.models import Place
+from bookings.models.bookings import overdue_hold
 
 REASONS = [Place.Block.HOUSE, Place.Block.PRESS, Place.Block.BROKEN]
 
 
 def is_blocked() -> Q:
     """Blocked now. An overdue hold has ended, whether or not the sweep has been."""
-    return Q(status=Place.Status.BLOCKED) | Q(~Q(block=""), booking__expires_at__lte=Now())
+    return Q(status=Place.Status.BLOCKED) | Q(~Q(block=""), overdue_hold("booking__"))
 
 
 @locks.whole_transaction

@@ -19,6 +19,7 @@ from bookings.errors import Busy, SeatsTaken, SoldOut
 from bookings.inventory.releases import expire, free_places
 from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Place
+from bookings.models.bookings import LIVE_HOLD, OVERDUE_HOLD
 
 T = TypeVar("T")
 
@@ -146,11 +147,10 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
 
 
 # The buyer's own live hold is no obstacle: a new choice replaces it.
-_OWN = """b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter')
-          AND b.status = 'held' AND b.expires_at > statement_timestamp()"""
-_OVERDUE = "b.status = 'held' AND b.expires_at <= statement_timestamp()"
+_OWN = f"""b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter')
+          AND {LIVE_HOLD}"""
 _SEATS_IN_THE_WAY = f"""
-    SELECT p.id, CASE WHEN {_OVERDUE} THEN b.id END, coalesce(b.buyer, ''),
+    SELECT p.id, CASE WHEN {OVERDUE_HOLD} THEN b.id END, coalesce(b.buyer, ''),
            (b.status = 'held' AND b.expires_at < statement_timestamp() + interval '1 second') IS NOT TRUE
     FROM bookings_place p LEFT JOIN bookings_booking b ON b.id = p.booking_id
     WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
@@ -166,7 +166,7 @@ _STANDING_LEFT = f"""
            + (SELECT count(*) FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
               WHERE b.show_id = %(show)s AND p.zone_id = %(zone)s AND {_OWN}),
            ARRAY(SELECT b.id FROM bookings_booking b
-                 WHERE b.show_id = %(show)s AND {_OVERDUE} AND EXISTS (
+                 WHERE b.show_id = %(show)s AND {OVERDUE_HOLD} AND EXISTS (
                      SELECT FROM bookings_place p WHERE p.booking_id = b.id AND p.zone_id = %(zone)s)
                  ORDER BY b.expires_at LIMIT %(most)s)
 """

@@ -14,6 +14,7 @@ from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.availability import note_more_places
 from bookings.models import Booking, GiftUse, Payment, Place, StockUse
+from bookings.models.bookings import overdue_hold
 from bookings.sweeps import nudge
 
 logger = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int |
 def expire(*, show_id: int, booking_id: int) -> bool:
     """Expire the booking if it is still held and overdue. The sweep and every claim use this."""
     locks.lock_show(show_id)
-    overdue = locks.lock_bookings(Q(id=booking_id, status=Booking.Status.HELD, expires_at__lte=Now()))
+    overdue = locks.lock_bookings(Q(overdue_hold(), id=booking_id))
     for booking in overdue:
         end_hold(booking, Booking.Status.EXPIRED)
     return bool(overdue)
@@ -63,7 +64,7 @@ def expire(*, show_id: int, booking_id: int) -> bool:
 
 def expire_all_of(*show_ids: int) -> None:
     """For a change of stock, which holds the shows' locks exclusively: overdue holds are not in its way."""
-    overdue = Q(show_id__in=show_ids, status=Booking.Status.HELD, expires_at__lte=Now())
+    overdue = Q(overdue_hold(), show_id__in=show_ids)
     bookings = locks.lock_bookings(overdue)
     if with_addons := [booking for booking in bookings if booking.has_addons]:
         # Other shows share these, so they are locked in order once and not booking by booking.
@@ -85,7 +86,7 @@ def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) 
 
 def expire_overdue() -> int:
     """Tidy up. The places were for sale from their deadline on, with or without this."""
-    overdue = Booking.objects.filter(status=Booking.Status.HELD, expires_at__lte=Now()).order_by("expires_at")
+    overdue = Booking.objects.filter(overdue_hold()).order_by("expires_at")
     expired = 0
     skipped: list[int] = []
     stop_at = time.monotonic() + SWEEP_SECONDS

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, Q, Sum
-from django.db.models.functions import Now
 
 from bookings import history
 from bookings.db import locks
 from bookings.errors import Refused, Unavailable
 from bookings.models import Booking, Bucket, Counter, StockUse
+from bookings.models.bookings import overdue_hold
 
 MAX_BUCKETS = 10
 # Fewer than this in a bucket, and buyers would often find theirs empty.
@@ -36,9 +36,7 @@ class Lacking(Exception):
 
 def overdue_holds(having: Q, booking: Booking) -> list[tuple[int, int]]:
     """Read while what they have is locked, so none of them can give it back unseen."""
-    overdue = Booking.objects.filter(having, status=Booking.Status.HELD, expires_at__lte=Now()).exclude(
-        id=booking.id
-    )
+    overdue = Booking.objects.filter(overdue_hold(), having).exclude(id=booking.id)
     return list(overdue.values_list("show_id", "id").distinct()[:MAX_EXPIRED])
 
 

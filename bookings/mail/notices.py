@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.models import Booking, Mail, ShowChange, WaitlistEntry
+from bookings.models import Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
 from bookings.tickets.wallets import Wallet, buyer_may_cancel, cancellation_deadline
@@ -53,7 +53,7 @@ def is_off(wallet: Wallet) -> bool:
 
 
 def is_held(wallet: Wallet) -> bool:
-    return wallet.booking.status == Booking.Status.HELD and wallet.booking.expires_at > timezone.now()
+    return wallet.booking.is_live(timezone.now())
 
 
 def show_changed(mail: Mail, wallet: Wallet) -> Letter | None:

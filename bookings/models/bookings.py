@@ -1,5 +1,7 @@
 """What was asked for, by whom, and what became of it."""
 
+from datetime import datetime
+
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -10,6 +12,20 @@ from django.urls import reverse
 from bookings.models.base import new_reference, new_token
 from venues.models import Seat, Show, TicketType, Zone
 from venues.models.fields import TaxRateField
+
+# A hold is live until its deadline, and overdue from then until something marks it expired. Its places are
+# for sale as soon as it is overdue. These say so for plain SQL, of a booking called `b`.
+LIVE_HOLD = "b.status = 'held' AND b.expires_at > statement_timestamp()"
+OVERDUE_HOLD = "b.status = 'held' AND b.expires_at <= statement_timestamp()"
+
+
+def live_hold(via: str = "") -> Q:
+    """`via` leads from another model to its booking, as in "booking__"."""
+    return Q(**{f"{via}status": Booking.Status.HELD, f"{via}expires_at__gt": Now()})
+
+
+def overdue_hold(via: str = "") -> Q:
+    return Q(**{f"{via}status": Booking.Status.HELD, f"{via}expires_at__lte": Now()})
 
 
 class Booking(models.Model):
@@ -104,6 +120,12 @@ class Booking(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("booking", args=[self.token])
+
+    def is_live(self, now: datetime) -> bool:
+        return self.status == self.Status.HELD and self.expires_at > now
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.status == self.Status.HELD and self.expires_at <= now
 
     @property
     def due_minor(self) -> int:

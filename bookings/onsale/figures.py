@@ -14,6 +14,7 @@ from django.utils import timezone
 from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog, Hall, ShowSeat
 from bookings.models import Line, Payment
+from bookings.models.bookings import OVERDUE_HOLD
 from venues.plans.arrange import seat_pitch
 
 MINUTES = 30
@@ -21,11 +22,10 @@ MINUTES = 30
 MOST_DOTS = 3000
 
 # A row per zone and state. An overdue hold has ended, as it has for buyers.
-_PLACES = """
+_PLACES = f"""
     SELECT zone_id,
            CASE WHEN status = 'held' AND booking_id IN (
-                    SELECT id FROM bookings_booking
-                    WHERE show_id = %(show)s AND status = 'held' AND expires_at <= statement_timestamp())
+                    SELECT id FROM bookings_booking b WHERE show_id = %(show)s AND {OVERDUE_HOLD})
                 THEN CASE block WHEN '' THEN 'free' ELSE 'blocked' END ELSE status END,
            count(*), array_agg(id) FILTER (WHERE id = ANY(%(sample)s::bigint[]))
     FROM bookings_place WHERE show_id = %(show)s GROUP BY 1, 2

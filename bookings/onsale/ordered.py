@@ -11,7 +11,6 @@ from functools import partial
 
 from django.db import connection, transaction
 from django.db.models import Count, Q
-from django.db.models.functions import Now
 from django.utils import translation
 
 from bookings import tallies
@@ -19,15 +18,16 @@ from bookings.db import locks, rows
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.db.locks import LockedShow
 from bookings.errors import Refused, SoldOut
-from bookings.inventory import claims, sale
+from bookings.inventory import claims
 from bookings.inventory.availability import own_hold, read_free
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Code, Line, Place, PlaceRequest, StockUse
-from bookings.orders import admissions, limits, prices, seats, waitlist
+from bookings.models.bookings import overdue_hold
+from bookings.orders import admissions, prices, seats, waitlist
 from bookings.orders.choices import Asked, Choice, choose_standing
-from bookings.orders.holds import earlier_answer, hold_locked
+from bookings.orders.holds import earlier_answer, hold_locked, require_may_hold
 from bookings.orders.new_bookings import Buyer, deadline, hold_together
 from bookings.sweeps import nudge
 
@@ -155,7 +155,7 @@ def _lock_codes(show: LockedShow, requests: list[PlaceRequest]) -> dict[int, Cod
     """Other shows share their counts, so all that the batch may touch are locked in order, once."""
     codes = Code.objects.select_related("promotion").in_bulk({each.code_id for each in requests} - {None})
     if counter_ids := [code.counter_id for code in codes.values() if code.counter_id]:
-        changing = Q(expires_at__lte=Now()) | Q(buyer__in={each.buyer for each in requests})
+        changing = overdue_hold() | Q(buyer__in={each.buyer for each in requests})
         holds = Booking.objects.filter(changing, show_id=show.id, status=Booking.Status.HELD)
         counter_ids += StockUse.objects.filter(booking__in=holds).values_list("bucket__counter", flat=True)
         locks.lock_buckets(Q(counter__in=counter_ids))
@@ -199,9 +199,8 @@ class _Batch:
     def _serve_new(self, request: PlaceRequest, buyer: Buyer, asked: Asked) -> None:
         if buyer.id not in self.admitted:
             raise admissions.NotAdmitted
-        sale.require_open(self.catalog, self.show, self.show.now)
-        limits.require_room_for(self.show, had=0, wanted=asked.size)
-        limits.require_room_at_ip(self.catalog.show.max_holds_per_address, self.holds_at[buyer.ip_hash])
+        show = self.show._replace(holds_at_ip=self.holds_at[buyer.ip_hash])
+        require_may_hold(self.catalog, show, buyer, asked.size, is_new=True)
         choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
         self.pending.append((request, buyer, choice, prices.price_lines(self.catalog, choice.wanted)))
         self._count_new_hold(buyer, choice)

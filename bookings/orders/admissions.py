@@ -8,10 +8,11 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from bookings.errors import Refused
+from bookings.models.bookings import LIVE_HOLD
 
 # These speak of an admission `a`. That its buyer has finished is read off the bookings.
-HOLDING = """EXISTS (SELECT FROM bookings_booking b WHERE b.show_id = a.show_id AND b.buyer = a.buyer
-                     AND b.status = 'held' AND b.expires_at > statement_timestamp())"""
+HOLDING = f"""EXISTS (SELECT FROM bookings_booking b WHERE b.show_id = a.show_id AND b.buyer = a.buyer
+                     AND {LIVE_HOLD})"""
 _IN_THIS_TURN = """SELECT FROM bookings_booking b
                    WHERE b.show_id = a.show_id AND b.buyer = a.buyer AND b.created_at >= a.entered_at"""
 _BOUGHT = f"EXISTS ({_IN_THIS_TURN} AND b.confirmed_at IS NOT NULL)"

@@ -126,7 +126,7 @@ def correct_details(*, booking: Booking, name: str, email: str, was: tuple[str, 
     if old_email and not email:
         raise Invalid("Give the right e-mail address. It can be corrected, but not removed.")
     change_details(booking, name=name, email=email, staff_id=staff_id)
-    is_live = booking.status == Booking.Status.HELD and booking.expires_at > show.now
+    is_live = booking.is_live(show.now)
     if email != old_email and is_live and booking.channel == Booking.Channel.PHONE:
         mail_pay_link(booking)
 
@@ -174,7 +174,7 @@ def resend(*, booking: Booking, ticket_id: int | None = None, nonce: str, staff_
         kind = Mail.Kind.PASSED_ON
     elif booking.status == Booking.Status.CONFIRMED:
         kind = Mail.Kind.CONFIRMED
-    elif booking.status == Booking.Status.HELD and booking.expires_at > show.now:
+    elif booking.is_live(show.now):
         kind = Mail.Kind.RESERVED
     else:
         raise Refused("This booking has no tickets or pay link to send.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.db.models import BigIntegerField, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Coalesce, Least, Now
+from django.db.models.functions import Coalesce, Least
 
 from bookings.audience import HOLD_RELEASED, SALE_REFUNDED, Role, audience_of
 from bookings.db import locks
@@ -14,6 +14,7 @@ from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import Refused
 from bookings.inventory.releases import end_hold
 from bookings.models import Booking, BookingEvent, ExtraLine, Mail, Payment, Refund, Ticket, WaitlistEntry
+from bookings.models.bookings import live_hold
 from bookings.orders.refunds import PAID_AT_COUNTER, take_back, valid_tickets
 from bookings.outbox import queue_for_each, queue_mail
 from bookings.sweeps import nudge
@@ -132,7 +133,7 @@ def outlook(show_id: int) -> Outlook:
     return Outlook(
         bookings=len(rows),
         tickets=tickets.count(),
-        holds=bookings.filter(status=Booking.Status.HELD, expires_at__gt=Now()).count(),
+        holds=bookings.filter(live_hold()).count(),
         refunds=sum(1 for amount in rows if amount),
         refund_minor=int(sum(rows)),
         paid_at_counter=confirmed.filter(id__in=unspent.filter(PAID_AT_COUNTER).values("booking")).count(),

@@ -16,6 +16,7 @@ from bookings.errors import Invalid
 from bookings.inventory.catalog import Catalog, ZoneOnSale
 from bookings.inventory.claims import Demand
 from bookings.models import Booking, Place
+from bookings.models.bookings import LIVE_HOLD
 
 # The seat, if any, and the ticket type of each ticket that a buyer had.
 Had = Sequence[tuple[int | None, int]]
@@ -163,13 +164,12 @@ class Held(NamedTuple):
 def read_held(show_id: int, buyer: str) -> Held | None:
     with connection.cursor() as cursor:
         cursor.execute(
-            """SELECT token, expires_at, ceil(extract(epoch FROM expires_at - statement_timestamp()))::int,
+            f"""SELECT token, expires_at, ceil(extract(epoch FROM expires_at - statement_timestamp()))::int,
                       choice, code_id,
                       ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id ORDER BY id),
                       ARRAY(SELECT ARRAY[zone_id, ticket_type_id] FROM bookings_line WHERE booking_id = b.id)
                FROM bookings_booking b
-               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND status = 'held'
-                 AND expires_at > statement_timestamp()""",
+               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND {LIVE_HOLD}""",
             [show_id, buyer],
         )
         row = cursor.fetchone()

@@ -5,7 +5,6 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q, Sum
-from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
@@ -17,6 +16,7 @@ from bookings.errors import Invalid, Refused, Unavailable
 from bookings.inventory.stock import make_counters
 from bookings.models import Booking, Code, Counter, Promotion, StockUse, Ticket
 from bookings.models.base import READABLE, plain_code
+from bookings.models.bookings import overdue_hold
 from bookings.orders import limits
 from venues.models import Show
 
@@ -70,7 +70,7 @@ def _require_cover(code: Code, person: Person, own: Q) -> int | None:
 
 def _uses_left(counter_id: int, own: Q) -> int:
     """The uses that overdue holds have are free, though no sweep has returned them yet."""
-    staying = ~Q(own | Q(booking__expires_at__lte=Now()), booking__status=Booking.Status.HELD)
+    staying = ~Q(own | overdue_hold("booking__"), booking__status=Booking.Status.HELD)
     taken = StockUse.objects.filter(staying, bucket__counter=counter_id).aggregate(
         sum=Sum("amount", default=0)
     )

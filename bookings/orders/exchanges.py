@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 
 from django.db.models import Q
@@ -15,6 +15,7 @@ from bookings.inventory import claims, sale, standing_room
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Ticket
+from bookings.models.bookings import live_hold
 from bookings.orders import prices, settlement, trade_ins
 from bookings.orders.addons import set_price
 from bookings.orders.choices import Choice
@@ -148,15 +149,13 @@ def _reseat(
             queue_mail(Mail.Kind.RESEATED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
 
 
-def why_not_rebook(old: Booking, tickets: list[Ticket], now: datetime) -> str:
+def why_not_rebook(old: Booking, tickets: list[Ticket]) -> str:
     """What keeps the tickets from going to another show or price. They can still move within the booking."""
     if any(ticket.admitted_at for ticket in tickets):
         return USED_AT_THE_DOOR
     if trade_ins.strands_extras(old, tickets):
         return trade_ins.EXTRAS_IN_THE_WAY
-    being_exchanged = Q(
-        replaces__in=tickets, booking__status=Booking.Status.HELD, booking__expires_at__gt=now
-    )
+    being_exchanged = Q(live_hold("booking__"), replaces__in=tickets)
     if pending := Line.objects.filter(being_exchanged, booking__replaces=old).first():
         return f"An exchange of that ticket is waiting to be paid, in booking {pending.booking}."
     return ""
@@ -171,7 +170,7 @@ def _rebook(
     order: Exchange,
 ) -> Booking:
     tickets = [line.replaces for line in lines if line.replaces]
-    if reason := why_not_rebook(old, tickets, show.now):
+    if reason := why_not_rebook(old, tickets):
         raise Refused(reason)
     credit = min(trade_ins.credit_for(old, tickets), prices.total_minor(lines))
     if order.difference == Difference.KEEP_PRICE and credit < prices.total_minor(lines):

@@ -15,6 +15,7 @@ from bookings.inventory.availability import looks_short
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.releases import close_open_payments, expire
 from bookings.models import Booking, Code, Line
+from bookings.models.bookings import LIVE_HOLD
 from bookings.orders import addons, admissions, limits, prices, waitlist
 from bookings.orders.choices import Choice, Wanted, find_zone
 from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings
@@ -54,9 +55,8 @@ def earlier_answer(catalog: Catalog, buyer: Buyer, digest: str) -> Booking | Non
     """The booking that this request has already made, if that choice still stands."""
     answers = rows.select(
         Booking,
-        """show_id = %s AND buyer = %s AND channel = %s AND choice = %s
-           AND (status = 'held' AND expires_at > statement_timestamp()
-                OR status = 'confirmed' AND %s = ANY(nonces))""",
+        f"""show_id = %s AND buyer = %s AND channel = %s AND choice = %s
+           AND ({LIVE_HOLD} OR status = 'confirmed' AND %s = ANY(nonces))""",
         *(catalog.show.id, buyer.id, buyer.channel, digest, buyer.nonce),
     )
     return next(iter(answers), None)
@@ -120,7 +120,7 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
     current = _lock_current(catalog, buyer, choice) if show.buyer_has_bookings else None
     if current and current.status == Booking.Status.CONFIRMED:
         return current
-    if current and current.expires_at <= show.now:
+    if current and current.is_overdue(show.now):
         raise _OwnHoldOverdue(current.id)
     new_code = buyer.code if current and not current.code_id else None
     if current and current.choice == choice.digest and not new_code:
@@ -130,11 +130,7 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
 
     if not catalog.is_current(show):
         raise _ShowChanged
-    sale.require_open(catalog, show, show.now)
-    if is_public:
-        limits.require_within_limit(show, Person(buyer.id), len(choice.wanted))
-    if not current:
-        limits.require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
+    require_may_hold(catalog, show, buyer, len(choice.wanted), is_new=not current)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
     lines = prices.price_lines(catalog, _with_types_kept(catalog, choice, old_lines), existing=old_lines)
@@ -155,6 +151,15 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
             addons.reprice(booking)
     claims.take(claim, booking)
     return booking
+
+
+def require_may_hold(catalog: Catalog, show: LockedShow, buyer: Buyer, wanted: int, *, is_new: bool) -> None:
+    """The show is on sale, and that many tickets keep the buyer and their IP address within its limits."""
+    sale.require_open(catalog, show, show.now)
+    if not catalog.is_staff:
+        limits.require_within_limit(show, Person(buyer.id if show.buyer_has_bookings else ""), wanted)
+    if is_new:
+        limits.require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
 
 
 def _with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:
@@ -211,7 +216,7 @@ def replace_lines(
 def lock_live_hold(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
     """Lock a booking that must still be held, for a show that still takes place."""
     show, booking = locks.lock_booking(booking, person)
-    if booking.status != Booking.Status.HELD or booking.expires_at <= show.now:
+    if not booking.is_live(show.now):
         raise HoldEnded
     if show.status == "cancelled":
         raise NotOnSale(sale.explain(sale.Sale.CANCELLED, booking.show))

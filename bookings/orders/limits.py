@@ -1,13 +1,13 @@
 """How much one person, or one network address, may take of a show."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings.db.locks import LockedShow, Person
 from bookings.errors import Refused, TooMany
 from bookings.models import Booking, Line, Payment, Ticket
+from bookings.models.bookings import live_hold
 from venues.models import Show
 
 # At these hosts, dots in the name make no difference to where mail goes.
@@ -38,7 +38,7 @@ def require_within_limit(
         undecided = Payment.objects.filter(
             booking=OuterRef("id"), status__in=Payment.UNDECIDED, closing=False
         )
-        being_paid = theirs.filter(Exists(undecided), status=Booking.Status.HELD, expires_at__gt=Now())
+        being_paid = theirs.filter(live_hold(), Exists(undecided))
         had += Line.objects.filter(booking__in=being_paid.exclude(id=paying_for.id)).count()
     require_room_for(show, had=had, wanted=wanted)
 

@@ -17,6 +17,7 @@ from bookings.inventory import claims
 from bookings.inventory.releases import close_open_payments, end_hold
 from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Line, Mail, Payment, Place, Refund
+from bookings.models.bookings import live_hold
 from bookings.orders import addons, codes, limits, trade_ins
 from bookings.orders.refunds import owe_refund
 from bookings.outbox import queue_mail
@@ -268,7 +269,7 @@ def lock_newer_hold(booking: Booking) -> Booking | None:
     Raises Unavailable if it is being paid: then it is the one to get the tickets.
     """
     theirs = Q(show_id=booking.show_id, buyer=booking.buyer, channel=Booking.Channel.WEB, id__gt=booking.id)
-    for newer in locks.lock_bookings(theirs & Q(status=Booking.Status.HELD, expires_at__gt=Now())):
+    for newer in locks.lock_bookings(theirs & live_hold()):
         if newer.payments.filter(status__in=Payment.UNDECIDED, revision=newer.revision).exists():
             raise Unavailable(f"Booking {newer} is being paid.")
         return newer

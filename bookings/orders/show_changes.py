@@ -24,6 +24,7 @@ from bookings.models import (
     Ticket,
     WaitlistEntry,
 )
+from bookings.models.bookings import live_hold
 from bookings.outbox import queue_for_each
 from bookings.tickets.changes import Difference, seat_as_printed
 from venues.models import Show, Venue
@@ -45,7 +46,7 @@ def coming_shows() -> QuerySet[Show]:
 def has_takers(show: Show) -> bool:
     """Whether anyone has ever had a ticket for it, or is about to."""
     paying = Exists(Payment.objects.filter(booking=OuterRef("id"), status__in=Payment.UNDECIDED))
-    holding = Q(status=Booking.Status.HELD, expires_at__gt=Now())
+    holding = live_hold()
     return (
         show.bookings.filter(Q(confirmed_at__isnull=False) | holding | paying).exists()
         or show.waitlist.filter(status=WaitlistEntry.Status.WAITING).exists()
@@ -148,7 +149,7 @@ def reopen_used_tickets(*, before: Show, after: Show, now: datetime, staff_id: i
 
 def move_deadlines(*, before: Show, after: Show, now: datetime, staff_id: int | None = None) -> int:
     """Of reservations and offers. The caller has the show's lock exclusively. Returns how many moved."""
-    kept = Q(show=after, status=Booking.Status.HELD, expires_at__gt=now)
+    kept = Q(live_hold(), show=after)
     moved = 0
     for booking in locks.lock_bookings(
         kept & Q(channel__in=[Booking.Channel.PHONE, Booking.Channel.WAITLIST])

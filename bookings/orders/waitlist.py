@@ -26,6 +26,7 @@ from bookings.inventory.best_seats import Party
 from bookings.inventory.catalog import Catalog, catalog_by_id, current_catalog
 from bookings.inventory.releases import expire, expire_all_of
 from bookings.models import Booking, Line, Mail, Ticket, WaitlistEntry
+from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import choices, limits, prices
 from bookings.orders.choices import Choice, Wanted
 from bookings.orders.new_bookings import Buyer, hold_together
@@ -128,7 +129,7 @@ def _require_within_limit(show: Show, person: Person, size: int) -> None:
     if show.max_per_person is None:
         return
     theirs = limits.bookings_of(person).filter(show=show)
-    offers = theirs.filter(channel=Booking.Channel.WAITLIST, status=Booking.Status.HELD, expires_at__gt=Now())
+    offers = theirs.filter(live_hold(), channel=Booking.Channel.WAITLIST)
     had = Ticket.objects.filter(booking__in=theirs, status=Ticket.Status.VALID).count()
     limits.require_room_for(show, had=had + Line.objects.filter(booking__in=offers).count(), wanted=size)
 
@@ -216,7 +217,7 @@ def make_offers() -> int:
 
 
 def offer_places(show_id: int) -> int:
-    overdue = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__lte=Now())
+    overdue = Booking.objects.filter(overdue_hold(), show_id=show_id)
     for booking_id in overdue.values_list("id", flat=True)[:BATCH]:
         expire(show_id=show_id, booking_id=booking_id)
     made = 0

@@ -12,7 +12,7 @@ from bookings.db import leases
 from bookings.db.leases import Lease, LeaseLost
 from bookings.errors import Busy
 from bookings.inventory.releases import expire
-from bookings.models import Booking, Payment
+from bookings.models import Payment
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments.news import wake_payments_with_news
 from bookings.payments.pay_pages import abandon_start, open_pay_page
@@ -96,7 +96,7 @@ def _ask(lease: Lease[Payment]) -> None:
         lease.finish(due_at=None)
         return
     booking = payment.booking
-    if booking.status == Booking.Status.HELD and booking.expires_at <= timezone.now():
+    if booking.is_overdue(timezone.now()):
         # Places first, the provider afterwards.
         expire(show_id=booking.show_id, booking_id=booking.id)
         payment.refresh_from_db(fields=["closing"])

@@ -21,6 +21,7 @@ from bookings.models import (
     Ticket,
     WaitlistEntry,
 )
+from bookings.models.bookings import live_hold
 
 Rows = QuerySet[Any]
 ERASED = "erased"
@@ -133,7 +134,7 @@ def _reissued(tickets: Rows) -> list[int]:
     ]
 
 
-_LIVE_HOLD = Q(status=Booking.Status.HELD, expires_at__gt=Now())
+_LIVE_HOLD = live_hold()
 # A cancelled show's tickets stay valid until their refund has been arranged.
 _TO_COME = Q(status=Ticket.Status.VALID) & (
     Q(booking__show__ends_at__gt=Now()) | Q(booking__show__status="cancelled")

@@ -6,11 +6,11 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db.models import Count, Q
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from bookings.inventory.blocks import is_blocked
 from bookings.models import Place, Ticket
+from bookings.models.bookings import live_hold
 from bookings.reports.scope import Scope, today_in
 from venues.models import Show
 from venues.times import to_wall_clock
@@ -42,7 +42,7 @@ def houses_by_zone(show_ids: Collection[int]) -> dict[int, dict[str, House]]:
     of_places = places.values("show_id", "zone__name").annotate(
         places=Count("id"),
         sold=Count("id", filter=Q(status=Place.Status.SOLD)),
-        held=Count("id", filter=Q(status=Place.Status.HELD, booking__expires_at__gt=Now())),
+        held=Count("id", filter=live_hold("booking__")),
         blocked=Count("id", filter=is_blocked()),
     )
     # Someone who came in and was refunded afterwards still came. A replaced ticket has a successor.

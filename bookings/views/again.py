@@ -38,7 +38,7 @@ class Earlier(NamedTuple):
 @require_safe
 def choose_again(request: HttpRequest, token: str) -> HttpResponse:
     found = booking_or_404(token)
-    is_live = found.status == Booking.Status.HELD and found.expires_at > timezone.now()
+    is_live = found.is_live(timezone.now())
     if is_live or found.confirmed_at or found.replaces_id:
         return SeeOther(found.get_absolute_url())
     path = found.show.get_absolute_url()

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotModified, HttpResponseRedirect
+from django.middleware.csrf import get_token
 from django.template import Context, Engine
 from django.utils.translation import get_language
 
 from bookings.errors import Refused
-from bookings.views.csrf import csrf_token
 from bookings.views.shells import Shell, blank
 from venues.organiser import current_organiser
 from venues.regions import without_region
@@ -47,7 +47,7 @@ def form_page(
     request: HttpRequest, template: str, context: dict[str, Any], *, refusal: Refused | None = None
 ) -> HttpResponse:
     """A page with forms. After a refusal it has that status, and says why."""
-    context = {"csrf_token": csrf_token(request), "problem": str(refusal or "")} | context
+    context = {"csrf_token": get_token(request), "problem": str(refusal or "")} | context
     return _answer(_render(template, context), refusal)
 
 
@@ -59,7 +59,7 @@ def make_shell(template: str, context: dict[str, Any], blanks: Iterable[str]) ->
 def shell_page(
     request: HttpRequest, shell: Shell, values: dict[str, Any], *, refusal: Refused | None = None
 ) -> HttpResponse:
-    values = {"csrf_token": csrf_token(request)} | values
+    values = {"csrf_token": get_token(request)} | values
     if not (shell.is_large and "gzip" in request.META.get("HTTP_ACCEPT_ENCODING", "")):
         return _answer(shell.filled(values), refusal)
     response = _answer(shell.gzipped(values), refusal)

@@ -37,7 +37,7 @@ def _status(booking: Booking, payments: list[Payment], now: datetime) -> str:
     if any(is_confirming(booking, payment) for payment in payments):
         return "confirming"
     called_off = booking.show.status == Show.Status.CANCELLED
-    if booking.status == Booking.Status.HELD and booking.expires_at > now and not called_off:
+    if booking.is_live(now) and not called_off:
         return booking.status
     if any(payment.amount_minor for payment in payments):
         return "refunded"

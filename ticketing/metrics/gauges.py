@@ -11,6 +11,7 @@ from django_q.models import OrmQ
 
 from bookings import sweeps
 from bookings.models import Booking, BookingEvent, Mail, Payment, PlaceRequest, Queue, Refund
+from bookings.models.bookings import live_hold
 from bookings.upkeep.nightly import finished_audits
 
 # People in a queue keep it moving by asking how it stands. One that has stood still this long is empty.
@@ -32,7 +33,7 @@ def read_gauges() -> list[Gauge]:
 
 
 def _selling() -> Iterator[Gauge]:
-    holds = Booking.objects.filter(status=Booking.Status.HELD, expires_at__gt=Now())
+    holds = Booking.objects.filter(live_hold())
     yield Gauge("holds_live", "Holds whose time has not run out.", {"": holds.count()})
     requests = PlaceRequest.objects.filter(status=PlaceRequest.Status.WAITING)
     yield Gauge(

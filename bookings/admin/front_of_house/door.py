@@ -225,7 +225,7 @@ def _after_undoing(scan: Scan, show: Show) -> dict[str, str]:
 
 def _reservation(booking: Booking, show: Show, now: datetime) -> str:
     until = format_local(booking.expires_at, show.venue.timezone)
-    is_kept = booking.status == Booking.Status.HELD and booking.expires_at > now
+    is_kept = booking.is_live(now)
     return f"{'Kept until' if is_kept else 'It ran out on'} {until}. Send them to the box office."
 
 

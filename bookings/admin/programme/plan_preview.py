@@ -19,6 +19,7 @@ from bookings.db import locks
 from bookings.errors import Outdated, Refused
 from bookings.inventory.edits import booked_among, shows_that_follow
 from bookings.models import Booking, Place
+from bookings.models.bookings import overdue_hold
 from bookings.orders import show_changes
 from bookings.orders.show_changes import save_plan
 from venues.models import PlanProposal, Show, Venue
@@ -163,8 +164,6 @@ def touched_shows(*, venue: Venue, plan: Plan) -> list[Touched]:
 def places_in_the_way(*, shows: list[Show], changes: Changes) -> InTheWay:
     """The sold and held seats that the plan leaves out. Applying it expires overdue holds first."""
     left_out = Q(seat__in=[seat.id for seat in changes.removed])
-    places = booked_among(left_out, shows).exclude(
-        booking__status=Booking.Status.HELD, booking__expires_at__lte=Now()
-    )
+    places = booked_among(left_out, shows).exclude(overdue_hold("booking__"))
     named = list(places[:MAX_NAMED])
     return InTheWay(named, places.count() - MAX_NAMED if len(named) == MAX_NAMED else 0)

@@ -137,7 +137,7 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
         "refundable": refundable_minor(payments),
         "extras": [(extra, money(extra.price_minor)) for extra in extras],
         "has_extras_to_refund": any(not extra.refunded for extra in extras),
-        "is_live_hold": booking.status == Booking.Status.HELD and booking.expires_at > timezone.now(),
+        "is_live_hold": booking.is_live(timezone.now()),
         "nonce": new_nonce(),
     }
     if may_view(request, Payment):

@@ -74,7 +74,7 @@ def booking_or_404(booking_id: int) -> Booking:
 
 
 def is_live_hold(booking: Any) -> bool:
-    return booking.status == Booking.Status.HELD and booking.expires_at > booking.now
+    return booking.is_live(booking.now)
 
 
 def shows_on_sale() -> QuerySet[Show]:

@@ -20,6 +20,7 @@ from bookings.inventory import sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Place, Ticket
+from bookings.models.bookings import live_hold
 from bookings.orders import choices, exchanges, prices, trade_ins
 from bookings.orders.choices import Choice
 from bookings.orders.exchanges import Difference
@@ -145,7 +146,7 @@ def _review(
     now, tickets = timezone.now(), [line.replaces for line in quote.lines if line.replaces]
     sale.require_open(catalog, catalog.show, now)
     obstacle, stays_in_show = (
-        exchanges.why_not_rebook(booking, tickets, now),
+        exchanges.why_not_rebook(booking, tickets),
         catalog.show.id == booking.show_id,
     )
     if obstacle and not stays_in_show:
@@ -159,9 +160,7 @@ def _review(
     ):
         ways.pop(Difference.KEEP_PRICE, None)
     chosen = catalog.show.places.filter(id__in=[item.place_id for item in choice.wanted if item.place_id])
-    taken = chosen.filter(
-        Q(status=Place.Status.SOLD) | Q(status=Place.Status.HELD, booking__expires_at__gt=now)
-    )
+    taken = chosen.filter(Q(status=Place.Status.SOLD) | live_hold("booking__"))
     return screen(
         request,
         "move_review.html",

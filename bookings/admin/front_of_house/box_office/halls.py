@@ -5,7 +5,6 @@ import re
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
-from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
@@ -20,6 +19,7 @@ from bookings.inventory import blocks, sale
 from bookings.inventory.availability import count_places, get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Place
+from bookings.models.bookings import live_hold
 from bookings.orders import box_office, choices, holds, seats
 from bookings.orders.choices import held_by
 from bookings.views import again, charts, quantities
@@ -52,7 +52,7 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
     `again` names one that has run out.
     """
     catalog = staff_catalog(show_id)
-    live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
+    live = Booking.objects.filter(live_hold(), show_id=show_id)
     named = Q(id=as_id(request.GET.get("sale")) or 0)
     if re.match(NONCE, form := request.GET.get("form", "")):
         named |= Q(buyer=form)
@@ -98,13 +98,13 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
 
 
 def _open_sales(show_id: int) -> QuerySet[Booking]:
-    live = Booking.objects.filter(show_id=show_id, status=Booking.Status.HELD, expires_at__gt=Now())
+    live = Booking.objects.filter(live_hold(), show_id=show_id)
     return live.filter(channel=Booking.Channel.COUNTER, replaces=None)
 
 
 def _ended_hold(sent: QueryDict, show_id: int) -> Booking | None:
     named = Booking.objects.filter(id=as_id(sent.get("again")) or 0, show_id=show_id, replaces=None)
-    ended = named.exclude(status=Booking.Status.HELD, expires_at__gt=Now())
+    ended = named.exclude(live_hold())
     return ended.first() if "again" in sent else None
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db.models import Case, Q, Value, When
-from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -17,6 +16,7 @@ from bookings.inventory.availability import count_places, get_availability
 from bookings.inventory.blocks import is_blocked
 from bookings.inventory.catalog import Catalog
 from bookings.models import Place, Ticket
+from bookings.models.bookings import overdue_hold
 from bookings.views import charts, seatmap
 from bookings.views.charts import Chart
 
@@ -28,7 +28,7 @@ OWNED = (Place.Status.HELD, Place.Status.SOLD)
 def states_of(chart: Chart, show_id: int) -> dict[int, str]:
     """The seats that are not free. An overdue hold has ended."""
     places = Place.objects.filter(show_id=show_id, id__in=list(chart.positions))
-    free = Q(status=Place.Status.FREE) | Q(status=Place.Status.HELD, booking__expires_at__lte=Now())
+    free = Q(status=Place.Status.FREE) | overdue_hold("booking__")
     state = Case(When(is_blocked(), then=Value(Place.Status.BLOCKED)), default="status")
     return dict(places.exclude(free, block="").values_list("id", state))
 
@@ -113,6 +113,6 @@ def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
     place = get_object_or_404(places, show_id=show_id, id=place_id)
     ticket = place.tickets.filter(status=Ticket.Status.VALID).select_related("line__ticket_type").first()
     booking = place.booking
-    if booking and not ticket and booking.expires_at <= timezone.now():
+    if booking and booking.is_overdue(timezone.now()):
         booking = None
     return screen(request, "occupant.html", place=place, booking=booking, ticket=ticket, show=place.show)
