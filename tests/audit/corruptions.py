@@ -102,11 +102,11 @@ CORRUPTIONS = {
         update("bucket", "remaining = remaining + 1", "true"),
         "DELETE FROM bookings_stockuse WHERE booking_id = {laden}",
     ],
-    "takings_differ_from_lines": [
+    "stock_differs_from_lines": [
         update("line", "code_id = NULL", "booking_id = {laden}"),
         update("extraline", "refunded = true", "booking_id = {laden}"),
         update("booking", "status = 'expired'", "id = {laden}"),
-        update("taking", "booking_id = {first}", "booking_id = {laden}"),
+        update("stockuse", "booking_id = {first}", "booking_id = {laden}"),
     ],
     "line_has_another_code": [update("booking", "code_id = NULL", "id = {laden}")],
     "extra_outlives_its_booking": [update("extraline", "refunded = false", "booking_id = {first}")],

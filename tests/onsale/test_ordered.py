@@ -130,7 +130,7 @@ def test_an_admission_that_runs_out_in_the_middle_of_a_batch_costs_no_one_else(
     ask(show, 2, slow), ask(show, 2, other)
     if then_a_change:
         ask(show, 1, other)
-    admitted = ordered.admission.admitted
+    admitted = ordered.admissions.admitted
 
     def time_out_after_the_first_look(*args):
         # Starting again rolls this back, which the passing of time would not be.
@@ -139,7 +139,7 @@ def test_an_admission_that_runs_out_in_the_middle_of_a_batch_costs_no_one_else(
         return found
 
     looks = []
-    monkeypatch.setattr(ordered.admission, "admitted", time_out_after_the_first_look)
+    monkeypatch.setattr(ordered.admissions, "admitted", time_out_after_the_first_look)
     ordered.serve_batch(show.id)
     refused, *served = answers()
     assert ("not your turn" in refused, served) == (True, ["A"] * (1 + then_a_change))

@@ -377,6 +377,6 @@ def test_the_commands_export_preview_and_erase():
     with pytest.raises(CommandError, match="Nothing is kept"):
         run("export_buyer", EMAIL)
     for nonsense in ("", "%", "a\x00@example.com"):
-        with pytest.raises(CommandError, match="not an e-mail ip_hash"):
+        with pytest.raises(CommandError, match="not an e-mail address"):
             run("erase_buyer", nonsense)
     assert Booking.objects.exclude(email="").count() == 1

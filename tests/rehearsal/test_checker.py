@@ -71,8 +71,8 @@ def test_a_turn_that_was_lost_while_waiting_is_caught(history):
 
 def test_shoppers_are_counted_at_once_in_all_and_by_address(db):
     show, start = make_show(), timezone.now()
-    for turn, (address, enters, ends) in enumerate([("a", 0, 3), ("a", 1, 9), ("b", 2, 9), ("a", 3, 9)]):
+    for turn, (ip_hash, enters, ends) in enumerate([("a", 0, 3), ("a", 1, 9), ("b", 2, 9), ("a", 3, 9)]):
         entered_at, ended_at = (start + timedelta(seconds=each) for each in (enters, ends))
         times = {"entered_at": entered_at, "expires_at": entered_at, "ended_at": ended_at}
-        Admission.objects.create(show=show, turn=turn, address=address, **times)
+        Admission.objects.create(show=show, turn=turn, ip_hash=ip_hash, **times)
     assert (most_shoppers(query), most_at_one_address(query)) == (3, 2)
