@@ -11,9 +11,6 @@ from django.db.models import Q, QuerySet
 from bookings.models import Booking
 from bookings.models.bookings import LIVE_HOLD
 
-# In the history of a booking that a cancellation has wound up: one that was held, and one that was sold.
-HOLD_RELEASED, SALE_REFUNDED = "The show was cancelled", "show cancelled"
-
 
 class Role(StrEnum):
     BUYER = "buyer"
@@ -29,12 +26,9 @@ class Role(StrEnum):
 _EVERYONE = f"""
     SELECT CASE WHEN b.confirmed_at IS NULL THEN 'hold' ELSE 'buyer' END AS role, b.id AS booking_id,
            NULL::bigint AS ticket_id, NULL::bigint AS party_id, b.email AS address, b.language
-    FROM bookings_booking b JOIN venues_show s ON s.id = b.show_id
+    FROM bookings_booking b
     WHERE b.show_id = %(show)s AND (b.confirmed_at IS NOT NULL OR b.channel = 'phone' OR b.email <> '')
-      AND (b.status = 'confirmed' OR {LIVE_HOLD}
-           OR s.status = 'cancelled' AND EXISTS (
-               SELECT FROM bookings_bookingevent e WHERE e.booking_id = b.id AND e.kind = b.status
-                 AND e.detail IN ('{HOLD_RELEASED}', '{SALE_REFUNDED}')))
+      AND (b.status = 'confirmed' OR {LIVE_HOLD} OR b.ended_by = 'show_cancelled')
     UNION ALL
     SELECT 'holder', b.id, t.id, NULL, t.holder_email, b.language
     FROM bookings_booking b JOIN bookings_ticket t ON t.booking_id = b.id

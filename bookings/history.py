@@ -8,16 +8,23 @@ from django.conf import settings
 from django.utils import translation
 
 from bookings import events
-from bookings.db import rows
 from bookings.models import Booking, BookingEvent
 from venues.money import format_money
 
 
 def record(booking_id: int, kind: str, detail: str = "", *, staff_id: int | None = None) -> None:
-    rows.insert([BookingEvent(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)])
+    BookingEvent.objects.create(booking_id=booking_id, kind=kind, detail=detail, staff_id=staff_id)
     if kind.startswith(("refund_", "disputed")):
         level = logging.WARNING if kind in ("refund_failed", "refund_held_up", "disputed") else logging.INFO
         events.log(kind, f"Booking {booking_id}, {kind}: {detail}", level=level, booking_id=booking_id)
+
+
+def record_each(
+    booking_ids: Iterable[int | None], kind: str, detail: str = "", *, staff_id: int | None = None
+) -> None:
+    """For what happens to a payment or a refund. Its items have no history but the ledger."""
+    for booking_id in sorted(set(filter(None, booking_ids))):
+        record(booking_id, kind, detail, staff_id=staff_id)
 
 
 def amount(amount_minor: int, currency: str) -> str:

@@ -1,9 +1,9 @@
 """Tells test money from real money, on a site that was tried out before it went live."""
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from bookings.models import Booking, BookingEvent, Payment
+from bookings.models import Booking, BookingEvent, LedgerEntry, Payment
 
 Mode = Payment.Mode
 
@@ -42,9 +42,9 @@ def unpaid_bookings() -> QuerySet[Booking]:
     """On a live site, the bookings made with test money that staff have neither cancelled nor kept."""
     if not is_live():
         return Booking.objects.none()
-    test_money = Q(mode=Mode.TEST) | Q(source__mode=Mode.TEST)
+    test_money = LedgerEntry.objects.filter(payment__mode=Mode.TEST, payment__applied=True)
     return Booking.objects.filter(
-        Exists(Payment.objects.filter(test_money, booking=OuterRef("id"), applied=True)),
+        Exists(test_money.filter(booking=OuterRef("id"))),
         ~Exists(BookingEvent.objects.filter(booking=OuterRef("id"), kind=KEPT)),
         status=Booking.Status.CONFIRMED,
     )

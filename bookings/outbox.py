@@ -19,10 +19,14 @@ def queue_mail(
 
     A page may say "mailed" only from the row returned, and to that row's address.
     """
-    if not (address := to or booking.email):
-        return None
-    key = f"{kind}:{booking.id}:{occasion}"
-    return queue(Mail(key=key, kind=kind, booking=booking, to=address, language=booking.language, **about))
+    mail = new_mail(kind, booking, occasion=occasion, to=to, **about)
+    return queue(mail) if mail.to else None
+
+
+def new_mail(kind: str, booking: Booking, *, occasion: object = "", to: str = "", **about: Any) -> Mail:
+    """Not stored yet, for a caller that stores it with other rows."""
+    about |= {"to": to or booking.email, "language": booking.language, "due_at": Now()}
+    return Mail(key=f"{kind}:{booking.id}:{occasion}", kind=kind, booking=booking, **about)
 
 
 def queue(mail: Mail) -> Mail:
@@ -52,11 +56,11 @@ def queue_for_each(
     with connection.cursor() as cursor:
         cursor.execute(
             f"""INSERT INTO bookings_mail (key, kind, status, "to", language, booking_id, ticket_id, party_id,
-                    announcement_id, change_id, amount_minor, due_at, lease_token, failures, last_error)
+                    announcement_id, change_id, due_at, lease_token, failures, last_error)
                 SELECT concat_ws(':', %(kind)s::text, coalesce(booking_id::text, 'party-' || party_id),
                                  concat_ws('-', %(occasion)s::bigint, ticket_id)),
                     %(kind)s, 'waiting', address, language, booking_id, ticket_id, party_id,
-                    %(announcement)s::bigint, %(change)s::bigint, 0, now(), 0, 0, ''
+                    %(announcement)s::bigint, %(change)s::bigint, now(), 0, 0, ''
                 FROM ({people.sql}) people WHERE address <> ''
                 ON CONFLICT DO NOTHING""",
             people.values | about,

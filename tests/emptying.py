@@ -9,6 +9,7 @@ from django.test import TransactionTestCase
 
 # Above this, deleting row by row is the slower way.
 TRUNCATE_FROM_BYTES = 400_000
+LEDGER = "bookings_ledgerentry"
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +33,9 @@ def _empty(tables, installed):
         used = {name: size for name, size in cursor.fetchall() if size}
         if large := [name for name, size in used.items() if size > TRUNCATE_FROM_BYTES]:
             cursor.execute(f"TRUNCATE {', '.join(large)} CASCADE")
+        # The ledger refuses a DELETE.
+        if used.pop(LEDGER, 0):
+            cursor.execute(f"TRUNCATE {LEDGER}")
         cursor.execute("; ".join(f"DELETE FROM {name}" for name in used))
         for name, rows in installed.items():
             cursor.execute(

@@ -1,8 +1,10 @@
 """Short ways to put a show on sale and to act as a buyer, through the site's own functions."""
 
 import secrets
+from contextlib import contextmanager
 from datetime import timedelta
 
+from django.db import connection
 from django.utils import timezone
 
 from bookings import tasks
@@ -79,8 +81,12 @@ def hold_standing(show, quantity, buyer=None):
 
 
 def start_paying(booking, name="Ann Example", email="ann@example.com"):
-    start_payment(booking=booking, name=name, email=email)
-    return Payment.objects.filter(booking=booking).select_related("booking").last()
+    start_payment(bookings=[booking], name=name, email=email)
+    return Payment.objects.filter(bookings=booking).last()
+
+
+def booking_of(payment):
+    return payment.bookings.get()
 
 
 def press(payment, outcome="paid"):
@@ -89,7 +95,7 @@ def press(payment, outcome="paid"):
 
 
 def come_back(payment):
-    buyer_returned(Payment.objects.select_related("booking").get(id=payment.id))
+    buyer_returned(Payment.objects.get(id=payment.id))
 
 
 def buy(booking, **details):
@@ -103,11 +109,21 @@ def pass_deadline(booking):
     """Move the hold's deadline, and all that waits for it, into the past."""
     past = timezone.now() - timedelta(seconds=1)
     Booking.objects.filter(id=booking.id).update(expires_at=past)
-    payments = Payment.objects.filter(booking=booking)
+    payments = Payment.objects.filter(bookings=booking)
     payments.filter(due_at__isnull=False).update(due_at=past)
     sessions = SandboxSession.objects.filter(key__in=payments.values("key"))
     sessions.update(hold_ends_at=past)
     sessions.filter(news_due_at__isnull=False).update(silent_until=past, news_due_at=past)
+
+
+@contextmanager
+def rewriting_the_ledger():
+    """For a test that moves entries into the past, or corrupts them. The site itself cannot."""
+    trigger = "ALTER TABLE bookings_ledgerentry {} TRIGGER ledger_is_append_only"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET CONSTRAINTS ALL IMMEDIATE; {trigger.format('DISABLE')}")
+        yield
+        cursor.execute(f"{trigger.format('ENABLE')}; SET CONSTRAINTS ALL DEFERRED")
 
 
 def run_sweeps():

@@ -44,7 +44,7 @@ any_one = st.integers(0, 11)
 
 
 @dataclass
-class Order:
+class Purchase:
     """A booking. `items` are (seat or FLOOR, price); `state` is live, ended, bought or cancelled."""
 
     booking: Booking
@@ -65,7 +65,7 @@ class Order:
 
 @dataclass
 class LatePayment:
-    order: Order
+    purchase: Purchase
     payment: Payment
     revision: int
 
@@ -80,22 +80,22 @@ class BoxOffice(RuleBasedStateMachine):
         self.show, self.types, self.seen = show, types, seen
         self.savepoint = transaction.savepoint()
         self.buyers = [new_buyer() for _ in range(3)]
-        self.orders, self.unheard = [], []
+        self.purchases, self.unheard = [], []
         self.taken = 0
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
 
     def having(self, *states):
-        return [order for order in self.orders if order.state in states]
+        return [purchase for purchase in self.purchases if purchase.state in states]
 
     def pick(self, number, *states):
-        orders = self.having(*states)
-        return orders[number % len(orders)]
+        purchases = self.having(*states)
+        return purchases[number % len(purchases)]
 
     def fits(self, places, instead_of=None):
-        others = [order for order in self.having("live", "bought") if order is not instead_of]
-        wanted = [*places, *(place for order in others for place in order.places)]
+        others = [purchase for purchase in self.having("live", "bought") if purchase is not instead_of]
+        wanted = [*places, *(place for purchase in others for place in purchase.places)]
         return wanted.count(FLOOR) <= STANDING and all(wanted.count(seat) <= 1 for seat in SEATS)
 
     @initialize()
@@ -107,31 +107,31 @@ class BoxOffice(RuleBasedStateMachine):
         self.pay_unheard(1, "deadline")
 
     def choose(self, buyer, places, request):
-        order = next((order for order in self.having("live") if order.buyer == buyer), None)
+        purchase = next((purchase for purchase in self.having("live") if purchase.buyer == buyer), None)
         form = new_buyer(self.buyers[buyer])
-        if not self.fits(places, order):
+        if not self.fits(places, purchase):
             with pytest.raises(Unavailable):
                 request(form)
             self.seen.add("refused")
             return
-        before = [item_of(line) for line in order.booking.lines.all()] if order else []
+        before = [item_of(line) for line in purchase.booking.lines.all()] if purchase else []
         booking = request(form)
         assert request(form) == booking
-        if order:
-            assert (booking, booking.expires_at) == (order.booking, order.booking.expires_at)
+        if purchase:
+            assert (booking, booking.expires_at) == (purchase.booking, purchase.booking.expires_at)
             self.seen.add("changed")
         else:
-            assert booking not in [order.booking for order in self.orders]
-            self.orders.append(order := Order(booking, buyer))
+            assert booking not in [purchase.booking for purchase in self.purchases]
+            self.purchases.append(purchase := Purchase(booking, buyer))
         # A seat that stays keeps its type, and a new one takes the type of a ticket that is given up.
-        assert sorted(before) == sorted(order.items)
+        assert sorted(before) == sorted(purchase.items)
         had, spare = dict(before), iter([price for place, price in before if place not in places])
         items = [
             (place, ADULT if place == FLOOR else had.get(place) or next(spare, ADULT))
             for place in sorted(places)
         ]
-        order.revision += sorted(items) != sorted(order.items)
-        order.items = items
+        purchase.revision += sorted(items) != sorted(purchase.items)
+        purchase.items = items
 
     @rule(buyer=any_buyer, seats=st.lists(st.sampled_from(SEATS), min_size=1, max_size=2, unique=True))
     def hold_seats(self, buyer, seats):
@@ -144,121 +144,129 @@ class BoxOffice(RuleBasedStateMachine):
     @precondition(lambda self: self.having("live"))
     @rule(which=any_one)
     def retype(self, which):
-        order = self.pick(which, "live")
-        booking = fresh(order.booking)
+        purchase = self.pick(which, "live")
+        booking = fresh(purchase.booking)
         line = booking.lines.first()
         place, price = item_of(line)
         other = ADULT + CHILD - price
         change_ticket_types(booking=booking, revision=booking.revision, types={line.id: self.types[other]})
-        order.items[order.items.index((place, price))] = (place, other)
-        order.revision += 1
+        purchase.items[purchase.items.index((place, price))] = (place, other)
+        purchase.revision += 1
         self.seen.add("retyped")
 
     @precondition(lambda self: self.having("live"))
     @rule(which=any_one, by=st.sampled_from(["release", "deadline"]))
     def end_hold(self, which, by):
-        order = self.pick(which, "live")
-        release(booking=order.booking) if by == "release" else pass_deadline(order.booking)
-        order.state = "ended"
+        purchase = self.pick(which, "live")
+        release(booking=purchase.booking) if by == "release" else pass_deadline(purchase.booking)
+        purchase.state = "ended"
         with pytest.raises(HoldEnded):
-            start_paying(order.booking)
+            start_paying(purchase.booking)
         self.seen.add(by)
 
     def can_pay(self):
-        waiting = [(late.order.booking, late.revision) for late in self.unheard]
-        return [order for order in self.having("live") if (order.booking, order.revision) not in waiting]
+        waiting = [(late.purchase.booking, late.revision) for late in self.unheard]
+        return [
+            purchase
+            for purchase in self.having("live")
+            if (purchase.booking, purchase.revision) not in waiting
+        ]
 
     @precondition(can_pay)
     @rule(which=any_one, outcome=st.sampled_from(["paid", "declined"]))
     def pay(self, which, outcome):
-        order = self.can_pay()[which % len(self.can_pay())]
-        payment = start_paying(order.booking)
-        assert payment.asked_minor == order.total
+        purchase = self.can_pay()[which % len(self.can_pay())]
+        payment = start_paying(purchase.booking)
+        assert payment.asked_minor == purchase.total
         press(payment, outcome)
         come_back(payment)
         if outcome == "paid":
-            order.state, order.kept = "bought", order.total
-            self.taken += order.total
+            purchase.state, purchase.kept = "bought", purchase.total
+            self.taken += purchase.total
         self.seen.add(outcome)
 
     @precondition(can_pay)
     @rule(which=any_one, meanwhile=st.sampled_from(["rival", "deadline", "change", "nothing"]))
     def pay_unheard(self, which, meanwhile):
-        order = self.can_pay()[which % len(self.can_pay())]
-        payment = start_paying(order.booking)
+        purchase = self.can_pay()[which % len(self.can_pay())]
+        payment = start_paying(purchase.booking)
         press(payment)
         # The news is lost: only `hear` brings it.
         SandboxSession.objects.filter(key=payment.key).update(news_due_at=None)
-        self.unheard.append(LatePayment(order, payment, order.revision))
+        self.unheard.append(LatePayment(purchase, payment, purchase.revision))
         if meanwhile in ("deadline", "rival"):
-            pass_deadline(order.booking)
-            order.state = "ended"
+            pass_deadline(purchase.booking)
+            purchase.state = "ended"
         if meanwhile == "change":
-            self.hold_standing(order.buyer, 1)
-        elif meanwhile == "rival" and FLOOR in order.places:
-            self.hold_standing((order.buyer + 1) % 3, STANDING)
+            self.hold_standing(purchase.buyer, 1)
+        elif meanwhile == "rival" and FLOOR in purchase.places:
+            self.hold_standing((purchase.buyer + 1) % 3, STANDING)
         elif meanwhile == "rival":
-            self.hold_seats((order.buyer + 1) % 3, order.places[:1])
+            self.hold_seats((purchase.buyer + 1) % 3, purchase.places[:1])
 
-    def make_way_for(self, order):
+    def make_way_for(self, purchase):
         """The buyer's own newer hold is released if that is enough, unless it is being paid."""
-        for newer in self.orders[self.orders.index(order) + 1 :]:
-            if newer.buyer == order.buyer and newer in self.can_pay() and self.fits(order.places, newer):
+        for newer in self.purchases[self.purchases.index(purchase) + 1 :]:
+            if (
+                newer.buyer == purchase.buyer
+                and newer in self.can_pay()
+                and self.fits(purchase.places, newer)
+            ):
                 newer.state = "ended"
 
     @precondition(lambda self: self.unheard)
     @rule(which=any_one)
     def hear(self, which):
         late = self.unheard.pop(which % len(self.unheard))
-        order = late.order
+        purchase = late.purchase
         come_back(late.payment)
         self.taken += late.payment.asked_minor
-        if late.revision == order.revision and not self.fits(order.places, order):
-            self.make_way_for(order)
-        if late.revision != order.revision:
+        if late.revision == purchase.revision and not self.fits(purchase.places, purchase):
+            self.make_way_for(purchase)
+        if late.revision != purchase.revision:
             self.seen.add("paid for an old choice")
-        elif not self.fits(order.places, order):
+        elif not self.fits(purchase.places, purchase):
             self.seen.add("paid too late")
         else:
-            self.seen.add(f"paid when {order.state}")
-            order.state, order.kept = "bought", order.total
+            self.seen.add(f"paid when {purchase.state}")
+            purchase.state, purchase.kept = "bought", purchase.total
 
     @precondition(lambda self: self.having("bought"))
     @rule(which=any_one, whole=st.booleans())
     def refund_tickets(self, which, whole):
-        order = self.pick(which, "bought")
-        ticket = order.booking.tickets.filter(status="valid").first()
+        purchase = self.pick(which, "bought")
+        ticket = purchase.booking.tickets.filter(status="valid").first()
         for _twice in range(2):
             if whole:
-                cancel_booking(booking=order.booking)
+                cancel_booking(booking=purchase.booking)
             else:
-                refund_tickets(booking=order.booking, ticket_ids=[ticket.id])
-        for item in list(order.items) if whole else [item_of(ticket.line)]:
-            order.items.remove(item)
-            order.kept = max(0, order.kept - item[1])
-        order.state = "bought" if order.items else "cancelled"
+                refund_tickets(booking=purchase.booking, ticket_ids=[ticket.id])
+        for item in list(purchase.items) if whole else [item_of(ticket.line)]:
+            purchase.items.remove(item)
+            purchase.kept = max(0, purchase.kept - item[1])
+        purchase.state = "bought" if purchase.items else "cancelled"
         self.seen.add("tickets refunded")
 
     @precondition(lambda self: self.having("bought"))
     @rule(which=any_one, amount=st.sampled_from([1, 2000, 5000]))
     def refund_amount(self, which, amount):
-        order = self.pick(which, "bought")
-        form = {"booking": order.booking, "amount_minor": amount, "nonce": new_buyer().nonce}
-        if amount > order.kept:
+        purchase = self.pick(which, "bought")
+        form = {"booking": purchase.booking, "amount_minor": amount, "nonce": new_buyer().nonce}
+        if amount > purchase.kept:
             with pytest.raises(Refused):
                 refund_amount(**form)
             return
         refund_amount(**form)
         refund_amount(**form)
-        order.kept -= amount
+        purchase.kept -= amount
         self.seen.add("amount refunded")
 
-    @precondition(lambda self: self.orders and not self.unheard)
+    @precondition(lambda self: self.purchases and not self.unheard)
     @rule()
     def sweep(self):
         run_sweeps()
         sent_back = SandboxRefund.objects.aggregate(total=Sum("amount_minor", default=0))["total"]
-        assert sent_back == self.taken - sum(order.kept for order in self.orders)
+        assert sent_back == self.taken - sum(purchase.kept for purchase in self.purchases)
         assert Booking.objects.filter(status="held").count() == len(self.having("live"))
         self.seen.add("swept")
 
@@ -266,8 +274,8 @@ class BoxOffice(RuleBasedStateMachine):
     def the_tables_match_the_model(self):
         report = run_audit()
         assert report.breaches == []
-        assert report.valid_tickets == sum(len(order.items) for order in self.having("bought"))
-        places = [place for order in self.having("live", "bought") for place in order.places]
+        assert report.valid_tickets == sum(len(purchase.items) for purchase in self.having("bought"))
+        places = [place for purchase in self.having("live", "bought") for place in purchase.places]
         available = get_availability(self.show.id, fresh=True)
         assert sum(available.by_zone.values()) == len(SEATS) + STANDING - len(places)
 
@@ -278,19 +286,19 @@ class BoxOffice(RuleBasedStateMachine):
             "cancelled": "cancelled",
         }
         bookings = Booking.objects.prefetch_related("payments", "places__seat").in_bulk()
-        assert len(bookings) == len(self.orders)
-        for order in self.orders:
-            booking = bookings[order.booking.id]
-            assert booking.status in statuses[order.state].split()
-            assert sum(payment.refundable_minor for payment in booking.payments.all()) == order.kept
-            if order.state != "ended":
+        assert len(bookings) == len(self.purchases)
+        for purchase in self.purchases:
+            booking = bookings[purchase.booking.id]
+            assert booking.status in statuses[purchase.state].split()
+            assert sum(payment.refundable_minor for payment in booking.payments.all()) == purchase.kept
+            if purchase.state != "ended":
                 has = [
                     place.seat.row + place.seat.number if place.seat else FLOOR
                     for place in booking.places.all()
                 ]
-                assert sorted(has) == order.places
-            if order.state == "live":
-                assert booking.total_minor == order.total
+                assert sorted(has) == purchase.places
+            if purchase.state == "live":
+                assert booking.total_minor == purchase.total
 
 
 @short_and_long

@@ -19,7 +19,7 @@ ENTRIES = {
     "front_of_house": ["box_office_shows", "door", "cash_up", "reports"],
     "venues": ["Show", "Production", "Venue", "TicketType"],
     "bookings": [
-        *("Booking", "Payment", "Refund", "Mail", "WaitlistEntry"),
+        *("Order", "Booking", "Payment", "Refund", "Mail", "WaitlistEntry"),
         *("Promotion", "Code", "Extra", "GiftCard"),
     ],
     "auth": ["OrganiserSettings", "people", "User", "Group"],

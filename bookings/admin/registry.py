@@ -8,13 +8,14 @@ from django_q import admin as task_admin
 
 from bookings.admin import menu
 from bookings.admin.programme import productions, shows, venues
-from bookings.admin.sales import bookings, extras, gift_cards, payments, promotions, waitlist
+from bookings.admin.sales import bookings, extras, gift_cards, orders, payments, promotions, waitlist
 from bookings.admin.setup import organiser, staff
 
 __all__ = [
     "bookings",
     "extras",
     "gift_cards",
+    "orders",
     "organiser",
     "payments",
     "productions",

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import addons, door, exchanges, money, owners, repeats, stock, turns
+from bookings.audit import addons, door, ledger, money, owners, repeats, stock, turns
 from bookings.audit.check import Check
 
 CHECKS: list[Check] = [
     *owners.CHECKS,
     *money.CHECKS,
     *addons.CHECKS,
-    *exchanges.CHECKS,
+    *ledger.CHECKS,
     *stock.CHECKS,
     *repeats.CHECKS,
     *turns.CHECKS,

@@ -89,18 +89,23 @@ CHECKS = [
     Check(
         2,
         "gift_payment_differs_from_ledger",
-        "What gift card {} paid for booking {}, or got back, is not what its entries say.",
-        f"""SELECT item.card_id, b.reference
-            FROM (SELECT booking_id, gift_card_id AS card_id, amount_minor AS paid, refunded_minor AS back
+        "What gift card {} paid for order {}, or got back, is not what its entries say.",
+        f"""SELECT item.card_id, o.reference
+            FROM (SELECT order_id, gift_card_id AS card_id, amount_minor AS paid, refunded_minor AS back
                   FROM bookings_payment WHERE method = 'gift'
                   UNION ALL
-                  SELECT b.id, e.card_id, e.amount_minor, 0
+                  SELECT b.order_id, e.card_id, e.amount_minor, 0
                   FROM bookings_giftentry e JOIN bookings_booking b ON b.id = e.booking_id
                   WHERE {_RESERVED} AND b.confirmed_at IS NOT NULL
                   UNION ALL
-                  SELECT booking_id, card_id, 0, -amount_minor FROM bookings_giftentry
-                  WHERE kind = 'refunded') item
-            LEFT JOIN bookings_booking b ON b.id = item.booking_id
-            GROUP BY b.id, item.card_id HAVING sum(item.paid) <> 0 OR sum(item.back) <> 0""",
+                  SELECT b.order_id, e.card_id, 0, -e.amount_minor
+                  FROM bookings_giftentry e LEFT JOIN bookings_booking b ON b.id = e.booking_id
+                  WHERE e.kind = 'refunded'
+                  UNION ALL
+                  SELECT i.order_id, e.card_id, e.amount_minor, e.amount_minor
+                  FROM bookings_item i JOIN bookings_giftentry e ON e.id = i.gift_entry_id
+                  WHERE i.kind = 'cash_out') item
+            LEFT JOIN bookings_order o ON o.id = item.order_id
+            GROUP BY o.id, item.card_id HAVING sum(item.paid) <> 0 OR sum(item.back) <> 0""",
     ),
 ]

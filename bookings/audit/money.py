@@ -21,20 +21,32 @@ CHECKS = [
     Check(
         2,
         "paid_differs_from_total",
-        "Booking {} is {} with a total of {}, but {} was taken for its tickets.",
-        """SELECT b.reference, b.status, b.total_minor, coalesce(sum(p.amount_minor), 0)
-           FROM bookings_booking b LEFT JOIN bookings_payment p ON p.booking_id = b.id AND p.applied
+        "Booking {} is {} with {} to pay, but {} was taken for its tickets.",
+        """SELECT b.reference, b.status, b.total_minor - b.credit_minor, coalesce(sum(e.amount_minor), 0)
+           FROM bookings_booking b
+           LEFT JOIN (bookings_ledgerentry e JOIN bookings_payment p ON p.id = e.payment_id AND p.applied)
+                  ON e.booking_id = b.id AND e.kind = 'payment'
            GROUP BY b.id
-           HAVING coalesce(sum(p.amount_minor), 0)
-                  <> CASE WHEN b.status IN ('confirmed', 'cancelled') THEN b.total_minor ELSE 0 END""",
+           HAVING coalesce(sum(e.amount_minor), 0) <> CASE WHEN b.status IN ('confirmed', 'cancelled')
+                                                           THEN b.total_minor - b.credit_minor ELSE 0 END""",
+    ),
+    Check(
+        2,
+        "parts_differ_from_payment",
+        "Payment {} asks for {}, but the {} things that it names come to {}.",
+        """SELECT p.id, p.asked_minor, count(part.id), coalesce(sum(part.amount_minor), 0)
+           FROM bookings_payment p LEFT JOIN bookings_paymentpart part ON part.payment_id = p.id
+           GROUP BY p.id HAVING sum(part.amount_minor) IS DISTINCT FROM p.asked_minor""",
     ),
     Check(
         2,
         "wrong_payment_bought_tickets",
         "Payment {} bought the tickets of booking {}, but is unpaid or for another choice or currency.",
-        """SELECT p.id, b.reference FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id
-           WHERE p.applied
-             AND (p.status <> 'paid' OR p.revision <> b.revision OR p.currency <> b.currency)""",
+        """SELECT p.id, b.reference FROM bookings_payment p
+           JOIN bookings_paymentpart part ON part.payment_id = p.id
+           JOIN bookings_booking b ON b.id = part.booking_id
+           WHERE p.applied AND (p.status <> 'paid' OR part.revision <> b.revision
+                                OR p.currency <> b.currency OR b.confirmed_at IS NULL)""",
     ),
     Check(
         2,
@@ -59,9 +71,8 @@ CHECKS = [
         "Booking {} keeps {}, but its valid tickets and extras are worth {}.",
         # Keeping less is allowed: staff may refund an amount and leave the tickets valid.
         """SELECT b.reference, sum(item.kept) AS kept, sum(item.worth) AS worth
-           FROM (SELECT booking_id, greatest(0, amount_minor - refunded_minor - moved_minor) AS kept,
-                        0 AS worth
-                 FROM bookings_payment WHERE applied
+           FROM (SELECT booking_id, amount_minor AS kept, 0 AS worth
+                 FROM bookings_ledgerentry WHERE kind <> 'overpaid'
                  UNION ALL
                  SELECT t.booking_id, 0, l.price_minor
                  FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
@@ -88,7 +99,7 @@ CHECKS = [
            LEFT JOIN bookings_refund r ON r.payment_id = p.id AND r.status <> 'replaced'
            GROUP BY p.id
            HAVING coalesce(sum(r.amount_minor), 0) <> p.refunded_minor
-               OR p.refunded_minor > p.amount_minor""",
+               OR p.overpaid_minor <> greatest(0, p.refunded_minor - p.amount_minor)""",
     ),
     Check(
         2,
@@ -103,7 +114,9 @@ CHECKS = [
         2,
         "not_told_of_returned_payment",
         "Payment {} of booking {} bought no tickets, but no mail says so.",
-        """SELECT p.id, b.reference FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id
+        """SELECT p.id, b.reference FROM bookings_payment p
+           JOIN bookings_paymentpart part ON part.payment_id = p.id
+           JOIN bookings_booking b ON b.id = part.booking_id
            WHERE NOT p.applied AND p.amount_minor > 0 AND (p.email <> '' OR b.email <> '') AND NOT EXISTS (
                SELECT FROM bookings_mail m JOIN bookings_refund r ON r.id = m.refund_id
                WHERE r.payment_id = p.id AND m.kind = 'payment_returned')""",
@@ -111,35 +124,39 @@ CHECKS = [
     Check(
         2,
         "not_told_of_refund",
-        "Booking {} had tickets or money refunded, but no mail says so.",
-        # Money that moved on by exchange is refunded, and told of, with the booking that it moved to.
+        "Booking {} had tickets or money refunded, but no mail of its order says so.",
+        # Someone who wins a dispute hears of it from their bank.
         f"""SELECT b.reference FROM bookings_booking b
            WHERE {_HAD_ADDRESS}
              AND b.id IN (SELECT booking_id FROM bookings_ticket WHERE status = 'refunded'
-                          UNION SELECT booking_id FROM bookings_payment WHERE applied AND refunded_minor > 0)
+                          UNION
+                          SELECT e.booking_id FROM bookings_ledgerentry e
+                          JOIN bookings_payment p ON p.id = e.payment_id AND p.applied
+                          JOIN bookings_refund r ON r.id = e.refund_id AND r.reason <> 'dispute')
              AND NOT EXISTS (
-                 SELECT FROM (SELECT unnest(later.lineage || later.id) AS id
-                              FROM bookings_mail m JOIN bookings_booking later ON later.id = m.booking_id
-                              WHERE m.kind IN ('refunded', 'show_cancelled', 'compensated')) told
-                 WHERE told.id = b.id)""",
+                 SELECT FROM bookings_mail m JOIN bookings_booking told ON told.id = m.booking_id
+                 WHERE told.order_id = b.order_id
+                   AND m.kind IN ('refunded', 'show_cancelled', 'compensated'))""",
     ),
     Check(
         2,
         "money_made_or_lost",
         "In {}, {} came in and stayed, but bookings and gift cards hold {}.",
+        # Credit that was given away counts as money that came in.
         """SELECT currency, sum(came) AS came, sum(held) AS held
-           FROM (SELECT currency, amount_minor AS came, 0 AS held FROM bookings_payment
-                 WHERE method NOT IN ('gift', 'exchange')
+           FROM (SELECT currency, amount_minor AS came, 0 AS held FROM bookings_payment WHERE method <> 'gift'
                  UNION ALL
                  SELECT p.currency, -r.amount_minor, 0
                  FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
-                 WHERE r.status <> 'replaced' AND p.method NOT IN ('gift', 'exchange')
+                 WHERE r.status <> 'replaced' AND r.method <> 'gift'
                  UNION ALL
                  SELECT c.currency, e.amount_minor, 0
                  FROM bookings_giftentry e JOIN bookings_giftcard c ON c.id = e.card_id
-                 WHERE e.kind IN ('issued', 'adjusted', 'compensation')
+                 WHERE e.kind IN ('issued', 'adjusted', 'compensation') AND e.method = ''
                  UNION ALL
-                 SELECT currency, 0, amount_minor - refunded_minor - moved_minor FROM bookings_payment
+                 SELECT p.currency, 0, e.amount_minor
+                 FROM bookings_ledgerentry e JOIN bookings_payment p ON p.id = e.payment_id
+                 WHERE e.booking_id IS NOT NULL
                  UNION ALL
                  SELECT currency, 0, gift_minor FROM bookings_booking WHERE status = 'held'
                  UNION ALL

@@ -96,4 +96,15 @@ CHECKS = [
                l.booking_id <> t.booking_id OR l.seat_id IS DISTINCT FROM p.seat_id
                OR l.seat_id IS NULL AND l.zone_id <> p.zone_id)""",
     ),
+    Check(
+        1,
+        "exchange_is_not_one_for_one",
+        "Ticket {} is {}, and {} tickets were issued in exchange for it.",
+        """SELECT t.id, t.status, count(successor.id)
+           FROM bookings_ticket t
+           LEFT JOIN (SELECT l.id, l.replaces_id
+                      FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
+                      WHERE b.confirmed_at IS NOT NULL) successor ON successor.replaces_id = t.id
+           GROUP BY t.id HAVING count(successor.id) <> (t.status = 'exchanged')::int""",
+    ),
 ]

@@ -1,20 +1,22 @@
 """Every lock is taken here, and in this order:
 
-1. the venue, to change its plan; then shows, by id: shared, or exclusive to change it or to serve it in order
-2. the buyer, e-mail, address and card; like the show's, these are advisory locks
-3. the show's queue, then admissions
-4. bookings, by id (one made by exchange is locked with those that it came from)
-5. places, by id, in one statement
-6. counter buckets, by id
-7. gift cards, by id
-8. payments and refunds, by the update that changes them, and only under their booking's lock
-9. the show's door, to count who is inside an oversold zone
+1. the venue, to change its plan
+2. all shows, by id: shared, or exclusive to change one or to serve it in order
+3. the buyer, e-mail, IP address and card; like the shows', these are advisory locks
+4. the show's queue, then admissions
+5. orders, by id
+6. bookings, by id
+7. places, by id, those of all shows in one statement
+8. counter buckets, by id
+9. gift cards, by id
+10. payments and refunds, by the update that changes them
+11. the show's door, to count who is inside an oversold zone
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache, wraps
@@ -29,7 +31,7 @@ from psycopg import errors
 from bookings import tallies
 from bookings.db import rows
 from bookings.errors import Busy
-from bookings.models import Booking, Bucket, GiftCard, Place, Queue
+from bookings.models import Booking, Bucket, GiftCard, Order, Payment, Place, Queue
 from bookings.models.bookings import LIVE_HOLD
 from venues.models import Venue
 
@@ -39,6 +41,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 3
+# Each restart means that someone else has just changed the same booking.
+MAX_RESTARTS = 5
 # Comparing and storing the largest plan takes a minute or so between two statements.
 LONG_JOB_STALL_MS = 300_000
 SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
@@ -58,7 +62,8 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(work)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
-        for _attempt in range(ATTEMPTS):
+        attempts = restarts = 0
+        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS:
             try:
                 with transaction.atomic(durable=True):
                     return work(*args, **kwargs)
@@ -68,11 +73,13 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
                 tallies.lock_retry(deadlock=isinstance(error.__cause__, errors.DeadlockDetected))
             except StartAgain:
+                restarts += 1
                 continue
             except IntegrityError as error:
                 # Two random codes were the same. The next attempt draws new ones.
                 if not constraint_name(error).endswith("_is_random"):
                     raise
+            attempts += 1
         tallies.lock_give_up()
         raise Busy
 
@@ -84,7 +91,7 @@ def all_or_busy() -> Iterator[None]:
     """For work that may be part of a larger transaction, and so cannot start again by itself."""
     try:
         with transaction.atomic():
-            rows.run(_timeouts())
+            rows.run(f"SELECT {_timeouts()}")
             yield
     except OperationalError as error:
         if _lost_to_a_lock(error):
@@ -96,8 +103,8 @@ def all_or_busy() -> Iterator[None]:
 def _timeouts() -> str:
     """No one waits long for a lock, and a process that stalls does not keep its own for ever."""
     return (
-        f"SET LOCAL lock_timeout = {settings.LOCK_TIMEOUT_MS}; "
-        f"SET LOCAL idle_in_transaction_session_timeout = {settings.STALL_TIMEOUT_MS}"
+        f"set_config('lock_timeout', '{settings.LOCK_TIMEOUT_MS}', true), "
+        f"set_config('idle_in_transaction_session_timeout', '{settings.STALL_TIMEOUT_MS}', true)"
     )
 
 
@@ -146,32 +153,31 @@ _HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
 
 
 def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash: str = "") -> LockedShow:
-    """The first statement of every transaction that changes stock or money. One round trip."""
+    """The first step of every transaction that changes places. One round trip."""
     _require_transaction()
-    take = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
-    # Separate statements: the read needs a snapshot taken after the locks were granted.
-    statements = [_timeouts(), f"SELECT {take}({SHOW}, %(show)s)"]
+    steps = [_timeouts(), f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, %(show)s)"]
     if buyer:
-        statements.append(f"SELECT pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
+        steps.append(f"pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if ip_hash:
-        statements.append(f"SELECT pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
+        steps.append(f"pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
+    # The read is a statement of its own, as it needs a snapshot taken after the locks were granted.
     # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
-    statements.append(
-        f"""SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
+    _locks, (show,) = rows.run(
+        f"""SELECT {", ".join(steps)};
+            SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
                    hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
                    {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_IP if ip_hash else 0},
                    EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
-            FROM venues_show WHERE id = %(show)s"""
+            FROM venues_show WHERE id = %(show)s""",
+        {"show": show_id, "buyer": buyer, "ip_hash": ip_hash},
     )
-    values = {"show": show_id, "buyer": buyer, "ip_hash": ip_hash}
-    *_locks, (show,) = rows.run("; ".join(statements), values)
     return LockedShow(*show)
 
 
 def lock_venue(venue_id: int) -> Venue:
     """Taken before the locks of the venue's shows, by whatever changes its plan or publishes on it."""
     _require_transaction()
-    rows.run(_timeouts())
+    rows.run(f"SELECT {_timeouts()}")
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
@@ -183,27 +189,73 @@ def lock_bookings(condition: Q) -> list[Booking]:
     return list(_BOOKINGS_BY_ID.filter(condition))
 
 
-def lock_booking(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
-    """Lock a booking and its show, and return both as they now stand. `person` is for the limits."""
-    exchanged_from = [booking.replaces.show_id] if booking.replaces else []
-    show = lock_shows([booking.show_id, *exchanged_from])[booking.show_id]
-    if person and (show.max_per_person is not None or booking.code_id):
-        keys = [(kind, key) for kind, key in zip((BUYER, EMAIL, CARD), person, strict=True) if key]
-        with connection.cursor() as cursor:
-            statements = [f"SELECT pg_advisory_xact_lock({kind}, hashtext(%s))" for kind, _key in keys]
-            cursor.execute("; ".join(statements or ["SELECT"]), [key for _kind, key in keys])
-    return show, lock_with_lineage(booking)
+_ORDERS_BY_ID = Order.objects.select_for_update(no_key=True, of=("self",)).order_by("id").values_list("id")
 
 
-def lock_shows(show_ids: Collection[int]) -> dict[int, LockedShow]:
-    return {show_id: lock_show(show_id) for show_id in sorted(set(show_ids))}
+def lock_orders(ids: Collection[int | None]) -> None:
+    if known := [order_id for order_id in ids if order_id]:
+        _require_transaction()
+        list(_ORDERS_BY_ID.filter(id__in=known))
 
 
-def lock_with_lineage(booking: Booking) -> Booking:
-    *_earlier, locked = lock_bookings(
-        Q(id__in=[*booking.lineage, booking.id]) if booking.lineage else Q(id=booking.id)
-    )
-    return locked
+def lock_order(order_id: int) -> None:
+    """The only lock that is needed to move an order's money without touching its places."""
+    rows.run(f"SELECT {_timeouts()}")
+    lock_orders([order_id])
+
+
+class Locked(NamedTuple):
+    shows: dict[int, LockedShow]
+    # Those that were named, in the same order and as they now stand; and those that `also` found.
+    bookings: list[Booking]
+    others: list[Booking]
+
+
+def lock_together(
+    bookings: Sequence[Booking],
+    *,
+    person: Person | None = None,
+    show_ids: Collection[int] = (),
+    order_ids: Collection[int] = (),
+    also: Q | None = None,
+) -> Locked:
+    """Lock bookings with their shows and orders, and `person` if a limit counts their tickets.
+
+    Which locks those are is read from the bookings as they were. If that has changed by the time they are
+    locked, they are brought up to date and the transaction starts again.
+    """
+    deciding = ("order_id", "code_id", "email_key") if person else ("order_id",)
+    seen = {each: {name: getattr(each, name) for name in deciding} for each in bookings}
+    # An exchange that is not paid yet will void tickets of the booking that it replaces.
+    replaced = [each.replaces for each in bookings if not each.confirmed_at and each.replaces]
+    all_shows = {*show_ids, *(each.show_id for each in [*bookings, *replaced])}
+    shows = {show_id: lock_show(show_id) for show_id in sorted(all_shows)}
+    if person and any(
+        seen[each]["code_id"] or shows[each.show_id].max_per_person is not None for each in bookings
+    ):
+        _lock_person(person)
+    lock_orders({*order_ids, *(values["order_id"] for values in seen.values())})
+    ids = {each.id for each in [*bookings, *replaced]}
+    found = {each.id: each for each in lock_bookings(Q(id__in=ids) | (also or Q()))}
+    now = {each: {name: getattr(found[each.id], name) for name in deciding} for each in bookings}
+    if now != seen:
+        for stale, values in now.items():
+            for name, value in values.items():
+                setattr(stale, name, value)
+        raise StartAgain
+    others = [each for each in found.values() if each.id not in ids]
+    return Locked(shows, [found[each.id] for each in bookings], others)
+
+
+def lock_booking(booking: Booking) -> tuple[LockedShow, Booking]:
+    shows, (locked,), _others = lock_together([booking])
+    return shows[locked.show_id], locked
+
+
+def _lock_person(person: Person) -> None:
+    if keys := {kind: key for kind, key in zip((BUYER, EMAIL, CARD), person, strict=True) if key}:
+        steps = ", ".join(f"pg_advisory_xact_lock({kind}, hashtext(%s))" for kind in keys)
+        rows.run(f"SELECT {steps}", list(keys.values()))
 
 
 def lock_buckets(condition: Q) -> list[Bucket]:
@@ -218,10 +270,17 @@ def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
     )
 
 
+def lock_open_payments(bookings: Collection[Booking]) -> None:
+    """Before several bookings close their pay pages, each of which may be shared with another show."""
+    _require_transaction()
+    still_open = Payment.objects.filter(bookings__in=bookings, status=Payment.Status.OPEN)
+    list(still_open.select_for_update(no_key=True, of=("self",)).order_by("id").values("id"))
+
+
 def lock_form(nonce: str) -> None:
     """Makes the copies of one staff form take turns. Only they share it, so it may come at any point."""
     _require_transaction()
-    rows.run(f"{_timeouts()}; SELECT pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+    rows.run(f"SELECT {_timeouts()}, pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
 
 
 def lock_staff(user_id: int) -> None:
@@ -264,6 +323,7 @@ class LockedPlace(NamedTuple):
     zone_id: int
     seat_id: int | None
     booking_id: int | None
+    show_id: int
 
 
 _PLACES = Place.objects.values_list(*LockedPlace._fields)

@@ -4,9 +4,9 @@ The columns come from the models, so these cannot drift from them. Locks and sta
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.expressions import DatabaseDefault
@@ -41,53 +41,49 @@ def run(statement: str, values: Any = None) -> list[list[tuple[Any, ...]]]:
 
 
 def insert(*batches: Sequence[models.Model]) -> None:
-    """Store new rows, a batch per table, in one round trip. Each gets its id, and no other value back.
+    """Store new rows, a batch per table, in one statement. Each gets its id, and no other value back.
 
-    If the first batch is a single row, later rows may point at it.
+    A row may point at an earlier one that is alone in its batch.
     """
     batches = tuple(batch for batch in batches if batch)
-    parent = batches[0][0] if len(batches[0]) == 1 else None
+    parents = {id(batch[0]): f"(SELECT id FROM new{n})" for n, batch in enumerate(batches) if len(batch) == 1}
     values: list[Any] = []
-    statements = [f"{_insertion(batch, values, parent)} RETURNING id" for batch in batches]
-    children = [(row, field) for batch in batches[1:] for row in batch for field in _links(row, parent)]
-    for batch, ids in zip(batches, run("; ".join(statements), values), strict=True):
-        for row, (row_id,) in zip(batch, ids, strict=True):
+    steps = [
+        f"new{n} AS ({_insertion(batch, values, parents)} RETURNING id)" for n, batch in enumerate(batches)
+    ]
+    results = [f"ARRAY(SELECT id FROM new{n})" for n in range(len(batches))]
+    [[new_ids]] = run(f"WITH {', '.join(steps)} SELECT {', '.join(results)}", values)
+    for batch, ids in zip(batches, new_ids, strict=True):
+        for row, row_id in zip(batch, ids, strict=True):
             row.pk, row._state.adding, row._state.db = row_id, False, DEFAULT_DB_ALIAS
-    for row, field in children:
-        setattr(row, field.name, parent)
+            for name, related in list(row._state.fields_cache.items()):
+                if id(related) in parents:
+                    setattr(row, name, related)
 
 
 def insert_unless_there(row: models.Model) -> bool:
     """False if a unique constraint finds the row there already. A new row gets its id."""
     values: list[Any] = []
     (stored,) = run(
-        f"{_insertion([row], values, None)} ON CONFLICT DO NOTHING RETURNING {row._meta.pk.column}", values
+        f"{_insertion([row], values, {})} ON CONFLICT DO NOTHING RETURNING {row._meta.pk.column}", values
     )
     if stored:
         row.pk, row._state.adding, row._state.db = stored[0][0], False, DEFAULT_DB_ALIAS
     return bool(stored)
 
 
-def _links(row: models.Model, parent: models.Model | None) -> list[Any]:
-    cached = row._state.fields_cache if parent else {}
-    return [row._meta.get_field(name) for name, related in cached.items() if related is parent]
-
-
-def _insertion(batch: Sequence[models.Model], values: list[Any], parent: models.Model | None) -> str:
+def _insertion(batch: Sequence[models.Model], values: list[Any], parents: Mapping[int, str]) -> str:
+    """`parents` has the SQL for the id of each row that is stored by the same statement."""
     model = type(batch[0])
     tuples = []
     for row in batch:
-        links = _links(row, parent)
+        links = {name: parents.get(id(related)) for name, related in row._state.fields_cache.items()}
         slots = [
-            _new_id(field) if links and field in links else _slot(getattr(row, field.attname), field, values)
+            links.get(field.name) or _slot(getattr(row, field.attname), field, values)
             for field in _fields(model)
         ]
         tuples.append(f"({', '.join(slots)})")
     return f'INSERT INTO "{model._meta.db_table}" ({_columns(model)}) VALUES {", ".join(tuples)}'
-
-
-def _new_id(link: Any) -> str:
-    return f"currval(pg_get_serial_sequence('{link.related_model._meta.db_table}', 'id'))"
 
 
 def _slot(value: object, field: models.Field, values: list[Any]) -> str:
@@ -105,15 +101,28 @@ def _slot(value: object, field: models.Field, values: list[Any]) -> str:
 
 
 def select(model: type[M], where: str, *values: object, **also: str) -> list[M]:
-    """The rows that match, by id. `also` adds attributes, such as now="statement_timestamp()"."""
+    """The rows that match, by id. The table is called `b`. `also` adds attributes, such as now="now()"."""
     (found,) = run(_selection(model, where, *also.values()), values)
     return [_instance(model, row, also) for row in found]
 
 
-def select_each(kinds: Sequence[type[models.Model]], where: str, *values: object) -> list[list[Any]]:
-    """`select` from several tables by the same condition, in one round trip."""
-    results = run("; ".join(_selection(model, where) for model in kinds), values * len(kinds))
-    return [[_instance(model, row, {}) for row in found] for model, found in zip(kinds, results, strict=True)]
+class Query(NamedTuple):
+    """The arguments of `select`."""
+
+    model: type[models.Model]
+    where: str
+    values: Sequence[object] = ()
+    also: Mapping[str, str] = {}
+
+
+def select_each(*queries: Query) -> list[list[Any]]:
+    """Several selections in one round trip."""
+    statements = [_selection(each.model, each.where, *each.also.values()) for each in queries]
+    results = run("; ".join(statements), [value for each in queries for value in each.values])
+    return [
+        [_instance(each.model, row, each.also) for row in found]
+        for each, found in zip(queries, results, strict=True)
+    ]
 
 
 def _selection(model: type[models.Model], where: str, *also: str) -> str:
@@ -121,7 +130,7 @@ def _selection(model: type[models.Model], where: str, *also: str) -> str:
     return f'SELECT {columns} FROM "{model._meta.db_table}" b WHERE {where} ORDER BY id'
 
 
-def _instance(model: type[M], row: tuple[Any, ...], also: dict[str, str]) -> M:
+def _instance(model: type[M], row: tuple[Any, ...], also: Mapping[str, str]) -> M:
     count = len(_fields(model))
     values = list(row[:count])
     for position in _json_positions(model):

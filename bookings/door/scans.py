@@ -1,6 +1,6 @@
 """Check-in. Every scan is stored with its answer, so asking again gives that answer again."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from bookings import history, modes
 from bookings.db import locks
@@ -43,7 +43,7 @@ def check_in(*, show_id: int, ticket_id: int | None, door: str, key: str, staff_
     ticket = tickets.first()
     show = locks.lock_show(show_id)
     if ticket and ticket.booking.show_id == show_id:
-        locks.lock_with_lineage(ticket.booking)
+        locks.lock_bookings(Q(id=ticket.booking_id))
         ticket = tickets.get()
     locks.lock_form(key)
     if first := Scan.objects.filter(key=key).first():

@@ -4,8 +4,10 @@ A claim takes only free rows, all or nothing. One that comes up short rolls its 
 back. `keep_trying` then finds out why with no lock held, and either refuses or tries again.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import TypeVar
 
 from django.db import connection
@@ -67,20 +69,32 @@ class Claim:
 
 def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
     """Lock what is demanded, with the places that `owner` has now, or raise Short."""
-    free = Q(show_id=demand.show_id, status=Place.Status.FREE)
-    # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
-    waited_for = Q(booking=owner) if owner else Q()
-    if demand.seats:
-        waited_for |= _named(demand)
-    if demand.alongside:
-        waited_for |= Q(id__in=demand.alongside)
-    if wait:
-        for zone_id in demand.standing:
-            first = Place.objects.filter(free, _in_zone(zone_id)).order_by("zone_id", "id")
-            waited_for |= free & Q(id__in=list(first.values_list("id", flat=True)[:MAX_WAITED_FOR]))
-    locked = locks.lock_places(waited_for) if waited_for else []
-    locked = [place for place in locked if place.id not in demand.alongside]
+    return lock_demands([(demand, owner)], wait=wait)[0]
 
+
+def lock_demands(demands: Sequence[tuple[Demand, Booking | None]], *, wait: bool) -> list[Claim]:
+    """One claim over several shows, with one demand and owner for each show."""
+    # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
+    waited_for = reduce(or_, (_waited_for(demand, owner, wait) for demand, owner in demands))
+    locked = locks.lock_places(waited_for) if waited_for else []
+    return [_claim_from(locked, demand, wait) for demand, _owner in demands]
+
+
+def _waited_for(demand: Demand, owner: Booking | None, wait: bool) -> Q:
+    places = Q(booking=owner) if owner else Q()
+    if demand.seats:
+        places |= _named(demand)
+    if demand.alongside:
+        places |= Q(id__in=demand.alongside)
+    for zone_id in demand.standing if wait else ():
+        free = _free_in(demand.show_id, zone_id)
+        first = Place.objects.filter(free).order_by("zone_id", "id").values_list("id", flat=True)
+        places |= free & Q(id__in=list(first[:MAX_WAITED_FOR]))
+    return places
+
+
+def _claim_from(locked: list[LockedPlace], demand: Demand, wait: bool) -> Claim:
+    locked = [each for each in locked if each.show_id == demand.show_id and each.id not in demand.alongside]
     places = [place for place in locked if place.id in demand.seats]
     if len(places) < len(demand.seats):
         raise Short(demand)
@@ -88,7 +102,9 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
         in_zone = [place for place in locked if place.zone_id == zone_id]
         found = sorted(in_zone, key=lambda place: place.booking_id is None)[:quantity]
         if len(found) < quantity and not wait:
-            found += locks.lock_places(free & _in_zone(zone_id), first_unlocked=quantity - len(found))
+            found += locks.lock_places(
+                _free_in(demand.show_id, zone_id), first_unlocked=quantity - len(found)
+            )
         if len(found) < quantity:
             raise Short(demand)
         places += found
@@ -104,12 +120,12 @@ def _named(demand: Demand) -> Q:
     return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""), id__in=demand.seats)
 
 
-def _in_zone(zone_id: int) -> Q:
-    """A range, so that only the index of free places can give the order (zone, id).
+def _free_in(show_id: int, zone_id: int) -> Q:
+    """The zone is a range, so that only the index of free places can give the order (zone, id).
 
     With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
     """
-    return Q(zone__id__range=(zone_id, zone_id))
+    return Q(show_id=show_id, status=Place.Status.FREE, zone__id__range=(zone_id, zone_id))
 
 
 def take(claim: Claim, booking: Booking) -> None:
@@ -157,7 +173,7 @@ _SEATS_IN_THE_WAY = f"""
       AND NOT (%(blocked_too)s AND p.status = 'blocked' AND p.block <> 'withdrawn')
 """
 # One statement, so a place that moves from overdue to free meanwhile is counted exactly once.
-# The range and the order are there for the planner: see `_in_zone`.
+# The range and the order are there for the planner: see `_free_in`.
 _STANDING_LEFT = f"""
     SELECT (SELECT count(*) FROM (
                 SELECT FROM bookings_place

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Now
@@ -34,17 +34,23 @@ def free_places(booking: Booking, place_ids: Collection[int], *, block: str = ""
         note_more_places(booking.show_id)
 
 
-def close_open_payments(booking: Booking) -> None:
-    """Mark the booking's pay pages to be closed. The provider is called later, outside the transaction."""
-    still_open = Payment.objects.filter(booking=booking, status=Payment.Status.OPEN, closing=False)
+def close_open_payments(*bookings: Booking) -> None:
+    """Mark the bookings' pay pages to be closed. The provider is called later, outside the transaction."""
+    # A booking that is in no order has never been paid for.
+    ordered = [booking for booking in bookings if booking.order_id]
+    if len(ordered) > 1:
+        locks.lock_open_payments(ordered)
+    still_open = Payment.objects.filter(bookings__in=ordered, status=Payment.Status.OPEN, closing=False)
     if still_open.update(closing=True, due_at=Now()):
         nudge("reconcile_payments")
 
 
-def end_hold(booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None) -> None:
+def end_hold(
+    booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, ended_by: str = ""
+) -> None:
     """End a locked, held booking as expired or released. The booking stays: a payment may still come."""
     places = locks.lock_places(Q(booking=booking))
-    history.move(booking, status, detail, staff_id=staff_id)
+    history.move(booking, status, detail, staff_id=staff_id, ended_by=ended_by)
     free_places(booking, [place.id for place in places])
     if booking.has_addons:
         stock.set_uses(booking, {})
@@ -62,16 +68,27 @@ def expire(*, show_id: int, booking_id: int) -> bool:
     return bool(overdue)
 
 
+def end_holds(bookings: Sequence[Booking], status: str, detail: str = "") -> None:
+    """End several locked holds. Each kind of row is locked for all of them first, to keep the order."""
+    if len(bookings) > 1:
+        locks.lock_places(Q(booking__in=bookings))
+        lock_addons(bookings)
+        locks.lock_open_payments(bookings)
+    for booking in bookings:
+        end_hold(booking, status, detail)
+
+
+def lock_addons(bookings: Sequence[Booking], *, counter_ids: Collection[int] = ()) -> None:
+    """Lock the stock and gift cards that these bookings use, and all of those counters."""
+    if with_addons := [booking for booking in bookings if booking.has_addons]:
+        used = StockUse.objects.filter(booking__in=with_addons).values("bucket")
+        locks.lock_buckets(Q(id__in=used) | Q(counter__in=counter_ids))
+        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
+
+
 def expire_all_of(*show_ids: int) -> None:
     """For a change of stock, which holds the shows' locks exclusively: overdue holds are not in its way."""
-    overdue = Q(overdue_hold(), show_id__in=show_ids)
-    bookings = locks.lock_bookings(overdue)
-    if with_addons := [booking for booking in bookings if booking.has_addons]:
-        # Other shows share these, so they are locked in order once and not booking by booking.
-        locks.lock_buckets(Q(id__in=StockUse.objects.filter(booking__in=with_addons).values("bucket")))
-        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
-    for booking in bookings:
-        end_hold(booking, Booking.Status.EXPIRED)
+    end_holds(locks.lock_bookings(Q(overdue_hold(), show_id__in=show_ids)), Booking.Status.EXPIRED)
 
 
 @locks.whole_transaction

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -10,10 +11,10 @@ from bookings.mail import notices
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
+from bookings.orders.refund_plans import for_buyer, shares_of
 from bookings.tickets.compensation import asked_to_volunteer, credit_given, due_minor
 from bookings.tickets.lost import look_up
 from bookings.tickets.phrases import places_of, void_tickets
-from bookings.tickets.refund_trail import back_on_gift_cards, carrier_of
 from bookings.tickets.transfers import undelivered
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
 from venues.money import format_money
@@ -61,42 +62,19 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
     )
 
 
-def _money_back(amount_minor: int, currency: str, refunds: list[Refund]) -> str:
-    if not amount_minor:
-        return ""
-    amount, states = format_money(amount_minor, currency), {refund.status for refund in refunds}
-    if any(refund.status == Refund.Status.FAILED and not refund.payment.provider for refund in refunds):
-        return _("You are due %s. Please collect what you paid at the counter from the box office.") % amount
-    if Refund.Status.FAILED in states:
-        return (
-            _("You are due %s. A refund did not go through; we still owe it, and the box office knows.")
-            % amount
-        )
-    if states == {Refund.Status.BY_HAND}:
-        return _("%s is paid back by the box office.") % amount
-    return _("We are refunding %s the way that you paid. Banks can take up to ten days to show it.") % amount
+def _money_back(refunds: QuerySet[Refund]) -> str:
+    return " ".join(for_buyer(shares_of(refunds.select_related("payment__gift_card"))))
 
 
-def _booking_money_back(mail: Mail, booking: Booking) -> str:
-    refunds = Refund.objects.filter(payment__booking=booking, payment__applied=True)
-    standing = refunds.exclude(status=Refund.Status.REPLACED).select_related("payment")
-    others = [carrier for carrier in map(carrier_of, standing) if not carrier.payment.gift_card_id]
-    by_card = back_on_gift_cards(mail)
-    sentences = [
-        _("%(amount)s is back on your gift card %(card)s.")
-        % {"amount": format_money(amount_minor, booking.currency), "card": card}
-        for card, amount_minor in by_card.items()
-    ]
-    sentences.append(_money_back(mail.amount_minor - by_card.total(), booking.currency, others))
-    return " ".join(filter(None, sentences))
+def _refunds_in(mail: Mail) -> QuerySet[Refund]:
+    return Refund.objects.filter(id__in=mail.refund_ids)
 
 
 def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
     assert mail.refund
     payment = mail.refund.payment
     # All of such a payment goes back, though another refund may have taken over from the first.
-    refunds = list(payment.refunds.exclude(status=Refund.Status.REPLACED))
-    money = _money_back(payment.amount_minor, payment.currency, refunds)
+    money = _money_back(payment.refunds.exclude(status=Refund.Status.REPLACED))
     booked = wallet.booking.status == Booking.Status.CONFIRMED and not is_off(wallet)
     state = (
         _("Your booking stands, paid for by another payment.")
@@ -131,8 +109,8 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     if mail.ticket:
         return _taken_back(mail, wallet)
     booking = wallet.booking
-    money = _booking_money_back(mail, booking)
-    if booking.tickets.filter(status=Ticket.Status.EXCHANGED).exists() and not wallet.stands:
+    money = _money_back(_refunds_in(mail))
+    if booking.is_exchanged:
         return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
@@ -165,8 +143,17 @@ def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
         )
     sorry = _("We are sorry: this show has been cancelled, and its tickets are no longer valid.")
     holder = _("Any refund goes to the person who bought the ticket.")
-    money = holder if mail.ticket else _booking_money_back(mail, wallet.booking)
+    money = holder if mail.ticket else _money_back(_refunds_in(mail)) or _returned_by_bank(wallet.booking)
     return draft(wallet, _("Show cancelled"), sorry, money, attach_calendar=True)
+
+
+def _returned_by_bank(booking: Booking) -> str:
+    """Why there is nothing to refund."""
+    return _money_back(
+        Refund.objects.filter(
+            entries__booking=booking, reason=Refund.Reason.DISPUTE, status=Refund.Status.SUCCEEDED
+        ).distinct()
+    )
 
 
 def _passed_on(mail: Mail, wallet: Wallet) -> Letter | None:
@@ -279,7 +266,7 @@ def _compensated(mail: Mail, wallet: Wallet) -> Letter:
         wallet,
         _("Your refund and credit"),
         _("We are sorry: we sold more tickets than there was room for. No longer valid: %s.") % void,
-        _booking_money_back(mail, booking),
+        _money_back(_refunds_in(mail)),
         *(
             credit % {"amount": format_money(given_minor, booking.currency), "code": in_fours(code)}
             for code, given_minor in credit_given(booking).values_list("code", "given_minor")

@@ -15,8 +15,9 @@ from bookings.models.answers import FormAnswer
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.door import Remedy, Scan, Volunteer
 from bookings.models.mail import Announcement, Mail, ShowChange
-from bookings.models.money import Payment, ProviderEvent, ProviderFeed, Refund
+from bookings.models.money import LedgerEntry, Payment, PaymentPart, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
+from bookings.models.orders import Item, Order
 from bookings.models.places import Place, Ticket
 from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
 from bookings.models.sandbox import SandboxRefund, SandboxSession
@@ -41,9 +42,13 @@ __all__ = [
     "GiftEntry",
     "GiftUse",
     "Heartbeat",
+    "Item",
+    "LedgerEntry",
     "Line",
     "Mail",
+    "Order",
     "Payment",
+    "PaymentPart",
     "PendingErasure",
     "Place",
     "PlaceRequest",

@@ -21,6 +21,11 @@ def new_reference() -> str:
     return _readable(8)
 
 
+def new_order_reference() -> str:
+    """For an order with no booking to be named after. It is longer, so no booking can ever draw the same."""
+    return _readable(9)
+
+
 def new_ticket_code() -> str:
     return _readable(12)
 

@@ -10,6 +10,7 @@ from django.db.models.functions import Lower, Now
 from django.urls import reverse
 
 from bookings.models.base import new_reference, new_token
+from bookings.models.orders import Order
 from venues.models import Seat, Show, TicketType, Zone
 from venues.models.fields import TaxRateField
 
@@ -42,10 +43,20 @@ class Booking(models.Model):
         PHONE = "phone"
         WAITLIST = "waitlist"
 
+    class EndedBy(models.TextChoices):
+        EXCHANGE = "exchange"
+        SHOW_CANCELLED = "show_cancelled"
+
     token = models.CharField(max_length=32, default=new_token, editable=False)
     reference = models.CharField(max_length=8, default=new_reference, editable=False)
     show = models.ForeignKey(Show, models.PROTECT, related_name="bookings", db_index=False)
+    # A plain hold has none. It gets one when paying starts, or staff take it over.
+    order = models.ForeignKey(
+        Order, models.PROTECT, null=True, blank=True, related_name="bookings", db_index=False
+    )
     status = models.CharField(max_length=12, choices=Status, default=Status.HELD)
+    # Why it was cancelled or released, unless someone simply asked for that.
+    ended_by = models.CharField(max_length=14, choices=EndedBy, blank=True, default="", db_default="")
     channel = models.CharField(max_length=12, choices=Channel, default=Channel.WEB)
     language = models.CharField(max_length=10, default="en")
     staff = models.ForeignKey(
@@ -54,8 +65,6 @@ class Booking(models.Model):
     replaces = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
     )
-    # The bookings that this one came from by exchanges. Its money lies with them, so they are locked with it.
-    lineage = ArrayField(models.BigIntegerField(), default=list, db_default=[], blank=True)
 
     # Personal data. `buyer` is the random id in the browser's cookie.
     buyer = models.CharField(max_length=32, blank=True)
@@ -73,7 +82,7 @@ class Booking(models.Model):
 
     currency = models.CharField(max_length=3)
     total_minor = models.PositiveBigIntegerField()
-    # The parts of the total that gift cards pay, and that exchanged tickets pay.
+    # The parts of the total that gift cards pay, and that the tickets given up in an exchange are worth.
     gift_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     credit_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     code = models.ForeignKey("Code", models.PROTECT, null=True, blank=True, related_name="+", db_index=False)
@@ -103,12 +112,16 @@ class Booking(models.Model):
                 name="booking_status_is_known",
             ),
             models.CheckConstraint(
+                condition=Q(confirmed_at__isnull=True) | Q(order__isnull=False), name="sale_has_an_order"
+            ),
+            models.CheckConstraint(
                 condition=Q(total_minor__gte=F("gift_minor") + F("credit_minor")),
                 name="nothing_due_below_zero",
             ),
         ]
         indexes = [
             models.Index(fields=["show", "buyer"], name="booking_by_buyer"),
+            models.Index(fields=["order"], condition=Q(order__isnull=False), name="booking_by_order"),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="hold_by_deadline"),
             models.Index(fields=["show", "ip_hash"], condition=Q(status="held"), name="hold_by_ip"),
             models.Index(fields=["email_key"], condition=~Q(email_key=""), name="booking_by_person"),
@@ -126,6 +139,15 @@ class Booking(models.Model):
 
     def is_overdue(self, now: datetime) -> bool:
         return self.status == self.Status.HELD and self.expires_at <= now
+
+    @property
+    def is_exchanged(self) -> bool:
+        return self.ended_by == self.EndedBy.EXCHANGE
+
+    @property
+    def state(self) -> str:
+        """Its status as people should read it."""
+        return "exchanged" if self.is_exchanged else self.status
 
     @property
     def due_minor(self) -> int:

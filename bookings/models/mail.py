@@ -1,6 +1,7 @@
 """The outbox. A row commits with the change that it reports, and is written out when it is sent."""
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -94,8 +95,8 @@ class Mail(Leased):
     change = models.ForeignKey(ShowChange, models.PROTECT, null=True, related_name="+", db_index=False)
     # In place of a booking.
     party = models.ForeignKey(WaitlistEntry, models.CASCADE, null=True, related_name="mails", db_index=False)
-    # The money that the mail speaks of, which may span several refunds.
-    amount_minor = models.PositiveBigIntegerField(default=0)
+    # The refunds that it tells of, one for each payment that money goes back to.
+    refund_ids = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     created_at = models.DateTimeField(db_default=Now())
     sent_at = models.DateTimeField(null=True)
 

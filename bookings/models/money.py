@@ -1,5 +1,7 @@
 """Money in and out. Rows here are never deleted."""
 
+from collections.abc import Sequence
+
 from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
@@ -8,6 +10,9 @@ from django.utils.translation import gettext_lazy as _
 
 from bookings.models.base import Leased, new_token
 from bookings.models.bookings import Booking
+from bookings.models.orders import Item, Order
+
+_BOOKING_OR_ITEM = Q(booking__isnull=False, item__isnull=True) | Q(booking__isnull=True, item__isnull=False)
 
 
 class Payment(Leased):
@@ -23,22 +28,27 @@ class Payment(Leased):
         CASH = "cash", _("Cash")
         TERMINAL = "terminal", _("Card terminal")
         GIFT = "gift", _("Gift card")
-        # No new money: it was paid for the tickets given up, and `source` is the payment that brought it.
-        EXCHANGE = "exchange", _("Exchanged tickets")
 
     class Review(models.TextChoices):
         DISPUTED = "disputed"
         REFUNDED_OUTSIDE = "refunded_outside", "Refunded at the provider"
+        OVERPAID = "overpaid", "Paid back twice"
         MISSING = "missing", "Unknown to the provider"
 
     class Mode(models.TextChoices):
         LIVE = "live"
         TEST = "test"
 
+    AT_COUNTER = (Method.CASH, Method.TERMINAL)
     UNDECIDED = (Status.OPEN, Status.PROCESSING)
+    # The provider keeps the money from us, and refunds none of it. A mere inquiry is not one of these.
+    DISPUTE_OPEN = ("needs_response", "under_review")
+    DISPUTE_LOST, DISPUTE_WON = "lost", "won"
 
-    booking = models.ForeignKey(Booking, models.PROTECT, related_name="payments")
-    revision = models.PositiveIntegerField()
+    order = models.ForeignKey(Order, models.PROTECT, related_name="payments")
+    bookings: "models.ManyToManyField[Booking, PaymentPart]" = models.ManyToManyField(
+        Booking, through="PaymentPart", related_name="payments"
+    )
     status = models.CharField(max_length=12, choices=Status, default=Status.OPEN)
     method = models.CharField(max_length=12, choices=Method, default=Method.ONLINE)
     # Our reference at the provider, the root of the idempotency key, and the return address.
@@ -49,15 +59,14 @@ class Payment(Leased):
     # What arrived, and how much of it is on its way back or owed.
     amount_minor = models.PositiveBigIntegerField(default=0)
     refunded_minor = models.PositiveBigIntegerField(default=0)
-    # How much of it now pays for another booking, by exchange.
-    moved_minor = models.PositiveBigIntegerField(default=0, db_default=0)
-    source = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    # How much more than arrived has gone back. Only a refund or dispute at the provider can cause it.
+    overpaid_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     gift_card = models.ForeignKey("GiftCard", models.PROTECT, null=True, related_name="+", db_index=False)
     # Who took it at the counter.
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
-    # True if the money bought tickets. Money that did not is refunded whole.
+    # True if the money bought what it was for. Money that did not is refunded whole.
     applied = models.BooleanField(default=False)
 
     provider = models.CharField(max_length=20, blank=True)
@@ -81,6 +90,10 @@ class Payment(Leased):
     returned_at = models.DateTimeField(null=True)
     paid_at = models.DateTimeField(null=True)
 
+    # Not stored. See `parts_of` and `payments_for` in `bookings.orders.baskets`.
+    known_parts: Sequence["PaymentPart"] = ()
+    booking_revision = 0
+
     class Meta:
         ordering = ["id"]
         permissions = [("view_reports", "Can view reports")]
@@ -90,7 +103,8 @@ class Payment(Leased):
                 fields=["provider", "charge_ref"], condition=~Q(charge_ref=""), name="one_payment_per_charge"
             ),
             models.CheckConstraint(
-                condition=Q(refunded_minor__lte=F("amount_minor")), name="refunds_stay_within_the_payment"
+                condition=Q(refunded_minor__lte=F("amount_minor") + F("overpaid_minor")),
+                name="refunds_stay_within_the_payment",
             ),
             models.CheckConstraint(
                 condition=Q(status="paid", paid_at__isnull=False)
@@ -110,12 +124,34 @@ class Payment(Leased):
 
     @property
     def refundable_minor(self) -> int:
-        return self.amount_minor - self.refunded_minor
+        return max(0, self.amount_minor - self.refunded_minor)
 
     @property
-    def kept_minor(self) -> int:
-        """What still pays for this payment's own booking."""
-        return max(0, self.refundable_minor - self.moved_minor)
+    def is_disputed(self) -> bool:
+        return self.dispute_status in self.DISPUTE_OPEN
+
+    @property
+    def dispute_in_words(self) -> str:
+        return self.dispute_status.replace("_", " ")
+
+
+class PaymentPart(models.Model):
+    """One thing that a payment is for, as it was when paying started. It never changes."""
+
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="parts")
+    booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="+")
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)
+    # The booking's. If it has another by the time the money arrives, the whole payment is refunded.
+    revision = models.PositiveIntegerField(default=1)
+    amount_minor = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = ()
+        constraints = [models.CheckConstraint(condition=_BOOKING_OR_ITEM, name="part_is_for_one_thing")]
+
+    def __str__(self) -> str:
+        return f"Part of payment {self.payment_id}"
 
 
 class Refund(Leased):
@@ -124,8 +160,10 @@ class Refund(Leased):
         SENT = "sent"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
+        # It was paid at the counter, and no one was there to hand it back.
+        TO_COLLECT = "to_collect", "To be collected"
         BY_HAND = "by_hand", "Paid back by hand"
-        # Another refund took over the debt: a second try, or one made in the provider's dashboard.
+        # Another refund took over the debt: a second try, one made at the provider, or a lost dispute.
         REPLACED = "replaced"
 
     class Reason(models.TextChoices):
@@ -141,14 +179,19 @@ class Refund(Leased):
         BUYER = "buyer", _("You cancelled the booking.")
         STAFF = "staff", _("The box office made a refund.")
         OUTSIDE = "outside", _("The organiser made a refund.")
+        DISPUTE = "dispute", _("The payment was disputed at your bank.")
 
     # The money has not reached the buyer.
-    UNFINISHED = (Status.OWED, Status.SENT, Status.FAILED)
+    UNFINISHED = (Status.OWED, Status.SENT, Status.FAILED, Status.TO_COLLECT)
 
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="refunds")
     status = models.CharField(max_length=12, choices=Status, default=Status.OWED)
     reason = models.CharField(max_length=20, choices=Reason)
+    # The payment's own, except where a gift card is paid out at the counter.
+    method = models.CharField(max_length=12, choices=Payment.Method)
     amount_minor = models.PositiveBigIntegerField()
+    # Of one that we did not send: how much of it paid refunds that we still owed. Its first entries are that.
+    replaces_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     key = models.CharField(max_length=32, default=new_token, editable=False)
     # The form that asked for it, so that sending the form twice refunds once.
     nonce = models.CharField(max_length=32, blank=True)
@@ -173,7 +216,9 @@ class Refund(Leased):
             ),
             models.CheckConstraint(condition=Q(amount_minor__gt=0), name="refund_is_not_empty"),
             models.CheckConstraint(
-                condition=Q(status__in=["owed", "sent", "succeeded", "failed", "by_hand", "replaced"]),
+                condition=Q(
+                    status__in=["owed", "sent", "succeeded", "failed", "to_collect", "by_hand", "replaced"]
+                ),
                 name="refund_status_is_known",
             ),
         ]
@@ -181,6 +226,50 @@ class Refund(Leased):
 
     def __str__(self) -> str:
         return f"Refund {self.pk}"
+
+
+class LedgerEntry(models.Model):
+    """One movement of one payment's money, on one booking or item. A trigger refuses updates and deletes."""
+
+    class Kind(models.TextChoices):
+        PAYMENT = "payment"
+        # Below zero from when it is owed; above zero again if another refund takes its place.
+        REFUND = "refund"
+        # One of a pair that adds up to nothing.
+        EXCHANGE = "exchange"
+        # The part of a refund for which nothing was left of the payment. It is in no balance.
+        OVERPAID = "overpaid", "Paid back twice"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    payment = models.ForeignKey(Payment, models.PROTECT, related_name="entries")
+    refund = models.ForeignKey(Refund, models.PROTECT, null=True, related_name="entries", db_index=False)
+    booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="entries")
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="entries", db_index=False)
+    amount_minor = models.BigIntegerField()
+    at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = ()
+        verbose_name_plural = "ledger"
+        constraints = [
+            models.CheckConstraint(condition=_BOOKING_OR_ITEM, name="entry_is_for_one_thing"),
+            models.CheckConstraint(
+                condition=Q(kind__in=["payment", "exchange"], refund__isnull=True)
+                | Q(kind__in=["refund", "overpaid"], refund__isnull=False),
+                name="entry_kind_is_known",
+            ),
+            models.UniqueConstraint(
+                fields=["payment", "booking"], condition=Q(kind="payment"), name="payment_is_entered_once"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["at"], name="entry_by_time"),
+            models.Index(fields=["refund"], condition=Q(refund__isnull=False), name="entry_by_refund"),
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
 
 
 class ProviderEvent(models.Model):

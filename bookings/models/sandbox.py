@@ -27,6 +27,8 @@ class SandboxSession(models.Model):
     # A late payment looks open to everyone until then.
     silent_until = models.DateTimeField(null=True)
     news_due_at = models.DateTimeField(null=True)
+    # A dispute of the whole amount, in Stripe's words.
+    dispute_status = models.CharField(max_length=40, blank=True, default="", db_default="")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:

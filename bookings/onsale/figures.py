@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from django.db import connection
-from django.db.models import Count, F, Sum
+from django.db.models import Count, Sum
 from django.db.models.functions import TruncMinute
 from django.utils import timezone
 
 from bookings.inventory.cache import Recent
 from bookings.inventory.catalog import Catalog, Hall, ShowSeat
-from bookings.models import Line, Payment
+from bookings.models import LedgerEntry, Line
 from bookings.models.bookings import OVERDUE_HOLD
 from venues.plans.arrange import seat_pitch
 
@@ -82,9 +82,9 @@ def _read(catalog: Catalog) -> Figures:
             state = "blocked" if status == "free" and zone_id not in catalog.zones else status
             zones.setdefault(zone_id, Counter())[state] += count
             states |= dict.fromkeys(place_ids or (), state)
-    kept = Sum(F("amount_minor") - F("refunded_minor"), default=0)
-    takings = Payment.objects.filter(booking__show_id=show_id).aggregate(kept=kept)["kept"]
-    return Figures(zones, states, takings, _per_minute(show_id))
+    kept = Sum("amount_minor", default=0)
+    takings = LedgerEntry.objects.filter(booking__show_id=show_id).aggregate(kept=kept)["kept"]
+    return Figures(zones, states, int(takings), _per_minute(show_id))
 
 
 def _per_minute(show_id: int) -> list[tuple[datetime, int]]:

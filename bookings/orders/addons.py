@@ -4,10 +4,9 @@ They are reserved with the hold, returned when it ends, and taken again by a lat
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Q
-from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history
@@ -15,9 +14,19 @@ from bookings.db import locks
 from bookings.db.locks import Person
 from bookings.errors import Refused, Unavailable
 from bookings.inventory import gift_cards, stock
+from bookings.inventory.releases import lock_addons
 from bookings.inventory.stock import Need
-from bookings.models import Booking, ExtraLine, GiftCard, GiftUse, Line, Payment, StockUse, Ticket
-from bookings.orders import codes
+from bookings.models import (
+    Booking,
+    ExtraLine,
+    GiftCard,
+    GiftUse,
+    Line,
+    Payment,
+    PaymentPart,
+    Ticket,
+)
+from bookings.orders import codes, ledger
 from venues.money import included_tax_minor
 
 
@@ -139,12 +148,11 @@ def take_again(booking: Booking) -> None:
         gift_cards.set_reserved(booking, dict(booking.gift_uses.values_list("card_id", "amount_minor")))
 
 
-def lock_for_both(*, ending: Booking, taking: Booking) -> None:
-    """Before one booking gives back and another takes again, which apart would lock out of order."""
-    if ending.has_addons and taking.has_addons:
-        held = StockUse.objects.filter(booking=ending).values("bucket")
-        locks.lock_buckets(Q(id__in=held) | Q(counter__in=list(_needs_of(taking, []))))
-        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=[ending, taking])})
+def lock_for_all(*, ending: Sequence[Booking], taking: Sequence[Booking]) -> None:
+    """Before several bookings give back or take again, which one by one would lock out of order."""
+    if sum(each.has_addons for each in [*ending, *taking]) > 1:
+        wanted = [counter_id for each in taking if each.has_addons for counter_id in _needs_of(each, [])]
+        lock_addons([*ending, *taking], counter_ids=wanted)
 
 
 def give_back_unused(booking: Booking) -> None:
@@ -166,20 +174,7 @@ def _needs_of(booking: Booking, lines: Iterable[Line]) -> dict[int, Need]:
 def record_gift_payments(booking: Booking) -> None:
     """On confirming, the reserved gift money becomes payments, so that refunds can go back to the cards."""
     for use in booking.gift_uses.exclude(amount_minor=0) if booking.gift_minor else ():
-        record_payment(booking, Payment.Method.GIFT, use.amount_minor, gift_card_id=use.card_id)
-
-
-def record_payment(booking: Booking, method: str, amount_minor: int, **origin: int) -> None:
-    """For money that the site already has."""
-    Payment.objects.create(
-        booking=booking,
-        revision=booking.revision,
-        status=Payment.Status.PAID,
-        method=method,
-        currency=booking.currency,
-        asked_minor=amount_minor,
-        amount_minor=amount_minor,
-        applied=True,
-        paid_at=Now(),
-        **origin,
-    )
+        assert booking.order_id
+        part = PaymentPart(booking=booking, revision=booking.revision, amount_minor=use.amount_minor)
+        by_card = {"method": Payment.Method.GIFT, "gift_card_id": use.card_id}
+        ledger.record_payment(booking.order_id, part, currency=booking.currency, **by_card)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history
-from bookings.db import locks, rows
+from bookings.db import locks
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import claims, gift_cards
 from bookings.inventory.catalog import Catalog, catalog_by_id
@@ -338,7 +338,7 @@ def _note_change(booking: Booking, detail: str, *, page: str) -> None:
     history.change(booking, revision=booking.revision + 1)
     staff_id = booking.staff_id if booking.channel == Booking.Channel.COUNTER else None
     nonce = page and _digest(page, booking.revision)
-    rows.insert(
-        [BookingEvent(booking=booking, kind="changed", detail=detail, staff_id=staff_id, nonce=nonce)]
+    BookingEvent.objects.create(
+        booking=booking, kind="changed", detail=detail, staff_id=staff_id, nonce=nonce
     )
     close_open_payments(booking)

@@ -13,7 +13,7 @@ from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claims
 from bookings.inventory.releases import close_open_payments
 from bookings.models import Booking, BookingEvent, Mail, Payment, Ticket
-from bookings.orders import addons, limits, settlement
+from bookings.orders import addons, baskets, settlement
 from bookings.orders.holds import lock_live_hold
 from bookings.orders.new_bookings import Buyer
 from bookings.outbox import queue_mail
@@ -42,7 +42,9 @@ def sell(
         sold = Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED)
         if not sold.exists():
             raise
-        if not sold.filter(events__kind="sold", events__staff=staff_id, events__detail=method).exists():
+        by_them = sold.filter(events__kind="sold", events__staff=staff_id, is_comp=method == COMP)
+        another_way = Payment.objects.filter(applied=True).exclude(method__in=[method, Payment.Method.GIFT])
+        if not by_them.exclude(payments__in=another_way).exists():
             raise Refused(
                 "This booking has just been paid some other way. Do not take money for it."
             ) from None
@@ -109,7 +111,7 @@ def _lock(booking: Booking, revision: int) -> tuple[locks.LockedShow, Booking]:
 def _name(booking: Booking, name: str, email: str, staff_id: int) -> None:
     """Outside the counter's own sale, an empty field keeps what the buyer gave, and a change corrects it."""
     if booking.channel == Booking.Channel.COUNTER or not (booking.name or booking.email):
-        history.change(booking, name=name, email=email, email_key=limits.email_key(email))
+        baskets.take_over(booking, name=name, email=email)
     else:
         change_details(booking, name=name or booking.name, email=email or booking.email, staff_id=staff_id)
 
@@ -134,7 +136,7 @@ def correct_details(*, booking: Booking, name: str, email: str, was: tuple[str, 
 def change_details(booking: Booking, *, name: str, email: str, staff_id: int) -> None:
     """Of a locked booking."""
     old_name, old_email = booking.name, booking.email
-    history.change(booking, name=name, email=email, email_key=limits.email_key(email))
+    baskets.take_over(booking, name=name, email=email)
     if name != old_name:
         history.record(booking.id, "name_corrected", staff_id=staff_id)
     if email != old_email:

@@ -4,18 +4,26 @@ import logging
 import time
 from dataclasses import dataclass
 
-from django.db.models import BigIntegerField, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
-from django.db.models.expressions import Combinable
-from django.db.models.functions import Coalesce, Least
+from django.db.models import Count, F, Q, QuerySet
 
-from bookings.audience import HOLD_RELEASED, SALE_REFUNDED, Role, audience_of
+from bookings.audience import Role, audience_of
 from bookings.db import locks
 from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import Refused
 from bookings.inventory.releases import end_hold
-from bookings.models import Booking, BookingEvent, ExtraLine, Mail, Payment, Refund, Ticket, WaitlistEntry
+from bookings.models import (
+    Booking,
+    LedgerEntry,
+    Mail,
+    Payment,
+    Refund,
+    Ticket,
+    WaitlistEntry,
+)
 from bookings.models.bookings import live_hold
-from bookings.orders.refunds import PAID_AT_COUNTER, take_back, valid_tickets
+from bookings.orders import ledger
+from bookings.orders.refund_plans import Share, Way, plan_refund, planned_shares, waits_for_dispute, way_back
+from bookings.orders.refunds import carry_out, valid_tickets
 from bookings.outbox import queue_for_each, queue_mail
 from bookings.sweeps import nudge
 from venues.models import Show
@@ -34,7 +42,7 @@ def cancel_show(*, show_id: int) -> None:
         raise Refused(NEVER_ON_SALE)
     running = Show.objects.filter(id=show_id).exclude(status=Show.Status.CANCELLED)
     if running.update(status=Show.Status.CANCELLED, version=F("version") + 1):
-        # Those with tickets are told as each booking is wound up, when its refund is known.
+        # Those with tickets are told as each booking is cancelled, when its refund is known.
         queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
     nudge("refund_cancelled_shows")
 
@@ -65,13 +73,19 @@ def refund_cancelled_shows() -> int:
 def _cancel_with_show(booking: Booking) -> bool:
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.HELD:
-        end_hold(booking, Booking.Status.RELEASED, HOLD_RELEASED)
+        end_hold(
+            booking,
+            Booking.Status.RELEASED,
+            "The show was cancelled",
+            ended_by=Booking.EndedBy.SHOW_CANCELLED,
+        )
         return True
     if booking.status != Booking.Status.CONFIRMED:
         return False
     tickets = valid_tickets(booking)
-    amount = take_back(booking, tickets, Refund.Reason.SHOW_CANCELLED, sell_used=True)
-    queue_mail(Mail.Kind.SHOW_CANCELLED, booking, amount_minor=amount)
+    plan = plan_refund(booking, tickets=tickets, at_counter=False)
+    made = carry_out(plan, Refund.Reason.SHOW_CANCELLED, sell_used=True)
+    queue_mail(Mail.Kind.SHOW_CANCELLED, booking, refund_ids=made)
     for ticket in tickets:
         if ticket.holder_email:
             queue_mail(
@@ -82,15 +96,16 @@ def _cancel_with_show(booking: Booking) -> bool:
 
 @dataclass(frozen=True)
 class Outlook:
-    """What is left to wind up. Before cancelling, that is everything."""
+    """What is left to do. Before cancelling, that is everything."""
 
     bookings: int
     tickets: int
     holds: int
     refunds: int
     refund_minor: int
-    # Of the bookings to refund, those paid at the counter: no provider sends that money back.
-    paid_at_counter: int
+    # The same sum by the way that it goes back, and how many of the refunds staff must hand over.
+    shares: list[Share]
+    to_collect: int
     # Those not queued yet.
     mails: int
 
@@ -108,39 +123,33 @@ class Stage:
         return self.done + self.failed < self.total
 
 
-def _sum_per_booking(rows: QuerySet, amount: Combinable) -> Coalesce:
-    own = rows.filter(booking=OuterRef("id")).order_by().values("booking")
-    return Coalesce(
-        Subquery(own.annotate(total=Sum(amount)).values("total")), 0, output_field=BigIntegerField()
-    )
-
-
 def outlook(show_id: int) -> Outlook:
     bookings = Booking.objects.filter(show_id=show_id)
-    valid = Ticket.objects.filter(status=Ticket.Status.VALID)
-    unspent = Payment.objects.filter(applied=True, refunded_minor__lt=F("amount_minor") - F("moved_minor"))
-    # As in `refunding.reckon`: the price of tickets and extras, but never more than is left of what was paid.
-    due = Least(
-        _sum_per_booking(valid, F("line__price_minor"))
-        + _sum_per_booking(ExtraLine.objects.filter(refunded=False), F("price_minor")),
-        _sum_per_booking(unspent, F("amount_minor") - F("refunded_minor") - F("moved_minor")),
-        output_field=BigIntegerField(),
-    )
     confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
-    rows = list(confirmed.annotate(due=due).values_list("due", flat=True))
-    tickets = valid.filter(booking__show_id=show_id)
+    # A booking never holds more than its tickets and extras are worth, so its whole balance goes back.
+    balances = ledger.balances(Q(booking__in=confirmed)).values()
+    back = [pair for held in balances for pair in held.items()]
+    tickets = Ticket.objects.filter(status=Ticket.Status.VALID, booking__show_id=show_id)
     is_cancelled = Show.objects.filter(id=show_id, status=Show.Status.CANCELLED).exists()
     return Outlook(
-        bookings=len(rows),
+        bookings=confirmed.count(),
         tickets=tickets.count(),
         holds=bookings.filter(live_hold()).count(),
-        refunds=sum(1 for amount in rows if amount),
-        refund_minor=int(sum(rows)),
-        paid_at_counter=confirmed.filter(id__in=unspent.filter(PAID_AT_COUNTER).values("booking")).count(),
+        refunds=len(back),
+        refund_minor=sum(amount for _payment, amount in back),
+        shares=planned_shares(back, at_counter=False),
+        to_collect=sum(way_back(payment, at_counter=False) == Way.TO_COLLECT for payment, _amount in back),
         mails=confirmed.exclude(email="").count() + tickets.exclude(holder_email="").count()
         if is_cancelled
         else audience_of(show_id).count_mails(),
     )
+
+
+def _refunds_for(show_id: int) -> QuerySet[Refund]:
+    """Those that its cancellation has caused."""
+    of_show = LedgerEntry.objects.filter(booking__show_id=show_id).values("refund")
+    caused = Refund.objects.filter(id__in=of_show, reason=Refund.Reason.SHOW_CANCELLED)
+    return caused.exclude(status=Refund.Status.REPLACED)
 
 
 def _mails(show_id: int) -> QuerySet[Mail]:
@@ -150,23 +159,21 @@ def _mails(show_id: int) -> QuerySet[Mail]:
 
 
 def progress(show_id: int) -> list[Stage]:
-    # What is left is read first. A booking wound up meanwhile then counts twice for a moment, and the
+    # What is left is read first. A booking cancelled meanwhile then counts twice for a moment, and the
     # page never says "finished" too early.
     left = outlook(show_id)
-    wound_up = BookingEvent.objects.filter(
-        booking__show_id=show_id,
-        kind=Booking.Status.CANCELLED,
-        detail=SALE_REFUNDED,
-    ).count()
-    refunds = Refund.objects.filter(payment__booking__show_id=show_id, reason=Refund.Reason.SHOW_CANCELLED)
+    ended = Booking.objects.filter(show_id=show_id, ended_by=Booking.EndedBy.SHOW_CANCELLED)
+    cancelled = ended.filter(status=Booking.Status.CANCELLED).count()
+    # The site cannot send those, so the page lists them apart.
+    held_back = Q(method__in=Payment.AT_COUNTER) | waits_for_dispute()
     return [
-        Stage("Bookings wound up", wound_up, wound_up + left.bookings),
+        Stage("Bookings cancelled", cancelled, cancelled + left.bookings),
         _stage(
             "Refunds sent",
-            refunds.exclude(status=Refund.Status.REPLACED),
+            _refunds_for(show_id).exclude(held_back),
             waiting=Refund.Status.OWED,
             failed=Refund.Status.FAILED,
-            to_come=left.refunds,
+            to_come=left.refunds - left.to_collect,
         ),
         _stage(
             "Mails sent",

@@ -16,12 +16,12 @@ from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Ticket
 from bookings.models.bookings import live_hold
-from bookings.orders import prices, settlement, trade_ins
+from bookings.orders import codes, prices, settlement, trade_ins
 from bookings.orders.addons import set_price
 from bookings.orders.choices import Choice
 from bookings.orders.new_bookings import Buyer, open_bookings
 from bookings.outbox import queue_mail
-from bookings.tickets.issue import issue_tickets
+from bookings.tickets.issue import sell_places
 
 PAY_LINK_LASTS = timedelta(hours=24)
 USED_AT_THE_DOOR = (
@@ -50,14 +50,14 @@ class Exchange:
     nonce: str
 
 
-def exchange(order: Exchange) -> Booking:
+def exchange(asked: Exchange) -> Booking:
     """Returns the booking that has the new places: the same one if show and prices stay, else a new one.
 
     With a pay link the new one is held, and the old tickets stay valid until it is paid.
     """
-    if not order.ticket_ids or len(set(order.ticket_ids)) != len(order.choice.wanted):
+    if not asked.ticket_ids or len(set(asked.ticket_ids)) != len(asked.choice.wanted):
         raise Invalid("Choose as many new places as there are tickets to move.")
-    return claims.keep_trying(lambda wait: _exchange(order, wait))
+    return claims.keep_trying(lambda wait: _exchange(asked, wait))
 
 
 def leave_in_place(tickets: list[Ticket], choice: Choice) -> tuple[list[Ticket], Choice]:
@@ -70,49 +70,65 @@ def leave_in_place(tickets: list[Ticket], choice: Choice) -> tuple[list[Ticket],
 
 
 def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]:
-    """The new lines at today's prices, each beside the ticket that it replaces."""
+    """The new lines, each beside the ticket that it replaces."""
     lines = []
     for ticket, wanted in zip(tickets, choice.wanted, strict=True):
         zone = catalog.zones.get(wanted.zone_id)
         carried = ticket.line.ticket_type_id if zone and ticket.line.ticket_type_id in zone.offers else None
-        lines.append(prices.price_line(catalog, wanted._replace(ticket_type_id=carried)))
-        lines[-1].replaces = ticket
+        line = prices.price_line(catalog, wanted._replace(ticket_type_id=carried))
+        line.replaces = ticket
+        set_price(line, _price_in_exchange(ticket, line.price_minor))
+        lines.append(line)
     return lines
 
 
+def _price_in_exchange(ticket: Ticket, listed_minor: int) -> int:
+    """Whatever was taken off a ticket follows it: a comp, a code's discount, a move at no charge."""
+    old = ticket.line
+    was_listed_minor = old.price_minor + old.discount_minor
+    if ticket.booking.is_comp or listed_minor == was_listed_minor:
+        return old.price_minor
+    if old.code:
+        listed_minor -= codes.discount_minor(old.code.promotion, listed_minor)
+        was_listed_minor -= codes.discount_minor(old.code.promotion, was_listed_minor)
+    # What staff waived is waived again, but is never paid out.
+    waived_minor = max(0, was_listed_minor - old.price_minor)
+    return max(listed_minor - waived_minor, min(listed_minor, old.price_minor))
+
+
 @locks.whole_transaction
-def _exchange(order: Exchange, wait: bool) -> Booking:
-    shows = locks.lock_shows([order.booking.show_id, order.show_id])
-    show, old = shows[order.show_id], locks.lock_with_lineage(order.booking)
-    if done := _earlier_answer(old, order.nonce):
+def _exchange(asked: Exchange, wait: bool) -> Booking:
+    shows, (old,), _others = locks.lock_together([asked.booking], show_ids=[asked.show_id])
+    show = shows[asked.show_id]
+    if done := _earlier_answer(old, asked.nonce):
         return done
     catalog = current_catalog(show).for_staff
     sale.require_open(catalog, show, show.now)
-    tickets, choice = leave_in_place(_movable_tickets(old, order.ticket_ids), order.choice)
-    order = replace(order, choice=choice)
+    tickets, choice = leave_in_place(_movable_tickets(old, asked.ticket_ids), asked.choice)
+    asked = replace(asked, choice=choice)
     if catalog.show.currency != old.currency:
         raise Refused("That show is sold in another currency. Refund these tickets and sell new ones.")
-    lines = quote(catalog, tickets, order.choice)
-    if order.difference == Difference.KEEP_PRICE:
+    lines = quote(catalog, tickets, asked.choice)
+    if asked.difference == Difference.KEEP_PRICE:
         for line, ticket in zip(lines, tickets, strict=True):
             set_price(line, ticket.line.price_minor)
 
     demand = replace(
-        order.choice.demand(show.id), blocked_too=True, alongside=frozenset(t.place_id for t in tickets)
+        asked.choice.demand(show.id), blocked_too=True, alongside=frozenset(t.place_id for t in tickets)
     )
     claim = claims.lock_demand(demand, owner=None, wait=wait)
     same_prices = all(line.price_minor == t.line.price_minor for line, t in zip(lines, tickets, strict=True))
     if old.show_id == show.id and same_prices:
         claims.take(claim, old)
-        _reseat(old, tickets, lines, claim.places, order)
+        _reseat(old, tickets, lines, claim.places, asked)
         return old
-    return _rebook(catalog, show, old, lines, claim, order)
+    return _rebook(catalog, show, old, lines, claim, asked)
 
 
 def _earlier_answer(old: Booking, nonce: str) -> Booking | None:
     if BookingEvent.objects.filter(booking=old, nonce=nonce).exists():
         return old
-    return Booking.objects.filter(replaces=old, buyer=nonce).first()
+    return Booking.objects.filter(order=old.order_id or 0, replaces=old, buyer=nonce).first()
 
 
 def _movable_tickets(old: Booking, ticket_ids: Collection[int]) -> list[Ticket]:
@@ -123,7 +139,7 @@ def _movable_tickets(old: Booking, ticket_ids: Collection[int]) -> list[Ticket]:
 
 
 def _reseat(
-    booking: Booking, tickets: list[Ticket], new: list[Line], places: list[LockedPlace], order: Exchange
+    booking: Booking, tickets: list[Ticket], new: list[Line], places: list[LockedPlace], asked: Exchange
 ) -> None:
     """No money moves, so the lines stay and only their places change."""
     detail = "; ".join(f"{ticket} → {line}" for ticket, line in zip(tickets, new, strict=True))
@@ -138,12 +154,13 @@ def _reseat(
         ticket.line.zone_id, ticket.line.seat_id = line.zone_id, line.seat_id
         ticket.line.compensation_minor = max(ticket.line.compensation_minor, line.compensation_minor)
     Line.objects.bulk_update([ticket.line for ticket in tickets], ["zone", "seat", "compensation_minor"])
-    issued = issue_tickets(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
+    issued = sell_places(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
+    Ticket.objects.bulk_create(issued)
     BookingEvent.objects.create(
-        booking=booking, kind="reseated", detail=detail, staff_id=order.staff_id, nonce=order.nonce
+        booking=booking, kind="reseated", detail=detail, staff_id=asked.staff_id, nonce=asked.nonce
     )
     if any(not ticket.holder_email for ticket in issued):
-        queue_mail(Mail.Kind.RESEATED, booking, occasion=order.nonce)
+        queue_mail(Mail.Kind.RESEATED, booking, occasion=asked.nonce)
     for ticket in issued:
         if ticket.holder_email:
             queue_mail(Mail.Kind.RESEATED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
@@ -167,25 +184,22 @@ def _rebook(
     old: Booking,
     lines: list[Line],
     claim: claims.Claim,
-    order: Exchange,
+    asked: Exchange,
 ) -> Booking:
     tickets = [line.replaces for line in lines if line.replaces]
     if reason := why_not_rebook(old, tickets):
         raise Refused(reason)
-    credit = min(trade_ins.credit_for(old, tickets), prices.total_minor(lines))
-    if order.difference == Difference.KEEP_PRICE and credit < prices.total_minor(lines):
-        raise Refused("Part of the price has been refunded, so choose how the difference is to be paid.")
-    by_link = order.difference == Difference.PAY_LINK
+    by_link = asked.difference == Difference.PAY_LINK
     channel = Booking.Channel.PHONE if by_link else Booking.Channel.COUNTER
-    buyer = Buyer(order.nonce, order.nonce, old.language, channel=channel, staff_id=order.staff_id)
+    buyer = Buyer(asked.nonce, asked.nonce, old.language, channel=channel, staff_id=asked.staff_id)
     (booking,) = open_bookings(
         catalog,
         show,
-        [(buyer, order.choice, lines)],
+        [(buyer, asked.choice, lines)],
         expires_at=min(show.now + PAY_LINK_LASTS, show.ends_at),
         replaces=old,
-        lineage=[*old.lineage, old.id],
-        credit_minor=credit,
+        order_id=old.order_id,
+        credit_minor=trade_ins.credit_for(lines),
         is_comp=old.is_comp and not prices.total_minor(lines),
         **{name: getattr(old, name) for name in ("name", "email", "email_key")},
     )
@@ -193,5 +207,5 @@ def _rebook(
     if by_link and booking.due_minor:
         queue_mail(Mail.Kind.RESERVED, booking)
     else:
-        settlement.settle_at_counter(show, booking, order.difference, staff_id=order.staff_id)
+        settlement.settle_at_counter(show, booking, asked.difference, staff_id=asked.staff_id)
     return booking

@@ -213,11 +213,15 @@ def replace_lines(
     close_open_payments(booking)
 
 
-def lock_live_hold(booking: Booking, person: Person | None = None) -> tuple[LockedShow, Booking]:
-    """Lock a booking that must still be held, for a show that still takes place."""
-    show, booking = locks.lock_booking(booking, person)
+def lock_live_hold(booking: Booking) -> tuple[LockedShow, Booking]:
+    show, booking = locks.lock_booking(booking)
+    require_live(show, booking)
+    return show, booking
+
+
+def require_live(show: LockedShow, booking: Booking) -> None:
+    """The locked booking is still held, for a show that still takes place."""
     if not booking.is_live(show.now):
         raise HoldEnded
     if show.status == "cancelled":
         raise NotOnSale(sale.explain(sale.Sale.CANCELLED, booking.show))
-    return show, booking

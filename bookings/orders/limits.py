@@ -36,7 +36,7 @@ def require_within_limit(
     had = Ticket.objects.filter(booking__in=theirs, status=Ticket.Status.VALID).count()
     if paying_for:
         undecided = Payment.objects.filter(
-            booking=OuterRef("id"), status__in=Payment.UNDECIDED, closing=False
+            bookings=OuterRef("id"), status__in=Payment.UNDECIDED, closing=False
         )
         being_paid = theirs.filter(live_hold(), Exists(undecided))
         had += Line.objects.filter(booking__in=being_paid.exclude(id=paying_for.id)).count()
@@ -69,7 +69,7 @@ def bookings_of(person: Person) -> QuerySet[Booking]:
     if person.card:
         same |= Q(
             id__in=list(
-                Payment.objects.filter(card=person.card, applied=True).values_list("booking", flat=True)
+                Payment.objects.filter(card=person.card, applied=True).values_list("bookings", flat=True)
             )
         )
     return Booking.objects.filter(same)

@@ -29,7 +29,7 @@ class Buyer:
     staff_id: int | None = None
 
 
-Order = tuple[Buyer, Choice, list[Line]]
+NewHold = tuple[Buyer, Choice, list[Line]]
 
 
 def deadline(show: LockedShow) -> datetime:
@@ -41,9 +41,9 @@ def count_tickets(lines: Sequence[Line]) -> str:
 
 
 def open_bookings(
-    catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
+    catalog: Catalog, show: LockedShow, wanted: Sequence[NewHold], **fields: Any
 ) -> list[Booking]:
-    """Store a held booking for each order, and its lines. The caller gives them their places."""
+    """Store a held booking for each, and its lines. The caller gives them their places."""
     fields.setdefault("expires_at", deadline(show))
     bookings = [
         Booking(
@@ -59,38 +59,38 @@ def open_bookings(
             total_minor=prices.total_minor(lines),
             **fields,
         )
-        for buyer, choice, lines in orders
+        for buyer, choice, lines in wanted
     ]
     # A single booking goes in the same round trip as the rows that point at it.
     alone = bookings if len(bookings) == 1 else []
     if not alone:
         rows.insert(bookings)
     events = []
-    for booking, (buyer, _choice, lines) in zip(bookings, orders, strict=True):
+    for booking, (buyer, _choice, lines) in zip(bookings, wanted, strict=True):
         detail = count_tickets(lines)
         events.append(
             BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=buyer.staff_id)
         )
         for line in lines:
             line.booking = booking
-    rows.insert(alone, [line for _buyer, _choice, lines in orders for line in lines], events)
+    rows.insert(alone, [line for _buyer, _choice, lines in wanted for line in lines], events)
     return bookings
 
 
 def hold_together(
-    catalog: Catalog, show: LockedShow, orders: Sequence[Order], **fields: Any
+    catalog: Catalog, show: LockedShow, wanted: Sequence[NewHold], **fields: Any
 ) -> list[Booking]:
     """Claim and store new holds at once, for a caller that has the show's lock exclusively."""
-    everything = Choice(tuple(item for _buyer, choice, _lines in orders for item in choice.wanted), "")
+    everything = Choice(tuple(item for _buyer, choice, _lines in wanted for item in choice.wanted), "")
     claim = claims.lock_demand(everything.demand(show.id), owner=None, wait=False)
     standing: dict[int, list[int]] = {}
     for place in reversed(claim.places):
         standing.setdefault(place.zone_id, []).append(place.id)
-    bookings = open_bookings(catalog, show, orders, **fields)
+    bookings = open_bookings(catalog, show, wanted, **fields)
     claims.take_for_each(
         {
             item.place_id or standing[item.zone_id].pop(): booking
-            for booking, (_buyer, choice, _lines) in zip(bookings, orders, strict=True)
+            for booking, (_buyer, choice, _lines) in zip(bookings, wanted, strict=True)
             for item in choice.wanted
         }
     )

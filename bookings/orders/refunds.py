@@ -1,11 +1,14 @@
-"""Refunds of confirmed bookings: by ticket, by amount, or whole."""
+"""Refunds of confirmed bookings: by ticket, by extra, by amount, or whole.
 
+A refund is owed in the transaction that voids the tickets. `bookings.payments.provider_refunds` sends it.
+"""
+
+from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import NamedTuple
 
-from django.db.models import F, Q
-from django.db.models.functions import Now
+from django.db.models import F, Q, Value
+from django.db.models.functions import Greatest, Now
 from django.utils.translation import gettext as _
 
 from bookings import history
@@ -14,19 +17,21 @@ from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, ExtraLine, GiftEntry, Mail, Payment, Place, Refund, Ticket
-from bookings.orders import addons
+from bookings.orders import addons, ledger
+from bookings.orders.ledger import Target
+from bookings.orders.refund_plans import RefundPlan, Way, plan_refund, way_back
 from bookings.outbox import queue_mail
 from bookings.sweeps import nudge
 from bookings.tickets.wallets import buyer_may_cancel, with_places
 from venues.models import Seat, Show
 from venues.money import format_money
 
-# Refunds that the provider has not carried out.
-UNSENT = [Refund.Status.OWED, Refund.Status.FAILED, Refund.Status.BY_HAND]
+Reason, Status = Refund.Reason, Refund.Status
 
-_COUNTER = [Payment.Method.CASH, Payment.Method.TERMINAL]
-# Payments whose money staff must hand back themselves, even if it has since moved by exchange.
-PAID_AT_COUNTER = Q(method__in=_COUNTER) | Q(source__method__in=_COUNTER)
+_ENDED_BY: dict[str, str] = {
+    Reason.EXCHANGE: Booking.EndedBy.EXCHANGE,
+    Reason.SHOW_CANCELLED: Booking.EndedBy.SHOW_CANCELLED,
+}
 
 
 @locks.whole_transaction
@@ -38,7 +43,7 @@ def refund_tickets(
     sell_used: bool = False,
     staff_id: int | None = None,
 ) -> int:
-    """Void the tickets and return what was paid for them. Tickets already refunded are passed over."""
+    """Void the tickets and return what goes back for them. Tickets already refunded are passed over."""
     _show, booking = locks.lock_booking(booking)
     tickets = list(booking.tickets.filter(id__in=ticket_ids).select_related("line"))
     if not tickets or len(tickets) < len(set(ticket_ids)):
@@ -48,26 +53,25 @@ def refund_tickets(
     valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
     if not valid:
         return 0
+    plan = plan_refund(booking, tickets=valid, at_counter=bool(staff_id))
     block = Place.Block.KEPT_OFF if keep_off_sale else ""
-    amount = take_back(
-        booking, valid, Refund.Reason.STAFF, block=block, sell_used=sell_used, staff_id=staff_id
-    )
-    queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", amount_minor=amount)
-    return amount
+    made = carry_out(plan, Reason.STAFF, block=block, sell_used=sell_used, staff_id=staff_id)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", refund_ids=made)
+    return plan.amount_minor
 
 
 @locks.whole_transaction
 def refund_extras(*, booking: Booking, extra_ids: Collection[int], staff_id: int | None = None) -> int:
-    """Put extras back in stock and return what was paid for them. Those already refunded are passed over."""
+    """Put extras back in stock and return what goes back for them. Those already refunded are passed over."""
     _show, booking = locks.lock_booking(booking)
     extras = list(booking.extra_lines.filter(id__in=extra_ids, refunded=False))
     if not extras or booking.status != Booking.Status.CONFIRMED:
         return 0
     history.record(booking.id, "extras_refunded", "; ".join(map(str, extras)), staff_id=staff_id)
-    amount = wind_down(booking, _void_extras(extras), Refund.Reason.STAFF, staff_id=staff_id)
-    if amount:
-        queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"extra-{extras[0].id}", amount_minor=amount)
-    return amount
+    plan = plan_refund(booking, extras=extras, at_counter=bool(staff_id))
+    if made := carry_out(plan, Reason.STAFF, staff_id=staff_id):
+        queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"extra-{extras[0].id}", refund_ids=made)
+    return plan.amount_minor
 
 
 @locks.whole_transaction
@@ -76,15 +80,20 @@ def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: 
     _show, booking = locks.lock_booking(booking)
     if amount_minor <= 0 or not nonce:
         raise Invalid("Give an amount above zero.")
-    if earlier := Refund.objects.filter(payment__booking=booking, nonce=nonce).values_list("amount_minor"):
-        if sum(amount for (amount,) in earlier) != amount_minor:
+    if earlier := Refund.objects.filter(payment__order=booking.order_id or 0, nonce=nonce):
+        if sum(refund.amount_minor for refund in earlier) != amount_minor:
             raise Refused("This form has already made a refund of another amount. Open it again.")
         return
-    payments = applied_payments(booking)
-    if amount_minor > (left := refundable_minor(payments)):
-        raise Refused(f"Only {format_money(left, booking.currency)} is left to refund.")
-    _pay_back(payments, amount_minor, Refund.Reason.STAFF, staff_id, nonce)
-    queue_mail(Mail.Kind.REFUNDED, booking, occasion=nonce, amount_minor=amount_minor)
+    plan = plan_amount(booking, amount_minor, at_counter=bool(staff_id))
+    made = carry_out(plan, Reason.STAFF, staff_id=staff_id, nonce=nonce)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=nonce, refund_ids=made)
+
+
+def plan_amount(booking: Booking, amount_minor: int, *, at_counter: bool) -> RefundPlan:
+    plan = plan_refund(booking, amount_minor=amount_minor, at_counter=at_counter)
+    if plan.amount_minor < amount_minor:
+        raise Refused(f"Only {format_money(plan.amount_minor, booking.currency)} is left to refund.")
+    return plan
 
 
 def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | None = None) -> None:
@@ -102,8 +111,9 @@ def _cancel_as_staff(booking: Booking, staff_id: int | None) -> None:
         return
     if booking.status != Booking.Status.CONFIRMED:
         raise Refused(_("Only a confirmed booking can be cancelled."))
-    amount = take_back(booking, valid_tickets(booking), Refund.Reason.STAFF, staff_id=staff_id)
-    queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", amount_minor=amount)
+    plan = plan_refund(booking, tickets=valid_tickets(booking), at_counter=bool(staff_id))
+    made = carry_out(plan, Reason.STAFF, staff_id=staff_id)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", refund_ids=made)
 
 
 @locks.whole_transaction
@@ -114,11 +124,11 @@ def cancel_as_buyer(
     show, booking = locks.lock_booking(booking)
     if not (tickets := tickets_to_cancel(booking, ticket_ids, show.now)):
         return False
-    if amount_minor not in (None, reckon(booking, tickets).amount_minor):
+    plan = plan_refund(booking, tickets=tickets, at_counter=False)
+    if amount_minor not in (None, plan.amount_minor):
         raise Outdated(_("The sum to refund has changed, so nothing was cancelled. Please check it again."))
-    amount = take_back(booking, tickets, Refund.Reason.BUYER)
     occasion = "cancelled" if ticket_ids is None else f"ticket-{tickets[0].id}"
-    queue_mail(Mail.Kind.REFUNDED, booking, occasion=occasion, amount_minor=amount)
+    queue_mail(Mail.Kind.REFUNDED, booking, occasion=occasion, refund_ids=carry_out(plan, Reason.BUYER))
     return True
 
 
@@ -150,64 +160,49 @@ def valid_tickets(booking: Booking) -> list[Ticket]:
     return list(booking.tickets.filter(status=Ticket.Status.VALID).select_related("line"))
 
 
-def refundable_minor(payments: Collection[Payment]) -> int:
-    return sum(payment.kept_minor for payment in payments if payment.applied)
-
-
-class Reckoning(NamedTuple):
-    amount_minor: int
-    # No ticket is left, so these extras go too.
-    is_over: bool
-    extras: list[ExtraLine]
-
-
-def reckon(booking: Booking, going: Collection[Ticket], *, plus_minor: int = 0) -> Reckoning:
-    """What goes back with these tickets. With the last ticket the extras go too.
-
-    Earlier refunds by amount may leave less; never more than was paid goes back.
-    """
-    staying = booking.tickets.filter(status=Ticket.Status.VALID).exclude(id__in=[each.id for each in going])
-    is_over = not staying.exists()
-    extras = list(booking.extra_lines.filter(refunded=False)) if is_over and booking.has_addons else []
-    worth = sum(ticket.line.price_minor for ticket in going) + sum(extra.price_minor for extra in extras)
-    return Reckoning(min(worth + plus_minor, refundable_minor(applied_payments(booking))), is_over, extras)
-
-
-def take_back(
-    booking: Booking,
-    tickets: list[Ticket],
+def carry_out(
+    plan: RefundPlan,
     reason: str,
     *,
     block: str = "",
     sell_used: bool = False,
     staff_id: int | None = None,
-) -> int:
-    """Void valid tickets of a locked booking, free their places and owe their price. Returns the amount.
+    nonce: str = "",
+) -> list[int]:
+    """Do what was planned under the booking's locks. Returns the ids of the refunds, for the mail.
 
     A refund walks no one out, so a used ticket's place stays off sale unless `sell_used`.
     """
-    locks.lock_places(Q(id__in=[ticket.place_id for ticket in tickets]))
-    void_tickets(
-        booking, tickets, Ticket.Status.REFUNDED, block=block, sell_used=sell_used, staff_id=staff_id
-    )
-    return wind_down(booking, sum(ticket.line.price_minor for ticket in tickets), reason, staff_id=staff_id)
+    booking = plan.booking
+    if plan.tickets:
+        status = Ticket.Status.EXCHANGED if reason == Reason.EXCHANGE else Ticket.Status.REFUNDED
+        _void_tickets(booking, plan.tickets, status, block=block, sell_used=sell_used, staff_id=staff_id)
+    if plan.extras:
+        unrefunded = ExtraLine.objects.filter(id__in=[extra.id for extra in plan.extras], refunded=False)
+        history.expect_rows(unrefunded.update(refunded=True, refunded_at=Now()), len(plan.extras))
+    addons.give_back_unused(booking)
+    locks.lock_gift_cards([payment.gift_card_id for payment in plan.back if payment.gift_card_id])
+    clerk_id = staff_id if plan.at_counter else None
+    made = [
+        owe_refund(payment, Counter({Target(booking.id): amount}), reason, staff_id=clerk_id, nonce=nonce).id
+        for payment, amount in plan.back.items()
+    ]
+    if plan.ends_booking:
+        why, ended_by = reason.replace("_", " "), _ENDED_BY.get(reason, "")
+        history.move(booking, Booking.Status.CANCELLED, why, staff_id=staff_id, ended_by=ended_by)
+    return made
 
 
-def void_tickets(
-    booking: Booking,
-    tickets: list[Ticket],
-    status: str,
-    *,
-    block: str = "",
-    sell_used: bool = False,
-    staff_id: int | None = None,
+def _void_tickets(
+    booking: Booking, tickets: list[Ticket], status: str, *, block: str, sell_used: bool, staff_id: int | None
 ) -> None:
-    """Their places are locked."""
+    place_ids = {ticket.place_id for ticket in tickets}
+    locks.lock_places(Q(id__in=place_ids))
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(still_valid.update(status=status, voided_at=Now()), len(tickets))
     occupied = {ticket.place_id for ticket in tickets if ticket.admitted_at and not sell_used}
     free_places(booking, occupied, block=Place.Block.KEPT_OFF)
-    free_places(booking, {ticket.place_id for ticket in tickets} - occupied, block=block)
+    free_places(booking, place_ids - occupied, block=block)
     history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
@@ -217,93 +212,61 @@ def void_tickets(
             )
 
 
-def wind_down(booking: Booking, amount_minor: int, reason: str, *, staff_id: int | None = None) -> int:
-    """After tickets or extras have gone, owe that amount as `reckon` has it. Returns what goes back."""
-    amount_minor, is_over, extras = reckon(booking, [], plus_minor=amount_minor)
-    if extras:
-        _void_extras(extras)
-    addons.give_back_unused(booking)
-    _pay_back(applied_payments(booking), amount_minor, reason, staff_id)
-    if is_over:
-        history.move(booking, Booking.Status.CANCELLED, reason.replace("_", " "), staff_id=staff_id)
-    return amount_minor
-
-
-def _void_extras(extras: list[ExtraLine]) -> int:
-    unrefunded = ExtraLine.objects.filter(id__in=[extra.id for extra in extras], refunded=False)
-    history.expect_rows(unrefunded.update(refunded=True, refunded_at=Now()), len(extras))
-    return sum(extra.price_minor for extra in extras)
-
-
-def applied_payments(booking: Booking) -> list[Payment]:
-    return list(Payment.objects.filter(booking=booking, applied=True).select_related("source"))
-
-
-def _pay_back(
-    payments: list[Payment], amount_minor: int, reason: str, staff_id: int | None, nonce: str = ""
-) -> None:
-    """Gift money goes back first, so that a refund never turns it into cash."""
-    cards = {payment.id: (payment.source or payment).gift_card_id for payment in payments}
-    locks.lock_gift_cards([card_id for card_id in cards.values() if card_id])
-    for payment in sorted(payments, key=lambda payment: (not cards[payment.id], -payment.id)):
-        if part := min(amount_minor, payment.kept_minor):
-            owe_refund(payment, part, reason, staff_id=staff_id, nonce=nonce)
-            amount_minor -= part
-
-
 def owe_refund(
-    payment: Payment, amount_minor: int, reason: str, *, staff_id: int | None = None, nonce: str = ""
+    payment: Payment,
+    shares: Counter[Target],
+    reason: str,
+    *,
+    staff_id: int | None = None,
+    nonce: str = "",
+    method: str = "",
 ) -> Refund:
-    """Money goes back the way that it came. The caller holds the booking's lock."""
+    """Take money off bookings, and start it on its way back. The caller has the order's lock.
+
+    `staff_id` is who is at the counter to hand it over. Only a gift card is paid out by another `method`.
+    """
+    amount_minor = shares.total()
     within = Payment.objects.filter(id=payment.id, refunded_minor__lte=F("amount_minor") - amount_minor)
     history.expect_rows(within.update(refunded_minor=F("refunded_minor") + amount_minor), 1)
     payment.refunded_minor += amount_minor
     refund = Refund(payment=payment, amount_minor=amount_minor, reason=reason, staff_id=staff_id, nonce=nonce)
-    if payment.provider:
+    refund.method = method or payment.method
+    way = Way.BY_HAND if method else way_back(payment, at_counter=bool(staff_id))
+    if way == Way.GIFT_CARD:
+        assert payment.gift_card
+        for target, share in shares.items():
+            about = {"booking_id": target.booking_id, "staff_id": staff_id}
+            gift_cards.post(payment.gift_card, share, GiftEntry.Kind.REFUNDED, **about)
+        refund.status = Status.SUCCEEDED
+    elif way == Way.BY_HAND:
+        refund.status, refund.handed_back_at = Status.BY_HAND, Now()
+    elif way == Way.TO_COLLECT:
+        refund.status = Status.TO_COLLECT
+    else:
         refund.due_at = Now()
         nudge("send_refunds")
-    elif payment.gift_card:
-        gift_cards.post(
-            payment.gift_card,
-            amount_minor,
-            GiftEntry.Kind.REFUNDED,
-            booking_id=payment.booking_id,
-            staff_id=staff_id,
-        )
-        refund.status = Refund.Status.SUCCEEDED
-    elif payment.source_id:
-        _pass_to_source(payment.source_id, amount_minor, reason, staff_id)
-        refund.status = Refund.Status.SUCCEEDED
-    elif staff_id:
-        refund.status, refund.handed_back_at = Refund.Status.BY_HAND, Now()
-    else:
-        # No one is at the counter to hand it over, so it waits in "Needs attention".
-        refund.status, refund.last_error = (
-            Refund.Status.FAILED,
-            "It was paid at the counter: pay it back by hand.",
-        )
     refund.save()
-    detail = f"{history.amount(amount_minor, payment.currency)} ({reason.replace('_', ' ')})"
-    kind = "refund_owed" if refund.status == Refund.Status.FAILED else f"refund_{refund.status}"
-    history.record(payment.booking_id, kind, detail, staff_id=staff_id)
+    ledger.record_refund(refund, shares)
+    kind = "refund_owed" if way == Way.TO_COLLECT else f"refund_{refund.status}"
+    how = f"{Payment.Method(refund.method).value}, {reason.replace('_', ' ')}"
+    for target, share in shares.items():
+        detail = f"{history.amount(share, payment.currency)} ({how})"
+        history.record_each([target.booking_id], kind, detail, staff_id=staff_id)
     return refund
 
 
-def _pass_to_source(source_id: int, amount_minor: int, reason: str, staff_id: int | None) -> None:
-    """Money that came by exchange returns to the payment that brought it, and is refunded from there."""
-    moved = Payment.objects.filter(id=source_id, moved_minor__gte=amount_minor)
-    history.expect_rows(moved.update(moved_minor=F("moved_minor") - amount_minor), 1)
-    source = Payment.objects.get(id=source_id)
-    # Someone may have refunded it at the provider already.
-    if amount := min(amount_minor, source.refundable_minor):
-        owe_refund(source, amount, reason, staff_id=staff_id)
+def withdraw_refund(refund: Refund) -> Counter[Target]:
+    """Set aside a refund whose money has not left, or has come back. Returns what its bookings regain."""
+    row = Refund.objects.filter(id=refund.id, status=refund.status)
+    history.expect_rows(row.update(status=Status.REPLACED, due_at=None), 1)
+    count_as_refunded(refund.payment, -refund.amount_minor)
+    history.record_each(ledger.booking_ids_of(refund), "refund_replaced", str(refund))
+    return ledger.reverse_refund(refund)
 
 
-def withdraw_refund(refund: Refund) -> None:
-    """Set aside an unsent refund whose debt another refund takes over."""
-    row = Refund.objects.filter(id=refund.id, status__in=UNSENT)
-    history.expect_rows(row.update(status=Refund.Status.REPLACED, due_at=None), 1)
-    payment = Payment.objects.filter(id=refund.payment_id)
-    history.expect_rows(payment.update(refunded_minor=F("refunded_minor") - refund.amount_minor), 1)
-    history.record(refund.payment.booking_id, "refund_replaced", str(refund))
-    refund.payment.refunded_minor -= refund.amount_minor
+def count_as_refunded(payment: Payment, amount_minor: int) -> None:
+    """For what has happened already, and so cannot be refused even if it is more than was paid."""
+    refunded = F("refunded_minor") + amount_minor
+    overpaid = Greatest(refunded - F("amount_minor"), Value(0))
+    Payment.objects.filter(id=payment.id).update(refunded_minor=refunded, overpaid_minor=overpaid)
+    payment.refresh_from_db(fields=["refunded_minor", "overpaid_minor"])

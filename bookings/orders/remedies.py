@@ -15,7 +15,8 @@ from bookings.errors import Invalid, Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Booking, BookingEvent, Mail, Place, Refund, Remedy, Scan, Ticket, Volunteer
-from bookings.orders.refunds import take_back
+from bookings.orders.refund_plans import plan_refund
+from bookings.orders.refunds import carry_out
 from bookings.outbox import queue_mail
 from bookings.sweeps import nudge
 from bookings.tickets.compensation import asked_to_volunteer, due_minor, unused_standing
@@ -114,7 +115,8 @@ def apply_remedy(*, booking: Booking, ticket_ids: Collection[int], staff_id: int
 
 
 def _compensate(booking: Booking, tickets: list[Ticket], staff_id: int) -> None:
-    back = take_back(booking, tickets, Refund.Reason.OVERSOLD, block=Place.Block.KEPT_OFF, staff_id=staff_id)
+    plan = plan_refund(booking, tickets=tickets, at_counter=True)
+    made = carry_out(plan, Refund.Reason.OVERSOLD, block=Place.Block.KEPT_OFF, staff_id=staff_id)
     credit_minor = sum(map(due_minor, tickets))
     card = gift_cards.issue(
         amount_minor=credit_minor,
@@ -136,4 +138,4 @@ def _compensate(booking: Booking, tickets: list[Ticket], staff_id: int) -> None:
         for ticket in tickets
     )
     history.record(booking.id, "compensated", format_money(credit_minor, booking.currency), staff_id=staff_id)
-    queue_mail(Mail.Kind.COMPENSATED, booking, occasion=card.id, amount_minor=back)
+    queue_mail(Mail.Kind.COMPENSATED, booking, occasion=card.id, refund_ids=made)

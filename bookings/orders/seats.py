@@ -18,7 +18,8 @@ from bookings.orders.choices import Asked, Choice, Had, Wanted
 from bookings.orders.holds import earlier_answer, hold
 from bookings.orders.new_bookings import Buyer
 
-# Each loss widens the draw, so that buyers on other machines stop meeting on the same block.
+# After each lost race, a block is picked at random from this many times more of the best ones. Otherwise
+# buyers in other processes would keep choosing the same block.
 SPREAD_PER_LOSS, WIDEST_SPREAD = 4, 256
 MAX_LOSSES = 40
 CHECKED_BLOCKS = 64

@@ -45,7 +45,7 @@ def coming_shows() -> QuerySet[Show]:
 
 def has_takers(show: Show) -> bool:
     """Whether anyone has ever had a ticket for it, or is about to."""
-    paying = Exists(Payment.objects.filter(booking=OuterRef("id"), status__in=Payment.UNDECIDED))
+    paying = Exists(Payment.objects.filter(bookings=OuterRef("id"), status__in=Payment.UNDECIDED))
     holding = live_hold()
     return (
         show.bookings.filter(Q(confirmed_at__isnull=False) | holding | paying).exists()

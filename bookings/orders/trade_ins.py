@@ -1,13 +1,12 @@
 """The old booking's side of an exchange: its tickets are given up, and their money moves to the new one."""
 
-from django.db.models import F
 from django.utils.translation import gettext_lazy as _
 
 from bookings import history
 from bookings.inventory import stock
-from bookings.models import Booking, Line, Mail, Payment, Refund, Ticket
-from bookings.orders import refunds
-from bookings.orders.addons import record_payment
+from bookings.models import Booking, Line, Mail, Refund, Ticket
+from bookings.orders import ledger, prices, refunds
+from bookings.orders.refund_plans import plan_refund
 from bookings.outbox import queue_mail
 
 EXTRAS_IN_THE_WAY = (
@@ -24,15 +23,15 @@ def tickets_given_up(lines: list[Line]) -> list[Ticket]:
     return list(Ticket.objects.filter(id__in=[line.replaces_id for line in lines]).select_related("line"))
 
 
-def credit_for(old: Booking, tickets: list[Ticket]) -> int:
-    """What was paid for them, less what earlier refunds by amount leave short."""
-    kept = refunds.refundable_minor(refunds.applied_payments(old))
-    return min(sum(ticket.line.price_minor for ticket in tickets), kept)
+def credit_for(lines: list[Line]) -> int:
+    """What the tickets given up pay of these new lines. An earlier refund by amount is not asked back."""
+    worth_minor = sum(line.replaces.line.price_minor for line in lines if line.replaces)
+    return min(worth_minor, prices.total_minor(lines))
 
 
 def strands_extras(old: Booking, tickets: list[Ticket]) -> bool:
     """Extras do not follow an exchange, and a booking with no ticket cannot keep them."""
-    return old.has_addons and bool(refunds.reckon(old, tickets).extras)
+    return old.has_addons and bool(plan_refund(old, tickets=tickets, at_counter=False).extras)
 
 
 def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
@@ -40,8 +39,7 @@ def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
     assert booking.replaces
     tickets = tickets_given_up(lines)
     unused = all(ticket.status == Ticket.Status.VALID and not ticket.admitted_at for ticket in tickets)
-    covered = credit_for(booking.replaces, tickets) >= booking.credit_minor
-    return unused and covered and not strands_extras(booking.replaces, tickets)
+    return unused and not strands_extras(booking.replaces, tickets)
 
 
 def has_lapsed(booking: Booking) -> bool:
@@ -49,22 +47,15 @@ def has_lapsed(booking: Booking) -> bool:
     return bool(booking.replaces_id) and not is_still_possible(booking, list(booking.lines.all()))
 
 
-def complete(booking: Booking, lines: list[Line], *, at_counter: int | None = None) -> None:
-    """Both bookings, and the places of both, are locked. `at_counter` is who can hand cash back now."""
+def complete(booking: Booking, lines: list[Line], *, at_counter: bool, staff_id: int | None) -> None:
+    """The order, both bookings and the places of both are locked."""
     old, tickets = Booking.objects.get(id=booking.replaces_id or 0), tickets_given_up(lines)
-    change = credit_for(old, tickets) - booking.credit_minor
-    refunds.void_tickets(old, tickets, Ticket.Status.EXCHANGED, staff_id=booking.staff_id)
-    history.record(old.id, "exchanged", f"For booking {booking.reference}", staff_id=booking.staff_id)
+    plan = plan_refund(old, tickets=tickets, credit_minor=booking.credit_minor, at_counter=at_counter)
+    history.record(old.id, "exchanged", f"For booking {booking.reference}", staff_id=staff_id)
     _carry_code(old, booking, lines, tickets)
-
-    to_move = booking.credit_minor
-    for payment in refunds.applied_payments(old):
-        if part := min(to_move, payment.kept_minor):
-            Payment.objects.filter(id=payment.id).update(moved_minor=F("moved_minor") + part)
-            record_payment(booking, Payment.Method.EXCHANGE, part, source_id=payment.source_id or payment.id)
-            to_move -= part
-    if back := refunds.wind_down(old, change, Refund.Reason.EXCHANGE, staff_id=at_counter):
-        queue_mail(Mail.Kind.REFUNDED, old, occasion=f"exchange-{booking.id}", amount_minor=back)
+    ledger.record_exchange(plan.moved, old=old, new=booking)
+    if made := refunds.carry_out(plan, Refund.Reason.EXCHANGE, staff_id=staff_id):
+        queue_mail(Mail.Kind.REFUNDED, old, occasion=f"exchange-{booking.id}", refund_ids=made)
 
 
 def _carry_code(old: Booking, new: Booking, lines: list[Line], tickets: list[Ticket]) -> None:

@@ -3,14 +3,16 @@
 import re
 from datetime import timedelta
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from bookings import history, modes
 from bookings.db import locks
 from bookings.errors import Outdated, Refused
 from bookings.mail.sender import SERVER_FAULT
-from bookings.models import Booking, Mail, Payment, Refund
+from bookings.models import Booking, Mail, Payment, PaymentPart, Refund
+from bookings.orders.baskets import record_for
+from bookings.orders.refund_plans import waits_for_dispute
 from bookings.orders.refunds import cancel_booking
 from bookings.sweeps import nudge
 
@@ -25,12 +27,20 @@ SLOWEST_REFUND = timedelta(days=14)
 
 
 def failed_refunds() -> QuerySet[Refund]:
-    return Refund.objects.filter(status=Refund.Status.FAILED)
+    return Refund.objects.filter(~waits_for_dispute(), status=Refund.Status.FAILED)
+
+
+def refunds_to_collect() -> QuerySet[Refund]:
+    return Refund.objects.filter(status=Refund.Status.TO_COLLECT)
+
+
+def disputed_refunds() -> QuerySet[Refund]:
+    return Refund.objects.filter(waits_for_dispute())
 
 
 def overdue_refunds() -> QuerySet[Refund]:
     late = Q(created_at__lt=Now() - TOO_LONG) | Q(failures__gt=0)
-    return Refund.objects.filter(late, status=Refund.Status.OWED)
+    return Refund.objects.filter(late, ~waits_for_dispute(), status=Refund.Status.OWED)
 
 
 def held_up_refunds() -> QuerySet[Refund]:
@@ -43,7 +53,8 @@ def payments_to_review() -> QuerySet[Payment]:
 
 
 def _is_stuck() -> Q:
-    undecided = Q(status__in=Payment.UNDECIDED, booking__expires_at__lt=Now() - TOO_LONG)
+    long_over = PaymentPart.objects.filter(payment=OuterRef("id"), booking__expires_at__lt=Now() - TOO_LONG)
+    undecided = Q(Exists(long_over), status__in=Payment.UNDECIDED)
     return undecided | Q(failures__gte=MANY_FAILURES)
 
 
@@ -80,16 +91,14 @@ def review_state(payment: Payment) -> str:
 @locks.whole_transaction
 def mark_reviewed(*, payment: Payment, seen: str, staff_id: int) -> None:
     """`seen` is the `review_state` that staff looked at, so that later news is not dismissed unread."""
-    locks.lock_booking(payment.booking)
+    locks.lock_order(payment.order_id)
     payment = Payment.objects.get(id=payment.id)
     if not payment.review:
         raise Refused(f"{payment} has already been dealt with.")
     if seen != review_state(payment):
         raise Outdated(f"There is news of {payment} since you opened the page. Look at it again.")
     Payment.objects.filter(id=payment.id).update(review="")
-    history.record(
-        payment.booking_id, "reviewed", f"{payment}: {payment.get_review_display()}", staff_id=staff_id
-    )
+    record_for(payment, "reviewed", f"{payment}: {payment.get_review_display()}", staff_id=staff_id)
 
 
 def ask_provider_now(*, payment: Payment) -> None:

@@ -12,6 +12,7 @@ from bookings.db.leases import BATCH
 from bookings.errors import Busy
 from bookings.models import Payment, ProviderEvent, SandboxSession
 from bookings.orders import limits
+from bookings.orders.baskets import bookings_of
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments import sandbox
 from bookings.sweeps import nudge
@@ -48,7 +49,8 @@ def receive(provider: str, news: News) -> None:
     if modes.is_left_from_testing(payment):
         return
     unnamed_card = news.report.status == Payment.Status.PAID and not news.report.card_fingerprint
-    if unnamed_card and payment.status != Payment.Status.PAID and limits.counts_by_card(payment.booking):
+    is_news = unnamed_card and payment.status != Payment.Status.PAID
+    if is_news and any(map(limits.counts_by_card, bookings_of(payment))):
         # The limit needs the card, and only a look-up names it.
         wake(Payment.objects.filter(id=payment.id))
         return

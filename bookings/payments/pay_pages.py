@@ -1,7 +1,9 @@
 """From "Pay" to the provider's page: store the intent, commit, call, store the answer."""
 
 import logging
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.urls import reverse
@@ -12,12 +14,12 @@ from bookings import history, modes
 from bookings.db import locks, rows
 from bookings.db.leases import Lease
 from bookings.db.locks import LockedShow, Person
-from bookings.errors import Busy, HoldEnded, NotOnSale, Outdated, Refused
+from bookings.errors import Busy, HoldEnded, Invalid, NotOnSale, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.releases import close_open_payments
-from bookings.models import Booking, Line, Payment
-from bookings.orders import limits, trade_ins
-from bookings.orders.holds import lock_live_hold
+from bookings.models import Booking, BookingEvent, Order, Payment, PaymentPart
+from bookings.orders import baskets, limits, trade_ins
+from bookings.orders.holds import require_live
 from bookings.orders.settlement import confirm_unpaid, require_within_limits
 from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
@@ -32,20 +34,30 @@ REPEAT_START = timedelta(seconds=20)
 
 
 def start_payment(
-    *, booking: Booking, name: str, email: str, revision: int | None = None, language: str = ""
+    *,
+    bookings: Sequence[Booking],
+    name: str,
+    email: str,
+    seen: Mapping[int, int | None] | None = None,
+    language: str = "",
 ) -> str:
-    """Return where to send the buyer: the provider's page or, with nothing to pay, the booking.
+    """Return where to send the buyer: the provider's page or, with nothing to pay, the first booking.
 
-    `revision` is the one whose total the buyer saw. The booking keeps the `language` that it is paid in.
+    `seen` has, by booking id, the revision whose total the buyer saw. Bookings keep the `language` that they
+    are paid in.
     """
+    bookings = sorted(bookings, key=lambda each: each.id)
+    booking = bookings[0]
+    _require_one_basket(bookings)
     if settings.PAYMENT_PROVIDER:
-        # The first use loads the provider's library, which must not happen under the booking's lock.
+        # The first use loads the provider's library, which must not happen under the locks.
         get_provider(settings.PAYMENT_PROVIDER)
     try:
-        payment = _prepare(booking, name, email, revision, language or booking.language)
+        payment = _prepare(bookings, name, email, seen or {}, language or booking.language)
     except HoldEnded:
         # Pressing Pay again after it has worked leads to the tickets.
-        if Booking.objects.filter(id=booking.id, status=Booking.Status.CONFIRMED).exists():
+        sold = Booking.objects.filter(id__in=[each.id for each in bookings], status=Booking.Status.CONFIRMED)
+        if sold.count() == len(bookings):
             return booking.get_absolute_url()
         raise
     if payment is None:
@@ -92,112 +104,160 @@ def abandon_start(payment: Payment, why: str, lease: Lease[Payment] | None = Non
 
     False if another request has got its page in the meantime.
     """
-    locks.lock_booking(payment.booking)
+    locks.lock_order(payment.order_id)
     if lease:
         lease.assert_held()
     unseen = Payment.objects.filter(id=payment.id, status=Payment.Status.OPEN, session_ref="")
     if abandoned := unseen.update(status=Payment.Status.FAILED, due_at=None, last_error=why[:300]):
-        history.record(payment.booking_id, "payment_failed", str(payment))
+        baskets.record_for(payment, "payment_failed", str(payment))
     return bool(abandoned)
 
 
 def is_confirming(booking: Booking, payment: Payment) -> bool:
     """The buyer has paid, or seems to have, and the result is not known yet."""
-    if payment.revision != booking.revision or booking.confirmed_at:
+    if payment.booking_revision != booking.revision or booking.confirmed_at:
         return False
     came_back = payment.status == Payment.Status.OPEN and payment.returned_at is not None
     return came_back or payment.status == Payment.Status.PROCESSING
 
 
+def _require_one_basket(bookings: Sequence[Booking]) -> None:
+    """One claim has one demand per show, one payment has one currency, and an exchange stays in its order."""
+    if len(bookings) > 1 and (
+        len({each.show_id for each in bookings}) < len(bookings)
+        or len({each.currency for each in bookings}) > 1
+        or any(each.replaces_id for each in bookings)
+    ):
+        raise Invalid(_("These bookings cannot be paid together. Please pay for them one by one."))
+
+
 @locks.whole_transaction
-def _prepare(stale: Booking, name: str, email: str, revision: int | None, language: str) -> Payment | None:
-    person = Person(stale.buyer, limits.email_key(email))
-    show, booking = lock_live_hold(stale, person)
-    if booking.code_id != stale.code_id:
-        stale.code_id = booking.code_id
-        raise locks.StartAgain
-    booking.show = stale.show
-    if revision not in (None, booking.revision):
-        raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
-    tried, lines = rows.select_each((Payment, Line), "booking_id = %s", booking.id)
-    payments = [payment for payment in tried if payment.status in Payment.UNDECIDED]
-    if any(is_confirming(booking, payment) for payment in payments):
+def _prepare(
+    stale: Sequence[Booking], name: str, email: str, seen: Mapping[int, int | None], language: str
+) -> Payment | None:
+    """The payment to go on with. None if nothing is due, or a payment is being confirmed."""
+    person = Person(stale[0].buyer, limits.email_key(email))
+    shows, bookings, _others = locks.lock_together(stale, person=person)
+    for booking, earlier in zip(bookings, stale, strict=True):
+        booking.show = earlier.show
+        require_live(shows[booking.show_id], booking)
+        if seen.get(booking.id) not in (None, booking.revision):
+            raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
+    undecided = [(each, payment) for each in bookings for payment in _undecided_payments(each)]
+    if any(is_confirming(*pair) for pair in undecided):
         return None
-    if trade_ins.has_lapsed(booking):
-        raise Refused(str(trade_ins.LAPSED))
-    require_within_limits(show, booking, person, before_paying=True)
-    details = {"name": name, "email": email, "email_key": person.email_key, "language": language}
-    if booking.due_minor == 0:
-        history.change(booking, **details)
-        confirm_unpaid(show, booking)
+    for booking in bookings:
+        if trade_ins.has_lapsed(booking):
+            raise Refused(str(trade_ins.LAPSED))
+        require_within_limits(shows[booking.show_id], booking, person, before_paying=True)
+    order = baskets.order_for(bookings, name=name, email=email, language=language)
+    if not (due_minor := sum(each.due_minor for each in bookings)):
+        if not order.pk:
+            order.save()
+        close_open_payments(*bookings)
+        for booking in bookings:
+            baskets.join(order, booking, language=language)
+        confirm_unpaid(shows, bookings)
         return None
-    _require_chargeable(booking)
+    _require_chargeable(due_minor, bookings[0])
+    now = shows[bookings[0].show_id].now
+    more_time = {each: _more_time(each, shows[each.show_id]) for each in bookings}
+    reusable = (each for _booking, each in undecided if _can_reuse(each, order, bookings, now))
+    if any(more_time.values()) or not (payment := next(reusable, None)):
+        if undecided:
+            close_open_payments(*bookings)
+        ends_at = min(more_time[each].get("expires_at", each.expires_at) for each in bookings)
+        payment = _create(order, bookings, now=now, hold_ends_at=ends_at)
+    for booking in bookings:
+        baskets.join(order, booking, language=language, **more_time[booking])
+    return payment
 
-    enough_time = show.now + timedelta(seconds=show.hold_seconds / 3)
-    extend = not booking.extended and booking.expires_at < enough_time
-    history.change(booking, **details, **({"expires_at": enough_time, "extended": True} if extend else {}))
-    if not extend and (same := next((each for each in payments if _can_reuse(each, booking, show)), None)):
-        same.booking = booking
-        return same
-    if payments:
-        close_open_payments(booking)
-    return _create(booking, show, len(lines))
+
+def _undecided_payments(booking: Booking) -> list[Payment]:
+    (payments,) = rows.select_each(baskets.payments_for(booking)) if booking.order_id else ([],)
+    return [payment for payment in payments if payment.status in Payment.UNDECIDED]
 
 
-def _require_chargeable(booking: Booking) -> None:
+def _more_time(booking: Booking, show: LockedShow) -> dict[str, Any]:
+    """Once, a hold that is nearly over is given a third of its time again, to pay in."""
+    enough = show.now + timedelta(seconds=show.hold_seconds / 3)
+    return (
+        {"expires_at": enough, "extended": True}
+        if booking.expires_at < enough and not booking.extended
+        else {}
+    )
+
+
+def _require_chargeable(due_minor: int, booking: Booking) -> None:
     if not settings.PAYMENT_PROVIDER:
         raise NotOnSale(sale.explain(sale.Sale.OFFLINE, booking.show))
     provider = get_provider(settings.PAYMENT_PROVIDER)
-    if booking.due_minor % (step := provider.step_minor(booking.currency)):
+    if due_minor % (step := provider.step_minor(booking.currency)):
         raise Refused(
             _("Online payments must be a multiple of %s. Please ask at the box office.")
             % format_money(step, booking.currency)
         )
     minimum = provider.minimum_minor(booking.currency)
-    if booking.due_minor < minimum:
+    if due_minor < minimum:
         raise Refused(
             _("Online payments must be at least %s. Add a ticket, or ask at the box office.")
             % format_money(minimum, booking.currency)
         )
 
 
-def _can_reuse(payment: Payment, booking: Booking, show: LockedShow) -> bool:
-    same = (payment.revision, payment.email, payment.provider, payment.mode) == (
-        booking.revision,
-        booking.email,
-        settings.PAYMENT_PROVIDER,
-        modes.mode_of(settings.PAYMENT_PROVIDER),
+def _can_reuse(payment: Payment, order: Order, bookings: Sequence[Booking], now: datetime) -> bool:
+    provider = settings.PAYMENT_PROVIDER
+    same = (payment.order_id, payment.email, payment.provider, payment.mode) == (
+        order.id,
+        order.email,
+        provider,
+        modes.mode_of(provider),
     )
-    usable = payment.url or show.now - payment.created_at < REPEAT_START
-    return same and bool(usable) and not payment.closing
+    usable = not payment.closing and bool(payment.url or now - payment.created_at < REPEAT_START)
+    wanted = {(each.id, baskets.revision_in(order, each)) for each in bookings}
+    return same and usable and set(payment.parts.values_list("booking", "revision")) == wanted
 
 
-def _create(booking: Booking, show: LockedShow, count: int) -> Payment:
+def _create(order: Order, bookings: Sequence[Booking], *, now: datetime, hold_ends_at: datetime) -> Payment:
+    """Store the payment and what it names, and the order if it is new, in one statement."""
     payment = Payment(
-        booking=booking,
-        revision=booking.revision,
+        order=order,
         provider=settings.PAYMENT_PROVIDER,
         mode=modes.mode_of(settings.PAYMENT_PROVIDER),
-        currency=booking.currency,
-        asked_minor=booking.due_minor,
-        email=booking.email,
-        due_at=min(show.now + FIRST_CHECK, booking.expires_at),
+        currency=order.currency,
+        asked_minor=sum(each.due_minor for each in bookings),
+        email=order.email,
+        due_at=min(now + FIRST_CHECK, hold_ends_at),
     )
-    tickets = ngettext("%d ticket", "%d tickets", count) % count
+    references = ", ".join(each.reference for each in bookings)
     payment.request = {
-        "description": f"{booking.show} ({tickets})",
-        "reference": booking.reference,
-        "language": booking.language,
-        "label": _("Booking %s") % booking.reference,
+        "description": "; ".join(map(_describe, bookings)),
+        "reference": references,
+        "language": order.language,
+        "label": _("Booking %s") % references,
         "site": settings.SITE_URL,
         "return_url": settings.SITE_URL + reverse("payment-return", args=[payment.key]),
         "cancel_url": settings.SITE_URL + reverse("payment-cancel", args=[payment.key]),
         "methods": settings.STRIPE_PAYMENT_METHODS,
-        "started_at": show.now.isoformat(),
-        "hold_ends_at": booking.expires_at.isoformat(),
+        "started_at": now.isoformat(),
+        "hold_ends_at": hold_ends_at.isoformat(),
     }
-    rows.insert([payment])
-    history.record(
-        booking.id, "payment_open", f"{payment}: {history.amount(payment.asked_minor, payment.currency)}"
-    )
+    parts = [
+        PaymentPart(
+            payment=payment,
+            booking=each,
+            revision=baskets.revision_in(order, each),
+            amount_minor=each.due_minor,
+        )
+        for each in bookings
+    ]
+    detail = history.amount(payment.asked_minor, payment.currency)
+    started = [BookingEvent(booking_id=each.id, kind="payment_open", detail=detail) for each in bookings]
+    rows.insert([] if order.pk else [order], [payment], parts, started)
     return payment
+
+
+def _describe(booking: Booking) -> str:
+    [[(count,)]] = rows.run("SELECT count(*) FROM bookings_line WHERE booking_id = %s", [booking.id])
+    tickets = ngettext("%d ticket", "%d tickets", count) % count
+    return f"{booking.show} ({tickets})"

@@ -1,6 +1,6 @@
 """What the site needs from a payment provider. Every method may call out: never use one in a transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -54,8 +54,17 @@ class RefundReport:
 
 @dataclass(frozen=True)
 class DisputeReport:
+    ref: str
     charge_ref: str
+    # In Stripe's words: see `Payment.DISPUTE_OPEN`.
     status: str
+    amount_minor: int
+
+
+def dispute_status(disputes: Sequence[DisputeReport]) -> str:
+    """A payment's, from its disputes, newest first. An open one counts most. Empty if there are none."""
+    statuses = [each.status for each in disputes]
+    return min(statuses, key=lambda status: status not in Payment.DISPUTE_OPEN, default="")
 
 
 class Provider(Protocol):

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F
 from django.utils import timezone
 
 from bookings import history, modes
 from bookings.db import leases, locks
 from bookings.db.leases import Lease
 from bookings.errors import Refused
-from bookings.models import Mail, Payment, Refund
-from bookings.orders.refunds import UNSENT, owe_refund, withdraw_refund
+from bookings.models import Booking, Mail, Payment, Refund
+from bookings.orders import ledger
+from bookings.orders.refund_plans import waits_for_dispute
+from bookings.orders.refunds import owe_refund, withdraw_refund
 from bookings.outbox import queue_mail
+from bookings.payments import outside_refunds
 from bookings.payments.provider import (
     DisputeReport,
     ProviderFailed,
@@ -37,7 +39,7 @@ _FOLLOWS = {
 
 
 def send_refunds() -> int:
-    return leases.work_through(Refund.objects.select_related("payment__booking"), _advance)
+    return leases.work_through(Refund.objects.select_related("payment"), _advance)
 
 
 def _advance(lease: Lease[Refund]) -> None:
@@ -69,9 +71,11 @@ def _send(lease: Lease[Refund]) -> None:
     refund, payment = lease.subject, lease.subject.payment
     provider = get_provider(payment.provider)
     # An earlier try may have gone through, and providers forget idempotency keys. So look before repeating.
-    if lease.token > 1 or refund.status != Status.OWED:
-        record_refunds(payment, provider.refunds_of(payment), lease=lease)
-    if lease.row.filter(status=Status.OWED).exists():
+    if lease.token > 1 or refund.status != Status.OWED or payment.is_disputed:
+        disputes = provider.disputes_of(payment) if payment.is_disputed else []
+        record_refunds(payment, provider.refunds_of(payment), disputes=disputes, lease=lease)
+    if lease.row.filter(~waits_for_dispute(), status=Status.OWED).exists():
+        disputes = []
         try:
             reports = [provider.refund(refund)]
         except ProviderFailed as error:
@@ -81,10 +85,11 @@ def _send(lease: Lease[Refund]) -> None:
             lease.fail(error)
             return
         except ProviderRefused as refusal:
-            # Perhaps someone has refunded it at the provider. If so, that takes over the debt.
+            # Perhaps it has been refunded at the provider, or is disputed. Then it is not for staff to pay.
+            disputes = provider.disputes_of(payment)
             failure = RefundReport("", payment.charge_ref, refund.key, Status.FAILED, 0, str(refusal))
             reports = [*provider.refunds_of(payment), failure]
-        record_refunds(payment, reports, lease=lease)
+        record_refunds(payment, reports, disputes=disputes, lease=lease)
     if lease.row.filter(status__in=[Status.OWED, Status.SENT]).exists():
         now = timezone.now()
         lease.finish(due_at=now + min(max((now - refund.created_at) / 2, SHORTEST_WAIT), LONGEST_WAIT))
@@ -102,23 +107,24 @@ def record_refunds(
     lease: Lease[Any] | None = None,
 ) -> None:
     """Bring a payment's refunds into line with the provider's. Each is recorded once, whoever is first."""
-    _show, booking = locks.lock_booking(payment.booking)
+    locks.lock_order(payment.order_id)
     if lease:
         lease.assert_held()
     payment = Payment.objects.get(id=payment.id)
-    payment.booking = booking
-    strangers = []
+    strangers, failed = [], []
     for report in reports:
         if refund := _find(payment, report):
-            _follow(refund, report)
+            if _follow(refund, report) == Status.FAILED:
+                failed.append(refund)
             _note_obstacle(refund, report)
         elif report.ref and report.amount_minor and report.status != Status.FAILED:
             strangers.append(report)
     # After the failures are in, so that it is known which debts these could be paying.
     for report in strangers:
-        _adopt(payment, report)
-    for dispute in disputes[:1]:
-        _note_dispute(payment, dispute)
+        _note_obstacle(outside_refunds.record_refund(payment, report), report)
+    outside_refunds.record_disputes(payment, disputes)
+    for refund in payment.refunds.filter(id__in=[each.id for each in failed], status=Status.FAILED):
+        _after_failure(refund)
 
 
 def _find(payment: Payment, report: RefundReport) -> Refund | None:
@@ -128,20 +134,39 @@ def _find(payment: Payment, report: RefundReport) -> Refund | None:
     return known or refunds.filter(key=report.key, provider_ref="", status=Status.OWED).first()
 
 
-def _follow(refund: Refund, report: RefundReport) -> None:
+def _follow(refund: Refund, report: RefundReport) -> str:
+    """Returns the refund's new status, or nothing if the report is old."""
     if refund.status not in _FOLLOWS[report.status]:
-        return
+        return ""
     values: dict[str, Any] = {"provider_ref": report.ref, "last_error": report.failure[:300], "failures": 0}
     if report.status != Status.SENT:
         values["due_at"] = None
     row = Refund.objects.filter(id=refund.id, status=refund.status)
     history.expect_rows(row.update(status=report.status, **values), 1)
-    history.record(refund.payment.booking_id, f"refund_{report.status}", str(refund))
-    if report.status == Status.FAILED:
-        # The buyer has been told that it is on its way. Money that bought nothing is its payer's affair.
-        payment = refund.payment
-        payer = "" if payment.applied else payment.email
-        queue_mail(Mail.Kind.REFUND_FAILED, payment.booking, occasion=refund.id, to=payer, refund=refund)
+    _record(refund, f"refund_{report.status}", str(refund))
+    return report.status
+
+
+def _after_failure(refund: Refund) -> None:
+    payment = refund.payment
+    if payment.overpaid_minor or payment.is_disputed:
+        # The buyer has the money another way, or may yet get it from their bank. Staff must not pay it.
+        _owe_afresh(refund)
+        return
+    # The buyer has been told that it is on its way. Money that bought nothing is its payer's affair.
+    booking = Booking.objects.filter(id__in=ledger.booking_ids_of(refund)).earliest("id")
+    payer = "" if payment.applied else payment.email
+    queue_mail(Mail.Kind.REFUND_FAILED, booking, occasion=refund.id, to=payer, refund=refund)
+
+
+def _owe_afresh(refund: Refund, staff_id: int | None = None) -> None:
+    """Under a new key, and only as far as the money has not reached the buyer some other way."""
+    if shares := withdraw_refund(refund):
+        owe_refund(refund.payment, shares, refund.reason, staff_id=staff_id)
+
+
+def _record(refund: Refund, kind: str, detail: str, *, staff_id: int | None = None) -> None:
+    history.record_each(ledger.booking_ids_of(refund), kind, detail, staff_id=staff_id)
 
 
 def _note_obstacle(refund: Refund, report: RefundReport) -> None:
@@ -149,70 +174,33 @@ def _note_obstacle(refund: Refund, report: RefundReport) -> None:
     if not report.obstacle:
         row.update(obstacle="")
     elif row.filter(status=Status.SENT).update(obstacle=report.obstacle):
-        history.record(refund.payment.booking_id, "refund_held_up", f"{refund}: {report.obstacle}")
-
-
-def _adopt(payment: Payment, report: RefundReport) -> None:
-    """Record a refund made at the provider. Tickets stay valid; staff are asked to look."""
-    # If it leaves no room for what we still owe, it has paid that debt.
-    displaced = []
-    for unsent in payment.refunds.filter(status__in=UNSENT).order_by("-id"):
-        if report.amount_minor > payment.refundable_minor:
-            withdraw_refund(unsent)
-            displaced.append(unsent)
-    was_owed = sum(refund.amount_minor for refund in displaced)
-
-    Payment.objects.filter(id=payment.id).update(refunded_minor=F("refunded_minor") + report.amount_minor)
-    payment.refunded_minor += report.amount_minor
-    refund = Refund.objects.create(
-        payment=payment,
-        status=report.status,
-        reason=displaced[0].reason if displaced else Refund.Reason.OUTSIDE,
-        amount_minor=report.amount_minor,
-        provider_ref=report.ref,
-        due_at=timezone.now() + SHORTEST_WAIT if report.status == Status.SENT else None,
-    )
-    amount = history.amount(report.amount_minor, payment.currency)
-    history.record(payment.booking_id, f"refund_{report.status}", f"{refund}: {amount}, made at the provider")
-    _note_obstacle(refund, report)
-    if rest := min(was_owed, payment.refundable_minor):
-        owe_refund(payment, rest, displaced[0].reason)
-    if (extra := report.amount_minor + rest - was_owed) > 0:
-        Payment.objects.filter(id=payment.id, review="").update(review=Payment.Review.REFUNDED_OUTSIDE)
-        queue_mail(Mail.Kind.REFUNDED, payment.booking, occasion=refund.key, amount_minor=extra)
-
-
-def _note_dispute(payment: Payment, dispute: DisputeReport) -> None:
-    changed = Payment.objects.filter(id=payment.id).exclude(dispute_status=dispute.status)
-    if changed.update(dispute_status=dispute.status, review=Payment.Review.DISPUTED):
-        history.record(payment.booking_id, "disputed", f"{payment}: {dispute.status}")
+        _record(refund, "refund_held_up", f"{refund}: {report.obstacle}")
 
 
 @locks.whole_transaction
 def retry_refund(*, refund: Refund, staff_id: int) -> None:
-    """Owe a failed refund afresh, under a new key."""
-    refund = _lock_failed(refund)
+    refund = _lock_unpaid(refund)
     if not refund.payment.provider:
         raise Refused("It was paid at the counter, so the site cannot send it. Pay it back by hand.")
-    withdraw_refund(refund)
-    owe_refund(refund.payment, refund.amount_minor, refund.reason, staff_id=staff_id)
+    _owe_afresh(refund, staff_id)
 
 
 @locks.whole_transaction
 def mark_paid_by_hand(*, refund: Refund, staff_id: int) -> None:
-    """Staff have paid a failed refund some other way, such as by bank transfer."""
-    refund = _lock_failed(refund)
+    """The buyer has collected the money, or staff have paid a failed refund some other way."""
+    refund = _lock_unpaid(refund)
+    row = Refund.objects.filter(id=refund.id, status=refund.status)
     history.expect_rows(
-        Refund.objects.filter(id=refund.id, status=Status.FAILED).update(
-            status=Status.BY_HAND, staff_id=staff_id, handed_back_at=timezone.now()
-        ),
-        1,
+        row.update(status=Status.BY_HAND, staff_id=staff_id, handed_back_at=timezone.now()), 1
     )
-    history.record(refund.payment.booking_id, "refund_by_hand", str(refund), staff_id=staff_id)
+    _record(refund, "refund_by_hand", str(refund), staff_id=staff_id)
 
 
-def _lock_failed(refund: Refund) -> Refund:
-    locks.lock_booking(refund.payment.booking)
-    if failed := Refund.objects.filter(id=refund.id, status=Status.FAILED).select_related("payment").first():
-        return failed
-    raise Refused(f"{refund} has already been dealt with.")
+def _lock_unpaid(refund: Refund) -> Refund:
+    locks.lock_order(refund.payment.order_id)
+    unpaid = Refund.objects.filter(id=refund.id, status__in=[Status.FAILED, Status.TO_COLLECT])
+    if not (locked := unpaid.select_related("payment").first()):
+        raise Refused(f"{refund} has already been dealt with.")
+    if locked.payment.is_disputed:
+        raise Refused(f"{refund} waits until the buyer's bank decides a dispute. Do not pay it by hand.")
+    return locked

@@ -13,6 +13,7 @@ from bookings.db.leases import Lease, LeaseLost
 from bookings.errors import Busy
 from bookings.inventory.releases import expire
 from bookings.models import Payment
+from bookings.orders.baskets import bookings_of
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments.news import wake_payments_with_news
 from bookings.payments.pay_pages import abandon_start, open_pay_page
@@ -33,7 +34,7 @@ PAGE_LIFETIME = timedelta(hours=24)
 
 def reconcile_payments() -> int:
     wake_payments_with_news()
-    return leases.work_through(Payment.objects.select_related("booking"), _reconcile)
+    return leases.work_through(Payment.objects.all(), _reconcile)
 
 
 def buyer_returned(payment: Payment) -> None:
@@ -82,7 +83,7 @@ def _stop_asking(lease: Lease[Payment], why: str) -> None:
     if payment.mode != Payment.Mode.TEST:
         lease.row.filter(review="").update(review=Payment.Review.MISSING)
         message = f"The provider does not know {payment}. {why}"
-        events.log("payment_missing", message, level=logging.WARNING, booking_id=payment.booking_id)
+        events.log("payment_missing", message, level=logging.WARNING, booking_id=bookings_of(payment)[0].id)
     lease.finish(due_at=None, last_error=why[:300])
 
 
@@ -95,11 +96,11 @@ def _ask(lease: Lease[Payment]) -> None:
         )
         lease.finish(due_at=None)
         return
-    booking = payment.booking
-    if booking.is_overdue(timezone.now()):
-        # Places first, the provider afterwards.
-        expire(show_id=booking.show_id, booking_id=booking.id)
-        payment.refresh_from_db(fields=["closing"])
+    for booking in bookings_of(payment):
+        if booking.is_overdue(timezone.now()):
+            # Places first, the provider afterwards.
+            expire(show_id=booking.show_id, booking_id=booking.id)
+            payment.refresh_from_db(fields=["closing"])
     if not payment.session_ref and not _find_page(lease):
         # Not `finish`, which would wipe the reason for a failure.
         lease.row.update(leased_until=None)
@@ -124,8 +125,8 @@ def _find_page(lease: Lease[Payment]) -> bool:
 
 
 def _next_check(payment: Payment) -> datetime:
-    """The longer nothing has happened, the longer the wait; but always look when the hold ends."""
+    """The longer nothing has happened, the longer the wait; but always look when a hold ends."""
     now = timezone.now()
     quiet = now - (payment.returned_at or payment.created_at)
     due_at = now + min(max(quiet / 2, SHORTEST_WAIT), LONGEST_WAIT)
-    return min(due_at, payment.booking.expires_at) if payment.booking.expires_at > now else due_at
+    return min([due_at, *(each.expires_at for each in bookings_of(payment) if each.expires_at > now)])

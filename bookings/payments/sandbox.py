@@ -81,6 +81,8 @@ class Sandbox:
             )
             if not (session := paid.select_for_update(no_key=True).first()):
                 raise ProviderRefused("The sandbox has no such payment.")
+            if session.dispute_status in (*Payment.DISPUTE_OPEN, Payment.DISPUTE_LOST):
+                raise ProviderRefused("The payment is disputed.")
             made, _new = session.refunds.get_or_create(
                 key=refund.key, defaults={"amount_minor": refund.amount_minor}
             )
@@ -93,7 +95,7 @@ class Sandbox:
         return [_refund_report(made) for made in SandboxRefund.objects.filter(session_id=payment.charge_ref)]
 
     def disputes_of(self, payment: Payment) -> list[DisputeReport]:
-        return []
+        return list(_disputes(id=payment.charge_ref))
 
     def payments_since(self, since: datetime) -> Iterator[tuple[str, PaymentReport]]:
         return ((session.key, report(session)) for session in sessions("created_at >= %s", since))
@@ -102,7 +104,7 @@ class Sandbox:
         return map(_refund_report, SandboxRefund.objects.filter(created_at__gte=since))
 
     def disputes_since(self, since: datetime) -> Iterator[DisputeReport]:
-        return iter(())
+        return _disputes(created_at__gte=since)
 
 
 def decide(session: SandboxSession, outcome: str, card: str = "") -> str:
@@ -144,3 +146,8 @@ def _perhaps_lose_answer(call: str) -> None:
 
 def _refund_report(made: SandboxRefund) -> RefundReport:
     return RefundReport(made.id, made.session_id, made.key, Refund.Status.SUCCEEDED, made.amount_minor)
+
+
+def _disputes(**condition: object) -> Iterator[DisputeReport]:
+    for each in SandboxSession.objects.filter(**condition).exclude(dispute_status=""):
+        yield DisputeReport(f"dispute-{each.id}", each.id, each.dispute_status, each.amount_minor)

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from bookings.db import locks
 from bookings.errors import Busy
 from bookings.mail import folder
-from bookings.models import DataRequest, FormAnswer, PendingErasure
+from bookings.models import Booking, DataRequest, FormAnswer, PendingErasure
 from bookings.privacy import kinds
 from bookings.privacy.kinds import KINDS, Kind, Rows, Wiping
 from bookings.privacy.traces import Traces
@@ -57,8 +57,8 @@ def finish_erasures() -> int:
     late = kinds.PAYMENTS.unwiped(
         applied=False,
         paid_at__gt=Now() - LATE_PAYMENTS_WITHIN,
-        booking__email="",
-        booking__events__kind=kinds.ERASED,
+        bookings__email="",
+        bookings__events__kind=kinds.ERASED,
     )
     return sum(map(_carry_out, requests)) + sum(wipe_batches(kinds.PAYMENTS, late, Wiping()))
 
@@ -136,6 +136,9 @@ def _lock(kind: Kind, show_id: int | None, ids: list[int]) -> None:
         if kind is kinds.ADMISSIONS:
             locks.lock_queue(show_id, wait=True)
     if kind.booking:
-        locks.lock_bookings(Q(id__in=kind.model.objects.filter(id__in=ids).values(kind.booking)))
+        # Read before the bookings are locked. If one joins an order meanwhile, it is being paid, and waits.
+        theirs = Q(id__in=kind.model.objects.filter(id__in=ids).values(kind.booking))
+        locks.lock_orders(set(Booking.objects.filter(theirs).values_list("order", flat=True)))
+        locks.lock_bookings(theirs)
     if kind is kinds.NOTES:
         locks.lock_gift_cards(ids)

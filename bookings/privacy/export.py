@@ -20,16 +20,16 @@ def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
     """As JSON. That it was made is recorded."""
     email = traces.email
     bookings = traces.rows(kinds.BOOKINGS).select_related("show__production", "show__venue")
-    payments = Payment.objects.filter(Q(booking__in=bookings) | Q(id__in=traces.ids[kinds.PAYMENTS]))
+    payments = Payment.objects.filter(
+        Q(bookings__in=bookings) | Q(id__in=traces.ids[kinds.PAYMENTS])
+    ).distinct()
     mails = Mail.objects.filter(is_address("to", email))
     data = {
         "organiser": current_organiser().name,
         "email": email,
         "exported_at": timezone.now(),
         "bookings": [_booking(booking) for booking in bookings],
-        "payments": [
-            _payment(each) for each in payments.select_related("booking").prefetch_related("refunds")
-        ],
+        "payments": [_payment(each) for each in payments.select_related("order").prefetch_related("refunds")],
         "tickets_passed_on_to_you": [
             {"show": _show(ticket.booking.show), "name": ticket.holder_name, **_ticket(ticket)}
             for ticket in with_places(traces.rows(kinds.HOLDERS))
@@ -70,6 +70,7 @@ def _show(show: Show) -> dict[str, Any]:
 def _booking(booking: Booking) -> dict[str, Any]:
     return {
         **_fields(booking, "reference status name email language channel created_at confirmed_at"),
+        "order": str(booking.order or ""),
         "show": _show(booking.show),
         "total": format_money(booking.total_minor, booking.currency),
         # The browser's id is left out, as it opens that browser's hold.
@@ -95,7 +96,7 @@ def _ticket(ticket: Ticket) -> dict[str, Any]:
 
 def _payment(payment: Payment) -> dict[str, Any]:
     return {
-        "booking": payment.booking.reference,
+        "order": payment.order.reference,
         **_fields(payment, "status method provider created_at paid_at"),
         "amount": format_money(payment.amount_minor or payment.asked_minor, payment.currency),
         "card_fingerprint": payment.card,

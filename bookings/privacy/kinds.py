@@ -13,7 +13,9 @@ from bookings.models import (
     Booking,
     BookingEvent,
     GiftCard,
+    LedgerEntry,
     Mail,
+    Order,
     Payment,
     PlaceRequest,
     Refund,
@@ -71,11 +73,14 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
     BookingEvent.objects.bulk_create(
         BookingEvent(booking_id=booking_id, kind=ERASED, staff_id=wiping.staff_id) for booking_id in named
     )
-    _wipe_payments(Payment.objects.filter(booking__in=bookings), wiping)
+    _wipe_payments(Payment.objects.filter(bookings__in=bookings), wiping)
     _wipe_mails(Mail.objects.filter(booking__in=bookings, ticket=None), wiping)
     # Money for an older revision is refunded. So a late payment buys no tickets that could reach no one.
     bookings.filter(confirmed_at=None).update(revision=F("revision") + 1)
     bookings.update(**dict.fromkeys(BOOKINGS.personal, ""))
+    # An order keeps its details only while one of its bookings still has them.
+    same = Booking.objects.filter(order=OuterRef("id"), name=OuterRef("name"), email=OuterRef("email"))
+    Order.objects.filter(~Exists(same), id__in=bookings.values("order")).update(name="", email="")
 
 
 def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
@@ -140,11 +145,7 @@ _TO_COME = Q(status=Ticket.Status.VALID) & (
     Q(booking__show__ends_at__gt=Now()) | Q(booking__show__status="cancelled")
 )
 _WAITING_MAIL = Mail.objects.filter(status=Mail.Status.WAITING)
-_PAYMENTS = Payment.objects.filter(booking=OuterRef("id"))
-# After an exchange, the money lies with the bookings that this one came from.
-_FAMILY = Func(
-    OuterRef("lineage"), OuterRef("id"), template="(SELECT unnest(%(expressions)s))", arg_joiner=" || "
-)
+_PAYMENTS = Payment.objects.filter(bookings=OuterRef("id"))
 
 BOOKINGS = Kind(
     Booking,
@@ -158,9 +159,11 @@ BOOKINGS = Kind(
         "its hold has ended": _LIVE_HOLD,
         "its payment is decided": Exists(_PAYMENTS.filter(status__in=Payment.UNDECIDED)),
         "its refund is paid": Exists(
-            Refund.objects.filter(payment__booking__in=_FAMILY, status__in=Refund.UNFINISHED)
+            LedgerEntry.objects.filter(booking=OuterRef("id"), refund__status__in=Refund.UNFINISHED)
         ),
-        "its payment has been reviewed": Exists(_PAYMENTS.exclude(review="")),
+        "its payment has been reviewed": Exists(
+            Payment.objects.filter(order=OuterRef("order")).exclude(review="")
+        ),
         "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("id"))),
     },
     heirs=_exchanged_for,
@@ -183,8 +186,8 @@ PAYMENTS = Kind(
     "payment",
     ("email", "card"),
     _wipe_payments,
-    show="booking__show",
-    booking="booking",
+    show="bookings__show",
+    booking="bookings",
     waits={"it is decided": Q(status__in=Payment.UNDECIDED)},
 )
 MAILS = Kind(

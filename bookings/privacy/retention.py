@@ -59,5 +59,5 @@ def _rows_of(show_id: int) -> dict[Kind, Rows]:
     rows = {kind: kind.unwiped(**{kind.show: show_id}) for kind in kinds.KINDS if kind.show}
     # A booking that has to wait keeps its payments and mail.
     for kind in (kinds.PAYMENTS, kinds.MAILS):
-        rows[kind] = rows[kind].filter(booking__email="")
+        rows[kind] = rows[kind].filter(**{f"{kind.booking}__email": ""})
     return rows

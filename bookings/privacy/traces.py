@@ -43,9 +43,9 @@ def find_traces(*, email: str) -> Traces:
     entries = list(WaitlistEntry.objects.filter(is_address("email", email)))
     browsers = {row.buyer for row in named} | {row.buyer for row in entries}
     browsers.discard("")
-    # Holds that their browser gave up before an address was typed, and bookings that they exchanged.
+    # Holds that their browser gave up before an address was typed, and the rest of their orders.
     nameless = Q(buyer__in=browsers, name="", email="")
-    own = Q(id__in=[each for booking in named for each in (booking.id, *booking.lineage)])
+    own = Q(id__in=[each.id for each in named]) | Q(order__in={each.order_id for each in named} - {None})
     bookings = _ids(kinds.BOOKINGS.unwiped(own | nameless))
     tickets = list(kinds.HOLDERS.unwiped(is_address("holder_email", email)))
     covered = Q(booking__in=bookings, ticket=None) | Q(ticket__in=tickets)
@@ -56,7 +56,7 @@ def find_traces(*, email: str) -> Traces:
             kinds.BOOKINGS: bookings,
             kinds.HOLDERS: [ticket.id for ticket in tickets],
             kinds.PAYMENTS: _ids(
-                kinds.PAYMENTS.unwiped(is_address("email", email), ~Q(booking__in=bookings))
+                kinds.PAYMENTS.unwiped(is_address("email", email), ~Q(bookings__in=bookings))
             ),
             kinds.MAILS: _ids(kinds.MAILS.unwiped(is_address("to", email), ~covered)),
             kinds.WAITLIST: [entry.id for entry in entries],

@@ -1,11 +1,14 @@
 """What each member of staff took and handed back. A refund counts for whoever paid it out, on that day."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import Count, Q, Sum
 
-from bookings.models import GiftEntry, Payment, Refund
+from bookings.models import LedgerEntry, Payment
 from bookings.reports.scope import Scope
+
+EVERYONE = "All staff"
 
 
 @dataclass
@@ -31,29 +34,31 @@ class Till:
 
 def cash_up(scope: Scope, *, staff_id: int | None = None) -> list[Till]:
     """Everyone's tills, or one person's."""
-    whose = Q(staff_id=staff_id) if staff_id else Q(staff__isnull=False)
-    taken = Payment.objects.filter(whose, scope.during("paid_at"), scope.for_show("booking__show"))
-    back = Refund.objects.filter(
-        whose, scope.during("handed_back_at"), scope.for_show("payment__booking__show")
-    )
-    totals = (Count("id"), Sum("amount_minor"))
-    tills: dict[tuple[str, str, str], Till] = {}
-    for *key, count, amount in (
-        taken.order_by().values_list("staff__username", "currency", "method").annotate(*totals)
-    ):
-        tills[key[0], key[1], key[2]] = Till(key[0], key[1], key[2], count, int(amount))
-    by_till = back.order_by().values_list("staff__username", "payment__currency", "payment__method")
-    for staff, currency, method, count, amount in by_till.annotate(*totals):
-        till = tills.setdefault((staff, currency, method), Till(staff, currency, method))
-        till.refunds, till.handed_back_minor = count, int(amount)
-    # A gift card is for no one show.
-    gifts = GiftEntry.objects.none() if scope.show_id else GiftEntry.objects.filter(whose, scope.during("at"))
-    for staff, currency, method, amount in gifts.exclude(method="").values_list(
-        "staff__username", "card__currency", "method", "amount_minor"
-    ):
-        till = tills.setdefault((staff, currency, method), Till(staff, currency, method))
-        if amount > 0:
-            till.sales, till.taken_minor = till.sales + 1, till.taken_minor + amount
-        else:
-            till.refunds, till.handed_back_minor = till.refunds + 1, till.handed_back_minor - amount
+    entries = LedgerEntry.objects.filter(scope.for_show("booking__show")).order_by()
+    taken = entries.filter(scope.during("at"), kind=LedgerEntry.Kind.PAYMENT)
+    back = entries.filter(scope.during("refund__handed_back_at"))
+    tills: dict[tuple[str, ...], Till] = {}
+    for found, what in ((taken, "payment"), (back, "refund")):
+        whose = Q(**{f"{what}__staff": staff_id} if staff_id else {f"{what}__staff__isnull": False})
+        by_till = found.filter(whose).values_list(
+            f"{what}__staff__username", "payment__currency", f"{what}__method"
+        )
+        for *key, count, amount in by_till.annotate(Count(what, distinct=True), Sum("amount_minor")):
+            till = tills.setdefault(tuple(key), Till(*key))
+            if what == "payment":
+                till.sales, till.taken_minor = count, int(amount)
+            else:
+                till.refunds, till.handed_back_minor = count, -int(amount)
     return [tills[key] for key in sorted(tills)]
+
+
+def totals_of(tills: Iterable[Till]) -> list[Till]:
+    """By currency and method, for all staff together."""
+    totals: dict[tuple[str, str], Till] = {}
+    for till in tills:
+        total = totals.setdefault((till.currency, till.method), Till(EVERYONE, till.currency, till.method))
+        total.sales += till.sales
+        total.taken_minor += till.taken_minor
+        total.refunds += till.refunds
+        total.handed_back_minor += till.handed_back_minor
+    return [totals[key] for key in sorted(totals)]

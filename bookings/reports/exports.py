@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from bookings.models import Payment, Refund, Ticket
+from bookings.models import LedgerEntry, Ticket
 from bookings.models.base import in_fours
 from bookings.reports import houses
 from bookings.reports.cash_up import Till
 from bookings.reports.scope import Scope
 from bookings.reports.sheets import Cell, Sheet
-from bookings.reports.takings import takings
+from bookings.reports.takings import Row, takings
 from venues.models.halls import seat_name
 from venues.money import to_major
 from venues.times import to_wall_clock
@@ -78,34 +78,38 @@ def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
 
 
 def money(scope: Scope) -> Sheet:
-    """Payments, then refunds as negative amounts. Exchanges are no new money, and are left out."""
+    """The ledger. An exchange is no new money, so only a single show's file has it."""
     header = [
         *("Kind", "Number", f"When ({scope.timezone})", "Currency", "Amount", "Method", "Status", "Reason"),
         *("Staff", "Provider's reference", "Booking", "Buyer", "E-mail", "Channel", "Show", "Starts"),
+        *("Order", "Item"),
     ]
     return Sheet("Payments and refunds", header, _money_rows(scope))
 
 
 def _money_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
-    about = ("reference", "name", "email", "channel", "show__production__title", "show__starts_at")
-    payments = Payment.objects.filter(scope.during("paid_at"), scope.for_show("booking__show"))
-    for number, at, currency, amount, method, staff, ref, *booking, starts_at in in_batches(
-        payments.exclude(method=Payment.Method.EXCHANGE),
-        *("paid_at", "currency", "amount_minor", "method", "staff__username", "charge_ref"),
-        *(f"booking__{name}" for name in about),
+    entries = LedgerEntry.objects.filter(scope.during("at"), scope.for_show("booking__show"))
+    of_payment = ("id", "method", "staff__username", "charge_ref", "currency", "order__reference")
+    of_refund = ("id", "method", "staff__username", "provider_ref", "status", "reason")
+    of_booking = [
+        f"booking__{name}" for name in ("reference", "name", "email", "channel", "show__production__title")
+    ]
+    for row in in_batches(
+        entries if scope.show_id else entries.exclude(kind=LedgerEntry.Kind.EXCHANGE),
+        *("kind", "at", "amount_minor", "item__kind", "booking__show__starts_at", *of_booking),
+        *(f"payment__{name}" for name in of_payment),
+        *(f"refund__{name}" for name in of_refund),
     ):
+        what = "refund" if row.refund__id else "payment"
+        number, method, staff = (getattr(row, f"{what}__{name}") for name in of_payment[:3])
         yield (
-            *("payment", number, _clock(at, scope), currency, to_major(amount, currency), method, "paid", ""),
-            *(staff, ref, *booking, _clock(starts_at, scope)),
+            *("refund" if row.refund__id else row.kind, number, _clock(row.at, scope), row.payment__currency),
+            *(to_major(row.amount_minor, row.payment__currency), method),
+            *(row.refund__status or "paid", row.refund__reason or "", staff),
+            row.refund__provider_ref if row.refund__id else row.payment__charge_ref,
+            *(getattr(row, name) for name in of_booking),
+            *(_clock(row.booking__show__starts_at, scope), row.payment__order__reference, row.item__kind),
         )
-    refunds = Refund.objects.filter(scope.during("created_at"), scope.for_show("payment__booking__show"))
-    for number, at, currency, amount, *rest, starts_at in in_batches(
-        refunds.exclude(Q(payment__method=Payment.Method.EXCHANGE) | Q(status=Refund.Status.REPLACED)),
-        *("created_at", "payment__currency", "amount_minor", "payment__method", "status", "reason"),
-        *("staff__username", "provider_ref", *(f"payment__booking__{name}" for name in about)),
-    ):
-        when = _clock(at, scope)
-        yield ("refund", number, when, currency, to_major(-amount, currency), *rest, _clock(starts_at, scope))
 
 
 def breakdowns(scope: Scope) -> Sheet:
@@ -114,14 +118,20 @@ def breakdowns(scope: Scope) -> Sheet:
     rows: list[Sequence[Cell]] = [
         (
             f"Day ({scope.timezone})" if name == "day" else title,
-            *(row.label, each.currency, row.tickets, row.comps, row.extras),
-            *(to_major(row.tax_minor, each.currency), to_major(row.takings_minor, each.currency)),
+            *(row.label, each.currency),
+            # A payment is for a whole booking, so no ticket or tax belongs to one method.
+            *([None] * 4 if name == "method" else _goods(row, each.currency)),
+            to_major(row.takings_minor, each.currency),
         )
         for each in takings(scope)
         for name, title in BREAKDOWNS.items()
         for row in each.by[name]
     ]
     return Sheet("Takings", header, rows)
+
+
+def _goods(row: Row, currency: str) -> list[Cell]:
+    return [row.tickets, row.comps, row.extras, to_major(row.tax_minor, currency)]
 
 
 def places(scope: Scope) -> Sheet:

@@ -1,4 +1,4 @@
-"""Takings, broken down. Every breakdown of a currency has the same total: see `bookings.reports.ledger`."""
+"""Takings, broken down. Every breakdown of a currency has the same total: see `bookings.reports.sums`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -7,9 +7,8 @@ from datetime import date
 from decimal import Decimal
 
 from bookings.models import Booking, Payment
-from bookings.reports import ledger
-from bookings.reports.ledger import Sum
 from bookings.reports.scope import Scope
+from bookings.reports.sums import DIMENSIONS, EXCHANGE, EXTRA, MONEY, PAYMENT, REFUND, TICKET, Sum, read_sums
 from venues.models import Show
 
 BOUGHT_NOTHING = "Payments that bought nothing, less their refunds"
@@ -34,13 +33,13 @@ class Row:
 
     def add(self, each: Sum, *, counting: Iterable[str]) -> None:
         """Only entries of the kinds in `counting` go into the takings."""
-        self.tickets += each.units if each.kind == ledger.TICKET else 0
-        self.extras += each.units if each.kind == ledger.EXTRA else 0
+        self.tickets += each.units if each.kind == TICKET else 0
+        self.extras += each.units if each.kind == EXTRA else 0
         self.comps += each.comps
         self.tax_minor += each.tax_minor
-        self.paid_minor += each.amount_minor if each.kind == ledger.PAYMENT else 0
-        self.refunded_minor -= each.amount_minor if each.kind == ledger.REFUND else 0
-        self.exchanged_minor += each.amount_minor if each.kind == ledger.EXCHANGE else 0
+        self.paid_minor += each.amount_minor if each.kind == PAYMENT else 0
+        self.refunded_minor -= each.amount_minor if each.kind == REFUND else 0
+        self.exchanged_minor += each.amount_minor if each.kind == EXCHANGE else 0
         self.takings_minor += each.amount_minor if each.kind in counting else 0
 
 
@@ -48,14 +47,14 @@ class Row:
 class Takings:
     currency: str
     total: Row
-    # By the ledger's dimensions.
+    # By the names in DIMENSIONS.
     by: dict[str, list[Row]] = field(default_factory=dict)
 
 
-def takings(scope: Scope, dimensions: tuple[str, ...] = ledger.DIMENSIONS) -> list[Takings]:
+def takings(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Takings]:
     """One for each currency: they are never added together."""
     sums: dict[str, dict[str, list[Sum]]] = defaultdict(lambda: defaultdict(list))
-    for each in ledger.read_sums(scope, dimensions):
+    for each in read_sums(scope, dimensions):
         sums[each.currency][each.dimension].append(each)
     show_ids = {each.value for by in sums.values() for each in by["show_id"]}
     shows = Show.objects.select_related("production", "venue").in_bulk(map(int, show_ids))
@@ -77,7 +76,7 @@ def takings(scope: Scope, dimensions: tuple[str, ...] = ledger.DIMENSIONS) -> li
 def _total(sums: list[Sum]) -> Row:
     total = Row("Total")
     for each in sums:
-        total.add(each, counting=ledger.MONEY)
+        total.add(each, counting=MONEY)
     return total
 
 
@@ -86,7 +85,7 @@ def _by_money(sums: Iterable[Sum], new_row: Callable[[str], Row]) -> list[Row]:
     for each in sums:
         if each.value not in rows:
             rows[each.value] = new_row(each.value)
-        rows[each.value].add(each, counting=ledger.MONEY)
+        rows[each.value].add(each, counting=MONEY)
     return list(rows.values())
 
 
@@ -100,20 +99,20 @@ def _by_show(sums: list[Sum], shows: dict[int, Show]) -> list[Row]:
 
 
 def _by_method(sums: list[Sum]) -> list[Row]:
-    money = (each for each in sums if each.kind in ledger.MONEY)
+    money = (each for each in sums if each.kind in MONEY)
     rows = _by_money(money, lambda method: Row(str(Payment.Method(method).label)))
     return _largest_first(row for row in rows if row.paid_minor or row.refunded_minor or row.exchanged_minor)
 
 
 def _name(each: Sum) -> str:
-    return f"Extra: {each.value}" if each.kind == ledger.EXTRA else each.value
+    return f"Extra: {each.value}" if each.kind == EXTRA else each.value
 
 
 def _by_goods(sums: list[Sum], label: Callable[[Sum], str]) -> list[Row]:
     rows: dict[str, Row] = {}
     unapplied, unexplained = Row(BOUGHT_NOTHING, is_remainder=True), Row(BY_AMOUNT, is_remainder=True)
     for each in sums:
-        if each.kind in ledger.MONEY:
+        if each.kind in MONEY:
             (unexplained if each.applied else unapplied).takings_minor += each.amount_minor
         else:
             rows.setdefault(label(each), Row(label(each))).add(each, counting=[each.kind])

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 
 from bookings import history
-from bookings.db import rows
 from bookings.db.locks import LockedPlace
 from bookings.models import Booking, Line, Place, Ticket
 from bookings.models.base import new_token
 
 
-def issue_tickets(
+def sell_places(
     booking: Booking,
     lines: Sequence[Line],
     places: Sequence[LockedPlace],
     *,
     succeeding: Sequence[Ticket] = (),
 ) -> list[Ticket]:
-    """Sell the locked places that the booking holds, one to each line.
+    """Sell the locked places that the booking holds, one to each line. The caller stores the tickets.
 
     A ticket that succeeds another on its line keeps that one's holder, and stays used if that was.
     """
@@ -36,5 +35,4 @@ def issue_tickets(
     for ticket, earlier in zip(tickets, succeeding, strict=False):
         ticket.holder_name, ticket.holder_email = earlier.holder_name, earlier.holder_email
         ticket.holder_token, ticket.admitted_at = earlier.holder_token and new_token(), earlier.admitted_at
-    rows.insert(tickets)
     return tickets

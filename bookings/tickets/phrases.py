@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -58,3 +59,10 @@ def void_tickets(tickets: Iterable[Ticket]) -> str:
 
 def one_line(text: str) -> str:
     return "".join(character for character in " ".join(text.split()) if " " <= character != "\x7f")
+
+
+class ReceiptRow(NamedTuple):
+    text: str
+    amount: str
+    note: str = ""
+    is_sum: bool = False

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Func, Q, QuerySet, TextField, Value
 
 from bookings.errors import Invalid
-from bookings.models import Booking, Payment, Place, Refund, Ticket
+from bookings.models import Booking, LedgerEntry, PaymentPart, Place, Refund, Ticket
 from bookings.models.base import plain_code
 from venues.emails import clean_email
 from venues.models import Seat, Show
@@ -51,8 +51,12 @@ def find_bookings(term: str) -> QuerySet[Booking]:
         Booking.objects.filter(reference=code).values_list("id"),
         holders.filter(person).values_list("booking_id"),
         Ticket.objects.filter(code=code).values_list("booking_id"),
-        Payment.objects.filter(Q(session_ref=term) | Q(charge_ref=term)).values_list("booking_id"),
-        Refund.objects.filter(provider_ref=term).values_list("payment__booking_id"),
+        PaymentPart.objects.filter(Q(payment__session_ref=term) | Q(payment__charge_ref=term)).values_list(
+            "booking_id"
+        ),
+        LedgerEntry.objects.filter(refund__in=Refund.objects.filter(provider_ref=term)).values_list(
+            "booking_id"
+        ),
         *(_sitting_in(seats).values_list("booking_id") for seats in _seats_meant(words)),
     ]
     # A union, because each part has its own index and an OR would use none of them.

@@ -55,13 +55,6 @@ def tickets_pdf(wallet: Wallet) -> bytes:
         return draw_tickets(wallet.booking, wallet.tickets)
 
 
-def receipt_pdf(booking: Booking) -> bytes:
-    from bookings.tickets.pdf.receipt import draw_receipt
-
-    with translation.override(booking.language):
-        return draw_receipt(booking)
-
-
 def calendar_file(wallet: Wallet) -> bytes:
     """It names the places, but has no code."""
     booking = wallet.booking

@@ -10,7 +10,8 @@ from bookings import history
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.models import Booking, Ticket
 from bookings.orders import remedies
-from bookings.orders.refunds import cancel_as_buyer, reckon, tickets_to_cancel
+from bookings.orders.refund_plans import for_buyer, plan_refund
+from bookings.orders.refunds import cancel_as_buyer, tickets_to_cancel
 from bookings.roles import MAY_REFUND
 from bookings.tickets import transfers
 from bookings.tickets.wallets import holders_path, with_places
@@ -71,17 +72,15 @@ def _number(text: object) -> int:
 
 
 def _cancel_page(request: HttpRequest, booking: Booking, tickets: list[Ticket]) -> HttpResponse:
-    reckoning = reckon(booking, tickets)
-    worth = sum(each.line.price_minor for each in tickets) + sum(
-        each.price_minor for each in reckoning.extras
-    )
+    plan = plan_refund(booking, tickets=tickets, at_counter=False)
     context = {
         "booking": booking,
         "show": booking.show,
         "path": booking.get_absolute_url(),
         "tickets": tickets,
-        "reckoning": reckoning,
-        "earlier_minor": worth - reckoning.amount_minor,
+        "plan": plan,
+        "ways_back": for_buyer(plan.shares),
+        "earlier_minor": plan.worth_minor - plan.amount_minor,
     }
     response = form_page(request, "booking/cancel.html", context)
     response["X-Robots-Tag"] = "noindex"

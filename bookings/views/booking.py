@@ -21,11 +21,9 @@ from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
-from bookings.orders import amendments, codes, trade_ins
-from bookings.orders.refunds import reckon, refundable_minor
+from bookings.orders import amendments, baskets, codes, ledger, refund_plans, trade_ins
 from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import reconcile_if_due
-from bookings.tickets import refund_trail
 from bookings.tickets.transfers import last_mail_to_holder
 from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
 from bookings.views import drafts, staff_links
@@ -35,6 +33,7 @@ from bookings.views.forms import PersonForm, changes_in
 from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, delivery_of, last_mail_with_tickets, progress_of
+from venues.models import Show
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -46,10 +45,9 @@ def booking_or_404(token: str) -> Booking:
 
 def _booking_and_time(token: str) -> tuple[Booking, datetime]:
     """The booking with its show, and the database's clock."""
-    clock = {"now": "statement_timestamp()"}
-    matches: list[Any] = rows.select(Booking, "token = %s", token, **clock)
+    matches: list[Any] = rows.select(Booking, "token = %s", token, now="statement_timestamp()")
     if not matches:
-        matches += staff_links.bookings_at(token, **clock)
+        matches += staff_links.bookings_at(token)
     if not matches:
         raise Http404
     (found,) = matches
@@ -97,7 +95,8 @@ def booking_page(
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
         found, payments, lines, tickets, mails, progress = _read(token)
     extras = list(found.extra_lines.select_related("variant__extra")) if found.has_addons else []
-    refunds = refund_trail.refunds_of(found) if any(payment.refunded_minor for payment in payments) else []
+    may_have_refunds = found.replaces_id or any(payment.refunded_minor for payment in payments)
+    refunds = refund_plans.refunds_of(found) if may_have_refunds else []
     context: dict[str, Any] = {
         "extras": extras,
         "gift_uses": _gift_uses(found),
@@ -105,9 +104,9 @@ def booking_page(
         "show": found.show,
         "path": path,
         "progress": progress,
-        "refunds": [(*pair, refund_trail.reason_of(pair[0], found)) for pair in refunds],
-        "refund_state": refund_trail.state_of(refunds),
-        "has_kept_money": bool(refundable_minor(payments)),
+        "refunds": refunds,
+        "refund_state": refund_plans.state_of(refunds),
+        "has_kept_money": found.show.status == Show.Status.CANCELLED and bool(ledger.balance_of(found)),
     }
     if found.confirmed_at:
         name_lines(lines, catalog_by_id(found.show_id))
@@ -131,15 +130,16 @@ def booking_page(
 def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], list[Mail], Progress]:
     found, now = _booking_and_time(token)
     # Lines come after tickets, so that every ticket finds its own.
-    kinds = (Payment, Ticket, Line, *([Mail] if found.confirmed_at else []))
-    payments, tickets, lines, *mails = rows.select_each(kinds, "booking_id = %s", found.id)
-    for payment in payments:
-        payment.booking = found
+    kinds = (Ticket, Line, Mail) if found.confirmed_at else (Line,)
+    queries = [baskets.payments_for(found)] if found.order_id else []
+    queries += [rows.Query(kind, "booking_id = %s", [found.id]) for kind in kinds]
+    read = dict(zip((each.model for each in queries), rows.select_each(*queries), strict=True))
+    payments, tickets, lines, mails = (read.get(kind, []) for kind in (Payment, Ticket, Line, Mail))
     lines_by_id = {line.id: line for line in lines}
     for ticket in tickets:
         ticket.booking, ticket.line = found, lines_by_id[ticket.line_id]
     tickets.sort(key=lambda ticket: ticket.line_id)
-    return found, payments, lines, tickets, mails[0] if mails else [], progress_of(found, payments, now)
+    return found, payments, lines, tickets, mails, progress_of(found, payments, now)
 
 
 def _gift_uses(found: Booking) -> list[GiftUse]:
@@ -166,9 +166,11 @@ def _cancelling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[st
         return {"cancelling_ended": until}
     choices = [(ticket, buyer_may_cancel(found.show, [ticket], now)) for ticket in valid]
     may_cancel_all = all(may for _ticket, may in choices)
+    plan = refund_plans.plan_refund(found, tickets=valid, at_counter=False) if may_cancel_all else None
     return {
         "cancel_until": until,
-        "cancel_all": reckon(found, valid) if may_cancel_all else None,
+        "cancel_all": plan,
+        "ways_back": refund_plans.for_buyer(plan.shares) if plan else [],
         "cancel_some": choices if len(valid) > 1 or not may_cancel_all else [],
         "may_cancel_any": any(may for _ticket, may in choices),
     }
@@ -295,7 +297,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
             raise Refused(_("Staff take payment at the till."))
         rates.spend(rates.PAY, buyer=found.reference, ip_hash=ip_hash_of(request))
         details = form.cleaned_data | {"language": get_language()}
-        response = SeeOther(start_payment(booking=found, revision=amended.revision, **details))
+        response = SeeOther(start_payment(bookings=[found], seen={found.id: amended.revision}, **details))
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal, draft=draft)
     # The booking has the name and address, but not the tick, for a buyer who comes back to try again.

@@ -5,6 +5,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from bookings.orders.receipts import receipt_pdf
 from bookings.tickets import calendars, wallets
 from bookings.tickets.qr import qr_svg
 from bookings.tickets.wallets import Wallet
@@ -40,7 +41,7 @@ def calendar(request: HttpRequest, token: str, holder: bool = False) -> HttpResp
 @require_safe
 def receipt(request: HttpRequest, token: str) -> HttpResponse:
     booking = bought_or_404(token)
-    return _file(wallets.receipt_pdf(booking), "application/pdf", _("receipt-%s.pdf") % booking.reference)
+    return _file(receipt_pdf(booking), "application/pdf", _("receipt-%s.pdf") % booking.reference)
 
 
 def _wallet(token: str, holder: bool) -> Wallet:

@@ -10,7 +10,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from bookings.db import rows
 from bookings.errors import Invalid
-from bookings.models import Booking, Payment
+from bookings.models import Payment
+from bookings.orders.baskets import bookings_of
 from bookings.payments import sandbox
 from bookings.payments.news import receive
 from bookings.payments.reconciler import buyer_returned
@@ -23,21 +24,25 @@ MAX_EVENT_BYTES = 512 * 1024
 def _payment(key: str) -> Payment:
     if not (matches := rows.select(Payment, "key = %s", key)):
         raise Http404
-    (payment,) = matches
-    (payment.booking,) = rows.select(Booking, "id = %s", payment.booking_id)
-    return payment
+    return matches[0]
+
+
+def _back_to_booking(payment: Payment) -> HttpResponse:
+    if not (bookings := bookings_of(payment)):
+        raise Http404
+    return SeeOther(bookings[0].get_absolute_url())
 
 
 @require_safe
 def came_back(request: HttpRequest, token: str) -> HttpResponse:
     payment = _payment(token)
     buyer_returned(payment)
-    return SeeOther(payment.booking.get_absolute_url())
+    return _back_to_booking(payment)
 
 
 @require_safe
 def gave_up(request: HttpRequest, token: str) -> HttpResponse:
-    return SeeOther(_payment(token).booking.get_absolute_url())
+    return _back_to_booking(_payment(token))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

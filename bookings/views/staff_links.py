@@ -5,11 +5,11 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.sessions.middleware import SessionMiddleware
+from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from bookings.db import rows
 from bookings.models import Booking
 from bookings.roles import MAY_REFUND
 
@@ -27,12 +27,14 @@ def _staff_token(booking: Booking) -> str:
     return (booking.reference + signature)[:TOKEN_LENGTH]
 
 
-def bookings_at(token: str, **also: str) -> list[Booking]:
+def bookings_at(token: str) -> list[Booking]:
     """The booking of a staff token. It carries that token, so no link or redirect gives the buyer's away."""
     if len(token) != TOKEN_LENGTH:
         return []
-    named = rows.select(Booking, "reference = %s", token[:REFERENCE_LENGTH], **also)
-    signed = [booking for booking in named if constant_time_compare(token, _staff_token(booking))]
+    named = Booking.objects.filter(reference=token[:REFERENCE_LENGTH]).annotate(now=Now())
+    signed: list[Booking] = [
+        booking for booking in named if constant_time_compare(token, _staff_token(booking))
+    ]
     for booking in signed:
         booking.token = token
     return signed

@@ -49,7 +49,15 @@ def addresses():
     )
     rows = [
         *(show, show.venue, show.production, show.prices.get().ticket_type, show.places.first()),
-        *(booking, booking.payments.get(), Refund.objects.get(), booking.mails.first(), card, promotion),
+        *(
+            booking,
+            booking.order,
+            booking.payments.get(),
+            Refund.objects.get(),
+            booking.mails.first(),
+            card,
+            promotion,
+        ),
         *(add_codes(promotion=promotion, texts=["A"], uses=1)[0], make_shirt(show).extra),
         WaitlistEntry.objects.create(show=show, size=99, email="a@example.com"),
         OrganiserSettings(),

@@ -17,6 +17,17 @@ def update(table, values, where):
     return f"UPDATE bookings_{table} SET {values} WHERE {where};"
 
 
+def paying(booking):
+    """The condition for a booking's payments."""
+    return f"id IN (SELECT payment_id FROM bookings_paymentpart WHERE booking_id = {{{booking}}})"
+
+
+def rewrite(values, where):
+    """Change ledger entries, as only someone who turns its trigger off for a moment can."""
+    return OPEN_LEDGER + update("ledgerentry", values, where) + OPEN_LEDGER.replace("DISABLE", "ENABLE")
+
+
+OPEN_LEDGER = "ALTER TABLE bookings_ledgerentry DISABLE TRIGGER ledger_is_append_only;"
 ANY_PLACE = drop("place", "place_status_matches_owner")
 FREED = "status = 'free', booking_id = NULL"
 FREE_SEAT = "(SELECT min(id) FROM bookings_place WHERE status = 'free' AND seat_id IS NOT NULL)"
@@ -61,42 +72,44 @@ CORRUPTIONS = {
         "DELETE FROM bookings_extraline WHERE booking_id = {laden}",
     ],
     "paid_differs_from_total": [
-        "DELETE FROM bookings_payment WHERE booking_id = {sold}",
-        copy("payment", "booking_id = {sold}", key="'twin'", charge_ref="'twin'"),
-        update("payment", "applied = true", "booking_id = {late}"),
+        rewrite("amount_minor = 1", "booking_id = {sold}"),
+        update("payment", "applied = false", paying("sold")),
+        update("payment", "applied = true", paying("late")),
+        update("booking", "credit_minor = 1", "id = {second}"),
     ],
     "wrong_payment_bought_tickets": [
-        update("payment", "currency = 'JPY'", "booking_id = {sold}"),
+        update("payment", "currency = 'JPY'", paying("sold")),
         update("booking", "revision = 2", "id = {sold}"),
     ],
     "line_never_got_a_ticket": [update("ticket", "status = 'replaced'", "booking_id = {sold}")],
     "confirmed_without_tickets": [update("booking", "status = 'confirmed'", "id = {cancelled}")],
     "money_kept_without_tickets": [
-        update("payment", "refunded_minor = 0", "booking_id = {partly}"),
-        update("payment", "moved_minor = 0", "booking_id = {second}"),
-        update("payment", "refunded_minor = refunded_minor - 1", "booking_id = {cancelled}"),
+        rewrite("amount_minor = -1", "booking_id = {partly} AND kind = 'refund'"),
+        rewrite("amount_minor = 0", "booking_id = {second} AND amount_minor < 0"),
+        rewrite("amount_minor = amount_minor + 1", "booking_id = {cancelled} AND kind = 'refund'"),
     ],
-    "unused_payment_not_refunded": [update("payment", "refunded_minor = 1", "booking_id = {late}")],
+    "unused_payment_not_refunded": [update("payment", "refunded_minor = 1", paying("late"))],
     "refunds_do_not_add_up": [
         update("refund", "status = 'replaced'", "true"),
         copy("refund", "true", key="'twin'"),
         drop("payment", "refunds_stay_within_the_payment")
-        + update("payment", "amount_minor = 1", "booking_id = {late}"),
+        + update("payment", "amount_minor = 1", paying("late")),
     ],
     "not_told_of_tickets": ["DELETE FROM bookings_mail WHERE booking_id = {sold}"],
     "not_told_of_returned_payment": ["DELETE FROM bookings_mail WHERE booking_id = {late}"],
     "not_told_of_refund": ["DELETE FROM bookings_mail WHERE booking_id = {partly} AND kind = 'refunded'"],
-    "payment_forgotten": [update("payment", "due_at = NULL", "booking_id = {held}")],
+    "payment_forgotten": [update("payment", "due_at = NULL", paying("held"))],
     "refund_forgotten": [update("refund", "due_at = NULL", "true")],
     "mail_forgotten": [update("mail", "due_at = NULL", "booking_id = {sold}")],
     "sandbox_money_unrecorded": [
-        update("payment", "status = 'lapsed', due_at = NULL", "booking_id = {held}")
+        update("payment", "status = 'lapsed', due_at = NULL", paying("held"))
         + update("sandboxsession", "status = 'paid'", "status = 'open'")
     ],
     "money_made_or_lost": [
         update("giftcard", "balance_minor = balance_minor + 1", "true"),
-        update("payment", "moved_minor = 0", "booking_id = {second}"),
+        rewrite("amount_minor = 0", "booking_id = {sold}"),
         update("refund", "amount_minor = 1", "reason = 'too_late'"),
+        update("giftentry", "method = ''", "true"),
     ],
     "count_does_not_add_up": [
         update("bucket", "remaining = remaining + 1", "true"),
@@ -112,7 +125,7 @@ CORRUPTIONS = {
     "extra_outlives_its_booking": [update("extraline", "refunded = false", "booking_id = {first}")],
     "balance_differs_from_entries": [
         update("giftcard", "balance_minor = balance_minor + 1", "true"),
-        "DELETE FROM bookings_giftentry WHERE kind = 'issued'",
+        "DELETE FROM bookings_giftentry WHERE kind = 'issued' AND method = ''",
     ],
     "gift_part_differs_from_cards": [update("booking", "gift_minor = 1", "id = {laden}")],
     "gift_money_wrongly_reserved": [
@@ -128,16 +141,35 @@ CORRUPTIONS = {
         update("ticket", "status = 'refunded'", "booking_id = {first}"),
         copy("line", "booking_id = {second}"),
     ],
-    "moved_money_differs_from_exchanges": [
-        update("payment", "moved_minor = moved_minor + 1", "booking_id = {first}"),
-        update("payment", "moved_minor = 0", "booking_id = {second}"),
+    "parts_differ_from_payment": [
+        update("paymentpart", "amount_minor = 1", "booking_id = {held}"),
+        "DELETE FROM bookings_paymentpart WHERE booking_id = {held}",
     ],
-    "exchange_payment_is_unfounded": [
-        update("payment", "source_id = NULL", "booking_id = {second}"),
-        update("booking", "lineage = ARRAY[{sold}]", "id = {second}"),
-        update("payment", "moved_minor = amount_minor + 1", "booking_id = {second}"),
+    "ledger_differs_from_payment": [
+        rewrite("amount_minor = 1", "booking_id = {sold}"),
+        update("payment", "overpaid_minor = 1", paying("sold")),
     ],
-    "credit_differs_from_exchange_payments": [update("booking", "credit_minor = 1", "id = {second}")],
+    "ledger_differs_from_refund": [
+        update("refund", "status = 'replaced'", "true"),
+        copy("ledgerentry", "kind = 'refund'"),
+    ],
+    "exchange_made_or_lost_money": [copy("ledgerentry", "kind = 'exchange'")],
+    "balance_below_zero": [rewrite("amount_minor = -amount_minor", "kind = 'exchange'")],
+    "money_outside_its_order": [
+        update("booking", "order_id = (SELECT min(id) FROM bookings_order)", "id = {second}"),
+        update("item", "order_id = (SELECT min(id) FROM bookings_order)", "true"),
+    ],
+    "exchange_credit_is_unfounded": [
+        update("booking", "credit_minor = total_minor", "id = {second}"),
+        update("booking", "order_id = (SELECT min(id) FROM bookings_order)", "id = {second}"),
+    ],
+    "gift_money_not_in_the_ledger": [
+        update("giftentry", "method = 'cash'", "method = 'terminal'"),
+        update("refund", "method = 'terminal'", "method = 'cash'"),
+        copy("giftentry", "method <> ''", nonce="'twin'"),
+    ],
+    "lost_dispute_not_booked": [update("payment", "dispute_status = 'lost'", paying("sold"))],
+    "ledger_can_be_changed": [OPEN_LEDGER, "DROP TRIGGER ledger_is_append_only ON bookings_ledgerentry"],
     "party_passed_over": [
         NO_MAIL + update("waitlistentry", "id = -id", "status = 'waiting' AND size = 1"),
         NO_MAIL + update("waitlistentry", "id = -id", "status = 'offered'"),
@@ -167,7 +199,7 @@ CORRUPTIONS = {
     "state_entered_twice": [copy("bookingevent", "kind = 'confirmed'")],
     "line_has_two_tickets": [copy("ticket", "status = 'refunded'", code="'TWIN'")],
     "charge_recorded_twice": [
-        "DROP INDEX one_payment_per_charge;" + copy("payment", "booking_id = {sold}", key="'twin'")
+        "DROP INDEX one_payment_per_charge;" + copy("payment", paying("sold"), key="'twin'")
     ],
     "refund_made_twice": [
         update("refund", "nonce = 'form'", "true") + copy("refund", "true", key="'twin'"),

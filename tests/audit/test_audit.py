@@ -13,6 +13,7 @@ from bookings.models import Place
 from bookings.onsale.ordered import serve_requests
 from bookings.orders.box_office import correct_details
 from bookings.orders.cancellations import cancel_show
+from bookings.orders.gift_sales import adjust_card, issue_card
 from bookings.orders.refunds import cancel_booking, refund_extras, refund_tickets
 from bookings.orders.waitlist import make_offers
 from tests.audit.corruptions import CORRUPTIONS
@@ -37,6 +38,7 @@ from tests.orders.steps import (
     make_code,
     make_extra,
     move,
+    nonce,
     sell,
     wait_for,
 )
@@ -56,7 +58,7 @@ def start_an_on_sale():
 
 
 def run_a_box_office():
-    """A hold with a code, an extra and gift money; a sale like it, exchanged twice; a waitlist."""
+    """A hold with a code, an extra and gift money; a sale like it, exchanged twice; a card; a waitlist."""
     show, dearer = make_show(rows="A"), make_show(rows="A", price=4000)
     code, shirt = make_code(uses=5, percent_off=10), make_extra(show, stock=5)
     laden, first = (
@@ -66,6 +68,10 @@ def run_a_box_office():
     refund_extras(booking=buy(first), extra_ids=[first.extra_lines.get().id])
     second = move(first, dearer, "A1")
     cancel_booking(booking=move(second, show, "A3"))
+
+    sold = {"nonce": nonce(), "staff_id": clerk()}
+    card = issue_card(amount_minor=5000, currency="EUR", method="terminal", **sold)
+    adjust_card(card=card, amount_minor=-1000, method="cash", **sold | {"nonce": nonce()})
 
     full = make_show(rows="", standing=2)
     taken = hold_standing(full, 2)

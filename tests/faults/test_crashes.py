@@ -21,7 +21,7 @@ class Killed(BaseException):
 def pay(remote, booking):
     # If the site died under them, the buyer presses Pay again.
     with suppress(Killed):
-        start_payment(booking=booking, name="Ann Example", email="ann@example.com")
+        start_payment(bookings=[booking], name="Ann Example", email="ann@example.com")
     remote.pay(payment := start_paying(booking))
     return payment
 

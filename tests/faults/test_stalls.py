@@ -12,7 +12,7 @@ from bookings.payments.event_feed import catch_up_with_stripe
 from bookings.payments.provider_refunds import send_refunds
 from bookings.payments.reconciler import reconcile_payments
 from tests.faults.outside import around_outside_calls
-from tests.helpers import buy, fresh, hold_seats, make_show, start_paying
+from tests.helpers import booking_of, buy, fresh, hold_seats, make_show, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep, try_to_pay
 
 
@@ -59,7 +59,7 @@ def test_a_stalled_reconciler_cannot_give_a_payment_up(stripe):
 
 
 def test_a_stalled_refunder_cannot_write_and_its_refund_is_not_made_again(remote):
-    refund_amount(booking=bought(remote).booking, amount_minor=1000, nonce="once")
+    refund_amount(booking=booking_of(bought(remote)), amount_minor=1000, nonce="once")
     with taken_over(Refund):
         send_refunds()
     let_time_pass()
@@ -70,7 +70,7 @@ def test_a_stalled_refunder_cannot_write_and_its_refund_is_not_made_again(remote
 
 @pytest.mark.parametrize("amount", [1000, 2500])
 def test_a_refunder_that_stalled_before_its_call_refunds_nothing_more(remote, amount):
-    refund_amount(booking=bought(remote).booking, amount_minor=amount, nonce="once")
+    refund_amount(booking=booking_of(bought(remote)), amount_minor=amount, nonce="once")
     stalled = []
 
     def overtake(name, proceed):

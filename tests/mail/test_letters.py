@@ -65,7 +65,7 @@ def test_a_confirmation_sent_after_the_booking_was_cancelled_has_no_tickets(post
     confirmation, refund = post.deliver()
     assert "has since been cancelled" in text_of(confirmation)
     assert files_of(confirmation) == {}
-    assert "We are refunding €25.00" in text_of(refund)
+    assert "€25.00 goes back the way that you paid online" in text_of(refund)
 
 
 def test_someone_who_paid_too_late_is_told_why_and_how_much(post):
@@ -78,7 +78,7 @@ def test_someone_who_paid_too_late_is_told_why_and_how_much(post):
     come_back(payment)
     text = text_of(by_address(post.deliver())["ann@example.com"])
     assert "after the hold had ended" in text
-    assert "We are refunding €25.00" in text
+    assert "€25.00 goes back the way that you paid online" in text
     assert "bought no tickets" in text
 
 
@@ -91,7 +91,7 @@ def test_a_returned_payment_says_that_the_booking_stands_and_keeps_its_link_from
     first.__class__.objects.filter(id=first.id).update(
         status="paid", paid_at=booking.expires_at, amount_minor=2500, refunded_minor=2500
     )
-    refund = Refund.objects.create(payment=first, amount_minor=2500, reason="duplicate")
+    refund = Refund.objects.create(payment=first, amount_minor=2500, reason="duplicate", method="online")
     queue_mail(Mail.Kind.PAYMENT_RETURNED, booking, to="typo@example.com", refund=refund)
     message = by_address(post.deliver())["typo@example.com"]
     assert "already been paid. Your booking stands" in text_of(message)
@@ -107,7 +107,7 @@ def test_a_refund_letter_says_which_tickets_still_stand(post):
     Refund.objects.update(status="failed")
     text = text_of(*post.deliver())
     assert "No longer valid: Stalls, Row A, Seat 1." in text
-    assert "You are due €25.00" in text
+    assert "The refund of €25.00 did not go through" in text
 
 
 def test_cancelling_a_free_booking_promises_no_money(post):
@@ -124,7 +124,7 @@ def test_a_cancelled_show_tells_the_buyer_of_the_money_and_cancels_both_calendar
     cancel_show(show_id=shared.show_id)
     refund_cancelled_shows()
     letters = by_address(post.deliver())
-    assert "We are refunding €50.00" in text_of(letters["ann@example.com"])
+    assert "€50.00 goes back the way that you paid online" in text_of(letters["ann@example.com"])
     assert "€" not in text_of(letters["bob@example.com"])
     for address, before in first.items():
         entry = event(files_of(letters[address])["calendar.ics"])

@@ -18,7 +18,15 @@ from bookings.payments.comparison import compare_books
 from bookings.tickets.lost import ask_for_links
 from bookings.upkeep import cleanup
 from tests.door.door_steps import scan
-from tests.helpers import come_back, hold_seats, make_show, press, run_sweeps, start_paying
+from tests.helpers import (
+    come_back,
+    hold_seats,
+    make_show,
+    press,
+    rewriting_the_ledger,
+    run_sweeps,
+    start_paying,
+)
 from tests.upgrades.sample import add_picture, make_sample
 from venues.models import Picture, PlanProposal, Production, Show, Venue
 
@@ -39,7 +47,8 @@ def let_pass(days):
     for model in apps.get_models():
         times = [field.name for field in model._meta.concrete_fields if isinstance(field, DateTimeField)]
         if times and not model._meta.proxy:
-            model._base_manager.update(**{name: F(name) - timedelta(days) for name in times})
+            with rewriting_the_ledger():
+                model._base_manager.update(**{name: F(name) - timedelta(days) for name in times})
 
 
 @pytest.fixture

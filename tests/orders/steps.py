@@ -103,5 +103,5 @@ def wait_for(show, size):
 
 def paid_back():
     """What has left the site's bookings, or is owed, by the method that it had come by."""
-    refunds = Refund.objects.exclude(payment__method="exchange").exclude(status="replaced").order_by()
+    refunds = Refund.objects.exclude(status="replaced").order_by()
     return dict(refunds.values_list("payment__method").annotate(Sum("amount_minor")))

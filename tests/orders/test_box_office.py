@@ -65,7 +65,7 @@ def test_cash_is_handed_back_by_staff_or_waits_for_them(show):
     sell(hold_at_counter(show, "A2"), "terminal")
     cancel_show(show_id=show.id)
     run_sweeps()
-    assert list(Refund.objects.values_list("status", flat=True)) == ["by_hand", "failed"]
+    assert list(Refund.objects.values_list("status", flat=True)) == ["by_hand", "to_collect"]
 
 
 def test_a_reservation_is_paid_by_its_link_or_ends_at_its_deadline(show):

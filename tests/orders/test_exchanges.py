@@ -4,6 +4,7 @@ from django.utils import timezone
 from bookings.errors import Refused, SeatsTaken
 from bookings.inventory.releases import expire_overdue
 from bookings.models import Refund
+from bookings.orders import ledger
 from bookings.orders.cancellations import cancel_show, outlook
 from bookings.orders.exchanges import exchange
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
@@ -43,7 +44,8 @@ def show_at(price):
 
 
 def paid(booking):
-    return list(booking.payments.filter(applied=True).values_list("method", "amount_minor"))
+    """What it holds, by the method that brought it."""
+    return {payment.method: amount for payment, amount in ledger.balance_of(booking).items()}
 
 
 def test_a_move_at_the_same_price_stays_in_its_booking_and_happens_once():
@@ -55,17 +57,17 @@ def test_a_move_at_the_same_price_stays_in_its_booking_and_happens_once():
     order = order_to_move(booking, show, "A3")
     assert exchange(order) == exchange(order) == booking
     assert [place(show, label).status for label in ("A1", "A3")] == ["free", "sold"]
-    assert (booking.tickets.count(), paid(booking)) == (2, [("online", 2500)])
+    assert (booking.tickets.count(), paid(booking)) == (2, {"online": 2500})
 
 
 @pytest.mark.parametrize(
     ("price", "difference", "payments", "back"),
     [
-        (4000, "terminal", [("terminal", 1500), ("exchange", 2500)], {}),
-        (4000, "keep_price", [("exchange", 2500)], {}),
-        (1000, "keep_price", [("exchange", 2500)], {}),
-        (1000, "pay_link", [("exchange", 1000)], {"online": 1500}),
-        (0, "cash", [], {"online": 2500}),
+        (4000, "terminal", {"terminal": 1500, "online": 2500}, {}),
+        (4000, "keep_price", {"online": 2500}, {}),
+        (1000, "keep_price", {"online": 2500}, {}),
+        (1000, "pay_link", {"online": 1000}, {"online": 1500}),
+        (0, "cash", {}, {"online": 2500}),
     ],
 )
 def test_the_difference_is_settled_once(price, difference, payments, back):
@@ -105,12 +107,59 @@ def test_the_old_booking_can_refund_only_what_stayed_with_it():
         assert paid_back() == {"online": total}
 
 
-def test_money_refunded_by_amount_is_not_credited_again():
-    old, show = buy(hold_seats(show_at(2500), "A1")), show_at(2500)
-    refund_amount(booking=old, amount_minor=1000, nonce="form")
-    with pytest.raises(Refused, match="has been refunded"):
-        move(old, show, "A1", difference="keep_price")
-    assert paid(move(old, show, "A1")) == [("cash", 1000), ("exchange", 1500)]
+@pytest.mark.parametrize(
+    ("price", "difference", "held", "back"),
+    [
+        (5000, "cash", {"online": 3000}, 2000),
+        (6500, "keep_price", {"online": 3000}, 2000),
+        (6500, "cash", {"online": 3000, "cash": 1500}, 2000),
+        (3500, "cash", {"online": 1500}, 3500),
+        (1000, "cash", {}, 5000),
+    ],
+)
+def test_a_goodwill_refund_is_neither_charged_again_nor_paid_again(price, difference, held, back):
+    old = buy(hold_seats(show_at(5000), "A1"))
+    refund_amount(booking=old, amount_minor=2000, nonce="form")
+    new = move(old, show_at(price), "A1", difference=difference)
+    assert (paid(new), paid_back()) == (held, {"online": back})
+
+
+@pytest.mark.parametrize(
+    ("terms", "price", "total", "due", "back"),
+    [
+        ({"percent_off": 10}, 5000, 9000, 0, 0),
+        ({"percent_off": 10}, 3500, 6300, 0, 2700),
+        ({"percent_off": 10}, 6500, 11700, 2700, 0),
+        ({"amount_off_minor": 500}, 6500, 12000, 3000, 0),
+        ({"amount_off_minor": 4000}, 3500, 0, 0, 2000),
+    ],
+)
+def test_a_discount_follows_its_ticket(terms, price, total, due, back):
+    first = show_at(5000)
+    old = buy(add(hold_seats(first, "A1", "A2"), code=make_code(shows=[first], **terms)))
+    new = move(old, show_at(price), "A1", "A2")
+    assert (new.total_minor, new.due_minor, sum(paid_back().values())) == (total, due, back)
+
+
+def test_discounted_tickets_and_comps_move_within_their_show_for_nothing():
+    show = make_show(rows="A", price=5000)
+    coded = buy(add(hold_seats(show, "A1", "A2"), code=make_code(percent_off=10)))
+    comp = sell(hold_at_counter(show, "A3"), "comp")
+    assert (move(coded, show, "A4", "A5"), move(comp, show, "A1")) == (coded, comp)
+
+
+def test_a_comp_stays_a_comp_on_any_night():
+    new = move(sell(hold_at_counter(show_at(5000), "A1", "A2"), "comp"), show_at(6500), "A1", "A2")
+    assert (new.status, new.is_comp, new.total_minor, paid(new)) == ("confirmed", True, 0, {})
+
+
+def test_a_move_at_no_charge_is_not_charged_for_later_and_is_never_paid_out():
+    upgraded = move(buy(hold_seats(show_at(5000), "A1")), show_at(6500), "A1", difference="keep_price")
+    totals = []
+    for price in (6500, 7000, 5000):
+        upgraded = move(upgraded, show_at(price), "A1")
+        totals.append(upgraded.total_minor)
+    assert (totals, sum(paid(upgraded).values())) == ([5000, 5500, 5000], 5000)
 
 
 def test_moved_money_that_was_refunded_at_the_provider_is_not_refunded_again():
@@ -118,7 +167,8 @@ def test_moved_money_that_was_refunded_at_the_provider_is_not_refunded_again():
     old = buy(hold_seats(show, "A1", "A2"))
     new, payment = move(old, show_at(2500), "A1"), old.payments.get()
     record_refunds(payment, [RefundReport("re_1", payment.charge_ref, "", "succeeded", 4000)])
-    assert (outlook(show.id).refunds, outlook(show.id).refund_minor) == (0, 0)
+    # It comes off the newest booking first.
+    assert (paid(new), outlook(show.id).refund_minor) == ({}, 1000)
     cancel_booking(booking=old)
     cancel_booking(booking=new)
     assert paid_back() == {"online": 5000}
@@ -168,7 +218,7 @@ def test_cash_is_handed_back_when_the_exchange_is_made_at_the_counter():
 
 @pytest.mark.parametrize(
     ("meanwhile", "reason"),
-    [("", ""), ("taken", "too_late"), ("used", "not_exchanged"), ("part refunded", "not_exchanged")],
+    [("", ""), ("taken", "too_late"), ("used", "not_exchanged"), ("part refunded", "")],
 )
 def test_a_difference_paid_late_completes_the_exchange_or_is_refunded(meanwhile, reason):
     old, show = buy(hold_seats(show_at(2500), "A1")), show_at(4000)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import pytest
 from django.db import transaction
+from django.db.models import Sum
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -27,6 +28,7 @@ from bookings.orders.refunds import refund_amount, refund_tickets
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, place, press, start_paying
 from tests.machines import explore, short_and_long
 from tests.orders import steps
+from tests.orders.money_model import price_after_moving
 
 SEATS, PRICES = ["A1", "A2", "A3", "A4"], [2500, 4000]
 USES, OFF, SHIRTS, SHIRT, CARD = 3, 500, 3, 1500, 7000
@@ -36,7 +38,7 @@ any_show = st.integers(0, 1)
 
 
 @dataclass(eq=False)
-class Order:
+class Sale:
     """`seats` gives each one's price. `gift` and `money` are what it has of the card and of all else."""
 
     booking: Booking
@@ -44,6 +46,7 @@ class Order:
     seats: dict
     state: str = "held"
     coded: set = field(default_factory=set)
+    comp: bool = False
     shirts: int = 0
     gift: int = 0
     money: int = 0
@@ -54,25 +57,32 @@ class Order:
     def total(self):
         return sum(self.seats.values()) + self.shirts * SHIRT
 
+    def give(self, amount):
+        """Up to that much, gift money first. Returns how much of each."""
+        gift = min(amount, self.gift)
+        money = min(amount - gift, self.money)
+        self.gift, self.money = self.gift - gift, self.money - money
+        return gift, money
+
 
 class Evening(RuleBasedStateMachine):
     def __init__(self, shows, code, shirt, card, seen):
         super().__init__()
         self.shows, self.code, self.shirt, self.card, self.seen = shows, code, shirt, card, seen
         self.savepoint = transaction.savepoint()
-        self.orders, self.waiting, self.blocked, self.sent_back = [], [], set(), 0
+        self.sales, self.waiting, self.blocked, self.sent_back = [], [], set(), 0
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
 
     def having(self, *states):
-        return [order for order in self.orders if order.state in states]
+        return [sale for sale in self.sales if sale.state in states]
 
     def pick(self, number, state):
         return self.having(state)[number % len(self.having(state))]
 
     def unowned(self, show):
-        owned = {seat for order in self.having("held", "sold") if order.show == show for seat in order.seats}
+        owned = {seat for sale in self.having("held", "sold") if sale.show == show for seat in sale.seats}
         return [seat for seat in SEATS if seat not in owned]
 
     def free(self, show):
@@ -82,9 +92,9 @@ class Evening(RuleBasedStateMachine):
         """Of the code's uses, the shirts and the card."""
         live = self.having("held", "sold")
         return (
-            USES - sum(len(order.coded) for order in live),
-            SHIRTS - sum(order.shirts for order in live),
-            CARD - sum(order.gift for order in live),
+            USES - sum(len(sale.coded) for sale in live),
+            SHIRTS - sum(sale.shirts for sale in live),
+            CARD - sum(sale.gift for sale in live),
         )
 
     @initialize()
@@ -120,12 +130,12 @@ class Evening(RuleBasedStateMachine):
             self.expect_offers(show)
         assert bool(booking) == (set(seats) <= set(on_offer(show)))
         if booking:
-            self.orders.append(order := Order(booking, show, dict.fromkeys(seats, PRICES[show])))
+            self.sales.append(sale := Sale(booking, show, dict.fromkeys(seats, PRICES[show])))
             for what, stock in zip(("code", "shirt", "card"), self.left(), strict=True):
                 if what in then:
-                    self.add(order, what, stock)
+                    self.add(sale, what, stock)
 
-    def add(self, order, what, stock):
+    def add(self, sale, what, stock):
         asked = {
             "code": {"code": self.code},
             "shirt": {"extras": {self.shirt: 1}},
@@ -133,22 +143,22 @@ class Evening(RuleBasedStateMachine):
         }
         if not stock:
             with pytest.raises(Unavailable):
-                steps.add(order.booking, **asked[what])
+                steps.add(sale.booking, **asked[what])
             return
-        steps.add(order.booking, **asked[what])
+        steps.add(sale.booking, **asked[what])
         if what == "code":
-            order.coded = set(list(order.seats)[:stock])
-            order.seats = {seat: price - OFF * (seat in order.coded) for seat, price in order.seats.items()}
+            sale.coded = set(list(sale.seats)[:stock])
+            sale.seats = {seat: price - OFF * (seat in sale.coded) for seat, price in sale.seats.items()}
         elif what == "shirt":
-            order.shirts = 1
+            sale.shirts = 1
         else:
-            order.gift = min(stock, order.total)
+            sale.gift = min(stock, sale.total)
 
     @precondition(lambda self: self.having("held"))
     @rule(which=any_one, how=st.sampled_from(["cash", "online", "late", "reserved", "comp", "expired"]))
     def finish(self, which, how):
-        order = self.pick(which, "held")
-        booking = fresh(order.booking)
+        sale = self.pick(which, "held")
+        booking = fresh(sale.booking)
         if how == "reserved":
             until = booking.show.starts_at
             box_office.reserve(
@@ -158,59 +168,58 @@ class Evening(RuleBasedStateMachine):
             steps.sell(booking, how)
         elif how != "expired":
             payment = start_paying(booking)
-            if order.gift < order.total:
+            if sale.gift < sale.total:
                 press(payment)
-                order.unheard = payment if how == "late" else come_back(payment)
-        if how == "expired" or order.unheard:
+                sale.unheard = payment if how == "late" else come_back(payment)
+        if how == "expired" or sale.unheard:
             pass_deadline(booking)
             expire_overdue()
-            order.state = "late" if order.unheard else "ended"
+            sale.state = "late" if sale.unheard else "ended"
         elif how == "comp":
-            order.state, order.gift, order.seats = "sold", 0, dict.fromkeys(order.seats, 0)
+            sale.state, sale.gift, sale.seats = "sold", 0, dict.fromkeys(sale.seats, 0)
+            sale.comp = True
         else:
-            order.state, order.money = "sold", order.total - order.gift
-        if order.state == "sold":
-            self.blocked -= {(order.show, seat) for seat in order.seats}
+            sale.state, sale.money = "sold", sale.total - sale.gift
+        if sale.state == "sold":
+            self.blocked -= {(sale.show, seat) for seat in sale.seats}
         self.seen.add(how)
 
     @precondition(lambda self: self.having("late"))
     @rule(which=any_one)
     def hear(self, which):
-        order = self.pick(which, "late")
-        come_back(order.unheard)
-        needs = zip((len(order.coded), order.shirts, order.gift), self.left(), strict=True)
-        if set(order.seats) <= set(self.free(order.show)) and all(need <= stock for need, stock in needs):
-            order.state, order.money = "sold", order.total - order.gift
+        sale = self.pick(which, "late")
+        come_back(sale.unheard)
+        needs = zip((len(sale.coded), sale.shirts, sale.gift), self.left(), strict=True)
+        if set(sale.seats) <= set(self.free(sale.show)) and all(need <= stock for need, stock in needs):
+            sale.state, sale.money = "sold", sale.total - sale.gift
         else:
-            order.state = "ended"
-            self.sent_back += order.total - order.gift
-        self.seen.add(f"late and {order.state}")
+            sale.state = "ended"
+            self.sent_back += sale.total - sale.gift
+        self.seen.add(f"late and {sale.state}")
 
-    def pay_back(self, order, amount):
-        if not order.seats:
-            amount, order.shirts, order.state = amount + order.shirts * SHIRT, 0, "cancelled"
-        from_gift = min(amount, order.gift)
-        from_money = min(amount - from_gift, order.money)
-        order.gift, order.money = order.gift - from_gift, order.money - from_money
-        self.sent_back += from_money
+    def pay_back(self, sale, amount):
+        if not sale.seats:
+            amount, sale.shirts, sale.state = amount + sale.shirts * SHIRT, 0, "cancelled"
+        _gift, money = sale.give(amount)
+        self.sent_back += money
 
-    def first_ticket(self, order):
-        seat = next(iter(order.seats))
-        return seat, order.booking.tickets.get(status="valid", place=place(self.shows[order.show], seat))
+    def first_ticket(self, sale):
+        seat = next(iter(sale.seats))
+        return seat, sale.booking.tickets.get(status="valid", place=place(self.shows[sale.show], seat))
 
     @precondition(lambda self: self.having("sold"))
     @rule(which=any_one, amount=st.sampled_from([None, 300]))
     def refund(self, which, amount):
-        order = self.pick(which, "sold")
-        if amount and amount <= order.gift + order.money:
-            refund_amount(booking=order.booking, amount_minor=amount, nonce=steps.nonce())
+        sale = self.pick(which, "sold")
+        if amount and amount <= sale.gift + sale.money:
+            refund_amount(booking=sale.booking, amount_minor=amount, nonce=steps.nonce())
         else:
-            seat, ticket = self.first_ticket(order)
-            refund_tickets(booking=order.booking, ticket_ids=[ticket.id])
-            amount = order.seats.pop(seat)
-            order.coded.discard(seat)
-        self.pay_back(order, amount)
-        self.seen.add("refund after exchange" if order.booking.lineage else "refund")
+            seat, ticket = self.first_ticket(sale)
+            refund_tickets(booking=sale.booking, ticket_ids=[ticket.id])
+            amount = sale.seats.pop(seat)
+            sale.coded.discard(seat)
+        self.pay_back(sale, amount)
+        self.seen.add("refund after exchange" if sale.booking.replaces_id else "refund")
 
     @precondition(lambda self: self.having("sold"))
     @rule(
@@ -222,13 +231,16 @@ class Evening(RuleBasedStateMachine):
     def exchange(self, which, show, to, difference):
         old, seats = self.pick(which, "sold"), self.unowned(show)
         (seat, ticket), target = self.first_ticket(old), seats[to % len(seats)] if seats else "A1"
-        price = old.seats[seat] if difference == "keep_price" else PRICES[show]
-        is_move = show == old.show and price == old.seats[seat]
-        credit = min(old.seats[seat], old.gift + old.money)
+        price = paid = old.seats[seat]
+        if difference != "keep_price" and not old.comp:
+            off = OFF * (seat in old.coded)
+            price = price_after_moving(
+                paid, usual_before=PRICES[old.show] - off, usual_now=PRICES[show] - off
+            )
+        is_move = show == old.show and price == paid
         how = {"difference": difference, "tickets": [ticket]}
-        is_short = difference == "keep_price" and credit < price
         strands_shirt = old.shirts and len(old.seats) == 1
-        if not seats or ((is_short or strands_shirt) and not is_move):
+        if not seats or (strands_shirt and not is_move):
             with pytest.raises(Refused):
                 steps.move(old.booking, self.shows[show], target, **how)
             return
@@ -241,18 +253,16 @@ class Evening(RuleBasedStateMachine):
             old.coded = {target if each == seat else each for each in old.coded}
             self.seen.add("move")
             return
-        if difference == "pay_link" and credit < price:
+        if difference == "pay_link" and paid < price:
             press(payment := start_paying(booking))
             come_back(payment)
-        moved = min(credit, price)
-        gift = max(0, moved - old.money)
-        old.gift, old.money = old.gift - gift, old.money - (moved - gift)
-        coded = {target} if seat in old.coded else set()
+        # The change goes back first. Of the rest, only what the old booking still holds can move on.
+        self.pay_back(old, max(0, paid - price))
+        gift, money = old.give(min(paid, price))
+        new = Sale(booking, show, {target: price}, "sold", gift=gift, money=money + max(0, price - paid))
+        new.coded, new.comp = {target} if seat in old.coded else set(), old.comp
         old.coded.discard(seat)
-        self.pay_back(old, credit - moved)
-        self.orders.append(
-            Order(booking, show, {target: price}, "sold", coded, gift=gift, money=price - gift)
-        )
+        self.sales.append(new)
         self.seen.add(f"exchange by {difference}")
 
     @rule(show=any_show, seat=st.sampled_from(SEATS))
@@ -287,7 +297,7 @@ class Evening(RuleBasedStateMachine):
                 booking = fresh(entry).booking
                 seats = [f"A{line.seat.number}" for line in booking.lines.all()]
                 assert len(set(seats) & set(self.free(show))) == entry.size
-                self.orders.append(Order(booking, show, dict.fromkeys(seats, PRICES[show])))
+                self.sales.append(Sale(booking, show, dict.fromkeys(seats, PRICES[show])))
                 self.waiting.remove((show, entry))
                 self.seen.add("offer")
 
@@ -302,18 +312,17 @@ class Evening(RuleBasedStateMachine):
         index = {show.id: number for number, show in enumerate(self.shows)}
         taken = Place.objects.exclude(status="free").values_list("show", "seat__number", "status", "booking")
         expected = dict.fromkeys(self.blocked, ("blocked", None))
-        for order in self.having("held", "sold"):
-            expected |= {(order.show, seat): (order.state, order.booking.id) for seat in order.seats}
+        for sale in self.having("held", "sold"):
+            expected |= {(sale.show, seat): (sale.state, sale.booking.id) for seat in sale.seats}
         assert {(index[show], f"A{number}"): tuple(rest) for show, number, *rest in taken} == expected
 
-        bookings = Booking.objects.prefetch_related("payments").in_bulk()
-        assert len(bookings) == len(self.orders)
-        for order in self.orders:
-            booking = bookings[order.booking.id]
-            kept = sum(payment.kept_minor for payment in booking.payments.all())
-            assert kept == (order.gift + order.money if booking.confirmed_at else 0)
-            if order.state == "held":
-                assert (booking.total_minor, booking.gift_minor) == (order.total, order.gift)
+        bookings = Booking.objects.annotate(kept=Sum("entries__amount_minor", default=0)).in_bulk()
+        assert len(bookings) == len(self.sales)
+        for sale in self.sales:
+            booking = bookings[sale.booking.id]
+            assert booking.kept == (sale.gift + sale.money if booking.confirmed_at else 0)
+            if sale.state == "held":
+                assert (booking.total_minor, booking.gift_minor) == (sale.total, sale.gift)
 
 
 @short_and_long

@@ -39,9 +39,9 @@ def test_query_counts_of_a_whole_purchase(ann, bob, settings, django_assert_num_
     # Each step includes the pages that it leads to, and two for each transaction.
     with django_assert_num_queries(9):
         page = ann.submit(page, "quantity")
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(12):
         page = open_provider(ann, page)
-    with django_assert_num_queries(20):
+    with django_assert_num_queries(18):
         assert ann.submit(page, "sandbox", outcome="paid").state == "confirmed"
 
 

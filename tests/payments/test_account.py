@@ -14,7 +14,7 @@ from bookings.orders.refunds import cancel_booking, refund_amount
 from bookings.payments.providers import get_provider
 from bookings.payments.stripe import calls, gateway
 from tests.admin.forms import text
-from tests.helpers import fresh, hold_seats, make_show, pass_deadline, start_paying
+from tests.helpers import booking_of, fresh, hold_seats, make_show, pass_deadline, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, mails, sweep, try_to_pay
 from tests.stripe_standin.server import API_VERSION
 
@@ -75,13 +75,13 @@ def test_a_page_that_cannot_be_closed_is_still_looked_up(stripe, fault, seat_is_
     show = make_show()
     payment = start_paying(hold_seats(show, "A1"))
     stripe.pay(payment.session_ref)
-    pass_deadline(payment.booking)
+    pass_deadline(booking_of(payment))
     if seat_is_resold:
         hold_seats(show, "A1")
     stripe.fail("close", *[fault] * 9)
     sweep()
     outcome = ("expired", [2500]) if seat_is_resold else ("confirmed", [])
-    assert (fresh(payment.booking).status, stripe.refunded()) == outcome
+    assert (booking_of(payment).status, stripe.refunded()) == outcome
     assert_books_agree()
 
 
@@ -90,7 +90,7 @@ def test_pages_that_cannot_be_closed_hold_up_no_other_and_are_closed_later(strip
     payments = [start_paying(hold_seats(show, seat)) for seat in ("A1", "A2", "A3")]
     stripe.pay(payments[2].session_ref)
     for payment in payments:
-        pass_deadline(payment.booking)
+        pass_deadline(booking_of(payment))
     stripe.fail("close", 500, 500, 500)
     sweep()
     assert [fresh(payment).status for payment in payments] == ["open", "open", "paid"]
@@ -105,17 +105,17 @@ def test_a_session_that_stripe_does_not_know_is_final(stripe, go_live, attention
     payment = start_paying(hold_seats(make_show(), "A1"))
     stripe.forget_all()
     if hold_has_ended:
-        pass_deadline(payment.booking)
+        pass_deadline(booking_of(payment))
     let_time_pass()
     sweep()
     assert Payment.objects.values_list("status", "due_at").get() == ("lapsed", None)
-    assert fresh(payment.booking).status == ("expired" if hold_has_ended else "held")
+    assert booking_of(payment).status == ("expired" if hold_has_ended else "held")
     assert "Payments that the provider does not know" in attention()
 
 
 def test_a_refund_of_a_charge_that_stripe_does_not_know_fails_and_is_shown(stripe, go_live, attention):
     go_live()
-    cancel_booking(booking=bought(stripe).booking)
+    cancel_booking(booking=booking_of(bought(stripe)))
     stripe.forget_all()
     Payment.objects.update(due_at=Now())
     sweep()
@@ -137,7 +137,7 @@ def test_a_refund_that_stripe_cannot_pay_yet_is_shown_with_the_reason_until_it_i
     stripe, attention, caplog, django_capture_on_commit_callbacks, status, reason, said
 ):
     stripe.new_refund_status, stripe.new_refund_reason = status, reason
-    cancel_booking(booking=bought(stripe).booking)
+    cancel_booking(booking=booking_of(bought(stripe)))
     with django_capture_on_commit_callbacks(execute=True):
         for _ in range(2):
             let_time_pass()
@@ -153,7 +153,7 @@ def test_a_refund_that_stripe_cannot_pay_yet_is_shown_with_the_reason_until_it_i
 
 def test_a_refund_that_is_only_slow_is_shown_once_it_meets_an_obstacle_or_takes_too_long(stripe, attention):
     stripe.new_refund_status = "pending"
-    refund_amount(booking=bought(stripe).booking, amount_minor=100, nonce="once")
+    refund_amount(booking=booking_of(bought(stripe)), amount_minor=100, nonce="once")
     sweep()
     assert NOTHING in attention()
     (at_stripe,) = stripe.refunds.values()
@@ -177,7 +177,7 @@ def test_a_refund_from_the_dashboard_that_lacks_funds_is_shown_too(stripe, atten
 def test_staff_hear_of_a_silent_provider_at_the_first_try_and_refunds_go_when_it_is_back(
     stripe, attention, monkeypatch, caplog, django_capture_on_commit_callbacks
 ):
-    cancel_booking(booking=bought(stripe).booking)
+    cancel_booking(booking=booking_of(bought(stripe)))
     Refund.objects.update(failures=20)
     stripe.fail("refund", "slow")
     with monkeypatch.context() as patch, django_capture_on_commit_callbacks(execute=True):

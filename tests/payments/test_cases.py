@@ -12,6 +12,7 @@ from bookings.orders.refunds import cancel_booking, refund_amount, refund_ticket
 from bookings.payments.providers import get_provider
 from bookings.payments.reconciler import reconcile_payments
 from tests.helpers import (
+    booking_of,
     come_back,
     fresh,
     hold_seats,
@@ -38,15 +39,15 @@ def page_of(booking):
 
 def pay_as_the_hold_expires(stripe, show):
     payment = start_paying(hold_seats(show, "A1"))
-    pass_deadline(payment.booking)
+    pass_deadline(booking_of(payment))
     expire_overdue()
     stripe.pay(payment.session_ref)
-    return payment.booking, stripe.take_events()
+    return booking_of(payment), stripe.take_events()
 
 
 def test_a_late_payment_that_arrives_twice_for_a_resold_seat_gets_one_refund_and_one_mail(stripe, show):
     late, events = pay_as_the_hold_expires(stripe, show)
-    rival = bought(stripe, "A1", show=show).booking
+    rival = booking_of(bought(stripe, "A1", show=show))
     stripe.deliver(events * 2)
     sweep()
     assert (place(show, "A1").booking, stripe.refunded()) == (rival, [2500])
@@ -63,9 +64,9 @@ def test_a_late_payment_for_a_seat_that_stayed_free_gets_it(stripe, show):
 def test_a_payment_made_while_the_site_was_down_ends_as_tickets(stripe, show, mailoutbox):
     payment = start_paying(hold_seats(show, "A1"))
     stripe.pay(payment.session_ref)
-    pass_deadline(payment.booking)
+    pass_deadline(booking_of(payment))
     sweep()
-    assert (fresh(payment.booking).status, len(mailoutbox)) == ("confirmed", 1)
+    assert (booking_of(payment).status, len(mailoutbox)) == ("confirmed", 1)
 
 
 def test_a_buyer_who_is_back_before_any_answer_sees_confirming_and_then_tickets(stripe, show):
@@ -75,21 +76,21 @@ def test_a_buyer_who_is_back_before_any_answer_sees_confirming_and_then_tickets(
     page = Visitor().get(payment.request["return_url"])
     assert (page.state, "pay" in page.forms) == ("confirming", False)
     let_time_pass()
-    assert page_of(payment.booking).state == "confirming"
+    assert page_of(booking_of(payment)).state == "confirming"
     stripe.deliver()
-    assert page_of(payment.booking).state == "confirmed"
+    assert page_of(booking_of(payment)).state == "confirmed"
 
 
 def test_not_charged_is_said_only_once_stripe_has_closed_the_page(stripe, show):
     payment = start_paying(hold_seats(show, "A1"))
-    pass_deadline(payment.booking)
+    pass_deadline(booking_of(payment))
     stripe.fail("close", 503)
-    page = page_of(payment.booking)
+    page = page_of(booking_of(payment))
     assert page.state == "expired"
     assert "otherwise a full refund" in page.text
     assert "not charged" not in page.text
     let_time_pass()
-    assert "You were not charged" in page_of(payment.booking).text
+    assert "You were not charged" in page_of(booking_of(payment)).text
     assert stripe.sessions[payment.session_ref]["status"] == "expired"
 
 
@@ -98,8 +99,8 @@ def test_a_declined_card_and_then_a_good_one_buy_the_same_seats_with_one_charge(
     stripe.decline(payment.session_ref)
     stripe.deliver()
     let_time_pass()
-    assert page_of(payment.booking).state == "held"
-    assert start_paying(payment.booking) == payment
+    assert page_of(booking_of(payment)).state == "held"
+    assert start_paying(booking_of(payment)) == payment
     stripe.pay(payment.session_ref)
     stripe.deliver()
     assert (place(show, "A1").status, stripe.charged()) == ("sold", [2500])
@@ -163,14 +164,14 @@ def test_a_refund_whose_webhook_beats_our_commit_is_recorded_once(stripe, show, 
         return report
 
     monkeypatch.setattr(provider, "refund", overtaken)
-    refund_amount(booking=payment.booking, amount_minor=1000, nonce="once")
+    refund_amount(booking=booking_of(payment), amount_minor=1000, nonce="once")
     sweep()
     assert list(Refund.objects.values_list("status", "failures", "due_at")) == [("succeeded", 0, None)]
     assert (fresh(payment).refundable_minor, mails()) == (4000, ["confirmed", "refunded"])
 
 
 def test_a_refund_is_at_the_price_paid(stripe):
-    booking = bought(stripe, price=2000).booking
+    booking = booking_of(bought(stripe, price=2000))
     booking.show.prices.update(amount_minor=3000)
     cancel_booking(booking=booking)
     sweep()

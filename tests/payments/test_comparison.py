@@ -9,10 +9,10 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 from django.utils import timezone
 
-from bookings.models import Payment, Refund, SandboxRefund, SandboxSession
+from bookings.models import Payment, PaymentPart, Refund, SandboxRefund, SandboxSession
 from bookings.orders.refunds import refund_amount
 from bookings.payments.stripe import gateway
-from tests.helpers import come_back, hold_seats, make_show, start_paying
+from tests.helpers import booking_of, come_back, hold_seats, make_show, start_paying
 from tests.payments.steps import bought, sweep
 
 
@@ -35,9 +35,16 @@ def checks(*options):
 def payment(remote):
     """2500 paid and 1000 refunded, on both sides."""
     payment = bought(remote)
-    refund_amount(booking=payment.booking, amount_minor=1000, nonce="once")
+    refund_amount(booking=booking_of(payment), amount_minor=1000, nonce="once")
     sweep(but=["catch_up_with_stripe", "send_mail"])
-    assert audit()["providers"] == {remote.name: {"compared": 1, "under_way": 0}}
+    euros = {
+        "ledger_minor": 1500,
+        "owed_minor": 0,
+        "by_hand_minor": 0,
+        "disputed_minor": 0,
+        "held_minor": 1500,
+    }
+    assert audit()["providers"] == {remote.name: {"compared": 1, "under_way": 0, "balances": {"EUR": euros}}}
     assert checks() == []
     return payment
 
@@ -86,7 +93,7 @@ def test_a_difference_at_the_provider_is_found(remote, payment, difference):
     on_stand_in(remote.stand_in) if remote.name == "stripe" else in_sandbox()
     (breach,) = audit()["breaches"]
     assert breach["check"] == check
-    assert payment.booking.reference in breach["message"]
+    assert payment.order.reference in breach["message"]
 
 
 def test_refunds_that_our_books_lack_or_call_failed_are_found(remote, payment):
@@ -102,6 +109,7 @@ def test_money_that_we_have_not_recorded_is_a_breach_unless_a_sweep_is_about_to(
     Payment.objects.update(due_at=timezone.now() - timedelta(hours=1))
     assert checks() == ["charge_unrecorded"]
     # As after restoring an old backup.
+    PaymentPart.objects.all().delete()
     Payment.objects.all().delete()
     assert checks() == ["charge_unknown"]
 

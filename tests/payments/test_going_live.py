@@ -9,7 +9,7 @@ from bookings.door.scans import check_in
 from bookings.models import Payment, Refund
 from bookings.orders.refunds import cancel_booking
 from tests.admin.forms import open_form, text
-from tests.helpers import buy, fresh, hold_seats, make_show, place, start_paying
+from tests.helpers import booking_of, buy, fresh, hold_seats, make_show, place, start_paying
 from tests.orders.steps import move, paid_back
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep
 from tests.stripe_standin.server import SECRET_KEY
@@ -60,11 +60,11 @@ def test_test_tickets_do_not_pass_as_paid_until_staff_keep_them(
     monkeypatch.setattr(database, "exists", lambda: True)
     show = make_show()
     settings.PAYMENT_PROVIDER = provider
-    booking = bought(stripe, show=show).booking if provider == "stripe" else buy(hold_seats(show, "A1"))
+    booking = booking_of(bought(stripe, show=show)) if provider == "stripe" else buy(hold_seats(show, "A1"))
     assert LISTED not in text(admin_client.get(PAGE))
     settings.PAYMENT_PROVIDER = "stripe"
     go_live()
-    paid = bought(stripe, "A2", show=show).booking
+    paid = booking_of(bought(stripe, "A2", show=show))
 
     def signs():
         return (
@@ -83,9 +83,9 @@ def test_test_tickets_do_not_pass_as_paid_until_staff_keep_them(
 def test_cancelling_a_test_booking_frees_its_seat_and_no_one_is_asked_to_pay_it_back(
     stripe, go_live, admin_client
 ):
-    booking = bought(stripe).booking
+    booking = booking_of(bought(stripe))
     go_live()
-    paid = bought(stripe, "A2", show=booking.show).booking
+    paid = booking_of(bought(stripe, "A2", show=booking.show))
     form = open_form(admin_client, PAGE)
     for each in (booking, paid):
         admin_client.post(f"{PAGE}cancel-test-booking/{each.id}/", form)
@@ -113,7 +113,7 @@ def test_an_open_test_payment_ends_unasked_and_its_buyer_pays_afresh(stripe, go_
 def test_real_money_waits_while_a_test_key_is_set_by_mistake(stripe, go_live, settings, admin_client):
     go_live()
     show = make_show()
-    cancel_booking(booking=bought(stripe, show=show).booking)
+    cancel_booking(booking=booking_of(bought(stripe, show=show)))
     payment = start_paying(hold_seats(show, "A2"))
     stripe.pay(payment.session_ref)
     live_key, settings.STRIPE_SECRET_KEY = settings.STRIPE_SECRET_KEY, SECRET_KEY
@@ -127,7 +127,7 @@ def test_real_money_waits_while_a_test_key_is_set_by_mistake(stripe, go_live, se
 
 
 def test_an_exchange_does_not_turn_test_money_into_a_paid_ticket(stripe, go_live, admin_client, admin_user):
-    old = bought(stripe).booking
+    old = booking_of(bought(stripe))
     go_live()
     new = move(old, make_show(price=3000), "A1", difference="cash")
     assert (new != old, scan(new, admin_user, "a")) == (True, "test")

@@ -19,7 +19,7 @@ from bookings.payments import pay_pages
 from bookings.payments.provider import ProviderRefused
 from bookings.payments.providers import get_provider
 from bookings.payments.stripe import calls
-from tests.helpers import fresh, hold_seats, make_show, start_paying
+from tests.helpers import booking_of, fresh, hold_seats, make_show, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep, try_to_pay
 from tests.races.racing import in_background, race, tally
 from tests.site.harness import wait_for
@@ -29,7 +29,7 @@ from ticketing import environment
 
 
 def pay_url(booking):
-    return pay_pages.start_payment(booking=booking, name="Ann Example", email="ann@example.com")
+    return pay_pages.start_payment(bookings=[booking], name="Ann Example", email="ann@example.com")
 
 
 def test_a_session_has_our_key_one_line_and_only_instant_methods(stripe):
@@ -42,7 +42,7 @@ def test_a_session_has_our_key_one_line_and_only_instant_methods(stripe):
     ]
     assert "card" in sent["allowed_payment_method_types"]
     assert not {"sepa_debit", "us_bank_account", "boleto"} & set(sent["allowed_payment_method_types"])
-    assert payment.booking.token not in request.body
+    assert booking_of(payment).token not in request.body
 
 
 def test_stripes_page_is_in_the_buyers_language(stripe):
@@ -57,7 +57,7 @@ def test_stripes_page_is_in_the_buyers_language(stripe):
 def test_a_repeat_is_the_same_bytes_even_if_the_settings_and_the_show_have_changed(stripe, settings):
     payment = start_paying(hold_seats(make_show(), "A1"))
     settings.SITE_URL, settings.STRIPE_PAYMENT_METHODS = "https://moved.example", []
-    type(payment.booking.show.production).objects.update(title="Renamed")
+    type(booking_of(payment).show.production).objects.update(title="Renamed")
     get_provider("stripe").start(fresh(payment))
     first, second = stripe.asked("start")
     assert (first.key, first.body) == (second.key, second.body)
@@ -92,7 +92,7 @@ def test_a_session_outlives_its_hold_as_far_as_stripe_allows(stripe, hold):
 )
 def test_amounts_cross_in_stripes_units_and_come_back_in_ours(stripe, currency, price, back, sent):
     payment = bought(stripe, currency=currency, price=price)
-    refund_amount(booking=payment.booking, amount_minor=back, nonce="once")
+    refund_amount(booking=booking_of(payment), amount_minor=back, nonce="once")
     sweep()
     assert (*stripe.charged(), *stripe.refunded()) == sent
     assert (payment.amount_minor, payment.currency, payment.applied) == (price, currency, True)
@@ -119,7 +119,9 @@ def test_a_total_that_stripe_cannot_charge_is_refused_without_asking(
 
 
 def test_a_refund_finer_than_stripe_can_pay_fails_and_is_not_rounded(stripe):
-    refund_amount(booking=bought(stripe, currency="KWD", price=5000).booking, amount_minor=1004, nonce="once")
+    refund_amount(
+        booking=booking_of(bought(stripe, currency="KWD", price=5000)), amount_minor=1004, nonce="once"
+    )
     sweep()
     refund = Refund.objects.get()
     assert (refund.status, stripe.refunded()) == ("failed", [])
@@ -205,7 +207,7 @@ def test_a_hanging_stripe_leaves_a_worker_threads_for_other_pages(stripe, transa
 
 @pytest.mark.parametrize("fault", [429, 503, 500, "500 after", "drop"])
 def test_a_whole_refund_is_made_once_at_the_next_try(stripe, fault):
-    cancel_booking(booking=bought(stripe).booking)
+    cancel_booking(booking=booking_of(bought(stripe)))
     stripe.fail("refund", fault)
     sweep()
     assert Refund.objects.values_list("status", "failures").get() == ("owed", 1)
@@ -215,7 +217,7 @@ def test_a_whole_refund_is_made_once_at_the_next_try(stripe, fault):
 
 
 def test_a_part_refund_waits_out_a_replayed_500_and_holds_up_no_other(stripe):
-    booking = bought(stripe).booking
+    booking = booking_of(bought(stripe))
     refund_amount(booking=booking, amount_minor=100, nonce="first")
     stripe.fail("refund", 500)
     sweep()
@@ -231,7 +233,7 @@ def test_a_part_refund_waits_out_a_replayed_500_and_holds_up_no_other(stripe):
 
 def test_a_wrong_key_delays_a_refund_and_is_never_written_down(stripe, settings, caplog):
     show = make_show()
-    cancel_booking(booking=bought(stripe, show=show).booking)
+    cancel_booking(booking=booking_of(bought(stripe, show=show)))
     right, settings.STRIPE_SECRET_KEY = settings.STRIPE_SECRET_KEY, "sk_test_mistyped"
     sweep()
     try_to_pay(hold_seats(show, "A2"))

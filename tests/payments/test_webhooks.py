@@ -8,7 +8,7 @@ from django.db import transaction
 from bookings.models import Payment, ProviderEvent, Refund, Ticket
 from bookings.orders.refunds import cancel_booking
 from bookings.views.providers import MAX_EVENT_BYTES
-from tests.helpers import fresh, hold_seats, make_show, place, start_paying
+from tests.helpers import booking_of, fresh, hold_seats, make_show, place, start_paying
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, mails, sweep, try_to_pay
 from tests.stripe_standin.fixtures import post_webhook
 from tests.stripe_standin.server import sign
@@ -32,7 +32,11 @@ def post_signed(body):
 
 def test_an_event_settles_once_and_without_a_call_to_stripe(stripe, payment, completed):
     stripe.deliver([completed] * 3)
-    assert (fresh(payment.booking).status, Ticket.objects.count(), mails()) == ("confirmed", 1, ["confirmed"])
+    assert (booking_of(payment).status, Ticket.objects.count(), mails()) == (
+        "confirmed",
+        1,
+        ["confirmed"],
+    )
     assert ProviderEvent.objects.get().event_id == completed["id"]
     assert [request.action for request in stripe.requests] == ["start"]
 
@@ -118,7 +122,10 @@ def test_the_wrong_amount_or_currency_is_refunded(stripe, payment, change, back)
 def test_a_session_that_expires_releases_the_hold_early(stripe, payment):
     stripe.expire_session({}, payment.session_ref)
     stripe.deliver()
-    assert (fresh(payment.booking).status, place(payment.booking.show, "A1").status) == ("released", "free")
+    assert (booking_of(payment).status, place(booking_of(payment).show, "A1").status) == (
+        "released",
+        "free",
+    )
 
 
 @pytest.mark.parametrize("order", ["in order", "reversed", "only the first", "none"])
@@ -134,12 +141,12 @@ def test_a_slow_payment_ends_right_whichever_of_its_events_come(stripe, payment,
     else:
         let_time_pass()
         sweep()
-    assert (fresh(payment).status, fresh(payment.booking).status) == ending
+    assert (fresh(payment).status, booking_of(payment).status) == ending
     assert_books_agree()
 
 
 def test_a_refund_that_fails_after_succeeding_is_owed_again_in_any_order_of_events(stripe):
-    cancel_booking(booking=bought(stripe).booking)
+    cancel_booking(booking=booking_of(bought(stripe)))
     stripe.take_events()
     sweep(but=["catch_up_with_stripe", "send_mail"])
     stripe.finish_refund(Refund.objects.get(status="succeeded").provider_ref, "failed")
@@ -172,4 +179,4 @@ def test_a_dispute_is_flagged_and_followed_to_its_end(stripe):
     stripe.close_dispute(dispute, "lost")
     stripe.deliver()
     sweep()
-    assert (fresh(payment).dispute_status, fresh(payment.booking).status) == ("lost", "confirmed")
+    assert (fresh(payment).dispute_status, booking_of(payment).status) == ("lost", "confirmed")

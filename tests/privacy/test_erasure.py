@@ -46,6 +46,7 @@ from bookings.tickets.lost import ask_for_links
 from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
 from tests.helpers import (
+    booking_of,
     buy,
     come_back,
     fresh,
@@ -240,7 +241,7 @@ def future_tickets():
 
 def live_hold():
     payment = start_paying(hold_seats(make_show(per_row=2), "A1"), **HER)
-    return payment.booking, lambda: pass_deadline(payment.booking)
+    return booking_of(payment), lambda: pass_deadline(booking_of(payment))
 
 
 def undecided_payment():

@@ -16,7 +16,7 @@ ORDER = [
     "show",
     *("buyer", "email", "ip_hash", "card"),
     *("bookings_queue", "bookings_admission"),
-    *("bookings_booking", "bookings_place", "bookings_bucket", "bookings_giftcard"),
+    *("bookings_order", "bookings_booking", "bookings_place", "bookings_bucket", "bookings_giftcard"),
     "door",
 ]
 ADVISORY = {getattr(locks, name.upper()): name for name in ORDER if "_" not in name}
@@ -98,9 +98,15 @@ def locks_of(sql, cursor):
 
 def rows_made(sql, cursor):
     """No one else can see these yet, let alone lock them."""
-    results = [each for each in cursor._results if (each.command_status or b"").startswith(b"INSERT")]
-    tables = zip(INSERT.findall(sql), results, strict=False)
-    return {Lock(table, each) for table, result in tables if table in ORDER for each in ids_in(result)}
+    tables, result = INSERT.findall(sql), cursor.pgresult
+    if sql.startswith("WITH new0"):
+        # `rows.insert` answers with one array of ids for each table.
+        ids = [map(int, re.findall(rb"\d+", result.get_value(0, column))) for column in range(len(tables))]
+    else:
+        ids = [ids_in(result) if tables[0] in ORDER else []]
+    return {
+        Lock(table, each) for table, own in zip(tables, ids, strict=False) if table in ORDER for each in own
+    }
 
 
 def transaction_of(connection):

@@ -11,7 +11,7 @@ from bookings.errors import Busy, SoldOut
 from bookings.inventory.edits import replace_plan
 from bookings.inventory.places import publish_show
 from bookings.inventory.releases import expire_overdue
-from bookings.models import Booking, BookingEvent
+from bookings.models import Booking, BookingEvent, Order
 from tests.helpers import buy, fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline
 from tests.races.racing import PATIENCE_SECONDS, race, uncommitted
 from venues.models import Seat, Show, Zone
@@ -121,17 +121,18 @@ def test_claims_and_expiry_use_the_partial_indexes_when_nearly_all_is_sold(stati
         show = make_show(rows="", standing=6000)
         if statistics == "from before the sale":
             cursor.execute("ANALYZE bookings_place")
+        order = Order.objects.create(currency="EUR")
         cursor.execute(
             """WITH sold AS (
                    INSERT INTO bookings_booking (
-                       token, reference, show_id, status, channel, language, buyer, name, email,
+                       token, reference, order_id, show_id, status, channel, language, buyer, name, email,
                        revision, choice, nonces, currency, total_minor, expires_at, extended, confirmed_at)
-                   SELECT n, n, %s, 'confirmed', 'web', 'en', n, '', '',
+                   SELECT n, n, %s, %s, 'confirmed', 'web', 'en', n, '', '',
                           1, '', '{}', 'EUR', 0, now(), false, now()
                    FROM generate_series(1, 3000) n RETURNING id)
                UPDATE bookings_place SET status = 'sold', booking_id = (SELECT min(id) FROM sold) + id %% 3000
                WHERE show_id = %s AND id <= (SELECT max(id) - 3 FROM bookings_place)""",
-            [show.id, show.id],
+            [order.id, show.id, show.id],
         )
         if statistics == "up to date":
             cursor.execute("ANALYZE bookings_place, bookings_booking")

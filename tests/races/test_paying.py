@@ -39,13 +39,13 @@ def news_of_paying(booking):
 
 
 def refunds(booking):
-    return list(Refund.objects.filter(payment__booking=booking).values_list("reason", "amount_minor"))
+    return list(Refund.objects.filter(payment__bookings=booking).values_list("reason", "amount_minor"))
 
 
 @pytest.mark.parametrize(("price", "payments"), [(2500, 1), (0, 0)])
 def test_20_presses_of_pay_lead_to_one_page(price, payments):
     booking = hold_seats(make_show(price=price), "A1")
-    pages = race(*[lambda: start_payment(booking=booking, name="Ann", email="ann@example.com")] * 20)
+    pages = race(*[lambda: start_payment(bookings=[booking], name="Ann", email="ann@example.com")] * 20)
     assert (tally(pages), len(set(pages))) == ({"str": 20}, 1)
     assert (Payment.objects.count(), SandboxSession.objects.count()) == (payments, payments)
     assert Ticket.objects.count() == 1 - payments

@@ -5,16 +5,25 @@ from django.db.models import F, Sum
 from django.db.models.functions import Now
 
 from bookings.inventory import gift_cards
-from bookings.models import Booking, ExtraLine, Payment, Refund, Ticket
+from bookings.models import Booking, ExtraLine, LedgerEntry, Payment, Refund, Ticket
 from bookings.orders import amendments
 from bookings.orders.refunds import refund_amount, refund_tickets
 from bookings.payments.provider_refunds import retry_refund
-from bookings.reports import exports, ledger
+from bookings.reports import exports, sums
 from bookings.reports.cash_up import cash_up
 from bookings.reports.houses import House, houses_by_zone, todays_shows
 from bookings.reports.scope import Scope
 from bookings.reports.takings import BOUGHT_NOTHING, BY_AMOUNT, takings
-from tests.helpers import buy, come_back, fresh, hold_standing, pass_deadline, press, start_paying
+from tests.helpers import (
+    buy,
+    come_back,
+    fresh,
+    hold_standing,
+    pass_deadline,
+    press,
+    rewriting_the_ledger,
+    start_paying,
+)
 from tests.reports.steps import (
     clerk,
     counter_hold,
@@ -25,6 +34,7 @@ from tests.reports.steps import (
     standing_show,
     valid_ids,
 )
+from venues.money import to_major
 
 pytestmark = pytest.mark.django_db
 
@@ -36,6 +46,11 @@ def amounts(scope, dimension):
     return {row.label: row.takings_minor for row in report.by[dimension]}
 
 
+def backdate(at, **which):
+    with rewriting_the_ledger():
+        LedgerEntry.objects.filter(**which).update(at=at)
+
+
 def total(rows, expression):
     return rows.aggregate(sum=Sum(expression))["sum"] or 0
 
@@ -45,7 +60,7 @@ def assert_all_breakdowns_total(scope, expected_of):
     assert reports
     for report in reports:
         totals = {name: sum(row.takings_minor for row in rows) for name, rows in report.by.items()}
-        assert totals == dict.fromkeys(ledger.DIMENSIONS, expected_of(report.currency))
+        assert totals == dict.fromkeys(sums.DIMENSIONS, expected_of(report.currency))
         assert report.total.takings_minor == expected_of(report.currency)
 
 
@@ -53,13 +68,10 @@ def test_every_breakdown_totals_the_payments_less_the_refunds():
     shows = mix_of_everything(seed=1)
     assert set(Payment.objects.values_list("method", flat=True)) == set(Payment.Method.values)
     assert Payment.objects.filter(applied=False, amount_minor__gt=0).exists()
-    assert Payment.objects.filter(
-        method="exchange",
-        moved_minor__gt=0,
-    ).exists()
-    assert Refund.objects.filter(payment__method="exchange").exists()
+    assert Booking.objects.filter(replaces__replaces__isnull=False, entries__kind="exchange").exists()
+    assert LedgerEntry.objects.filter(booking__replaces__isnull=False, kind="refund").exists()
     assert ExtraLine.objects.filter(refunded=True).exists()
-    new_money = Payment.objects.exclude(method="exchange")
+    new_money = Payment.objects.all()
     kept = F("amount_minor") - F("refunded_minor")
 
     assert [report.currency for report in takings(ALWAYS)] == ["EUR", "JPY"]
@@ -67,7 +79,10 @@ def test_every_breakdown_totals_the_payments_less_the_refunds():
     exported = sum(row[4] for row in exports.money(ALWAYS).rows if row[3] == "EUR")
     assert exported * 100 == total(new_money.filter(currency="EUR"), kept)
     for show in shows:
-        its_own = total(Payment.objects.filter(booking__show=show), kept - F("moved_minor"))
+        its_own = total(LedgerEntry.objects.filter(booking__show=show), "amount_minor")
+        assert sum(row[4] for row in exports.money(Scope.of_show(show)).rows) == to_major(
+            its_own, show.currency
+        )
         assert_all_breakdowns_total(Scope.of_show(show), lambda _currency, its_own=its_own: its_own)
         valid = Ticket.objects.filter(booking__show=show, status="valid")
         (report,) = takings(Scope.of_show(show))
@@ -78,6 +93,8 @@ def test_every_breakdown_totals_the_payments_less_the_refunds():
     earlier = datetime(2020, 1, 1, tzinfo=UTC)
     Payment.objects.annotate(third=F("id") % 3).filter(third=0, status="paid").update(paid_at=earlier)
     Refund.objects.annotate(half=F("id") % 2).filter(half=0).update(created_at=earlier)
+    backdate(earlier, kind="payment", payment__paid_at=earlier)
+    backdate(earlier, refund__created_at=earlier)
 
     def since_then(currency):
         payments = new_money.filter(currency=currency)
@@ -112,7 +129,7 @@ def test_a_payment_that_bought_nothing_shows_until_the_day_of_its_refund():
     amendments.set_extras(booking=fresh(booking), quantities={make_shirt(show).id: 1})
     press(payment)
     come_back(payment)
-    Payment.objects.update(paid_at=datetime(2020, 1, 1, tzinfo=UTC))
+    backdate(datetime(2020, 1, 1, tzinfo=UTC), kind="payment")
     assert amounts(Scope("UTC", date(2020, 1, 1), date(2020, 1, 1)), "zone") == {BOUGHT_NOTHING: 2500}
     assert amounts(ALWAYS, "zone") == {}
 
@@ -121,8 +138,8 @@ def test_an_exchange_carries_its_money_to_the_new_show_and_adds_only_the_differe
     first, dearer = standing_show(), standing_show(price=3000)
     booking = buy(hold_standing(first, 2))
     move(booking, valid_ids(booking)[:1], dearer)
-    assert amounts(Scope.of_show(first), "method") == {"Online": 5000, "Exchanged tickets": -2500}
-    assert amounts(Scope.of_show(dearer), "method") == {"Cash": 500, "Exchanged tickets": 2500}
+    assert amounts(Scope.of_show(first), "method") == {"Online": 2500}
+    assert amounts(Scope.of_show(dearer), "method") == {"Cash": 500, "Online": 2500}
     assert amounts(ALWAYS, "method") == {"Online": 5000, "Cash": 500}
     assert amounts(ALWAYS, "zone") == {"Floor": 5500}
 
@@ -133,7 +150,12 @@ def test_a_refund_that_is_tried_again_counts_once():
     Refund.objects.update(status="failed")
     retry_refund(refund=Refund.objects.get(), staff_id=clerk().id)
     assert amounts(ALWAYS, "zone") == {"Floor": 2500}
-    assert [row[0] for row in exports.money(ALWAYS).rows] == ["payment", "refund"]
+    assert [(row[4], row[6]) for row in exports.money(ALWAYS).rows] == [
+        (50, "paid"),
+        (-25, "replaced"),
+        (25, "replaced"),
+        (-25, "owed"),
+    ]
 
 
 def test_a_day_is_on_the_chosen_clock_and_a_later_refund_leaves_it_alone():
@@ -141,7 +163,7 @@ def test_a_day_is_on_the_chosen_clock_and_a_later_refund_leaves_it_alone():
     # The last half hour of the day on which Berlin's clocks go back, which has 25 hours.
     sold_at = datetime(2020, 10, 25, 22, 30, tzinfo=UTC)
     Booking.objects.update(confirmed_at=sold_at)
-    Payment.objects.update(paid_at=sold_at)
+    backdate(sold_at)
     refund_tickets(booking=booking, ticket_ids=valid_ids(booking)[:1])
     day = date(2020, 10, 25)
     assert amounts(Scope("Europe/Berlin", day, day), "zone") == {"Floor": 5000}

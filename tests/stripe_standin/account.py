@@ -69,7 +69,10 @@ class Account:
         intent = _get(self.intents, params["payment_intent"])
         if intent["status"] != "succeeded":
             raise Refusal("There is no successful charge to refund.")
-        if any(dispute["payment_intent"] == intent["id"] for dispute in self.disputes.values()):
+        disputes = [
+            each["status"] for each in self.disputes.values() if each["payment_intent"] == intent["id"]
+        ]
+        if {"needs_response", "under_review", "lost"}.intersection(disputes):
             raise Refusal("The charge is disputed.", code="charge_disputed")
         amount = _amount(params["amount"], intent["currency"])
         if amount > (left := intent["amount"] - sum(self.refunded(intent["id"]))):
@@ -138,8 +141,12 @@ class Account:
             self.refunds[ref]["failure_reason"] = "expired_or_canceled_card"
         self.emit("refund.failed" if status == "failed" else "refund.updated", self.refunds[ref])
 
-    def dispute(self, intent):
-        dispute = _add(self.disputes, "dp", "dispute", payment_intent=intent, status="needs_response")
+    def dispute(self, intent, amount=None, status="needs_response"):
+        dispute = _add(self.disputes, "dp", "dispute", payment_intent=intent, status=status)
+        dispute |= {
+            "amount": amount or self.intents[intent]["amount"],
+            "currency": self.intents[intent]["currency"],
+        }
         self.emit("charge.dispute.created", dispute)
         return dispute
 

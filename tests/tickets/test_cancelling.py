@@ -67,7 +67,7 @@ def test_one_ticket_is_cancelled_once_after_its_sum_is_shown_though_another_was_
         assert (done.status, done.state, "cancelled part of" in done.text) == (200, "confirmed", True)
     assert (refunds(), valid(booking), place(booking.show, "A2").status) == ([2500], [passed_on], "free")
     run_sweeps()
-    assert len([mail for mail in mailoutbox if "refunding €25.00" in " ".join(mail.body.split())]) == 1
+    assert len([mail for mail in mailoutbox if "€25.00 goes back" in " ".join(mail.body.split())]) == 1
     assert run_audit().breaches == []
 
 

@@ -28,13 +28,13 @@ def test_cash_that_moved_to_a_cancelled_show_is_to_be_collected(post, client):
     show = make_show()
     new = move(sell(hold_at_counter(make_show(), "A1"), email="jo@example.com"), show, "A1")
     post.deliver()
-    assert outlook(show.id).paid_at_counter == 1
+    assert outlook(show.id).to_collect == 1
     cancel_show(show_id=show.id)
     run_sweeps()
     post.deliver()
-    assert "You are due €25.00. Please collect" in words(post.received[-1])
+    assert "€25.00 was paid at the counter. Please collect" in words(post.received[-1])
     assert "Please collect the money at the box office." in client.get(new.get_absolute_url()).text
-    mark_paid_by_hand(refund=Refund.objects.get(status="failed"), staff_id=clerk())
+    mark_paid_by_hand(refund=Refund.objects.get(status="to_collect"), staff_id=clerk())
     assert "Paid back by the box office." in client.get(new.get_absolute_url()).text
 
 

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from bookings.models import ExtraLine, Variant
 from bookings.orders import box_office
+from bookings.orders.receipts import receipt_pdf
 from bookings.tickets import wallets
 from bookings.tickets.transfers import pass_on
 from tests.helpers import buy, hold_seats, make_show
@@ -31,7 +32,7 @@ def test_extras_are_listed_in_the_mail_and_once_on_the_tickets(post, booking):
 
 
 def test_the_receipt_has_extras_under_their_own_heading_and_each_tax_rate_in_full(booking):
-    text = pdf_text(wallets.receipt_pdf(booking))
+    text = pdf_text(receipt_pdf(booking))
     assert "EXTRAS Shirt €15.00 Shirt €15.00 Shirt, <L> €17.00 Total €97.00" in text
     assert "Tax at 8.875% €4.08" in text
     assert "Tax at 9.975% €4.26" in text
@@ -40,7 +41,7 @@ def test_the_receipt_has_extras_under_their_own_heading_and_each_tax_rate_in_ful
 def test_a_refunded_extra_leaves_the_ticket_and_stays_on_the_receipt(booking):
     ExtraLine.objects.filter(variant__name="<L>").update(refunded=True)
     assert "<L>" not in pdf_text(wallets.tickets_pdf(wallets.buyers_wallet(booking)))
-    assert "Shirt, <L> €17.00 Cancelled" in " ".join(pdf_text(wallets.receipt_pdf(booking)).split())
+    assert "Shirt, <L> €17.00 Cancelled" in " ".join(pdf_text(receipt_pdf(booking)).split())
 
 
 def test_the_extras_stay_with_the_buyer_when_a_ticket_is_passed_on(post, booking):

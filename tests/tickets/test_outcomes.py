@@ -6,8 +6,8 @@ import pytest
 
 from bookings.models import Booking, Mail, Refund
 from bookings.orders.cancellations import cancel_show
+from bookings.orders.receipts import receipt_parts
 from bookings.orders.refunds import cancel_booking, refund_tickets
-from bookings.tickets.receipts import receipt_parts
 from bookings.tickets.transfers import pass_on, take_back
 from tests.helpers import (
     buy,
@@ -134,8 +134,8 @@ def test_each_refund_says_what_went_to_the_gift_card_and_which_standing_ticket_i
     for ticket in (first, second):
         refund_tickets(booking=booking, ticket_ids=[ticket.id])
     wholly, partly = (" ".join(text_of(letter).split()) for letter in post.deliver())
-    assert (f"€25.00 is back on your gift card {card}." in wholly, "Banks" in wholly) == (True, False)
-    assert f"€5.00 is back on your gift card {card}. We are refunding €20.00" in partly
+    assert (f"€25.00 goes back on your gift card {card}." in wholly, "Banks" in wholly) == (True, False)
+    assert f"€5.00 goes back on your gift card {card}. €20.00 goes back the way" in partly
     assert f"Floor, Adult, {first.printed_code}; Floor, Adult, {second.printed_code}." in partly
     assert "2 tickets are cancelled." in said(booking)
 

@@ -150,6 +150,6 @@ def test_a_ticket_is_passed_on_or_refunded_but_never_both(transactional_db):
     race(*contenders)
     for booking in bookings:
         outcome = list(booking.tickets.values_list("status", flat=True))
-        refunds = Refund.objects.filter(payment__booking=booking).count()
+        refunds = Refund.objects.filter(payment__bookings=booking).count()
         assert (outcome, refunds) in [(["replaced", "valid"], 0), (["refunded"], 1)]
     assert run_audit().breaches == []

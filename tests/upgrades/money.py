@@ -4,9 +4,8 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from unittest.mock import patch
 
-from bookings.inventory import gift_cards
 from bookings.models import Refund, SandboxRefund
-from bookings.orders import box_office, cancellations, refunds
+from bookings.orders import box_office, cancellations, gift_sales, refunds
 from bookings.payments import provider_refunds
 from bookings.payments.provider import DisputeReport, ProviderRefused
 from bookings.payments.sandbox import Sandbox
@@ -14,7 +13,7 @@ from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
 from bookings.tickets.transfers import pass_on
 from tests.door import door_steps
-from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, start_paying
+from tests.helpers import booking_of, buy, fresh, hold_seats, hold_standing, make_show, start_paying
 from tests.orders.steps import add, clerk, hold_at_counter, make_code, make_extra, move, nonce, sell
 
 RESERVED_UNTIL = datetime(2099, 5, 1, tzinfo=UTC)
@@ -26,7 +25,7 @@ def night(day, price, **fields):
 
 
 def sold_card(amount, method):
-    return gift_cards.issue(
+    return gift_sales.issue_card(
         amount_minor=amount, currency="EUR", nonce=nonce(), method=method, staff_id=clerk()
     )
 
@@ -67,7 +66,9 @@ def gift_cards_and_extras(show):
         sold_card(5000, "terminal"),
         make_extra(show, stock=9),
     )
-    gift_cards.adjust(card=by_terminal, amount_minor=-1000, nonce=nonce(), staff_id=clerk(), method="cash")
+    gift_sales.adjust_card(
+        card=by_terminal, amount_minor=-1000, nonce=nonce(), staff_id=clerk(), method="cash"
+    )
     mixed = sell(add(hold_at_counter(show, "A1", "A2"), extras={shirt: 2}, card=by_cash))
     shirted = buy(add(hold_seats(show, "A3"), extras={shirt: 1}, card=by_terminal))
     refunds.refund_extras(booking=shirted, extra_ids=[shirted.extra_lines.get().id], staff_id=clerk())
@@ -83,13 +84,15 @@ def failed_refund(show, seat):
     refunds.cancel_booking(booking=booking, staff_id=clerk())
     with patch.object(Sandbox, "refund", side_effect=ProviderRefused("The card has been closed.")):
         provider_refunds.send_refunds()
-    return Refund.objects.get(payment__booking=booking, status="failed")
+    return Refund.objects.get(payment__bookings=booking, status="failed")
 
 
 def disputed(show, seat, status):
     payment = buy(hold_seats(show, seat)).payments.get()
-    provider_refunds.record_refunds(payment, [], disputes=[DisputeReport(payment.charge_ref, status)])
-    return payment.booking
+    provider_refunds.record_refunds(
+        payment, [], disputes=[DisputeReport("dp", payment.charge_ref, status, payment.amount_minor)]
+    )
+    return booking_of(payment)
 
 
 def trouble_at_the_provider(show):
@@ -100,10 +103,10 @@ def trouble_at_the_provider(show):
     SandboxRefund.objects.create(session_id=outside.charge_ref, key="", amount_minor=700)
     provider_refunds.record_refunds(outside, Sandbox().refunds_of(outside))
     return {
-        "refund failed": failed.payment.booking,
-        "refund failed, paid by hand": by_hand.payment.booking,
-        "refund failed, sent again": retried.payment.booking,
-        "refunded at the provider": outside.booking,
+        "refund failed": booking_of(failed.payment),
+        "refund failed, paid by hand": booking_of(by_hand.payment),
+        "refund failed, sent again": booking_of(retried.payment),
+        "refunded at the provider": booking_of(outside),
         "dispute open": disputed(show, "B5", "needs_response"),
         "dispute lost": disputed(show, "B6", "lost"),
     }

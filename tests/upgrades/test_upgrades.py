@@ -15,8 +15,18 @@ from tests.visitor import Page
 each_release = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
 TICKETS = """SELECT t.code, t.status, b.reference
              FROM bookings_ticket t JOIN bookings_booking b ON b.id = t.booking_id ORDER BY t.id"""
-STATUSES = "SELECT reference, status FROM bookings_booking"
-SWEEP = "from tests.helpers import run_sweeps; run_sweeps()"
+KEYS = """SELECT token || reference FROM bookings_booking UNION ALL SELECT key FROM bookings_mail
+          UNION ALL SELECT key || request::text FROM bookings_payment WHERE method <> 'exchange'"""
+BALANCES = """SELECT reference, sum(amount_minor)
+              FROM bookings_ledgerentry JOIN bookings_booking b ON b.id = booking_id GROUP BY 1"""
+AT_THE_PROVIDER = """
+    WITH paid AS (
+        UPDATE bookings_payment SET refunded_minor = refunded_minor + {counted} WHERE booking_id = (
+            SELECT coalesce(lineage[1], id) FROM bookings_booking WHERE reference = '{reference}')
+        RETURNING id)
+    INSERT INTO bookings_refund (payment_id, status, reason, amount_minor, key, nonce, provider_ref,
+                                 lease_token, failures, last_error)
+    SELECT id, 'succeeded', 'outside', {amount}, '{reference}', '', 're_1', 0, 0, '' FROM paid"""
 
 
 @contextmanager
@@ -63,24 +73,51 @@ def test_a_site_of_an_earlier_release_is_migrated_with_its_tickets_and_sells_on(
         assert json.loads(site.run("audit", "--json").stdout) == {"breaches": [], "valid_tickets": valid + 1}
 
 
+def corrected(books):
+    """A refund after an exchange was counted on the night, and in the channel, of the first booking.
+
+    Three were: 65.00 and 60.00 of show 5 and 35.00 of show 6. No night's takings change.
+    """
+    euros = books["takings"]["EUR"]
+    for slug, change in {"show-4": -16000, "show-5": 12500, "show-6": 3500}.items():
+        euros["show_id"][slug]["refunded_minor"] += change
+    for channel, change in {"Web": -16000, "Counter": 16000}.items():
+        euros["channel"][channel]["refunded_minor"] += change
+    return books
+
+
 def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_way(started_once, tmp_path):
     release = RELEASES / "0.1.0-money"
     expected = json.loads((release / EXPECTED).read_text())
     with restored(release, started_once, tmp_path) as site:
+        keys = site.sql(KEYS)
         assert site.run("migrate").returncode == 0
-        assert books_of(site) == expected["books"]
-
-        swept = site.run("shell", "-c", SWEEP, PAYMENT_PROVIDER="sandbox", PYTHONPATH=str(ROOT))
-        assert swept.returncode == 0, swept.stderr
-        statuses = dict(site.sql(STATUSES))
-        wanted = {
-            "reservation": "held",
-            "reservation, payment open": "held",
-            "show cancelled, not reached: passed on": "cancelled",
-            "show cancelled, not reached: exchanged": "cancelled",
-            "show cancelled, not reached: gift card": "cancelled",
-            "show cancelled, not reached: reservation": "released",
-        }
-        assert {story: statuses[expected["stories"][story]] for story in wanted} == wanted
-        assert site.sql("SELECT id FROM bookings_refund WHERE status = 'owed'") == []
+        assert books_of(site) == corrected(expected["books"])
+        assert set(keys) <= set(site.sql(KEYS))
         assert json.loads(site.run("audit", "--json").stdout)["breaches"] == []
+
+        script = "from tests.upgrades.afterwards import finish; finish()"
+        done = site.run("shell", "-c", script, PAYMENT_PROVIDER="sandbox", PYTHONPATH=str(ROOT))
+        assert done.returncode == 0, done.stderr
+        audit = json.loads(site.run("audit", "--provider", "--json", PAYMENT_PROVIDER="sandbox").stdout)
+        assert (audit["breaches"], audit["providers"]["sandbox"]["under_way"]) == ([], 0)
+
+
+def test_what_the_first_release_booked_wrongly_is_put_right(started_once, tmp_path):
+    release = RELEASES / "0.1.0-money"
+    stories = json.loads((release / EXPECTED).read_text())["stories"]
+    by_hand, moved = stories["refund failed, paid by hand"], stories["code, dearer"]
+    with restored(release, started_once, tmp_path) as site:
+        # Each is refunded in the provider's dashboard, and stored as that release did.
+        site.sql(AT_THE_PROVIDER.format(reference=by_hand, amount=5000, counted=0))
+        site.sql(
+            "UPDATE bookings_refund SET status = 'replaced' WHERE status = 'by_hand' AND last_error <> ''"
+        )
+        site.sql(AT_THE_PROVIDER.format(reference=moved, amount=2000, counted=2000))
+        assert site.run("migrate").returncode == 0
+        assert site.sql("SELECT overpaid_minor FROM bookings_payment WHERE review = 'overpaid'") == [(5000,)]
+        held = dict(site.sql(BALANCES))
+        assert (held[by_hand], held[moved]) == (-5000, 11000)
+        breaches = json.loads(site.run("audit", "--json").stdout)["breaches"]
+        # The mail about the second was left out above.
+        assert [breach["check"] for breach in breaches] == ["not_told_of_refund"]

@@ -7,7 +7,7 @@ from itertools import groupby
 from django.conf import settings
 
 from bookings.inventory.catalog import Catalog, get_catalog
-from bookings.models import Payment, SandboxSession
+from bookings.models import SandboxSession
 from bookings.orders.choices import choose_seats
 from bookings.orders.holds import hold
 from bookings.orders.new_bookings import Buyer
@@ -30,8 +30,8 @@ def sell_nearly_out(show: Show) -> None:
         buyer = Buyer(secrets.token_hex(16), secrets.token_hex(8))
         booking = hold(catalog=catalog, buyer=buyer, choice=choose_seats(catalog, party))
         # With no address, no mail is queued.
-        start_payment(booking=booking, name=f"Sample booking {number}", email="")
-        payment = Payment.objects.select_related("booking").get(booking=booking)
+        start_payment(bookings=[booking], name=f"Sample booking {number}", email="")
+        payment = booking.payments.get()
         sandbox.decide(SandboxSession.objects.get(key=payment.key), "paid")
         settle(payment=payment, report=sandbox.Sandbox().look_up(payment))
 

@@ -65,7 +65,7 @@ def _queues() -> Iterator[Gauge]:
 
 def _late_payments() -> Iterator[Gauge]:
     ended = [Booking.Status.EXPIRED, Booking.Status.RELEASED]
-    had_ended = Exists(BookingEvent.objects.filter(booking=OuterRef("booking"), kind__in=ended))
+    had_ended = Exists(BookingEvent.objects.filter(booking__payments=OuterRef("id"), kind__in=ended))
     too_late = Exists(Refund.objects.filter(payment=OuterRef("id"), reason=Refund.Reason.TOO_LATE))
     paid = Payment.objects.filter(paid_at__gt=Now() - LATE_PAYMENTS_WINDOW, method=Payment.Method.ONLINE)
     counts = {

@@ -24,7 +24,9 @@ _CHARGES = """
             FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
             WHERE t.booking_id = b.id AND t.status = 'valid')
     FROM bookings_sandboxsession s
-    LEFT JOIN bookings_payment p ON p.key = s.key LEFT JOIN bookings_booking b ON b.id = p.booking_id
+    LEFT JOIN bookings_payment p ON p.key = s.key
+    LEFT JOIN bookings_paymentpart part ON part.payment_id = p.id
+    LEFT JOIN bookings_booking b ON b.id = part.booking_id
     WHERE s.status = 'paid'
 """
 _TICKETS = """

@@ -18,7 +18,7 @@ from bookings.admin.front_of_house.report_pictures import day_chart, with_bars
 from bookings.admin.pages import View, page
 from bookings.admin.programme.show_form import FIRST_YEAR, LAST_YEAR
 from bookings.reports import exports, houses
-from bookings.reports.cash_up import Till, cash_up
+from bookings.reports.cash_up import Till, cash_up, totals_of
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.sheets import Sheet
 from bookings.reports.takings import takings
@@ -185,7 +185,8 @@ def export_show(request: HttpRequest, show_id: int, table: str, kind: str) -> Ht
 
 
 def _tills(request: HttpRequest, scope: Scope) -> list[Till]:
-    return cash_up(scope, staff_id=None if request.user.has_perm(MAY_REPORT) else request.user.pk)
+    counted = cash_up(scope, staff_id=None if request.user.has_perm(MAY_REPORT) else request.user.pk)
+    return counted + (totals_of(counted) if len({till.staff for till in counted}) > 1 else [])
 
 
 def tills(request: HttpRequest) -> HttpResponse:

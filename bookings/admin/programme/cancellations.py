@@ -8,9 +8,10 @@ from django.urls import URLPattern
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.programme.changes import everyone_without_address
 from bookings.errors import Refused
-from bookings.models import Refund
+from bookings.models import LedgerEntry, Refund
 from bookings.orders import cancellations
 from bookings.orders.cancellations import outlook, progress
+from bookings.orders.refund_plans import for_staff, waits_for_dispute
 from bookings.roles import MAY_REFUND
 from venues.models import Show
 from venues.money import format_money
@@ -41,6 +42,7 @@ def cancel_show(request: HttpRequest, show_id: int) -> HttpResponse:
         "Cancel the show",
         show,
         outlook=left,
+        ways_back=for_staff(left.shares),
         amount=amount,
         no_address=everyone_without_address(request, show),
     )
@@ -50,9 +52,7 @@ def cancellation(request: HttpRequest, show_id: int) -> HttpResponse:
     show = get_object_or_404(Show, id=show_id, status=Show.Status.CANCELLED)
     stages = progress(show.id)
     running = any(stage.is_running for stage in stages)
-    by_hand = Refund.objects.filter(
-        payment__booking__show=show, payment__provider="", reason=Refund.Reason.SHOW_CANCELLED
-    )
+    of_show = Refund.objects.filter(id__in=LedgerEntry.objects.filter(booking__show=show).values("refund"))
     response = page(
         request,
         "cancellation.html",
@@ -61,7 +61,8 @@ def cancellation(request: HttpRequest, show_id: int) -> HttpResponse:
         stages=stages,
         running=running,
         failed=sum(stage.failed for stage in stages),
-        by_hand=by_hand.count(),
+        to_collect=of_show.filter(status=Refund.Status.TO_COLLECT).count(),
+        disputed=of_show.filter(waits_for_dispute()).count(),
         no_address=everyone_without_address(request, show),
     )
     if running:

@@ -6,18 +6,18 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model
+from django.db.models import Model, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from bookings.admin.pages import page, staff_path, url_of
-from bookings.admin.sales.records import local_time
+from bookings.admin.sales.records import local_time, zone_of
 from bookings.admin.sales.troubles import (
-    REMEDIES,
+    BUTTONS,
     RETRY_MAIL,
-    Remedy,
+    Button,
     Trouble,
     visible_breaches,
     visible_troubles,
@@ -31,7 +31,14 @@ from venues.plans.changes import counted
 
 # An outage can put thousands on the list, all for one reason. The oldest of each kind are shown.
 MAX_SHOWN = 20
-_VENUE_OF: dict[type[Model], str] = {Refund: "payment__booking__show__venue", Booking: "show__venue"}
+# From each kind of row to its booking, for the venue's clock.
+_BOOKING_OF: dict[type[Model], dict[str, OuterRef]] = {
+    Booking: {"id": OuterRef("id")},
+    Mail: {"id": OuterRef("booking")},
+    Payment: {"order": OuterRef("order")},
+    Refund: {"order": OuterRef("payment__order")},
+}
+_SHOWN_WITH = {Booking: "show__venue", Mail: "booking", Payment: "order", Refund: "payment__order"}
 # By `Refund.obstacle`.
 OBSTACLES = {
     "insufficient_funds": "Your Stripe balance is too low. Top it up in Stripe's dashboard.",
@@ -50,56 +57,62 @@ def needs_attention(request: HttpRequest) -> HttpResponse:
 
 
 def _group(request: HttpRequest, trouble: Trouble, total: int) -> dict[str, Any]:
-    venue = _VENUE_OF.get(trouble.model, "booking__show__venue")
-    rows = trouble.find().select_related(venue).order_by("id")[:MAX_SHOWN]
-    remedies = [remedy for remedy in trouble.remedies if request.user.has_perm(remedy.permission)]
+    rows = trouble.find().annotate(zone=zone_of(**_BOOKING_OF[trouble.model])).order_by("id")
+    rows = rows.select_related(_SHOWN_WITH[trouble.model])[:MAX_SHOWN]
+    buttons = [button for button in trouble.buttons if request.user.has_perm(button.permission)]
     return {
         "trouble": trouble,
         "total": total,
         "extent": trouble.extent(),
-        "rows": [_describe(row) | {"remedies": [r for r in remedies if r.suits(row)]} for row in rows],
+        "rows": [_describe(row) | {"buttons": buttons} for row in rows],
         "is_held_up": trouble.find is held_up_mail,
-        "retry_all": RETRY_MAIL in remedies and total > 1,
+        "retry_all": RETRY_MAIL in buttons and total > 1,
     }
 
 
-def _describe(row: Refund | Payment | Mail | Booking) -> dict[str, Any]:
+def _describe(row: Any) -> dict[str, Any]:
+    when = local_time(row.created_at, row.zone)
     if isinstance(row, Booking):
         return {
             "row": row,
             "url": url_of(row),
-            "when": local_time(row.created_at, row),
+            "when": when,
             "what": f"Booking {row}: {format_money(row.total_minor, row.currency)}",
             "notes": filter(None, [row.name, str(row.show)]),
         }
-    booking = row.payment.booking if isinstance(row, Refund) else row.booking
-    item = {"row": row, "url": url_of(row), "booking": booking, "when": local_time(row.created_at, booking)}
-    item["error"] = row.last_error
+    item = {"row": row, "url": url_of(row), "when": when, "error": row.last_error}
     if isinstance(row, Mail):
-        return item | {"what": f"“{row}” to {row.to}"}
+        return item | {"what": f"“{row}” to {row.to}", "booking": row.booking}
     if isinstance(row, Refund):
         if row.obstacle:
             item["error"] = OBSTACLES.get(row.obstacle, f"Stripe says: {row.obstacle.replace('_', ' ')}.")
-        return item | {"what": f"{row}: {format_money(row.amount_minor, row.payment.currency)}"}
+        order, amount = row.payment.order, format_money(row.amount_minor, row.payment.currency)
+        notes = [order.name, row.get_method_display()]
+        return item | {"what": f"{row}: {amount}", "order": order, "notes": filter(None, notes)}
     notes = [row.charge_ref or row.session_ref]
     if row.dispute_status:
-        notes.append(f"dispute: {row.dispute_status.replace('_', ' ')}")
+        notes.append(f"dispute: {row.dispute_in_words}")
     if row.refunded_minor:
         notes.append(f"{format_money(row.refunded_minor, row.currency)} refunded")
+    if row.overpaid_minor:
+        notes.append(f"{format_money(row.overpaid_minor, row.currency)} too much")
+    item["order"] = row.order
     amount = format_money(row.amount_minor or row.asked_minor, row.currency)
     return item | {"what": f"{row}: {amount}", "notes": filter(None, notes), "seen": review_state(row)}
 
 
-def _apply(remedy: Remedy, request: HttpRequest, row_id: int) -> HttpResponse:
-    row = get_object_or_404(remedy.model, id=row_id)
+def _apply(button: Button, request: HttpRequest, row_id: int) -> HttpResponse:
+    row = get_object_or_404(button.model, id=row_id)
     assert request.user.pk
     try:
-        said = remedy.apply(row, request.user.pk, request.POST.get("seen", ""))
+        said = button.apply(row, request.user.pk, request.POST.get("seen", ""))
     except Refused as refusal:
         messages.error(request, str(refusal))
     else:
-        admin.site.get_model_admin(remedy.model).log_change(request, row, f"{remedy.label}.")
-        messages.success(request, said if isinstance(said, str) and said else remedy.done)
+        admin.site.get_model_admin(button.model).log_change(request, row, f"{button.label}.")
+        messages.success(request, said if isinstance(said, str) and said else button.done)
+    if isinstance(row, Refund) and request.GET.get("to") == "order":
+        return redirect(url_of(row.payment.order))
     return redirect("admin:attention")
 
 
@@ -117,15 +130,15 @@ def retry_all_mail(request: HttpRequest) -> HttpResponse:
 
 
 def urls() -> list[URLPattern]:
-    buttons = [
+    routes = [
         staff_path(
-            f"attention/{remedy.name}/<int:row_id>/",
-            require_POST(partial(_apply, remedy)),
-            name=remedy.name,
-            needs=[remedy.permission],
-            sees=remedy.model,
+            f"attention/{button.name}/<int:row_id>/",
+            require_POST(partial(_apply, button)),
+            name=button.name,
+            needs=[button.permission],
+            sees=button.model,
         )
-        for remedy in REMEDIES
+        for button in BUTTONS
     ]
     return [
         path("attention/", admin.site.admin_view(needs_attention), name="attention"),
@@ -136,5 +149,5 @@ def urls() -> list[URLPattern]:
             needs=[RETRY_MAIL.permission],
             sees=Mail,
         ),
-        *buttons,
+        *routes,
     ]

@@ -4,17 +4,18 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.views.main import ORDER_VAR
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from bookings.admin.pages import badge, link, may_view, new_nonce, url_of
+from bookings.admin.pages import badge, link, new_nonce, url_of
+from bookings.admin.sales.orders import booking_badge, history_of, money_of
 from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time
 from bookings.admin.sales.refunds import urls
-from bookings.models import Booking, Mail, Payment, Refund
-from bookings.orders.refunds import refundable_minor
+from bookings.models import Booking
+from bookings.orders import ledger
 from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
 
@@ -28,6 +29,15 @@ class BookingAdmin(RecordAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [*urls(), *super().get_urls()]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Booking]:
+        return super().get_queryset(request).select_related("show__venue", "show__production")
+
+    def of_bookings(self, bookings: QuerySet[Booking]) -> Q:
+        return Q(id__in=bookings.values("id"))
+
+    def of_show(self, show_id: int) -> Q:
+        return Q(show_id=show_id)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
@@ -48,6 +58,7 @@ class BookingAdmin(RecordAdmin):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         optional = {
+            "in_order": obj.order_id,
             "made_by": obj.staff_id,
             "code_used": obj.code_id,
             "in_exchange_for": obj.replaces_id,
@@ -81,6 +92,14 @@ class BookingAdmin(RecordAdmin):
     def total(self, booking: Booking) -> str:
         return "Comp" if booking.is_comp else format_money(booking.total_minor, booking.currency)
 
+    @admin.display(description="Status", ordering="status")
+    def state(self, booking: Booking) -> str:
+        return booking_badge(booking)
+
+    @admin.display(description="Order")
+    def in_order(self, booking: Booking) -> str:
+        return link(url_of(booking.order), booking.order) if booking.order else ""
+
     def made_by(self, booking: Booking) -> str:
         return str(booking.staff)
 
@@ -96,68 +115,39 @@ class BookingAdmin(RecordAdmin):
 
     @admin.display(ordering="id")
     def made(self, booking: Booking) -> str:
-        return local_time(booking.created_at, booking)
+        return local_time(booking.created_at, booking.show.venue.timezone)
 
     def confirmed(self, booking: Booking) -> str:
-        return local_time(booking.confirmed_at, booking)
+        return local_time(booking.confirmed_at, booking.show.venue.timezone)
 
     def hold_ends(self, booking: Booking) -> str:
-        return local_time(booking.expires_at, booking)
+        return local_time(booking.expires_at, booking.show.venue.timezone)
 
 
 def _replacements(booking: Booking) -> QuerySet[Booking]:
-    # An exchange is younger than its booking, which spares reading the older part of the table.
-    younger = booking.replacements.filter(id__gt=booking.id)
-    return younger.exclude(status__in=[Booking.Status.EXPIRED, Booking.Status.RELEASED]).order_by("id")
+    # Naming the order lets its index serve.
+    found = booking.replacements.filter(order=booking.order_id or 0)
+    return found.exclude(status__in=[Booking.Status.EXPIRED, Booking.Status.RELEASED]).order_by("id")
 
 
 def _links(bookings: QuerySet[Booking]) -> str:
     shown = bookings.select_related("show__production", "show__venue")
-    rows = ((link(url_of(each), each), each.show, each.status) for each in shown)
+    rows = ((link(url_of(each), each), each.show, each.state) for each in shown)
     return format_html_join("", "<div>{} · {} ({})</div>", rows)
 
 
 def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
-    """The page's tables. Each row is a record, followed by its amounts and times as text."""
-
-    def money(amount_minor: int) -> str:
-        return format_money(amount_minor, booking.currency)
-
-    lines = booking.lines.select_related("seat__section", "zone", "ticket_type").prefetch_related("tickets")
-    payments = list(booking.payments.select_related("staff", "gift_card", "source__booking"))
-    refunds = Refund.objects.filter(payment__booking=booking).select_related("payment")
+    zone = booking.show.venue.timezone
     extras = list(booking.extra_lines.select_related("variant__extra"))
-    details = {
-        "lines": [
-            (line, money(line.price_minor), money(line.fee_minor), money(line.tax_minor)) for line in lines
-        ],
-        "events": [
-            (event, local_time(event.at, booking)) for event in booking.events.select_related("staff")
-        ],
-        "refundable": refundable_minor(payments),
-        "extras": [(extra, money(extra.price_minor)) for extra in extras],
+    return {
+        "lines": booking.lines.select_related("seat__section", "zone", "ticket_type").prefetch_related(
+            "tickets"
+        ),
+        "refundable": bool(ledger.balance_of(booking)),
+        "extras": extras,
         "has_extras_to_refund": any(not extra.refunded for extra in extras),
         "is_live_hold": booking.is_live(timezone.now()),
         "nonce": new_nonce(),
+        **(money_of(request, booking.order, zone) if booking.order else {}),
+        **history_of(request, Booking.objects.filter(id=booking.id), zone),
     }
-    if may_view(request, Payment):
-        details["payments"] = [
-            (
-                each,
-                format_money(each.amount_minor or each.asked_minor, each.currency),
-                local_time(each.created_at, booking),
-            )
-            for each in payments
-        ]
-    if may_view(request, Refund):
-        details["refunds"] = [
-            (
-                each,
-                format_money(each.amount_minor, each.payment.currency),
-                local_time(each.created_at, booking),
-            )
-            for each in refunds
-        ]
-    if may_view(request, Mail):
-        details["mails"] = [(each, local_time(each.sent_at, booking)) for each in booking.mails.all()]
-    return details

@@ -6,7 +6,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
@@ -16,9 +16,9 @@ from bookings.admin.sales import addon_forms
 from bookings.admin.sales.addon_forms import act_on_form, posted
 from bookings.admin.sales.records import RecordAdmin
 from bookings.errors import Refused
-from bookings.inventory import gift_cards
 from bookings.models import GiftCard, GiftEntry
 from bookings.models.base import plain_code
+from bookings.orders import gift_sales
 from bookings.reports.scope import venue_timezones
 from venues.money import format_money
 from venues.times import STAMP, format_local
@@ -81,8 +81,9 @@ def _require_same(data: dict[str, Any], **card: Any) -> None:
 
 def issue(request: HttpRequest) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
+        assert request.user.pk
         details = {name: data[name] for name in ("amount_minor", "currency", "nonce", "note", "method")}
-        card = gift_cards.issue(**details, staff_id=request.user.pk)
+        card = gift_sales.issue_card(**details, staff_id=request.user.pk)
         _require_same(data, card__currency=data["currency"], card__note=data["note"])
         messages.success(request, f"Gift card {card} is ready to print.")
         return redirect("admin:print_gift_card", card.id)
@@ -98,7 +99,7 @@ def adjust(request: HttpRequest, card_id: int) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
         assert request.user.pk
         details = {name: data[name] for name in ("amount_minor", "nonce", "method")}
-        gift_cards.adjust(card=card, **details, staff_id=request.user.pk)
+        gift_sales.adjust_card(card=card, **details, staff_id=request.user.pk)
         _require_same(data, card=card)
         card.refresh_from_db()
         messages.success(request, f"The balance is now {format_money(card.balance_minor, card.currency)}.")
@@ -134,9 +135,6 @@ class GiftCardAdmin(RecordAdmin):
             *super().get_urls(),
         ]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[GiftCard]:
-        return GiftCard.objects.all()
-
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return False
 
@@ -159,7 +157,7 @@ class GiftCardAdmin(RecordAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
         zone, balance, ledger = venue_timezones()[0], 0, []
-        for entry in context["original"].entries.select_related("booking", "staff"):
+        for entry in context["original"].entries.select_related("booking", "staff", "item__order"):
             balance += entry.amount_minor
             ledger.append((entry, format_local(entry.at, zone, STAMP), balance))
         return super().render_change_form(

@@ -1,27 +1,16 @@
 """What staff are told of money and mail after they act. Each sentence is read from the rows that prove it."""
 
-from collections import Counter
-
 from django.db.models import Max, QuerySet
 
-from bookings.models import Booking, BookingEvent, Mail, Payment, Refund
-from venues.money import format_money
-
-_WAYS_BACK: dict[str, str] = {
-    Payment.Method.CASH: "Hand back {} in cash.",
-    Payment.Method.TERMINAL: "Give back {} on the card terminal.",
-    Payment.Method.GIFT: "{} is back on the gift card.",
-    Payment.Method.ONLINE: "{} goes back the way that it was paid online.",
-}
+from bookings.models import Booking, BookingEvent, Mail, Refund
+from bookings.orders.refund_plans import for_staff, shares_of
 
 
 class Outcome:
     """Made before a rule is called, it then knows what has been added to the booking since."""
 
     def __init__(self, booking: Booking, staff_id: int | None) -> None:
-        self.currency = booking.currency
-        # Money that came by exchange is refunded from the booking that first brought it.
-        refunds = Refund.objects.filter(payment__booking__in=[*booking.lineage, booking.id])
+        refunds = Refund.objects.filter(payment__order=booking.order_id or 0)
         self._refunds = _from_now_on(refunds).filter(staff_id=staff_id)
         self._events = _from_now_on(BookingEvent.objects.filter(booking=booking)).filter(staff_id=staff_id)
         self._mails = _from_now_on(Mail.objects.filter(booking=booking))
@@ -30,11 +19,7 @@ class Outcome:
         return self._events.filter(kind=kind).exists()
 
     def money(self) -> str:
-        back: Counter[str] = Counter()
-        for method, amount_minor in self._refunds.values_list("payment__method", "amount_minor"):
-            back[method] += amount_minor
-        ways = [(way, back[method]) for method, way in _WAYS_BACK.items() if back[method]]
-        return " ".join(way.format(format_money(amount, self.currency)) for way, amount in ways)
+        return " ".join(for_staff(shares_of(self._refunds.select_related("payment__gift_card"))))
 
     def mail(self) -> str:
         addresses = sorted(set(self._mails.values_list("to", flat=True)))

@@ -1,16 +1,16 @@
-"""What the read-only lists of bookings, payments, refunds and mail share."""
+"""What the read-only lists of orders, bookings, payments, refunds and mail share."""
 
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 from django.http import HttpRequest
 
 from bookings.admin.edit_pages import as_id
 from bookings.admin.pages import badge
-from bookings.models import Booking
+from bookings.models import Booking, Order
 from bookings.tickets.search import find_bookings
 from venues.models import Show
 from venues.times import STAMP, format_local
@@ -20,12 +20,16 @@ SHOWS_IN_FILTER = 20
 RECENT = timedelta(days=7)
 
 
-def local_time(instant: datetime | None, booking: Booking | None) -> str:
+def local_time(instant: datetime | None, zone: str | None) -> str:
+    """On the clock of the venue, if the record has one."""
     if not instant:
         return "–"
-    if not booking:
-        return format_local(instant, "UTC", f"{STAMP} 'UTC'")
-    return format_local(instant, booking.show.venue.timezone, STAMP)
+    return format_local(instant, zone, STAMP) if zone else format_local(instant, "UTC", f"{STAMP} 'UTC'")
+
+
+def zone_of(**booking: OuterRef) -> Subquery:
+    """For `local_time`: the venue's time zone, of the first booking that matches."""
+    return Subquery(Booking.objects.filter(**booking).order_by("id").values("show__venue__timezone")[:1])
 
 
 class ShowFilter(admin.SimpleListFilter):
@@ -33,7 +37,7 @@ class ShowFilter(admin.SimpleListFilter):
     parameter_name = "show"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        self.path = model_admin.booking_path
+        self.model_admin = model_admin
         near = Show.objects.exclude(status=Show.Status.DRAFT).filter(ends_at__gt=Now() - RECENT)
         offered = Q(id__in=near.values("id")[:SHOWS_IN_FILTER]) | Q(id=as_id(self.value()) or 0)
         return [
@@ -47,15 +51,13 @@ class ShowFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return (
-            queryset.filter(**{f"{self.path}show_id": as_id(self.value()) or 0}) if self.value() else queryset
+            queryset.filter(self.model_admin.of_show(as_id(self.value()) or 0)) if self.value() else queryset
         )
 
 
 class RecordAdmin(admin.ModelAdmin):
     """Records change only through the rules, never through a form."""
 
-    # From the model to its booking, as the start of a lookup.
-    booking_path = ""
     ordering = ["-id"]
     list_per_page = 50
     show_full_result_count = False
@@ -64,12 +66,15 @@ class RecordAdmin(admin.ModelAdmin):
     search_fields = ["id"]  # Turns the search box on. `matching` does the search.
     search_help_text = "Booking reference, name, e-mail, ticket code, seat or the provider's reference."
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        show = f"{self.booking_path}show"
-        return super().get_queryset(request).select_related(f"{show}__venue", f"{show}__production")
+    def of_bookings(self, bookings: QuerySet[Booking]) -> Q:
+        """The records that concern those bookings."""
+        return Q(booking__in=bookings.values("id"))
+
+    def of_show(self, show_id: int) -> Q:
+        return self.of_bookings(Booking.objects.filter(show_id=show_id))
 
     def matching(self, term: str) -> Q:
-        return Q(**{f"{self.booking_path}id__in": find_bookings(term).values("id")})
+        return self.of_bookings(find_bookings(term))
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
@@ -86,7 +91,7 @@ class RecordAdmin(admin.ModelAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> Any:
         row = context["original"]
-        title = f"Booking {row}" if isinstance(row, Booking) else str(row)
+        title = f"{type(row).__name__} {row}" if isinstance(row, Booking | Order) else str(row)
         return super().render_change_form(
             request, context | {"title": title, "subtitle": None}, *args, **kwargs
         )

@@ -13,8 +13,8 @@ from bookings.admin.programme.show_form import MoneyField
 from bookings.admin.sales.outcomes import Outcome
 from bookings.errors import Refused
 from bookings.models import Booking, Ticket
-from bookings.orders import refunds
-from bookings.orders.refunds import PAID_AT_COUNTER
+from bookings.orders import ledger, refunds
+from bookings.orders.refund_plans import RefundPlan, for_staff, plan_refund
 from bookings.roles import MAY_REFUND
 from venues.money import format_money, to_minor
 from venues.plans.changes import counted
@@ -52,6 +52,26 @@ class TicketsForm(forms.Form):
         self.fields["tickets"].choices = choices  # type: ignore[attr-defined]
         if any(ticket.admitted_at for ticket in self.valid.values()):
             self.fields["places"].choices = PLACES_IF_USED  # type: ignore[attr-defined]
+
+
+class ExtrasForm(forms.Form):
+    extra = forms.TypedMultipleChoiceField(
+        label="Extras",
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={
+            "required": "Choose at least one extra.",
+            "invalid_choice": "One of those extras has just been refunded, so nothing more was refunded.",
+        },
+    )
+
+    def __init__(self, data: Any, booking: Booking) -> None:
+        super().__init__(data)
+        self.left = booking.extra_lines.filter(refunded=False).select_related("variant__extra").in_bulk()
+        self.fields["extra"].choices = [  # type: ignore[attr-defined]
+            (each.id, f"{each} · {format_money(each.price_minor, booking.currency)}")
+            for each in self.left.values()
+        ]
 
 
 class AmountForm(OnceForm):
@@ -125,7 +145,8 @@ def refund_amount(request: HttpRequest, booking_id: int) -> HttpResponse:
         elif amount > left_minor:
             form.add_error("amount", f"Only {left} is left to refund.")
         else:
-            return _confirm(request, booking, "Refund an amount", amount, "The tickets stay valid.", [], form)
+            plan = plan_refund(booking, amount_minor=amount, at_counter=True)
+            return _confirm(request, plan, "Refund an amount", "The tickets stay valid.", form)
     intro = f"Give back part or all of the money, and leave the tickets valid. {left} is left to refund."
     return page(request, "refund_form.html", "Refund an amount", booking, form=form, intro=intro)
 
@@ -160,7 +181,7 @@ def _describe(ticket: Ticket, booking: Booking) -> str:
 
 
 def _left(booking: Booking) -> int:
-    return refunds.refundable_minor(list(booking.payments.all()))
+    return sum(ledger.balance_of(booking).values())
 
 
 def _confirm_tickets(
@@ -171,33 +192,57 @@ def _confirm_tickets(
     tickets: list[Ticket],
     form: forms.Form | None,
 ) -> HttpResponse:
-    back = refunds.reckon(booking, tickets)
-    items = [_describe(ticket, booking) for ticket in tickets]
-    items += [f"{extra} · {format_money(extra.price_minor, booking.currency)}" for extra in back.extras]
-    if back.extras:
+    plan = plan_refund(booking, tickets=tickets, at_counter=True)
+    if plan.extras:
         effect += " No ticket is left, so the extras are refunded too."
-    return _confirm(request, booking, title, back.amount_minor, effect, items, form)
+    return _confirm(request, plan, title, effect, form)
 
 
 def _confirm(
-    request: HttpRequest,
-    booking: Booking,
-    title: str,
-    amount_minor: int,
-    effect: str,
-    items: list[str],
-    form: forms.Form | None,
+    request: HttpRequest, plan: RefundPlan, title: str, effect: str, form: forms.Form | None
 ) -> HttpResponse:
+    booking = plan.booking
+    items = [_describe(ticket, booking) for ticket in plan.tickets]
+    items += [f"{extra} · {format_money(extra.price_minor, booking.currency)}" for extra in plan.extras]
     return page(
         request,
         "refund_confirm.html",
         title,
         booking,
         form=form,
-        amount=format_money(amount_minor, booking.currency),
+        amount=format_money(plan.amount_minor, booking.currency),
+        already_back_minor=plan.worth_minor - plan.amount_minor,
         effect=effect,
         items=items,
-        at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
+        ways_back=for_staff(plan.shares),
+    )
+
+
+def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
+    """A GET with `extra` shows what would go back, and a POST refunds."""
+    booking = get_object_or_404(Booking, id=booking_id)
+    is_post = request.method == "POST"
+    form = ExtrasForm(request.POST if is_post else request.GET or None, booking)
+    if not form.left or booking.status != Booking.Status.CONFIRMED:
+        return _already(request, booking, "This booking has no extras left")
+    if not form.is_valid():
+        return page(request, "refund_extras.html", "Refund extras", booking, form=form)
+    chosen = [form.left[extra_id] for extra_id in sorted(set(form.cleaned_data["extra"]))]
+    if not is_post:
+        plan = plan_refund(booking, extras=chosen, at_counter=True)
+        return _confirm(request, plan, "Refund extras", "They go back into stock.", form)
+    outcome = Outcome(booking, request.user.pk)
+    try:
+        amount = refunds.refund_extras(
+            booking=booking, extra_ids=[each.id for each in chosen], staff_id=request.user.pk
+        )
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect(request.path)
+    if not outcome.recorded("extras_refunded"):
+        return _already(request, booking, "Those extras were no longer in the booking")
+    return _done(
+        request, booking, outcome.after(f"Extras refunded: {format_money(amount, booking.currency)}.")
     )
 
 

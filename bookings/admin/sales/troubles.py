@@ -1,4 +1,4 @@
-"""The kinds of trouble on the "Needs attention" page: what each means, and its remedies."""
+"""The kinds of trouble on the "Needs attention" page: what each means, and its buttons."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from venues.plans.changes import counted
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Button:
     name: str
     label: str
     model: type[Model]
@@ -27,8 +27,6 @@ class Remedy:
     # A string that it returns is said in place of `done`.
     apply: Callable[[Any, int, str], object]
     done: str
-    # Whether the row gets the button.
-    suits: Callable[[Any], bool] = lambda _row: True
     # If changing the row is not the permission that it takes.
     needs: str = ""
 
@@ -43,7 +41,7 @@ class Trouble:
     advice: str
     model: type[Model]
     find: Callable[[], QuerySet[Any]]
-    remedies: tuple[Remedy, ...]
+    buttons: tuple[Button, ...]
     # A sentence on what waits behind the rows that are listed.
     extent: Callable[[], str] = lambda: ""
 
@@ -63,36 +61,42 @@ def _waiting_mail() -> str:
     return f"Waiting in all: {counted(Mail.objects.filter(due_at__isnull=False).count(), 'mail')}."
 
 
-RETRY_REFUND = Remedy(
+RETRY_REFUND = Button(
     "retry-refund",
     "Try again",
     Refund,
     lambda refund, staff_id, _seen: provider_refunds.retry_refund(refund=refund, staff_id=staff_id),
     "The refund is being sent again.",
-    suits=lambda refund: bool(refund.payment.provider),
 )
-PAID_BY_HAND = Remedy(
+PAID_BY_HAND = Button(
     "paid-by-hand",
     "I have paid it by hand",
     Refund,
     lambda refund, staff_id, _seen: provider_refunds.mark_paid_by_hand(refund=refund, staff_id=staff_id),
     "The refund is recorded as paid by hand.",
 )
-SEND_REFUND = Remedy(
+HANDED_BACK = Button(
+    "handed-back",
+    "I have handed it back",
+    Refund,
+    PAID_BY_HAND.apply,
+    "The refund is recorded as handed back, and is in your cash-up.",
+)
+SEND_REFUND = Button(
     "send-refund",
     "Try now",
     Refund,
     lambda refund, _staff_id, _seen: attention.send_refund_now(refund=refund),
     "The refund is next in line. It leaves this list once it has been sent.",
 )
-ASK_ABOUT_REFUND = Remedy(
+ASK_ABOUT_REFUND = Button(
     "ask-about-refund",
     "Ask the provider now",
     Refund,
     lambda refund, _staff_id, _seen: attention.ask_about_refund_now(refund=refund),
     "The provider is being asked. The refund leaves this list once it has been paid.",
 )
-CANCEL_TEST_BOOKING = Remedy(
+CANCEL_TEST_BOOKING = Button(
     "cancel-test-booking",
     "Cancel the booking",
     Booking,
@@ -100,7 +104,7 @@ CANCEL_TEST_BOOKING = Remedy(
     "The booking is cancelled.",
     needs=MAY_REFUND,
 )
-KEEP_TEST_TICKETS = Remedy(
+KEEP_TEST_TICKETS = Button(
     "keep-test-tickets",
     "Keep the tickets",
     Booking,
@@ -108,29 +112,29 @@ KEEP_TEST_TICKETS = Remedy(
     "The door will accept those tickets.",
     needs=MAY_COMP,
 )
-REVIEWED = Remedy(
+REVIEWED = Button(
     "reviewed",
     "Mark as dealt with",
     Payment,
     lambda payment, staff_id, seen: attention.mark_reviewed(payment=payment, seen=seen, staff_id=staff_id),
     "The payment is marked as dealt with.",
 )
-ASK_PROVIDER = Remedy(
+ASK_PROVIDER = Button(
     "ask-provider",
     "Ask the provider now",
     Payment,
     lambda payment, _staff_id, _seen: attention.ask_provider_now(payment=payment),
     "The provider is being asked. The payment leaves this list once it has a result.",
 )
-DISMISS_REFUSALS = Remedy(
+DISMISS_REFUSALS = Button(
     "dismiss-refusals",
     "Dismiss all with this error",
     Payment,
     lambda payment, _staff_id, _seen: attention.dismiss_refusals(payment=payment),
     "The refusals with that error are dismissed.",
 )
-RETRY_MAIL = Remedy("retry-mail", "Try again", Mail, _retry_one_mail, "The mail is being sent again.")
-GIVE_UP_MAIL = Remedy("give-up-mail", "Give up", Mail, _give_up_mail, "The mail will not be sent.")
+RETRY_MAIL = Button("retry-mail", "Try again", Mail, _retry_one_mail, "The mail is being sent again.")
+GIVE_UP_MAIL = Button("give-up-mail", "Give up", Mail, _give_up_mail, "The mail will not be sent.")
 
 TROUBLES = [
     Trouble(
@@ -163,11 +167,34 @@ TROUBLES = [
     Trouble(
         "Refunds that failed",
         "The provider could not pay these back, and the buyer is still owed. Remove the cause, such "
-        "as a low balance, and try again. Or pay the buyer another way, and say so here. "
-        "What was paid at the counter can only be paid back by hand.",
+        "as a low balance, and try again. Or pay the buyer another way, and say so here.",
         Refund,
         attention.failed_refunds,
         (RETRY_REFUND, PAID_BY_HAND),
+    ),
+    Trouble(
+        "Refunds to be collected at the box office",
+        "These were paid at the counter, so the site cannot send them. Hand each back the way that it was "
+        "paid when the buyer comes, and say so here.",
+        Refund,
+        attention.refunds_to_collect,
+        (HANDED_BACK,),
+    ),
+    Trouble(
+        "Refunds that wait for a dispute",
+        "Do not pay these by hand. If you win the dispute, the site sends them. If you lose it, the buyer's "
+        "bank has paid them.",
+        Refund,
+        attention.disputed_refunds,
+        (),
+    ),
+    Trouble(
+        "Money that went back twice",
+        "More has gone back than these payments brought: a refund was paid by hand or sent, and then made "
+        "again at the provider or by a lost dispute. Both are in the books. Ask the buyer to return one.",
+        Payment,
+        lambda: attention.payments_to_review().filter(review=Payment.Review.OVERPAID),
+        (REVIEWED,),
     ),
     Trouble(
         "Refunds that have not been sent",
@@ -187,7 +214,7 @@ TROUBLES = [
     Trouble(
         "Payments disputed",
         "The buyer's bank has challenged these. Answer in the provider's dashboard before its deadline. "
-        "The dispute itself does not void any tickets.",
+        "A lost dispute counts as a refund. It voids no tickets: if they should go, cancel the booking.",
         Payment,
         lambda: attention.payments_to_review().filter(review=Payment.Review.DISPUTED),
         (REVIEWED,),
@@ -233,7 +260,7 @@ TROUBLES = [
         (RETRY_MAIL, GIVE_UP_MAIL),
     ),
 ]
-REMEDIES = list({remedy.name: remedy for trouble in TROUBLES for remedy in trouble.remedies}.values())
+BUTTONS = list({button.name: button for trouble in TROUBLES for button in trouble.buttons}.values())
 
 
 def visible_troubles(request: HttpRequest) -> list[Trouble]:

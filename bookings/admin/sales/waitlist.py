@@ -25,7 +25,12 @@ class WaitlistAdmin(RecordAdmin):
     search_help_text = "Part of an e-mail address."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[WaitlistEntry]:
-        return super().get_queryset(request).select_related("booking", "zone")
+        return (
+            super().get_queryset(request).select_related("booking", "zone", "show__venue", "show__production")
+        )
+
+    def of_show(self, show_id: int) -> Q:
+        return Q(show_id=show_id)
 
     def matching(self, term: str) -> Q:
         return Q(email__icontains=term)
@@ -56,7 +61,7 @@ class WaitlistAdmin(RecordAdmin):
         if not (booking := entry.booking):
             return "–"
         return format_html(
-            '{} <span class="hint">{}</span>', link(url_of(booking), booking), booking.get_status_display()
+            '{} <span class="hint">{}</span>', link(url_of(booking), booking), booking.state.capitalize()
         )
 
     @admin.display(ordering="id")

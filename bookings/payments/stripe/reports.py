@@ -82,7 +82,7 @@ def _obstacle(refund: Json) -> str:
 
 
 def dispute_report(dispute: Json) -> DisputeReport:
-    return DisputeReport(charge_ref(dispute), dispute["status"])
+    return DisputeReport(dispute["id"], charge_ref(dispute), dispute["status"], _money(dispute, "amount")[0])
 
 
 def _money(thing: Json, name: str) -> tuple[int, str]:

@@ -5,8 +5,7 @@ from django.utils.translation import gettext as _
 from bookings.models import Booking
 from bookings.tickets.pdf.document import INK, MUTED, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
-from bookings.tickets.phrases import long_date, short_date
-from bookings.tickets.receipts import Row, receipt_parts
+from bookings.tickets.phrases import ReceiptRow, long_date, short_date
 from venues.organiser import current_organiser
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 56
@@ -16,11 +15,11 @@ LABEL, BODY, NOTE = Style(8, BOLD, MUTED), Style(10.5), Style(9, colour=MUTED)
 HEADING_ROOM = 90
 
 
-def draw_receipt(booking: Booking) -> bytes:
+def draw_receipt(booking: Booking, parts: list[tuple[str, list[ReceiptRow]]]) -> bytes:
     document = Document(title=_("Receipt %s") % booking.reference, width=WIDTH, height=HEIGHT)
     document.add_page()
     y = _heading(document, booking)
-    for heading, rows in receipt_parts(booking):
+    for heading, rows in parts:
         y = _make_room(document, booking, y + 22, HEADING_ROOM)
         y = document.write(fit(heading.upper(), LABEL, INNER, 10), MARGIN, y) + 5
         for row in rows:
@@ -57,7 +56,7 @@ def _block(document: Document, label: str, texts: list[str], x: float, y: float,
     return y
 
 
-def _row(document: Document, booking: Booking, row: Row, y: float) -> float:
+def _row(document: Document, booking: Booking, row: ReceiptRow, y: float) -> float:
     style, width = Style(12, BOLD) if row.is_sum else BODY, INNER - AMOUNT_WIDTH - 10
     texts = [fit(row.text, style, width, 30), *([fit(row.note, NOTE, width, 24)] if row.note else [])]
     y = _make_room(document, booking, y, sum(text.height for text in texts) + 12)

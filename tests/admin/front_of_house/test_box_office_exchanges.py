@@ -47,10 +47,10 @@ def test_an_exchange_settles_the_difference(admin_client, booking, price, settle
         confirm_move(admin_client, booking, form, settle)
     new = Booking.objects.get(replaces=booking)
     assert (new.status, seats_of(new), seats_of(booking)) == ("confirmed", ["B1", "B2"], [])
-    assert sum(each.amount_minor for each in new.payments.exclude(method="exchange")) == taken
+    assert sum(each.amount_minor for each in new.payments.all()) == taken
     assert sum(each.amount_minor for each in Refund.objects.all()) == refunded
     assert url_of(new) in admin_client.get(url_of(booking)).text
-    assert f"First paid in {booking}" in text(admin_client.get(url_of(new)))
+    assert f"Money of order {booking}" in text(admin_client.get(url_of(new)))
 
 
 def test_with_a_pay_link_the_old_ticket_lasts_until_it_is_paid(admin_client, booking):

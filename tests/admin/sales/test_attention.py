@@ -133,7 +133,7 @@ def test_the_page_is_bounded_and_all_mail_is_retried_at_once(
         Mail(key=n, kind="confirmed", booking=booking, to="a@example.com", status="undeliverable")
         for n in range(90)
     )
-    with django_assert_num_queries(15):
+    with django_assert_num_queries(18):
         page = text(admin_client.get(PAGE))
     assert (page.count("a@example.com"), "oldest 20 of 90" in page) == (MAX_SHOWN, True)
     assert "Trying 90 mails again" in text(admin_client.post(f"{PAGE}retry-mail/", follow=True))
@@ -146,18 +146,18 @@ def waiting_cash():
     sell(hold_at_counter(show, "A1"))
     cancel_show(show_id=show.id)
     run_sweeps()
-    return Refund.objects.get(status="failed")
+    return Refund.objects.get(status="to_collect")
 
 
 def test_cash_that_waits_to_be_collected_cannot_be_tried_again(admin_client, waiting_cash):
     url = f"{PAGE}retry-refund/{waiting_cash.id}/"
     assert url not in admin_client.get(PAGE).text
     assert "the site cannot send it" in text(admin_client.post(url, follow=True))
-    assert Refund.objects.values_list("status", "handed_back_at").get() == ("failed", None)
+    assert Refund.objects.values_list("status", "handed_back_at").get() == ("to_collect", None)
 
 
 def test_the_box_office_records_paying_out_cash_that_waited(role_client, waiting_cash):
-    click(role_client("Box office"), "paid-by-hand", waiting_cash)
+    click(role_client("Box office"), "handed-back", waiting_cash)
     paid = fresh(waiting_cash)
     assert (paid.status, paid.staff.groups.get().name) == ("by_hand", "Box office")
 

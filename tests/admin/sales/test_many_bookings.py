@@ -71,9 +71,12 @@ def test_lists_the_home_page_and_reports_make_no_more_queries_with_100_000_booki
     nameless = {
         name: f"CASE WHEN n < {FIRST_ID + SOME} THEN {name} ELSE '' END" for name in ("name", "email")
     }
-    copy(booking, BOOKINGS, token="n", reference="to_hex(n)", **nameless)
+    copy(booking.order, SOME, token="n", reference="to_hex(n)")
+    copy(booking, BOOKINGS, token="n", reference="to_hex(n)", order_id="n", **nameless)
     copy(Line.objects.get(booking=booking), BOOKINGS, booking_id="n")
-    copy(Payment.objects.get(booking=booking), BOOKINGS, booking_id="n", key="n", charge_ref="''")
+    copy(Payment.objects.get(bookings=booking), BOOKINGS, order_id="n", key="n", charge_ref="''")
+    copy(booking.entries.get(kind="payment"), BOOKINGS, booking_id="n", payment_id="n")
+    copy(booking.entries.get(kind="refund"), SOME, id="-n", booking_id="n", payment_id="n", refund_id="n")
     copy(
         Ticket.objects.get(booking=booking), SOME, booking_id="n", line_id="n", code="n", status="'replaced'"
     )

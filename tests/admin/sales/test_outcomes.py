@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.mail.sender import send_mail
-from bookings.models import Mail, Remedy
+from bookings.models import GiftCard, Mail, Remedy
 from tests.admin.forms import open_form, submit, text
 from tests.admin.front_of_house.counter import confirm_move, hold, ids, move_form, seats_of, sell, till
 from tests.door.door_steps import oversold_show, scan
@@ -83,7 +83,8 @@ def test_a_refund_names_each_way_back_and_a_repeat_from_another_page_claims_noth
     steps = {
         address("refund_extras", booking.id): (
             {"extra": booking.extra_lines.get().id},
-            "Hand back €10.00 in cash. €5.00 is back on the gift card. A mail is on its way to jo@",
+            f"€5.00 goes back on gift card {GiftCard.objects.get()}. "
+            "Hand back €10.00 in cash. A mail is on its way to jo@",
         ),
         url_of(booking).replace("change", "cancel"): ({"confirmed": "yes"}, "Hand back €25.00 in cash."),
     }

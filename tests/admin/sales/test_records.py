@@ -23,7 +23,7 @@ def sell(name="Ann Example", email="ann@example.com", **show):
 def test_every_list_finds_a_booking_by_what_a_caller_can_quote(admin_client):
     booking, other = sell("Łukasz Nowak", "Lukasz@Example.com"), sell()
     run_sweeps()
-    payment, refund = booking.payments.get(), Refund.objects.get(payment__booking=booking)
+    payment, refund = booking.payments.get(), Refund.objects.get(payment__bookings=booking)
     code = booking.tickets.first().printed_code.lower()
     terms = [booking.reference.lower(), "nowak Łukasz", "lukasz@example.com", code]
     for term in [*terms, payment.charge_ref, refund.provider_ref]:

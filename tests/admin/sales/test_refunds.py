@@ -97,11 +97,11 @@ def test_cancelling_a_show_costs_what_the_preview_said_and_shows_its_progress(ad
     assert fresh(show).status == "published"
 
     response = submit(admin_client, route(show, "cancel"), confirmed="yes")
-    assert "wound up 0 of 2 Refunds sent 0 of 2 Mails sent 0 of 3" in text(response)
+    assert "cancelled 0 of 2 Refunds sent 0 of 2 Mails sent 0 of 3" in text(response)
     assert response["Refresh"] == "5"
     run_sweeps()
     response = admin_client.get(route(show, "cancellation"))
-    assert "wound up 2 of 2 Refunds sent 2 of 2 Mails sent 3 of 3" in text(response)
+    assert "cancelled 2 of 2 Refunds sent 2 of 2 Mails sent 3 of 3" in text(response)
     assert ("Finished" in text(response), "Refresh" in response) == (True, False)
     assert sum(refund.amount_minor for refund in SandboxRefund.objects.exclude(id__in=before)) == 9000
     assert "admin Cancelled the show." in text(admin_client.get(route(show, "history")))
@@ -127,7 +127,7 @@ def test_the_sum_to_hand_back_has_the_extras_that_go_with_the_last_ticket(
     choice = {"tickets": [ticket.id for ticket in booking.tickets.all()[:count]], "places": "sell"}
     page = text(admin_client.post(route(booking, name), choice))
     assert f"Goes back to the buyer{shown}" in page
-    assert ("Shirt" in page, "Hand it back yourself" in page) == (count == 2, True)
+    assert ("Shirt" in page, f"Hand back {shown} in cash." in page) == (count == 2, True)
     admin_client.post(route(booking, name), choice | {"confirmed": "yes"})
     assert paid_back() == {"cash": amount}
 

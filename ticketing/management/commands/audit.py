@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandError
 from bookings.audit import CHECKS, MAX_NAMED, PROMISES, Breach, Report, run_audit
 from bookings.payments.comparison import BEGINNING, compare_books, providers_in_use
 from bookings.payments.provider import ProviderRefused, ProviderUnavailable
+from venues.money import format_money
 
 MONEY_LANDS = 2
 
@@ -46,13 +47,15 @@ class Command(BaseCommand):
             for name, count in counts.items():
                 line = "Payments compared with {name}: {compared:,} ({under_way:,} still under way)"
                 self.stdout.write(line.format(name=name, **count))
+                for currency, balance in count["balances"].items():
+                    self.stdout.write(_describe_balance(name, currency, balance))
         if failed:
             raise CommandError(f"The audit found breaches: {len(failed)} of {len(CHECKS)} checks failed.")
         if differences:
             raise CommandError("Our books differ from the payment provider's.")
 
 
-def _compare(day: date | None) -> tuple[list[Breach], dict[str, dict[str, int]]]:
+def _compare(day: date | None) -> tuple[list[Breach], dict[str, dict[str, Any]]]:
     since = max(datetime.combine(day, time(), UTC), BEGINNING) if day else BEGINNING
     if not (names := providers_in_use()):
         raise CommandError("There is no provider to compare with: PAYMENT_PROVIDER is not set.")
@@ -65,7 +68,8 @@ def _compare(day: date | None) -> tuple[list[Breach], dict[str, dict[str, int]]]
         breaches += [Breach(MONEY_LANDS, *difference) for difference in result.differences[:MAX_NAMED]]
         if (more := len(result.differences) - MAX_NAMED) > 0:
             breaches.append(Breach(MONEY_LANDS, "books_differ", f"There are {more:,} more at {name}."))
-        counts[name] = {"compared": result.compared, "under_way": result.under_way}
+        balances = {currency: asdict(each) for currency, each in result.balances.items()}
+        counts[name] = {"compared": result.compared, "under_way": result.under_way, "balances": balances}
     return breaches, counts
 
 
@@ -79,3 +83,14 @@ def _describe(report: Report) -> str:
     else:
         lines.append(f"All {len(CHECKS)} checks passed.")
     return "\n".join([*lines, f"Valid tickets: {report.valid_tickets:,}"])
+
+
+def _describe_balance(provider: str, currency: str, balance: dict[str, int]) -> str:
+    line = (
+        "  In the ledger {ledger_minor}, plus refunds still owed {owed_minor} "
+        "and paid by hand {by_hand_minor}, less open disputes {disputed_minor}.\n"
+        "  Held by {provider}, before fees and payouts: {held_minor}"
+    )
+    return line.format(
+        provider=provider, **{key: format_money(each, currency) for key, each in balance.items()}
+    )

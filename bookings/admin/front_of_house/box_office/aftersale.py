@@ -15,16 +15,15 @@ from bookings.admin.front_of_house.box_office import common
 from bookings.admin.front_of_house.box_office.common import admin_page, booking_or_404, go, screen, staff_id
 from bookings.admin.front_of_house.box_office.till import PersonForm
 from bookings.admin.pages import new_nonce, url_of
-from bookings.admin.sales.outcomes import Outcome, delivery
+from bookings.admin.sales.outcomes import delivery
 from bookings.errors import Invalid, Refused
 from bookings.models import Booking, Mail, Payment
-from bookings.orders import box_office, refunds
+from bookings.orders import box_office
 from bookings.tickets import wallets
 from bookings.tickets.phrases import extras_of
 from bookings.views.pages import SeeOther
 from bookings.views.staff_links import page_for
 from venues.models import Show
-from venues.money import format_money
 
 
 def _wallet(booking: Booking, ticket_id: int | None) -> wallets.Wallet:
@@ -137,31 +136,3 @@ def _link_mailed(before: Booking) -> str:
     is_reserved = common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE
     is_news = is_reserved and booking.email != before.email
     return delivery(booking, Mail.Kind.RESERVED, "The pay link") if is_news else ""
-
-
-def refund_extras(request: HttpRequest, booking_id: int) -> HttpResponse:
-    booking = booking_or_404(booking_id)
-    if request.method == "POST":
-        outcome = Outcome(booking, staff_id(request))
-        try:
-            if not (extra_ids := common.numbers_in(request.POST, "extra")):
-                raise Invalid("Choose at least one extra.")
-            amount = refunds.refund_extras(booking=booking, extra_ids=extra_ids, staff_id=staff_id(request))
-        except Refused as refusal:
-            messages.error(request, str(refusal))
-            return redirect(request.path)
-        if outcome.recorded("extras_refunded"):
-            what = f"Extras refunded: {format_money(amount, booking.currency)}."
-            messages.success(request, outcome.after(what))
-        else:
-            messages.info(
-                request, "Those extras were no longer in the booking, so nothing more was refunded."
-            )
-        return redirect(url_of(booking))
-    extras = booking.extra_lines.filter(refunded=False).select_related("variant__extra")
-    if not extras or booking.status != Booking.Status.CONFIRMED:
-        messages.info(request, "This booking has no extras left to refund.")
-        return redirect(url_of(booking))
-    at_counter = booking.payments.filter(applied=True, provider="", gift_card=None).exists()
-    context = {"extras": extras, "at_counter": at_counter}
-    return admin_page(request, "refund_extras.html", "Refund extras", booking, **context)

@@ -24,7 +24,7 @@ from bookings.models.bookings import live_hold
 from bookings.orders import choices, exchanges, prices, trade_ins
 from bookings.orders.choices import Choice
 from bookings.orders.exchanges import Difference
-from bookings.orders.refunds import PAID_AT_COUNTER
+from bookings.orders.refund_plans import for_staff, plan_refund
 from bookings.roles import MAY_REFUND
 from bookings.tickets.wallets import with_places
 from venues.money import format_money
@@ -35,6 +35,7 @@ class Quote(NamedTuple):
     lines: list[Line]
     # Above zero the buyer pays; below, money goes back.
     difference_minor: int
+    ways_back: list[str]
 
 
 def _valid_tickets(booking: Booking) -> list[Ticket]:
@@ -105,15 +106,15 @@ def _only_what_moves(booking: Booking, ticket_ids: list[int], choice: Choice) ->
 
 def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice) -> Quote | None:
     """None once one of the tickets is no longer valid."""
-    # Credit is read first: if the tickets are still valid after that, no exchange came between.
-    credit_minor = trade_ins.credit_for(booking, list(with_places(booking.tickets.filter(id__in=ticket_ids))))
     tickets = [ticket for ticket in _valid_tickets(booking) if ticket.id in ticket_ids]
     if len(tickets) < len(ticket_ids):
         return None
     lines = exchanges.quote(catalog, tickets, choice)
-    if _same_prices(lines) and catalog.show.id == booking.show_id:
-        return Quote(lines, 0)
-    return Quote(lines, prices.total_minor(lines) - credit_minor)
+    credit_minor = trade_ins.credit_for(lines)
+    plan = plan_refund(booking, tickets=tickets, credit_minor=credit_minor, at_counter=True)
+    # Extras that would be left over keep the move from being made, so they are not in its sum.
+    back_minor = min(plan.amount_minor, sum(each.line.price_minor for each in tickets) - credit_minor)
+    return Quote(lines, prices.total_minor(lines) - credit_minor - back_minor, for_staff(plan.shares))
 
 
 def _same_prices(lines: list[Line]) -> bool:
@@ -155,10 +156,6 @@ def _review(
         obstacle = ""
     elif obstacle:
         ways = {Difference.KEEP_PRICE: ways.get(Difference.KEEP_PRICE, "Move the tickets")}
-    elif not stays_in_show and trade_ins.credit_for(booking, tickets) < sum(
-        t.line.price_minor for t in tickets
-    ):
-        ways.pop(Difference.KEEP_PRICE, None)
     chosen = catalog.show.places.filter(id__in=[item.place_id for item in choice.wanted if item.place_id])
     taken = chosen.filter(Q(status=Place.Status.SOLD) | live_hold("booking__"))
     return screen(
@@ -174,7 +171,6 @@ def _review(
         extras_in_the_way=obstacle == trade_ins.EXTRAS_IN_THE_WAY,
         taken=common.seat_names(catalog, taken_ids) if (taken_ids := [place.id for place in taken]) else "",
         blocked=common.blocks_on(chosen),
-        at_counter=booking.payments.filter(PAID_AT_COUNTER, applied=True).exists(),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
         nonce=new_nonce(),
     )
@@ -191,7 +187,7 @@ def _confirm(
             raise Outdated("The price has changed since you saw it, so nothing was moved. Choose again.")
         if way not in [*_ways(request, booking, quote.difference_minor), Difference.KEEP_PRICE]:
             raise PermissionDenied
-    order = exchanges.Exchange(
+    asked = exchanges.Exchange(
         booking=booking,
         ticket_ids=ticket_ids,
         show_id=catalog.show.id,
@@ -200,8 +196,8 @@ def _confirm(
         staff_id=common.staff_id(request),
         nonce=common.nonce_in(request.POST),
     )
-    outcome = Outcome(booking, order.staff_id)
-    moved = exchanges.exchange(order)
+    outcome = Outcome(booking, asked.staff_id)
+    moved = exchanges.exchange(asked)
     if Booking.objects.filter(id=moved.id, status=Booking.Status.CONFIRMED).exists():
         what = f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void."
         messages.success(request, f"{what} {outcome.money()}".strip())

@@ -13,6 +13,7 @@ from bookings.admin.front_of_house.box_office import (
     whole_show,
 )
 from bookings.admin.pages import View, staff_path
+from bookings.admin.sales.refunds import refund_extras
 from bookings.models import Booking
 from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
 from venues.models import Show
@@ -40,7 +41,7 @@ def urls() -> list[URLPattern]:
         _path(f"{BOOKING}buyers-page/", aftersale.buyers_page, "buyers_page", MAY_SELL),
         _path(f"{BOOKING}move/", exchanges.choose, "move", MAY_SELL),
         _path(f"{BOOKING}move/review/", exchanges.review, "move_review", MAY_SELL),
-        _path(f"{BOOKING}refund-extras/", aftersale.refund_extras, "refund_extras", MAY_REFUND),
+        _path(f"{BOOKING}refund-extras/", refund_extras, "refund_extras", MAY_REFUND),
     ]
 
 

@@ -1,20 +1,21 @@
 """What a receipt says. Every figure is a stored amount, or a sum of stored amounts."""
 
-from typing import NamedTuple
-
+from django.utils import translation
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, ExtraLine, Line, Payment, Refund, Ticket
+from bookings.models import Booking, ExtraLine, LedgerEntry, Line, Refund, Ticket
+from bookings.orders.refund_plans import BookingRefund, refunds_of, state_of
+from bookings.tickets.phrases import ReceiptRow as Row
 from bookings.tickets.phrases import short_date, ticket_kind
-from bookings.tickets.refund_trail import reason_of, refunds_of, state_of
 from venues.money import format_money, format_rate
 
 
-class Row(NamedTuple):
-    text: str
-    amount: str
-    note: str = ""
-    is_sum: bool = False
+def receipt_pdf(booking: Booking) -> bytes:
+    """In the booking's language, whoever asks for it."""
+    from bookings.tickets.pdf.receipt import draw_receipt
+
+    with translation.override(booking.language):
+        return draw_receipt(booking, receipt_parts(booking))
 
 
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
@@ -64,23 +65,23 @@ def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> l
     return rows
 
 
-def _money(booking: Booking, refunds: list[tuple[Refund, Refund]]) -> list[Row]:
-    payments = list(booking.payments.filter(status=Payment.Status.PAID))
-    rows = []
-    for payment in payments:
-        assert payment.paid_at
-        note = f"{short_date(payment.paid_at, booking.show)} · {payment.get_method_display()}"
-        rows.append(Row(_("Payment"), format_money(payment.amount_minor, payment.currency), note))
-    for refund, carrier in refunds:
-        done = carrier.status in (Refund.Status.SUCCEEDED, Refund.Status.BY_HAND)
-        when, method = short_date(refund.created_at, booking.show), carrier.payment.get_method_display()
-        note = f"{when} · {method} · {reason_of(refund, booking)}"
-        amount = format_money(-refund.amount_minor, refund.payment.currency)
-        rows.append(Row(_("Refund") if done else _("Refund, still to be paid"), amount, note))
-    if moved := sum(payment.moved_minor for payment in payments):
-        rows.append(Row(_("Used for an exchange"), format_money(-moved, booking.currency)))
-    if len(rows) > len(payments):
-        # A payment in another currency bought nothing and went back whole, so it adds nothing here.
-        kept = sum(payment.kept_minor for payment in payments)
+def _money(booking: Booking, refunds: list[BookingRefund]) -> list[Row]:
+    entries = list(booking.entries.select_related("payment"))
+    rows = [_entry_row(each, booking) for each in entries if not each.refund_id]
+    for refund, amount_minor, _way, reason in refunds:
+        note = f"{short_date(refund.created_at, booking.show)} · {refund.get_method_display()} · {reason}"
+        text = _("Refund, still to be paid") if refund.status in Refund.UNFINISHED else _("Refund")
+        rows.append(Row(text, format_money(-amount_minor, refund.payment.currency), note))
+    if any(each.amount_minor < 0 for each in entries):
+        # A payment that bought nothing went back whole, and may have been in another currency.
+        kept = sum(each.amount_minor for each in entries if each.payment.applied)
         rows.append(Row(_("Paid after refunds"), format_money(kept, booking.currency), is_sum=True))
     return rows
+
+
+def _entry_row(entry: LedgerEntry, booking: Booking) -> Row:
+    text = _("Payment")
+    if entry.kind == LedgerEntry.Kind.EXCHANGE:
+        text = _("Exchanged tickets") if entry.amount_minor > 0 else _("Used for an exchange")
+    note = f"{short_date(entry.at, booking.show)} · {entry.payment.get_method_display()}"
+    return Row(text, format_money(entry.amount_minor, entry.payment.currency), note)

@@ -1,9 +1,9 @@
-"""The one rule for takings: every sum in a report is a sum over these entries.
+"""The one rule for takings: every sum in a report is a sum over these rows.
 
-Money entries make the totals. A payment counts when it was paid, and a refund from when it was first
-owed. An exchange is no new money: it is a pair of entries that cancel, and carry the money to the new show.
+The ledger's entries on bookings make the totals. A payment counts when it was paid, and a refund from when it
+was first owed. An exchange carries money to the new show. Entries on items, such as gift cards, are left out.
 
-Goods entries say what the money was for. A ticket or an extra adds its price when the booking is
+Rows for goods say what the money was for. A ticket or an extra adds its price when the booking is
 confirmed, and takes it off when it is refunded or exchanged. What they leave unexplained gets its own row.
 """
 
@@ -16,23 +16,6 @@ from bookings.reports.scope import Scope
 PAYMENT, REFUND, EXCHANGE, TICKET, EXTRA = "payment", "refund", "exchange", "ticket", "extra"
 MONEY = (PAYMENT, REFUND, EXCHANGE)
 
-# A refund of money that came by exchange first returns it to the payment that brought it.
-_MONEY = """
-    SELECT booking_id, currency, paid_at AS at, method, applied, amount_minor AS amount,
-           CASE method WHEN 'exchange' THEN 'exchange' ELSE 'payment' END AS kind
-    FROM bookings_payment WHERE paid_at IS NOT NULL
-    UNION ALL
-    SELECT p.booking_id, p.currency, r.created_at, p.method, p.applied, -r.amount_minor,
-           CASE p.method WHEN 'exchange' THEN 'exchange' ELSE 'refund' END
-    FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id WHERE r.status <> 'replaced'
-    UNION ALL
-    SELECT b.replaces_id, p.currency, p.paid_at, p.method, true, -p.amount_minor, 'exchange'
-    FROM bookings_payment p JOIN bookings_booking b ON b.id = p.booking_id WHERE p.method = 'exchange'
-    UNION ALL
-    SELECT source.booking_id, p.currency, r.created_at, p.method, true, r.amount_minor, 'exchange'
-    FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
-    JOIN bookings_payment source ON source.id = p.source_id WHERE r.status <> 'replaced'
-"""
 _TICKETS = """
     SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp, b.confirmed_at AS at, 1 AS sign
     FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
@@ -47,10 +30,12 @@ _EXTRAS = """
     LATERAL (VALUES (b.confirmed_at, 1), (x.refunded_at, -1)) change (at, sign)
 """
 _ENTRIES = f"""
-    SELECT m.kind, m.currency, m.at, b.show_id, b.channel, m.method::text, m.applied,
+    SELECT CASE m.kind WHEN 'overpaid' THEN 'refund' ELSE m.kind END AS kind, p.currency, m.at, b.show_id,
+           b.channel, p.method::text, p.applied,
            NULL::text AS zone, NULL::text AS type, NULL::numeric AS rate,
-           0 AS units, 0 AS comps, m.amount, 0 AS tax
-    FROM ({_MONEY}) m JOIN bookings_booking b ON b.id = m.booking_id
+           0 AS units, 0 AS comps, m.amount_minor AS amount, 0 AS tax
+    FROM bookings_ledgerentry m JOIN bookings_payment p ON p.id = m.payment_id
+    JOIN bookings_booking b ON b.id = m.booking_id
     UNION ALL
     SELECT 'ticket', currency, at, show_id, channel, NULL, true, zone.name, type.name, tax_rate,
            sign, sign * is_comp::int, sign * price_minor, sign * tax_minor
