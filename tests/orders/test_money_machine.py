@@ -1,0 +1,66 @@
+"""Random and scripted seasons on the machine in money_machine.py."""
+
+import pytest
+
+from tests.helpers import make_show
+from tests.machines import explore, short_and_long
+from tests.orders import steps
+from tests.orders.money_machine import KINDS, Season
+from tests.orders.money_model import PERCENT_OFF, PRICES, SEATS
+
+
+@pytest.fixture
+def new_season(db):
+    shows = [make_show(rows="A", per_row=len(SEATS), price=price, cancel_until_hours=1) for price in PRICES]
+    code = steps.make_code(percent_off=PERCENT_OFF)
+    return lambda seen: Season(shows, code, seen)
+
+
+@short_and_long
+def test_any_season_matches_the_model_and_passes_the_audit(new_season, effort):
+    seen = set()
+    # The rarest need four steps in a row on one payment. The tour below has them all.
+    explore(lambda: new_season(seen), seen, kinds=len(KINDS) - 6, effort=effort)
+
+
+def play(season, story):
+    """Each step is a rule's name and its arguments, with 0 and 1 for no and yes, and -1 for the newest."""
+    for step in story.split(";"):
+        name, *words = step.split()
+        getattr(season, name)(*(int(word) if word.lstrip("-").isdigit() else word for word in words))
+        season.the_tables_match_the_model()
+
+
+TOUR = """sell_card 3000 cash; buy 0 3 2 online 1 0; refund 1 amount 300 1; exchange 0 1 0 cash;
+    exchange 1 0 1 pay_link; exchange -1 0 0 terminal; exchange -1 2 1 terminal; exchange -1 1 1 pay_link;
+    exchange -1 3 1 keep_price; refund -1 buyer 0 0; attend 0 1; attend 0 0; send 1; attend 0 1; attend 0 0;
+    refund_in_dashboard 0 200; refund_in_dashboard 0 100000; buy 0 2 1 twice 0; refund_in_dashboard -1 2400;
+    send 1; open_dispute -1; attend -1 0; decide_dispute 0 0; buy 0 2 1 link 0; refund -1 ticket 0 1;
+    open_dispute -1; send 0; decide_dispute 0 1; refund -1 amount 300 1; decide_dispute 0 0;
+    buy 0 2 1 late 0; buy 1 1 1 comp 0; exchange -1 2 1 cash; buy 1 1 1 terminal 0; hear_of_late_payment 0;
+    buy 2 2 1 late 1; hear_of_late_payment 0; refund -1 booking 0 1; buy 0 1 2 cash 0;
+    exchange -1 1 0 pay_link 1; exchange -1 2 1 cash; refund -1 amount 300 1;
+    sell_card 9000 terminal; pay_card_out 1 400 cash; buy 3 1 1 online 0 1;
+    cancel_show 0; send 0"""
+
+
+def test_one_season_with_every_kind_of_step_matches_the_model(new_season):
+    """A short random run cannot be sure to meet them all."""
+    play(new_season(seen := set()), TOUR)
+    assert seen == KINDS
+
+
+def test_a_refund_that_a_lost_dispute_had_paid_is_owed_again_if_the_dispute_is_won_after_all(new_season):
+    story = (
+        "buy 0 1 1 online 0; refund 0 amount 300 1; open_dispute 0; decide_dispute 0 1; decide_dispute 0 0"
+    )
+    play(new_season(set()), story)
+
+
+def test_the_money_of_a_dispute_won_after_all_follows_tickets_that_were_exchanged_meanwhile(new_season):
+    story = "buy 0 1 1 online 0; open_dispute 0; decide_dispute 0 1; exchange 0 3 1 cash; decide_dispute 0 0"
+    play(new_season(set()), story)
+
+
+def test_a_discount_outlasts_a_move_to_a_cheaper_show_at_the_price_paid(new_season):
+    play(new_season(set()), "buy 1 1 1 cash 1; exchange 0 0 1 keep_price; exchange 0 1 1 cash")
