@@ -21,6 +21,7 @@ django.setup()
 
 from tests.bench import scenarios  # noqa: E402
 from tests.bench.halls import write_hall, write_stadium  # noqa: E402
+from tests.bench.upgrade import time_upgrade  # noqa: E402
 from ticketing.rehearsal.scratch import free_port, is_listening, memory_mb, scratch_site, wait_until  # noqa: E402
 from ticketing.serving.children import raise_open_file_limit  # noqa: E402
 
@@ -162,6 +163,10 @@ class Bench:
         large = self.seats("Hold in the stadium", "Stadium", 320)
         print(f"{'A hold there costs':<44}{small / large:>8.2f} times as much")
 
+    def upgrade(self):
+        bookings, seconds = time_upgrade(500_000)
+        print(f"{f'Upgrading {bookings:,} bookings from 0.1.0':<44}{seconds:>8.0f} s")
+
 
 GROUPS = [
     "page",
@@ -176,6 +181,7 @@ GROUPS = [
     "ceilings",
     "sql",
     "stadium",
+    "upgrade",
 ]
 
 if unknown := set(sys.argv[1:]) - set(GROUPS):
