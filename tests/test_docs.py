@@ -69,3 +69,12 @@ def test_renaming_an_exception_cannot_change_a_metrics_label():
     reasons = set(re.findall(r"`(\w+)`", row))
     assert "sold_out" in reasons
     assert reasons <= {tallies._reason(error.__name__) for error in family(Refused)}
+
+
+@each_page
+def test_every_function_named_is_in_its_file(page):
+    named = re.findall(r"`(\w+)`\s+in\s+`([\w/]+\.py)`", prose(page))
+    defined = r"^(?:def |class )?{}\b"
+    assert [
+        pair for pair in named if not re.search(defined.format(pair[0]), (ROOT / pair[1]).read_text(), re.M)
+    ] == []
