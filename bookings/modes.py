@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
-from bookings.models import Booking, BookingEvent, LedgerEntry, Payment
+from bookings.models import Booking, BookingEvent, Payment
 
 Mode = Payment.Mode
 
@@ -42,9 +42,9 @@ def unpaid_bookings() -> QuerySet[Booking]:
     """On a live site, the bookings made with test money that staff have neither cancelled nor kept."""
     if not is_live():
         return Booking.objects.none()
-    test_money = LedgerEntry.objects.filter(payment__mode=Mode.TEST, payment__applied=True)
+    test_money = Payment.objects.filter(mode=Mode.TEST, applied=True, order=OuterRef("order"))
     return Booking.objects.filter(
-        Exists(test_money.filter(booking=OuterRef("id"))),
+        Exists(test_money),
         ~Exists(BookingEvent.objects.filter(booking=OuterRef("id"), kind=KEPT)),
         status=Booking.Status.CONFIRMED,
     )

@@ -19,13 +19,14 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from functools import lru_cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import IntegrityError, OperationalError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, models, transaction
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 from psycopg import errors
 
 from bookings import tallies
@@ -181,6 +182,16 @@ def lock_venue(venue_id: int) -> Venue:
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
+def _sql_of(locking: QuerySet[Any, Any]) -> tuple[str, tuple[Any, ...]]:
+    """Compiling a busy lock costs more than running it, so its callers keep the result."""
+    return locking.query.sql_with_params()
+
+
+def _among(column: str) -> RawSQL:
+    """A condition for `_sql_of` whose one parameter, a list of ids, is given at each run."""
+    return RawSQL(f"{column} = ANY(%s)", [[]], models.BooleanField())
+
+
 _BOOKINGS_BY_ID = Booking.objects.select_for_update(no_key=True, of=("self",)).order_by("id")
 
 
@@ -189,13 +200,15 @@ def lock_bookings(condition: Q) -> list[Booking]:
     return list(_BOOKINGS_BY_ID.filter(condition))
 
 
-_ORDERS_BY_ID = Order.objects.select_for_update(no_key=True, of=("self",)).order_by("id").values_list("id")
+@cache
+def _by_id(model: type[Order | Booking]) -> str:
+    return _sql_of(model.objects.select_for_update(no_key=True).filter(_among("id")).order_by("id"))[0]
 
 
 def lock_orders(ids: Collection[int | None]) -> None:
     if known := [order_id for order_id in ids if order_id]:
         _require_transaction()
-        list(_ORDERS_BY_ID.filter(id__in=known))
+        rows.run(_by_id(Order), [known])
 
 
 def lock_order(order_id: int) -> None:
@@ -236,7 +249,8 @@ def lock_together(
         _lock_person(person)
     lock_orders({*order_ids, *(values["order_id"] for values in seen.values())})
     ids = {each.id for each in [*bookings, *replaced]}
-    found = {each.id: each for each in lock_bookings(Q(id__in=ids) | (also or Q()))}
+    locked = lock_bookings(Q(id__in=ids) | also) if also else rows.read(Booking, _by_id(Booking), [list(ids)])
+    found = {each.id: each for each in locked}
     now = {each: {name: getattr(found[each.id], name) for name in deciding} for each in bookings}
     if now != seen:
         for stale, values in now.items():
@@ -338,16 +352,27 @@ def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[Lock
     """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
     _require_transaction()
     if first_unlocked:
-        places = _first_unlocked(condition, first_unlocked).all()
-    else:
-        places = _PLACES_BY_ID.filter(condition)
-    return [LockedPlace(*row) for row in places]
+        return [LockedPlace(*row) for row in rows.run(*_first_unlocked(condition, first_unlocked))[0]]
+    return [LockedPlace(*row) for row in _PLACES_BY_ID.filter(condition)]
+
+
+def lock_places_of(booking_ids: Collection[int], *, alongside: Collection[int] = ()) -> list[LockedPlace]:
+    """Those that the bookings have, and any others by id."""
+    if alongside:
+        return lock_places(Q(booking_id__in=booking_ids) | Q(id__in=alongside))
+    _require_transaction()
+    return [LockedPlace(*row) for row in rows.run(_places_of(), [list(booking_ids)])[0]]
+
+
+@cache
+def _places_of() -> str:
+    return _sql_of(_PLACES_BY_ID.filter(_among("booking_id")))[0]
 
 
 @lru_cache(maxsize=256)
-def _first_unlocked(condition: Q, count: int) -> QuerySet[Place, Any]:
-    """The query, not its result. A crowd asks the same."""
-    return _UNLOCKED_PLACES.filter(condition)[:count]
+def _first_unlocked(condition: Q, count: int) -> tuple[str, tuple[Any, ...]]:
+    """A crowd asks the same."""
+    return _sql_of(_UNLOCKED_PLACES.filter(condition)[:count])
 
 
 def _require_transaction() -> None:

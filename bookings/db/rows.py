@@ -106,6 +106,11 @@ def select(model: type[M], where: str, *values: object, **also: str) -> list[M]:
     return [_instance(model, row, also) for row in found]
 
 
+def read(model: type[M], statement: str, values: Sequence[object]) -> list[M]:
+    """For a statement that selects all the model's columns, as the ORM writes one."""
+    return [_instance(model, row, {}) for row in run(statement, values)[0]]
+
+
 class Query(NamedTuple):
     """The arguments of `select`."""
 

@@ -104,7 +104,7 @@ def good_blocks(hall: Hall, party: Party, free: Container[int], *, count: int, t
 
 
 def fewest_groups(hall: Hall, party: Party, free: Collection[int]) -> list[Block]:
-    """Seats for a party that cannot sit together. StockUse the longest stretch each time needs the fewest."""
+    """Seats for a party that cannot sit together. Taking the longest stretch each time needs the fewest."""
     left = set(free)
     groups: list[Block] = []
     missing = size = party.size

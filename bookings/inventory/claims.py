@@ -191,7 +191,7 @@ _STANDING_LEFT = f"""
 def clear_the_way(demand: Demand, *, buyer: str = "") -> bool:
     """Raise if others have what is demanded. Otherwise expire what is overdue in its way, and say if any was.
 
-    Bookings are expired whole, one transaction each. StockUse single rows from them would deadlock
+    Bookings are expired whole, one transaction each. Taking single rows from them would deadlock
     against their late payments.
     """
     overdue: set[int] = set()

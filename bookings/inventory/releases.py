@@ -13,7 +13,7 @@ from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.availability import note_more_places
-from bookings.models import Booking, GiftUse, Payment, Place, StockUse
+from bookings.models import Booking, GiftUse, Payment, PaymentPart, Place, StockUse
 from bookings.models.bookings import overdue_hold
 from bookings.sweeps import nudge
 
@@ -37,10 +37,13 @@ def free_places(booking: Booking, place_ids: Collection[int], *, block: str = ""
 def close_open_payments(*bookings: Booking) -> None:
     """Mark the bookings' pay pages to be closed. The provider is called later, outside the transaction."""
     # A booking that is in no order has never been paid for.
-    ordered = [booking for booking in bookings if booking.order_id]
+    if not (ordered := [booking for booking in bookings if booking.order_id]):
+        return
     if len(ordered) > 1:
         locks.lock_open_payments(ordered)
-    still_open = Payment.objects.filter(bookings__in=ordered, status=Payment.Status.OPEN, closing=False)
+    # Not a join, which would move the status into a subquery that is not read again after a wait for the row.
+    theirs = PaymentPart.objects.filter(booking__in=ordered).values("payment")
+    still_open = Payment.objects.filter(id__in=theirs, status=Payment.Status.OPEN, closing=False)
     if still_open.update(closing=True, due_at=Now()):
         nudge("reconcile_payments")
 
@@ -49,7 +52,7 @@ def end_hold(
     booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, ended_by: str = ""
 ) -> None:
     """End a locked, held booking as expired or released. The booking stays: a payment may still come."""
-    places = locks.lock_places(Q(booking=booking))
+    places = locks.lock_places_of([booking.id])
     history.move(booking, status, detail, staff_id=staff_id, ended_by=ended_by)
     free_places(booking, [place.id for place in places])
     if booking.has_addons:
@@ -71,7 +74,7 @@ def expire(*, show_id: int, booking_id: int) -> bool:
 def end_holds(bookings: Sequence[Booking], status: str, detail: str = "") -> None:
     """End several locked holds. Each kind of row is locked for all of them first, to keep the order."""
     if len(bookings) > 1:
-        locks.lock_places(Q(booking__in=bookings))
+        locks.lock_places_of([each.id for each in bookings])
         lock_addons(bookings)
         locks.lock_open_payments(bookings)
     for booking in bookings:

@@ -98,7 +98,7 @@ def keep_at_most(booking: Booking, needs: Mapping[int, Need]) -> None:
     set_uses(booking, {key: Need(count, count) for key, count in kept.items()})
 
 
-def hand_over(old: Booking, new: Booking, *, counter_id: int, count: int) -> None:
+def move_uses(old: Booking, new: Booking, *, counter_id: int, count: int) -> None:
     """Pass uses between locked bookings. They never return to a bucket, so no rival can get them."""
     for use in StockUse.objects.filter(booking=old, bucket__counter=counter_id):
         if part := min(count, use.amount):

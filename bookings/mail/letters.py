@@ -40,6 +40,8 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
             "Your booking went through, but the show has since been cancelled. Anything you paid is refunded."
         )
         return draft(wallet, _("Your booking"), text)
+    if wallet.booking.is_exchanged:
+        return draft(wallet, _("Your booking"), _("Your tickets were exchanged for others."))
     if wallet.booking.status != Booking.Status.CONFIRMED:
         return draft(wallet, _("Your booking"), _("Your booking went through, and has since been cancelled."))
     if not wallet.tickets:
@@ -288,6 +290,8 @@ def _found(mail: Mail) -> Letter | None:
     links = []
     for booking in found.bookings:
         note = _("Booking %s") if booking.status == Booking.Status.CONFIRMED else _("Booking %s, cancelled")
+        if booking.is_exchanged:
+            note = _("Booking %s, exchanged")
         links.append(Link(str(booking.show), booking.get_absolute_url(), note % booking.reference))
     for ticket in found.tickets:
         links.append(Link(str(ticket.booking.show), holders_path(ticket), _("Passed on to you: %s") % ticket))

@@ -53,6 +53,17 @@ UPDATE bookings_payment p
     SET refunded_minor = refunded_minor + r.total, review = 'overpaid',
         overpaid_minor = greatest(0, refunded_minor + r.total - amount_minor)
     FROM (SELECT payment_id, sum(amount_minor) AS total FROM restored GROUP BY 1) r WHERE r.payment_id = p.id;
+-- If the provider had refunded less, the rest was owed afresh, though the buyer had it already.
+WITH unsent AS (
+    SELECT r.id, p.overpaid_minor, sum(r.amount_minor) OVER (PARTITION BY p.id ORDER BY r.id DESC) AS upto
+    FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
+    WHERE p.overpaid_minor > 0 AND r.status IN ('owed', 'failed')
+), dropped AS (
+    UPDATE bookings_refund r SET status = 'replaced', due_at = NULL FROM unsent u
+    WHERE u.id = r.id AND u.upto <= u.overpaid_minor RETURNING payment_id, amount_minor)
+UPDATE bookings_payment p
+    SET refunded_minor = refunded_minor - r.total, overpaid_minor = overpaid_minor - r.total
+    FROM (SELECT payment_id, sum(amount_minor) AS total FROM dropped GROUP BY 1) r WHERE r.payment_id = p.id;
 
 -- A refund after an exchange was two rows: one that stood for it on the new booking and, made just before,
 -- the real one on the payment that had brought the money. That may since have been tried again.
@@ -135,15 +146,19 @@ INSERT INTO bookings_ledgerentry (kind, payment_id, booking_id, amount_minor, at
     LATERAL (VALUES (has.booking_id, -1), (lack.booking_id, 1)) side (booking_id, sign)
     WHERE overlap > 0;
 
--- What is still lacking went back twice.
+-- What is still lacking went back twice. It counts against the newest refunds that were paid.
 INSERT INTO bookings_ledgerentry (kind, payment_id, refund_id, booking_id, amount_minor, at)
-    SELECT side.kind, lack.payment_id, last.id, lack.booking_id, side.sign * lack.held, last.created_at
-    FROM (SELECT payment_id, booking_id, sum(amount_minor) AS held FROM bookings_ledgerentry
-          WHERE payment_id IN (SELECT id FROM bookings_payment WHERE overpaid_minor > 0)
-          GROUP BY 1, 2 HAVING sum(amount_minor) < 0) lack,
-    LATERAL (SELECT id, created_at FROM bookings_refund
-             WHERE payment_id = lack.payment_id AND status <> 'replaced' ORDER BY id DESC LIMIT 1) last,
-    LATERAL (VALUES ('refund', -1), ('overpaid', 1)) side (kind, sign);
+    WITH lack AS (
+        SELECT payment_id, booking_id, -sum(amount_minor) AS size FROM bookings_ledgerentry
+        WHERE payment_id IN (SELECT id FROM bookings_payment WHERE overpaid_minor > 0)
+        GROUP BY 1, 2 HAVING sum(amount_minor) < 0
+    ), share AS (
+        SELECT e.*, r.amount_minor + least(0, lack.size - sum(r.amount_minor) OVER (
+            PARTITION BY e.payment_id, e.booking_id ORDER BY r.status IN ('owed', 'failed'), r.id DESC)) AS excess
+        FROM lack JOIN bookings_ledgerentry e USING (payment_id, booking_id)
+        JOIN bookings_refund r ON r.id = e.refund_id)
+    SELECT side.kind, payment_id, refund_id, booking_id, side.sign * excess, at
+    FROM share, LATERAL (VALUES ('refund', 1), ('overpaid', -1)) side (kind, sign) WHERE excess > 0;
 
 -- Without this index, the foreign key would have all mail read once for each row that goes.
 CREATE INDEX mail_by_refund ON bookings_mail (refund_id);

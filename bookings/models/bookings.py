@@ -74,7 +74,7 @@ class Booking(models.Model):
     email_key = models.CharField(max_length=300, blank=True, default="", db_default="")
     ip_hash = models.CharField(max_length=32, blank=True, default="", db_default="")
 
-    # Goes up when the lines change. A payment for an older revision is refunded.
+    # Goes up when the lines or the order change. A payment for an older revision is refunded.
     revision = models.PositiveIntegerField(default=1)
     # A digest of the request that made the lines, and the forms that sent it. Repeats replay.
     choice = models.CharField(max_length=32, blank=True)

@@ -127,8 +127,7 @@ def outlook(show_id: int) -> Outlook:
     bookings = Booking.objects.filter(show_id=show_id)
     confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
     # A booking never holds more than its tickets and extras are worth, so its whole balance goes back.
-    balances = ledger.balances(Q(booking__in=confirmed)).values()
-    back = [pair for held in balances for pair in held.items()]
+    back = _by_sample_payment(confirmed)
     tickets = Ticket.objects.filter(status=Ticket.Status.VALID, booking__show_id=show_id)
     is_cancelled = Show.objects.filter(id=show_id, status=Show.Status.CANCELLED).exists()
     return Outlook(
@@ -143,6 +142,15 @@ def outlook(show_id: int) -> Outlook:
         if is_cancelled
         else audience_of(show_id).count_mails(),
     )
+
+
+def _by_sample_payment(bookings: QuerySet[Booking]) -> list[tuple[Payment, int]]:
+    """Each balance. A stadium has too many payments to load, so one stands for all that go back alike."""
+    same_way = ("payment__method", "payment__gift_card", "payment__dispute_status")
+    rows = ledger.balances(Q(booking__in=bookings)).values_list("booking", "payment", "held", *same_way)
+    samples = {row[3:]: row[1] for row in rows}
+    payments = Payment.objects.select_related("gift_card").in_bulk(samples.values())
+    return [(payments[samples[row[3:]]], int(row[2])) for row in rows]
 
 
 def _refunds_for(show_id: int) -> QuerySet[Refund]:

@@ -58,7 +58,7 @@ def cover_for(booking: Booking, code: Code) -> int | None:
 
 
 def _require_cover(code: Code, person: Person, own: Q) -> int | None:
-    """Read with no lock, to tell the buyer. `reserving` decides."""
+    """Read with no lock, to tell the buyer. `stock.set_uses` decides."""
     uses = _uses_left(code.counter_id, own) if code.counter_id else None
     if uses == 0:
         raise Unavailable(_("That code has been used up."))

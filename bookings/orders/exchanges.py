@@ -14,7 +14,7 @@ from bookings.errors import Invalid, Refused
 from bookings.inventory import claims, sale, standing_room
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import free_places
-from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Ticket
+from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Promotion, Ticket
 from bookings.models.bookings import live_hold
 from bookings.orders import codes, prices, settlement, trade_ins
 from bookings.orders.addons import set_price
@@ -88,12 +88,19 @@ def _price_in_exchange(ticket: Ticket, listed_minor: int) -> int:
     was_listed_minor = old.price_minor + old.discount_minor
     if ticket.booking.is_comp or listed_minor == was_listed_minor:
         return old.price_minor
-    if old.code:
+    if old.code and not _has_grown(old.code.promotion, old):
         listed_minor -= codes.discount_minor(old.code.promotion, listed_minor)
         was_listed_minor -= codes.discount_minor(old.code.promotion, was_listed_minor)
     # What staff waived is waived again, but is never paid out.
     waived_minor = max(0, was_listed_minor - old.price_minor)
     return max(listed_minor - waived_minor, min(listed_minor, old.price_minor))
+
+
+def _has_grown(promotion: Promotion, line: Line) -> bool:
+    """Whether staff have made it more generous since the ticket was first sold."""
+    while line.replaces:
+        line = line.replaces.line
+    return codes.discount_minor(promotion, line.price_minor + line.discount_minor) > line.discount_minor
 
 
 @locks.whole_transaction

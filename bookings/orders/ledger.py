@@ -7,7 +7,7 @@ hold for it. A payment's entries add up to what we still hold of it.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Now
@@ -34,20 +34,16 @@ def take(amounts: Mapping[K, int], total_minor: int) -> Counter[K]:
     return taken
 
 
-def balances(bookings: Q) -> dict[int, dict[Payment, int]]:
-    """For each booking that the condition on entries finds: what it holds of each payment."""
+def balances(bookings: Q) -> QuerySet[LedgerEntry, dict[str, Any]]:
+    """What each booking that the condition finds has of each payment: `booking`, `payment` and `held`."""
     entries = LedgerEntry.objects.filter(bookings, payment__applied=True).exclude(kind=Kind.OVERPAID)
-    sums = entries.order_by().values_list("booking", "payment").annotate(held=Sum("amount_minor"))
-    held = list(sums.filter(held__gt=0))
-    payments = Payment.objects.select_related("gift_card").in_bulk({row[1] for row in held})
-    found: dict[int, dict[Payment, int]] = {}
-    for booking_id, payment_id, amount_minor in held:
-        found.setdefault(booking_id, {})[payments[payment_id]] = int(amount_minor)
-    return found
+    sums = entries.order_by().values("booking", "payment").annotate(held=Sum("amount_minor"))
+    return sums.filter(held__gt=0)
 
 
 def balance_of(booking: Booking) -> dict[Payment, int]:
-    return balances(Q(booking=booking)).get(booking.id, {})
+    held = {row["payment"]: int(row["held"]) for row in balances(Q(booking=booking))}
+    return {each: held[each.id] for each in Payment.objects.select_related("gift_card").filter(id__in=held)}
 
 
 def held_of(payment: Payment) -> Counter[Target]:

@@ -109,8 +109,7 @@ def way_back(payment: Payment, *, at_counter: bool) -> Way:
 def way_of(refund: Refund) -> Way:
     """The way that a refund is going now, which may no longer be the one that was planned."""
     payment = refund.payment
-    was_lost = refund.status == Status.REPLACED and payment.dispute_status == Payment.DISPUTE_LOST
-    if was_lost or refund.reason == Refund.Reason.DISPUTE:
+    if refund.reason == Refund.Reason.DISPUTE:
         return Way.BY_BANK
     if refund.status == Status.BY_HAND:
         return Way.BY_HAND
@@ -134,10 +133,17 @@ def planned_shares(amounts: Iterable[tuple[Payment, int]], *, at_counter: bool) 
 
 
 def shares_of(refunds: Iterable[Refund]) -> list[Share]:
-    return _added_up(
-        Share(way_of(each), each.method, each.payment.gift_card, each.payment.currency, each.amount_minor)
-        for each in refunds
-    )
+    return _added_up(share for refund in refunds for share in _shares_in(refund) if share.amount_minor)
+
+
+def _shares_in(refund: Refund) -> list[Share]:
+    """If a lost dispute has replaced the refund, the bank has paid some or all of it."""
+    payment, by_bank = refund.payment, 0
+    if refund.status == Status.REPLACED and payment.dispute_status == Payment.DISPUTE_LOST:
+        losses = payment.refunds.filter(reason=Refund.Reason.DISPUTE, status=Status.SUCCEEDED)
+        by_bank = min(refund.amount_minor, sum(each.replaces_minor for each in losses))
+    share = Share(Way.BY_BANK, refund.method, payment.gift_card, payment.currency, by_bank)
+    return [share, share._replace(way=way_of(refund), amount_minor=refund.amount_minor - by_bank)]
 
 
 def _added_up(shares: Iterable[Share]) -> list[Share]:

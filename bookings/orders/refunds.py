@@ -269,4 +269,7 @@ def count_as_refunded(payment: Payment, amount_minor: int) -> None:
     refunded = F("refunded_minor") + amount_minor
     overpaid = Greatest(refunded - F("amount_minor"), Value(0))
     Payment.objects.filter(id=payment.id).update(refunded_minor=refunded, overpaid_minor=overpaid)
+    was_overpaid = payment.overpaid_minor
     payment.refresh_from_db(fields=["refunded_minor", "overpaid_minor"])
+    if was_overpaid and not payment.overpaid_minor:
+        Payment.objects.filter(id=payment.id, review=Payment.Review.OVERPAID).update(review="")

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from bookings import events, history
 from bookings.db import locks, rows
 from bookings.db.leases import Lease
@@ -134,7 +132,7 @@ def _settle(
 def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_id: int) -> None:
     """For a locked, live hold. The money is in the hand, so whatever would be refunded is refused instead."""
     if not booking.due_minor:
-        confirm_unpaid({show.id: show}, [booking], staff_id=staff_id)
+        confirm_nothing_due({show.id: show}, [booking], staff_id=staff_id)
         return
     money = {"currency": booking.currency, "asked_minor": booking.due_minor}
     payment = Payment.objects.create(
@@ -149,7 +147,7 @@ def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_
         raise Refused(f"Do not take the money. {Refund.Reason(reason).label}")
 
 
-def confirm_unpaid(
+def confirm_nothing_due(
     shows: dict[int, LockedShow], bookings: Sequence[Booking], *, staff_id: int | None = None
 ) -> None:
     """For locked, live holds with nothing due."""
@@ -283,8 +281,7 @@ def _secure_places(sales: list[_Sale], *, newer: list[Booking], wait: bool) -> l
     if any(each.booking.status != Booking.Status.HELD for each in sales):
         wanted = {each.booking: each.lines for each in sales}
         return late_payments.claim_again(wanted, alongside=given_up, newer=newer, wait=wait)
-    own = Q(booking_id__in=[each.booking.id for each in sales])
-    locked = locks.lock_places(own | Q(id__in=given_up) if given_up else own)
+    locked = locks.lock_places_of([each.booking.id for each in sales], alongside=given_up)
     return [[place for place in locked if place.booking_id == each.booking.id] for each in sales]
 
 

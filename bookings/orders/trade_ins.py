@@ -20,7 +20,8 @@ LAPSED = _(
 
 
 def tickets_given_up(lines: list[Line]) -> list[Ticket]:
-    return list(Ticket.objects.filter(id__in=[line.replaces_id for line in lines]).select_related("line"))
+    ids = [line.replaces_id for line in lines]
+    return list(Ticket.objects.filter(id__in=ids).select_related("line")) if ids else []
 
 
 def credit_for(lines: list[Line]) -> int:
@@ -66,4 +67,4 @@ def _carry_code(old: Booking, new: Booking, lines: list[Line], tickets: list[Tic
     Line.objects.filter(id__in=[line.id for line in lines if line.replaces_id in coded]).update(code=old.code)
     history.change(new, code=old.code, has_addons=True)
     if old.code.counter_id:
-        stock.hand_over(old, new, counter_id=old.code.counter_id, count=len(coded))
+        stock.move_uses(old, new, counter_id=old.code.counter_id, count=len(coded))

@@ -41,6 +41,8 @@ def record_refund(payment: Payment, report: RefundReport) -> Refund:
     )
     # It is news only if it took money that we were keeping for tickets.
     if _book(refund, "made at the provider", displaced):
+        if payment.refunds.filter(status=Status.BY_HAND, amount_minor=report.amount_minor).exists():
+            Payment.objects.filter(id=payment.id).update(review=Review.OVERPAID)
         Payment.objects.filter(id=payment.id, review="").update(review=Review.REFUNDED_OUTSIDE)
         _tell_buyer(refund)
     return refund

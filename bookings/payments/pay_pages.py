@@ -20,7 +20,7 @@ from bookings.inventory.releases import close_open_payments
 from bookings.models import Booking, BookingEvent, Order, Payment, PaymentPart
 from bookings.orders import baskets, limits, trade_ins
 from bookings.orders.holds import require_live
-from bookings.orders.settlement import confirm_unpaid, require_within_limits
+from bookings.orders.settlement import confirm_nothing_due, require_within_limits
 from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
 from venues.money import format_money
@@ -157,7 +157,7 @@ def _prepare(
         close_open_payments(*bookings)
         for booking in bookings:
             baskets.join(order, booking, language=language)
-        confirm_unpaid(shows, bookings)
+        confirm_nothing_due(shows, bookings)
         return None
     _require_chargeable(due_minor, bookings[0])
     now = shows[bookings[0].show_id].now

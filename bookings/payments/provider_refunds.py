@@ -122,7 +122,12 @@ def record_refunds(
     # After the failures are in, so that it is known which debts these could be paying.
     for report in strangers:
         _note_obstacle(outside_refunds.record_refund(payment, report), report)
+    was_disputed = payment.is_disputed
     outside_refunds.record_disputes(payment, disputes)
+    if was_disputed and not payment.is_disputed:
+        # Staff were told to leave these to the site.
+        for refund in payment.refunds.filter(status=Status.FAILED):
+            _owe_afresh(refund)
     for refund in payment.refunds.filter(id__in=[each.id for each in failed], status=Status.FAILED):
         _after_failure(refund)
 

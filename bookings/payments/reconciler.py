@@ -12,12 +12,13 @@ from bookings.db import leases
 from bookings.db.leases import Lease, LeaseLost
 from bookings.errors import Busy
 from bookings.inventory.releases import expire
-from bookings.models import Payment
+from bookings.models import Payment, Refund
 from bookings.orders.baskets import bookings_of
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments.news import wake_payments_with_news
 from bookings.payments.pay_pages import abandon_start, open_pay_page
 from bookings.payments.provider import (
+    DisputeReport,
     ProviderFailed,
     ProviderLacks,
     ProviderRefused,
@@ -80,6 +81,12 @@ def _stop_asking(lease: Lease[Payment], why: str) -> None:
         # Marked as closed by us, so that the buyer keeps the hold and can pay afresh.
         lease.row.update(closing=True)
         settle(payment=payment, report=PaymentReport(Payment.Status.LAPSED), lease=lease)
+    elif payment.dispute_status == Payment.DISPUTE_LOST and not payment.refunds.filter(
+        reason=Refund.Reason.DISPUTE
+    ):
+        # No one can say how much the bank took. If it counts as all, none of it is paid twice.
+        loss = DisputeReport(payment.key, payment.charge_ref, payment.dispute_status, payment.amount_minor)
+        record_refunds(payment, [], disputes=[loss], lease=lease)
     if payment.mode != Payment.Mode.TEST:
         lease.row.filter(review="").update(review=Payment.Review.MISSING)
         message = f"The provider does not know {payment}. {why}"

@@ -28,8 +28,10 @@ def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
         "organiser": current_organiser().name,
         "email": email,
         "exported_at": timezone.now(),
-        "bookings": [_booking(booking) for booking in bookings],
-        "payments": [_payment(each) for each in payments.select_related("order").prefetch_related("refunds")],
+        "bookings": [_booking(booking, email) for booking in bookings],
+        "payments": [
+            _payment(each, email) for each in payments.select_related("order").prefetch_related("refunds")
+        ],
         "tickets_passed_on_to_you": [
             {"show": _show(ticket.booking.show), "name": ticket.holder_name, **_ticket(ticket)}
             for ticket in with_places(traces.rows(kinds.HOLDERS))
@@ -67,14 +69,19 @@ def _show(show: Show) -> dict[str, Any]:
     return {"title": show.production.title, "venue": show.venue.name, "starts_at": show.starts_at}
 
 
-def _booking(booking: Booking) -> dict[str, Any]:
+def _own(row: Booking | Payment, email: str, /, **values: str) -> dict[str, str]:
+    """Someone else may have paid, or have had the booking that an exchange replaced."""
+    return values if row.email.lower() in ("", email.lower()) else dict.fromkeys(values, "")
+
+
+def _booking(booking: Booking, email: str) -> dict[str, Any]:
     return {
-        **_fields(booking, "reference status name email language channel created_at confirmed_at"),
+        **_fields(booking, "reference status language channel created_at confirmed_at"),
+        # The browser's id is left out, as it opens that browser's hold.
+        **_own(booking, email, name=booking.name, email=booking.email, network_address_hash=booking.ip_hash),
         "order": str(booking.order or ""),
         "show": _show(booking.show),
         "total": format_money(booking.total_minor, booking.currency),
-        # The browser's id is left out, as it opens that browser's hold.
-        "network_address_hash": booking.ip_hash,
         "tickets": [
             _ticket(ticket) | {"price": format_money(ticket.line.price_minor, booking.currency)}
             for ticket in with_places(booking.tickets.all())
@@ -94,12 +101,12 @@ def _ticket(ticket: Ticket) -> dict[str, Any]:
     }
 
 
-def _payment(payment: Payment) -> dict[str, Any]:
+def _payment(payment: Payment, email: str) -> dict[str, Any]:
     return {
         "order": payment.order.reference,
         **_fields(payment, "status method provider created_at paid_at"),
         "amount": format_money(payment.amount_minor or payment.asked_minor, payment.currency),
-        "card_fingerprint": payment.card,
+        **_own(payment, email, card_fingerprint=payment.card),
         "refunds": [
             {
                 "amount": format_money(each.amount_minor, payment.currency),

@@ -74,6 +74,8 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
         BookingEvent(booking_id=booking_id, kind=ERASED, staff_id=wiping.staff_id) for booking_id in named
     )
     _wipe_payments(Payment.objects.filter(bookings__in=bookings), wiping)
+    # After an exchange, a booking's refunds are of payments that name an earlier one.
+    _wipe_errors(Refund.objects.filter(entries__booking__in=bookings))
     _wipe_mails(Mail.objects.filter(booking__in=bookings, ticket=None), wiping)
     # Money for an older revision is refunded. So a late payment buys no tickets that could reach no one.
     bookings.filter(confirmed_at=None).update(revision=F("revision") + 1)
@@ -86,8 +88,12 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
 def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
     # A provider's errors can quote the address, and its pay page shows it.
     payments.update(email="", card="", url="", last_error="")
-    Refund.objects.filter(payment__in=payments).exclude(status__in=Refund.UNFINISHED).update(last_error="")
+    _wipe_errors(Refund.objects.filter(payment__in=payments))
     SandboxSession.objects.filter(key__in=payments.values("key")).update(card="")
+
+
+def _wipe_errors(refunds: Rows) -> None:
+    refunds.exclude(status__in=Refund.UNFINISHED).update(last_error="")
 
 
 def _wipe_mails(mails: Rows, wiping: Wiping) -> None:

@@ -43,9 +43,9 @@ def find_traces(*, email: str) -> Traces:
     entries = list(WaitlistEntry.objects.filter(is_address("email", email)))
     browsers = {row.buyer for row in named} | {row.buyer for row in entries}
     browsers.discard("")
-    # Holds that their browser gave up before an address was typed, and the rest of their orders.
+    # Holds that their browser gave up before an address was typed, and bookings that they exchanged.
     nameless = Q(buyer__in=browsers, name="", email="")
-    own = Q(id__in=[each.id for each in named]) | Q(order__in={each.order_id for each in named} - {None})
+    own = Q(id__in=_with_those_replaced({each.id for each in named}))
     bookings = _ids(kinds.BOOKINGS.unwiped(own | nameless))
     tickets = list(kinds.HOLDERS.unwiped(is_address("holder_email", email)))
     covered = Q(booking__in=bookings, ticket=None) | Q(ticket__in=tickets)
@@ -75,6 +75,12 @@ def other_spellings(email: str) -> list[str]:
 
 def is_address(column: str, email: str) -> Q:
     return Q(Exact(Lower(column), Lower(Value(email))))
+
+
+def _with_those_replaced(booking_ids: set[int]) -> set[int]:
+    exchanges = Booking.objects.filter(id__in=booking_ids).exclude(replaces=None)
+    earlier = set(exchanges.values_list("replaces", flat=True))
+    return booking_ids | _with_those_replaced(earlier) if earlier else booking_ids
 
 
 def _cards_about(email: str, names: set[str], bookings: list[int]) -> list[int]:

@@ -3,13 +3,16 @@ from django.utils import timezone
 
 from bookings.errors import Refused, SeatsTaken
 from bookings.inventory.releases import expire_overdue
-from bookings.models import Refund
+from bookings.models import Payment, Promotion, Refund
 from bookings.orders import ledger
 from bookings.orders.cancellations import cancel_show, outlook
 from bookings.orders.exchanges import exchange
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
 from bookings.payments.provider import RefundReport
 from bookings.payments.provider_refunds import record_refunds
+from bookings.privacy.export import export_person
+from bookings.privacy.traces import find_traces
+from bookings.tickets.lost import ask_for_links
 from tests.helpers import (
     buy,
     come_back,
@@ -238,3 +241,34 @@ def test_a_difference_paid_late_completes_the_exchange_or_is_refunded(meanwhile,
     come_back(payment)
     assert list(payment.refunds.values_list("reason", "amount_minor")) == ([(reason, 1500)] if reason else [])
     assert (old.tickets.get().status, new.tickets.count()) == (("valid", 0) if reason else ("exchanged", 1))
+
+
+@pytest.mark.parametrize(("listed", "price"), [(5500, 5000), (4800, 4500), (4000, 4000)])
+def test_a_promotion_made_more_generous_since_the_sale_pays_nothing_out(listed, price):
+    old = buy(add(hold_seats(show_at(5000), "A1"), code=make_code(percent_off=10)))
+    Promotion.objects.update(percent_off=50)
+    assert move(old, show_at(listed), "A1").total_minor == price
+
+
+def test_no_mail_calls_an_exchanged_booking_cancelled(mailoutbox):
+    old = buy(hold_seats(show_at(2500), "A1"))
+    move(old, show_at(2500), "A1")
+    ask_for_links(email=old.email, language="en")
+    run_sweeps()
+    said = " ".join(mail.body for mail in mailoutbox)
+    assert (f"Booking {old.reference}, exchanged" in said, "cancelled" in said) == (True, False)
+
+
+def test_an_export_has_nothing_of_others_in_the_same_order():
+    ann = buy(hold_seats(show_at(2500), "A1", "A2"))
+    link = move(ann, show_at(4000), "A1", difference="pay_link")
+    buy(link, name="Bob Other", email="bob@example.com")
+    Payment.objects.filter(email=ann.email).update(card="card-of-ann")
+    anns, bobs = (export_person(traces=find_traces(email=each)) for each in (ann.email, "bob@example.com"))
+    assert [word in anns for word in ("card-of-ann", "Bob", "bob@")] == [True, False, False]
+    assert [word in bobs for word in ("Bob", "card-of-ann", ann.name, ann.email)] == [
+        True,
+        False,
+        False,
+        False,
+    ]

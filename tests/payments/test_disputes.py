@@ -4,7 +4,10 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.db.models.functions import Now
 
+from bookings import tasks
+from bookings.audit import run_audit
 from bookings.errors import Refused
 from bookings.models import Payment, Refund
 from bookings.orders import ledger
@@ -20,6 +23,7 @@ from tests.admin.forms import text
 from tests.helpers import booking_of, fresh, make_show, rewriting_the_ledger
 from tests.orders.steps import clerk, move
 from tests.payments.steps import assert_books_agree, bought, let_time_pass, sweep
+from tests.privacy.steps import columns_with, erase
 
 ATTENTION = "/admin/attention/"
 
@@ -118,6 +122,57 @@ def test_a_failed_refund_cannot_be_paid_by_hand_or_tried_again_once_its_payment_
     assert not attention.failed_refunds().exists()
 
 
+def test_a_failed_refund_is_sent_again_when_the_dispute_is_won(stripe, payment):
+    fail_refund(stripe, payment)
+    dispute = stripe.dispute(payment.charge_ref)
+    hear()
+    stripe.close_dispute(dispute, "won")
+    hear()
+    assert (standing_refunds(), stripe.refunded()) == ([("staff", "succeeded", 5000)], [5000])
+    assert_books_agree()
+
+
+def test_a_mail_says_how_much_of_a_refund_the_bank_has_paid(stripe, payment, mailoutbox):
+    hear()
+    stripe.close_dispute(stripe.dispute(payment.charge_ref, 1000), "lost")
+    cancel_show(show_id=booking_of(payment).show_id)
+    for name in ("refund_cancelled_shows", "send_refunds", "send_mail"):
+        tasks.run(name)
+    assert "€10.00 was returned to you by your bank. €40.00 goes back" in " ".join(mailoutbox[1].body.split())
+
+
+def test_a_lost_dispute_that_stripe_cannot_be_asked_about_counts_whole(stripe, payment, go_live):
+    # As the upgrade from 0.1.0 leaves it.
+    Payment.objects.update(dispute_status="lost", due_at=Now())
+    go_live()
+    hear()
+    assert (standing_refunds(), run_audit().breaches) == ([("dispute", "succeeded", 5000)], [])
+
+
+def test_staff_are_told_when_part_of_a_payment_goes_back_by_hand_and_at_stripe(stripe, payment, admin_client):
+    refund_one(booking_of(payment))
+    hear()
+    stripe.finish_refund(Refund.objects.get().provider_ref, "failed")
+    hear()
+    mark_paid_by_hand(refund=Refund.objects.get(), staff_id=clerk())
+    stripe.refund_in_dashboard(payment.charge_ref, 2500)
+    hear()
+    assert (kept(), "Money that went back twice" in text(admin_client.get(ATTENTION))) == (0, True)
+    assert_books_agree()
+
+
+def test_no_error_keeps_an_erased_buyers_address_after_an_exchange(stripe, payment):
+    cancel_booking(booking=move(booking_of(payment), make_show(), "A1", "A2"))
+    hear()
+    stripe.finish_refund(Refund.objects.get().provider_ref, "failed")
+    hear()
+    Refund.objects.update(last_error="The account of ann@example.com is closed.")
+    erase("ann@example.com")
+    mark_paid_by_hand(refund=Refund.objects.get(), staff_id=clerk())
+    hear()
+    assert not columns_with("ann@example.com")
+
+
 def test_a_lost_dispute_of_one_ticket_pays_the_refund_that_waited_for_it(stripe, payment):
     dispute = stripe.dispute(payment.charge_ref, 2500)
     hear()
@@ -185,6 +240,7 @@ def test_the_second_of_two_refunds_is_not_owed_again_when_it_fails(stripe, payme
     stripe.finish_refund(second["id"], "failed")
     hear()
     assert (standing_refunds(), kept(), fresh(payment).overpaid_minor) == ([("staff", "by_hand", 5000)], 0, 0)
+    assert not attention.payments_to_review().exists()
     assert_books_agree()
 
 

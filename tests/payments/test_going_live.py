@@ -5,6 +5,7 @@ from importlib import import_module
 import pytest
 from django.db import connection
 
+from bookings import modes
 from bookings.door.scans import check_in
 from bookings.models import Payment, Refund
 from bookings.orders.refunds import cancel_booking
@@ -135,3 +136,12 @@ def test_an_exchange_does_not_turn_test_money_into_a_paid_ticket(stripe, go_live
     sweep()
     assert (paid_back(), stripe.asked("refund")) == ({"online": 2500, "cash": 500}, [])
     assert_books_agree()
+
+
+def test_an_exchange_that_moves_no_money_is_still_known_to_come_from_testing(stripe, go_live):
+    payment = bought(stripe, "A1")
+    stripe.refund_in_dashboard(payment.charge_ref, 2500)
+    let_time_pass()
+    sweep(but=())
+    go_live()
+    assert modes.is_unpaid(move(booking_of(payment), make_show(), "A1").id)

@@ -11,9 +11,10 @@ from bookings.db import locks
 from bookings.inventory.blocks import set_block
 from bookings.inventory.releases import expire_overdue, release
 from bookings.models import Booking, Bucket, ExtraLine, Line, Refund
+from bookings.orders.gift_sales import adjust_card
 from bookings.orders.refunds import cancel_booking
 from tests.helpers import buy, come_back, fresh, hold_standing, make_show, pass_deadline, press, start_paying
-from tests.orders.steps import add, balance, left, make_card, make_code, make_extra, paid_back, sell
+from tests.orders.steps import add, balance, clerk, left, make_card, make_code, make_extra, paid_back, sell
 from tests.races.racing import _until_blocked, in_background, overtake, race, tally
 
 pytestmark = pytest.mark.usefixtures("sound")
@@ -134,3 +135,12 @@ def test_expiring_a_shows_holds_together_locks_shared_stock_in_order():
         assert Bucket.objects.select_for_update(no_key=True, nowait=True).get(id=high.id)
     expiry.result()
     assert (left(shirt), left(cap)) == (1, 1)
+
+
+def test_a_gift_cards_money_is_spent_or_paid_out_but_never_both():
+    card, (_show, bookings), staff_id = make_card(7500), holds(10), clerk()
+    pay_out = partial(adjust_card, card=card, amount_minor=-2500, method="cash", staff_id=staff_id)
+    pairs = [(partial(add, each, card=card), partial(pay_out, nonce=each.token)) for each in bookings]
+    race(*(contender for pair in pairs for contender in pair))
+    spent = sum(fresh(booking).gift_minor for booking in bookings)
+    assert (spent + paid_back().get("gift", 0), balance(card)) == (7500, 0)

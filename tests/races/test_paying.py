@@ -10,7 +10,7 @@ from bookings.models import Booking, Mail, Payment, Refund, SandboxRefund, Sandb
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from bookings.orders.settlement import settle
-from bookings.payments.pay_pages import start_payment
+from bookings.payments.pay_pages import abandon_start, start_payment
 from bookings.payments.sandbox import Sandbox
 from tests.helpers import (
     buy,
@@ -201,3 +201,12 @@ def test_every_kind_of_refund_at_once_returns_exactly_what_was_paid():
     run_sweeps()
     assert SandboxRefund.objects.aggregate(total=Sum("amount_minor"))["total"] == 7500
     assert fresh(booking).status == "cancelled"
+
+
+def test_a_start_that_is_given_up_as_its_hold_expires_is_not_asked_about_for_ever(transactional_db):
+    booking = hold_seats(make_show(), "A1")
+    payment = start_paying(booking)
+    Payment.objects.update(session_ref="", url="")
+    pass_deadline(booking)
+    assert overtake(partial(abandon_start.__wrapped__, fresh(payment), "Refused"), expire_overdue) == [1]
+    assert (fresh(payment).status, fresh(payment).due_at) == ("failed", None)

@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
@@ -7,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from bookings.db.locks import lock_show
+from bookings.inventory.blocks import set_block
 from bookings.inventory.edits import replace_plan
 from bookings.inventory.new_shows import add_show
 from bookings.inventory.places import publish_show, sync_places
@@ -92,3 +94,18 @@ def test_buyers_who_waited_for_a_smaller_capacity_stay_within_it():
     show = make_show(rows="", standing=10)
     results = overtake(partial(resize, show, 3), *[for_standing(show, 1)] * 8)
     assert tally(results) == {"Booking": 3, "SoldOut": 5}
+
+
+def test_a_seat_is_held_or_blocked_but_never_both(transactional_db):
+    show, labels = make_show(rows="A", per_row=6), [f"A{number}" for number in range(1, 7)]
+    contenders = []
+    for label in labels:
+        block = partial(set_block, show_id=show.id, place_ids=[place(show, label).id], reason="house")
+        contenders += [for_seats(show, label), block, for_seats(show, label), for_seats(show, label)]
+    results = race(*contenders)
+    held, blocked = tally(results).get("Booking", 0), results.count(1)
+    places = [place(show, label) for label in labels]
+    assert Counter((each.status, each.block) for each in places) == +Counter(
+        {("held", ""): held, ("blocked", "house"): blocked}
+    )
+    assert held + blocked == 6

@@ -121,3 +121,24 @@ def test_what_the_first_release_booked_wrongly_is_put_right(started_once, tmp_pa
         breaches = json.loads(site.run("audit", "--json").stdout)["breaches"]
         # The mail about the second was left out above.
         assert [breach["check"] for breach in breaches] == ["not_told_of_refund"]
+
+
+def test_what_the_first_release_owed_again_after_paying_it_by_hand_is_not_paid_a_third_time(
+    started_once, tmp_path
+):
+    release = RELEASES / "0.1.0-money"
+    reference = json.loads((release / EXPECTED).read_text())["stories"]["refund failed, paid by hand"]
+    with restored(release, started_once, tmp_path) as site:
+        # 20.00 in the dashboard took the place of the 50.00 paid by hand, and 30.00 was owed afresh.
+        site.sql(
+            "UPDATE bookings_refund SET status = 'replaced' WHERE status = 'by_hand' AND last_error <> ''"
+        )
+        site.sql(AT_THE_PROVIDER.format(reference=reference, amount=3000, counted=0))
+        rest = "status = 'failed', provider_ref = '', key = 'rest'"
+        site.sql(f"UPDATE bookings_refund SET {rest} WHERE provider_ref = 're_1'")
+        site.sql(AT_THE_PROVIDER.format(reference=reference, amount=2000, counted=0))
+        assert site.run("migrate").returncode == 0
+        assert site.sql("SELECT status FROM bookings_refund WHERE key = 'rest'") == [("replaced",)]
+        assert site.sql("SELECT overpaid_minor FROM bookings_payment WHERE review = 'overpaid'") == [(2000,)]
+        assert dict(site.sql(BALANCES))[reference] == -2000
+        assert json.loads(site.run("audit", "--json").stdout)["breaches"] == []

@@ -1,6 +1,7 @@
 """Reads a request's body whole, within a deadline and a size limit. Waiting for it takes no thread."""
 
 import asyncio
+import io
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from http import HTTPStatus
@@ -66,7 +67,8 @@ class Bodies:
         limit, counted = limit_of(path), 0
         if declared_bytes > limit:
             raise BodyRefused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, limit_bytes=limit)
-        body = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+        is_small = 0 < declared_bytes <= IN_MEMORY_BYTES
+        body = io.BytesIO() if is_small else SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
         try:
             async with aclosing(_pieces(receive)) as pieces:
                 async for piece in pieces:

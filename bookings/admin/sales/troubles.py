@@ -190,8 +190,8 @@ TROUBLES = [
     ),
     Trouble(
         "Money that went back twice",
-        "More has gone back than these payments brought: a refund was paid by hand or sent, and then made "
-        "again at the provider or by a lost dispute. Both are in the books. Ask the buyer to return one.",
+        "A refund was paid by hand or sent, and then the same money went back at the provider or by a lost "
+        "dispute. Both are in the books. Unless the second was meant, ask the buyer to return one.",
         Payment,
         lambda: attention.payments_to_review().filter(review=Payment.Review.OVERPAID),
         (REVIEWED,),
