@@ -1,4 +1,4 @@
-"""Every lock is taken here, and in this order:
+"""Every lock that a sale can wait for is taken here, and in this order:
 
 1. the venue, to change its plan
 2. all shows, by id: shared, or exclusive to change one or to serve it in order
@@ -7,10 +7,9 @@
 5. orders, by id
 6. bookings, by id
 7. places, by id, those of all shows in one statement
-8. counter buckets, by id
-9. gift cards, by id
-10. payments and refunds, by the update that changes them
-11. the show's door, to count who is inside an oversold zone
+8. counter buckets by id, then gift cards by id
+9. payments and refunds, by the update that changes them
+10. the show's door, to count who is inside an oversold zone
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
@@ -360,13 +359,19 @@ def lock_places_of(booking_ids: Collection[int], *, alongside: Collection[int] =
     """Those that the bookings have, and any others by id."""
     if alongside:
         return lock_places(Q(booking_id__in=booking_ids) | Q(id__in=alongside))
+    return lock_places_among(booking_ids, Q(), column="booking_id")
+
+
+def lock_places_among(ids: Collection[int], condition: Q, *, column: str = "id") -> list[LockedPlace]:
+    """Like `lock_places`, for a condition that a whole crowd shares but for the ids."""
     _require_transaction()
-    return [LockedPlace(*row) for row in rows.run(_places_of(), [list(booking_ids)])[0]]
+    statement, values = _places_among(column, condition)
+    return [LockedPlace(*row) for row in rows.run(statement, [*values[:-1], list(ids)])[0]]
 
 
-@cache
-def _places_of() -> str:
-    return _sql_of(_PLACES_BY_ID.filter(_among("booking_id")))[0]
+@lru_cache(maxsize=256)
+def _places_among(column: str, condition: Q) -> tuple[str, tuple[Any, ...]]:
+    return _sql_of(_PLACES_BY_ID.filter(condition).filter(_among(column)))
 
 
 @lru_cache(maxsize=256)

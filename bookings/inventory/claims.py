@@ -74,6 +74,9 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
 
 def lock_demands(demands: Sequence[tuple[Demand, Booking | None]], *, wait: bool) -> list[Claim]:
     """One claim over several shows, with one demand and owner for each show."""
+    first, owner = demands[0]
+    if len(demands) == 1 and not (owner or first.standing or first.alongside):
+        return [_claim_from(locks.lock_places_among(first.seats, _may_be_named(first)), first, wait)]
     # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
     waited_for = reduce(or_, (_waited_for(demand, owner, wait) for demand, owner in demands))
     locked = locks.lock_places(waited_for) if waited_for else []
@@ -83,7 +86,7 @@ def lock_demands(demands: Sequence[tuple[Demand, Booking | None]], *, wait: bool
 def _waited_for(demand: Demand, owner: Booking | None, wait: bool) -> Q:
     places = Q(booking=owner) if owner else Q()
     if demand.seats:
-        places |= _named(demand)
+        places |= _may_be_named(demand) & Q(id__in=demand.seats)
     if demand.alongside:
         places |= Q(id__in=demand.alongside)
     for zone_id in demand.standing if wait else ():
@@ -111,13 +114,13 @@ def _claim_from(locked: list[LockedPlace], demand: Demand, wait: bool) -> Claim:
     return Claim(places, [place for place in locked if place.booking_id and place not in places])
 
 
-def _named(demand: Demand) -> Q:
+def _may_be_named(demand: Demand) -> Q:
     """Said so that only the primary key can serve it. No owner and no block is "free", by a CHECK.
 
     A new show has no statistics yet, so the planner would read all its free places for each claim.
     """
     in_show: Exact[int] = Exact(F("show_id") + 0, demand.show_id)
-    return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""), id__in=demand.seats)
+    return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""))
 
 
 def _free_in(show_id: int, zone_id: int) -> Q:

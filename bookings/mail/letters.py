@@ -11,7 +11,7 @@ from bookings.mail import notices
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
-from bookings.orders.refund_plans import for_buyer, shares_of
+from bookings.orders.refund_plans import earlier_refund_in_words, for_buyer, shares_of
 from bookings.tickets.compensation import asked_to_volunteer, credit_given, due_minor
 from bookings.tickets.lost import look_up
 from bookings.tickets.phrases import places_of, void_tickets
@@ -116,15 +116,26 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
         return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
-        return draft(wallet, _("Your refund") if money else _("Booking cancelled"), text, money)
-    void = void_tickets(booking.tickets.filter(status=Ticket.Status.REFUNDED))
-    state = (
-        _("No longer valid: %s. Your other tickets still are.") % void
-        if void
-        else _("Your tickets stay valid.")
-    )
+        return draft(
+            wallet,
+            _("Your refund") if money else _("Booking cancelled"),
+            text,
+            money,
+            earlier_refund_in_words(booking),
+        )
     heading = _("Your refund") if money else _("Tickets cancelled")
-    return draft(wallet, heading, money, "" if is_off(wallet) else state)
+    return draft(wallet, heading, money, "" if is_off(wallet) else _effect_on_tickets(mail, booking))
+
+
+def _effect_on_tickets(mail: Mail, booking: Booking) -> str:
+    """Leaves out the tickets of earlier refunds, which this one could be taken to be for."""
+    if _refunds_in(mail).filter(reason=Refund.Reason.EXCHANGE).exists():
+        return str(Refund.Reason.EXCHANGE.label)
+    if not (void := booking.tickets.filter(status=Ticket.Status.REFUNDED)):
+        return _("Your tickets stay valid.")
+    told = booking.mails.filter(kind=mail.kind, to=mail.to, status=Mail.Status.SENT, id__lt=mail.id).last()
+    names = void_tickets(void.filter(voided_at__gt=told.created_at) if told else void)
+    return names and _("No longer valid: %s. Your other tickets still are.") % names
 
 
 def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
@@ -146,7 +157,8 @@ def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
     sorry = _("We are sorry: this show has been cancelled, and its tickets are no longer valid.")
     holder = _("Any refund goes to the person who bought the ticket.")
     money = holder if mail.ticket else _money_back(_refunds_in(mail)) or _returned_by_bank(wallet.booking)
-    return draft(wallet, _("Show cancelled"), sorry, money, attach_calendar=True)
+    earlier = "" if mail.ticket else earlier_refund_in_words(wallet.booking)
+    return draft(wallet, _("Show cancelled"), sorry, money, earlier, attach_calendar=True)
 
 
 def _returned_by_bank(booking: Booking) -> str:

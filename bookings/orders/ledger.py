@@ -46,6 +46,14 @@ def balance_of(booking: Booking) -> dict[Payment, int]:
     return {each: held[each.id] for each in Payment.objects.select_related("gift_card").filter(id__in=held)}
 
 
+def refunded_before_exchange(booking: Booking) -> int:
+    """The part of a confirmed booking's price that its old tickets did not bring, as it had gone back."""
+    if not (booking.credit_minor and booking.confirmed_at):
+        return 0
+    moved_in = booking.entries.filter(kind=Kind.EXCHANGE, amount_minor__gt=0)
+    return max(0, booking.credit_minor - sum(each.amount_minor for each in moved_in))
+
+
 def held_of(payment: Payment) -> Counter[Target]:
     """Where the payment's money lies, the newest booking first."""
     return +_by_target(payment.entries.exclude(kind=Kind.OVERPAID))

@@ -4,7 +4,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, LedgerEntry, Line, Refund, Ticket
-from bookings.orders.refund_plans import BookingRefund, refunds_of, state_of
+from bookings.orders.refund_plans import BookingRefund, earlier_refund_in_words, refunds_of, state_of
 from bookings.tickets.phrases import ReceiptRow as Row
 from bookings.tickets.phrases import short_date, ticket_kind
 from venues.money import format_money, format_rate
@@ -24,7 +24,8 @@ def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
     refunds = refunds_of(booking)
     void = _("Refunded") if state_of(refunds) == "done" else _("Cancelled")
     ticket_rows, extra_rows = _tickets(booking, lines, void), _extras(booking, extras, void)
-    total = Row(_("Total"), format_money(booking.total_minor, booking.currency), is_sum=True)
+    price = format_money(booking.total_minor, booking.currency)
+    total = Row(_("Total"), price, earlier_refund_in_words(booking), is_sum=True)
     (extra_rows or ticket_rows).append(total)
     parts = [
         (_("Tickets"), ticket_rows),
@@ -36,10 +37,11 @@ def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
 
 
 def _tickets(booking: Booking, lines: list[Line], void: str) -> list[Row]:
-    refunded = set(booking.tickets.filter(status=Ticket.Status.REFUNDED).values_list("line_id", flat=True))
+    words: dict[str, str] = {Ticket.Status.REFUNDED: void, Ticket.Status.EXCHANGED: _("Exchanged")}
+    gone = dict(booking.tickets.filter(status__in=words).values_list("line_id", "status"))
     rows = []
     for line in lines:
-        note = ticket_kind(line) + (f" · {void}" if line.id in refunded else "")
+        note = ticket_kind(line) + (f" · {words[gone[line.id]]}" if line.id in gone else "")
         rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
     return rows
 

@@ -201,7 +201,7 @@ def _staff_sentence(share: Share) -> str:
         Way.PROVIDER: "%(amount)s goes back the way that it was paid online.",
         Way.AFTER_DISPUTE: "%(amount)s waits until the bank decides a dispute. Do not pay it by hand.",
         Way.BY_HAND: f"{'Hand' if is_cash else 'Give'} back %(amount)s {paid}.",
-        Way.TO_COLLECT: f"%(amount)s was paid {paid}, and is to be collected at the box office.",
+        Way.TO_COLLECT: f"%(amount)s was paid {paid}. Hand it back when they come for it.",
         Way.FAILED: "%(amount)s could not be sent back: see Needs attention.",
         Way.BY_BANK: "%(amount)s was returned by the buyer's bank.",
     }[share.way]
@@ -214,22 +214,29 @@ def for_buyer(shares: Iterable[Share]) -> list[str]:
 
 def _buyer_sentence(share: Share) -> str:
     if share.way == Way.BY_HAND and share.method == Method.CASH:
-        return _("%(amount)s is paid back in cash at the box office.")
+        return _("%(amount)s has been paid back in cash at the box office.")
     if share.way == Way.BY_HAND and share.method == Method.TERMINAL:
-        return _("%(amount)s is paid back on the box office’s card terminal.")
+        return _("%(amount)s has been paid back on the box office’s card terminal.")
     return {
         Way.GIFT_CARD: _("%(amount)s goes back on your gift card %(card)s."),
         Way.PROVIDER: _(
             "%(amount)s goes back the way that you paid online. Banks can take up to ten days to show it."
         ),
         Way.AFTER_DISPUTE: _("The refund of %(amount)s waits until your bank has decided the dispute."),
-        Way.BY_HAND: _("%(amount)s is paid back by the box office."),
+        Way.BY_HAND: _("%(amount)s has been paid back by the box office."),
         Way.TO_COLLECT: _("%(amount)s was paid at the counter. Please collect it from the box office."),
         Way.FAILED: _(
             "The refund of %(amount)s did not go through. We still owe it, and the box office knows."
         ),
         Way.BY_BANK: _("%(amount)s was returned to you by your bank."),
     }[share.way]
+
+
+def earlier_refund_in_words(booking: Booking) -> str:
+    """Why a booking that came of an exchange has less to refund than its price. Mostly empty."""
+    amount_minor = ledger.refunded_before_exchange(booking)
+    sentence = _("%s of the price had been refunded before the exchange.") if amount_minor else ""
+    return sentence and sentence % format_money(amount_minor, booking.currency)
 
 
 def _filled(sentence: str, share: Share) -> str:

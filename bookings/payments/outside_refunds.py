@@ -108,9 +108,8 @@ def _follow_exchanges(loss: Refund, regained: Counter[Target]) -> Counter[Bookin
     amounts = Counter({bookings[target.booking_id or 0]: amount for target, amount in regained.items()})
     for new in sorted(bookings.values(), key=lambda each: each.id):
         if new.replaces_id and new.confirmed_at and new.confirmed_at > loss.created_at:
-            moved_in = new.entries.filter(kind=ledger.Kind.EXCHANGE, amount_minor__gt=0)
             old = bookings[new.replaces_id]
-            share = min(amounts[old], new.credit_minor - sum(each.amount_minor for each in moved_in))
+            share = min(amounts[old], ledger.refunded_before_exchange(new))
             ledger.record_exchange({loss.payment: share}, old=old, new=new)
             amounts.update({old: -share, new: share})
     return amounts

@@ -112,6 +112,7 @@ def booking_page(
         name_lines(lines, catalog_by_id(found.show_id))
         context |= _tickets(found, tickets, mails) | _cancelling(found, tickets, progress.now)
         context |= after_the_sale(found, tickets, progress.now)
+        context["earlier_refund"] = refund_plans.earlier_refund_in_words(found)
     else:
         context |= lines_of(found, lines, extras)
     if is_held := progress.status == "held":

@@ -7,6 +7,7 @@ from bookings.models import Payment, Promotion, Refund
 from bookings.orders import ledger
 from bookings.orders.cancellations import cancel_show, outlook
 from bookings.orders.exchanges import exchange
+from bookings.orders.receipts import receipt_parts
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_extras, refund_tickets
 from bookings.payments.provider import RefundReport
 from bookings.payments.provider_refunds import record_refunds
@@ -272,3 +273,30 @@ def test_an_export_has_nothing_of_others_in_the_same_order():
         False,
         False,
     ]
+
+
+def test_the_buyer_is_told_that_part_of_the_price_went_back_before_the_exchange(mailoutbox, client):
+    old = buy(hold_seats(show_at(2500), "A1"))
+    refund_amount(booking=old, amount_minor=2000, nonce="goodwill")
+    new = move(old, show_at(2500), "A1")
+    cancel_booking(booking=new)
+    run_sweeps()
+    page, letter = client.get(new.get_absolute_url()).text, " ".join(mailoutbox[-1].body.split())
+    for said in (page, letter, str(receipt_parts(fresh(new)))):
+        assert "€20.00 of the price had been refunded before the exchange." in said
+    assert "Exchanged" in receipt_parts(fresh(old))[0][1][0].note
+
+
+def test_each_refund_mail_speaks_only_of_its_own_tickets(mailoutbox):
+    booking = buy(hold_seats(show_at(2500), "A1", "A2", "A3"))
+
+    def letter():
+        run_sweeps()
+        return next(" ".join(each.body.split()) for each in mailoutbox[::-1] if "goes back" in each.body)
+
+    refund_tickets(booking=booking, ticket_ids=[booking.tickets.first().id])
+    assert "No longer valid: Stalls, Row A, Seat 1." in letter()
+    refund_amount(booking=booking, amount_minor=100, nonce="goodwill")
+    assert ("€1.00 goes back" in letter(), "valid" in letter()) == (True, False)
+    move(booking, show_at(1000), "A1")
+    assert ("exchanged for cheaper ones" in letter(), "valid" in letter()) == (True, False)

@@ -37,6 +37,8 @@ def test_no_one_is_asked_for_money_once_the_old_tickets_are_gone(pending, spoil,
     page = Visitor().get(pending.get_absolute_url())
     assert ("cannot go ahead" in page.text, "pay" in page.forms) == (True, False)
     assert "Take no money" in text(admin_client.get(till))
+    staff_page = text(admin_client.get(reverse("admin:bookings_booking_change", args=[pending.id])))
+    assert ("Release it to put" in staff_page, "Take to the till" in staff_page) == (True, False)
     with pytest.raises(Refused, match="cannot go ahead"):
         start_paying(pending)
     assert not pending.payments.exists()

@@ -70,7 +70,7 @@ def test_an_exchanged_order_paid_online_and_in_cash_is_refunded_as_every_page_an
     for page in venue.refund(booking, 1):
         assert f"€35.00 {ONLINE} Hand back €30.00 in cash." in page
     letter = venue.letters()["up@example.com"]
-    assert (f"€35.00 {TO_THE_BUYER}" in letter, "€30.00 is paid back in cash" in letter) == (True, True)
+    assert (f"€35.00 {TO_THE_BUYER}" in letter, "€30.00 has been paid back in cash" in letter) == (True, True)
     assert venue.stripe.refunded() == [6500, 3500]
     money = [(row.text, row.amount) for row in dict(receipt_parts(booking))["Payments and refunds"]]
     assert money == [
@@ -83,7 +83,9 @@ def test_an_exchanged_order_paid_online_and_in_cash_is_refunded_as_every_page_an
 def test_an_order_paid_by_terminal_and_by_link_is_refunded_both_ways(venue):
     for page in venue.refund(venue.terminal_then_link("A1"), 1):
         assert f"€15.00 {ONLINE} Give back €50.00 on the card terminal." in page
-    assert "€50.00 is paid back on the box office’s card terminal." in venue.letters()["link@example.com"]
+    assert (
+        "€50.00 has been paid back on the box office’s card terminal." in venue.letters()["link@example.com"]
+    )
     assert venue.stripe.refunded() == [1500]
 
 
@@ -140,10 +142,11 @@ def test_cash_that_moved_to_a_cancelled_night_is_owed_on_that_night_in_one_order
     venue.letters()
     for row in (old, new, old.order):
         page = text(venue.staff.get(url_of(row)))
-        assert ("€50.00 was paid in cash, and is to be collected" in page, "Succeeded" in page) == (
+        assert ("€50.00 was paid in cash. Hand it back when they come" in page, "Succeeded" in page) == (
             True,
             False,
         )
+    assert "€50.00 to hand back" in text(venue.staff.get(address("search", q="Jo")))
     assert "Your tickets were exchanged" in client.get(old.get_absolute_url()).text
     for url in (url_of(old), "/admin/bookings/booking/", "/admin/bookings/order/", address("search", q="Jo")):
         assert ">Exchanged<" in venue.staff.get(url).text

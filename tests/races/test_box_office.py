@@ -7,7 +7,9 @@ import pytest
 from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Payment, Ticket
 from bookings.orders.exchanges import exchange
-from bookings.orders.refunds import cancel_booking
+from bookings.orders.refunds import cancel_booking, refund_tickets
+from bookings.orders.settlement import settle
+from bookings.payments.sandbox import Sandbox
 from tests.helpers import buy, come_back, fresh, hold_seats, make_show, pass_deadline, press, start_paying
 from tests.orders.steps import clerk, hold_at_counter, move, order_to_move, paid_back, sell
 from tests.races.racing import overtake, race, tally
@@ -107,3 +109,16 @@ def test_a_difference_paid_late_ends_as_the_exchange_or_as_a_refund(show, first,
         overtake(other, pay)
         kept, back = (1, 1500) if rival == "buyer" else (0, 4000)
         assert (valid_in(show), fresh(new).status, paid_back()) == (kept, "expired", {"online": back})
+
+
+@pytest.mark.parametrize("first", ["payment", "refund"])
+def test_old_tickets_are_exchanged_or_refunded_but_never_both(transactional_db, first):
+    old = buy(hold_seats(make_show(price=2500), "A1"))
+    new = move(old, make_show(price=4000), "A1", difference="pay_link")
+    press(payment := start_paying(new))
+    report, ticket_ids = Sandbox().look_up(payment), [old.tickets.get().id]
+    paying = [partial(settle, payment=fresh(payment), report=report) for _each in range(6)]
+    refunding = [partial(refund_tickets, booking=fresh(old), ticket_ids=ticket_ids) for _each in range(6)]
+    race(*(paying + refunding if first == "payment" else refunding + paying))
+    outcome = (old.tickets.get().status, fresh(new).status, paid_back())
+    assert outcome in [("exchanged", "confirmed", {}), ("refunded", "released", {"online": 4000})]

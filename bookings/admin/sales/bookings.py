@@ -15,7 +15,7 @@ from bookings.admin.sales.orders import booking_badge, history_of, money_of
 from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time
 from bookings.admin.sales.refunds import urls
 from bookings.models import Booking
-from bookings.orders import ledger
+from bookings.orders import ledger, trade_ins
 from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
 
@@ -146,7 +146,8 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
         "refundable": bool(ledger.balance_of(booking)),
         "extras": extras,
         "has_extras_to_refund": any(not extra.refunded for extra in extras),
-        "is_live_hold": booking.is_live(timezone.now()),
+        "is_live_hold": (is_live := booking.is_live(timezone.now())),
+        "has_lapsed": is_live and trade_ins.has_lapsed(booking),
         "nonce": new_nonce(),
         **(money_of(request, booking.order, zone) if booking.order else {}),
         **history_of(request, Booking.objects.filter(id=booking.id), zone),

@@ -125,7 +125,13 @@ def _by_method(ledger: list[LedgerEntry]) -> list[MethodRow]:
             row.owed_minor -= entry.amount_minor
         else:
             row.gone_back_minor -= entry.amount_minor
-    return list(rows.values())
+    methods = list(rows.values())
+    if len(methods) > 1 and len({row.currency for row in methods}) == 1:
+        sums = map(
+            sum, zip(*((row.paid_minor, row.gone_back_minor, row.owed_minor) for row in methods), strict=True)
+        )
+        methods.append(MethodRow("Total", methods[0].currency, *sums))
+    return methods
 
 
 def history_of(request: HttpRequest, bookings: QuerySet[Booking], zone: str | None) -> dict[str, Any]:

@@ -21,6 +21,9 @@ class Outcome:
     def money(self) -> str:
         return " ".join(for_staff(shares_of(self._refunds.select_related("payment__gift_card"))))
 
+    def refund_ids(self) -> list[int]:
+        return list(self._refunds.values_list("id", flat=True))
+
     def mail(self) -> str:
         addresses = sorted(set(self._mails.values_list("to", flat=True)))
         return f"A mail is on its way to {' and to '.join(addresses)}." if addresses else ""

@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Now
+from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest
 
 from bookings.admin.edit_pages import as_id
 from bookings.admin.pages import badge
 from bookings.models import Booking, Order
+from bookings.reports.scope import venue_timezones
 from bookings.tickets.search import find_bookings
 from venues.models import Show
 from venues.times import STAMP, format_local
@@ -27,9 +28,10 @@ def local_time(instant: datetime | None, zone: str | None) -> str:
     return format_local(instant, zone, STAMP) if zone else format_local(instant, "UTC", f"{STAMP} 'UTC'")
 
 
-def zone_of(**booking: OuterRef) -> Subquery:
-    """For `local_time`: the venue's time zone, of the first booking that matches."""
-    return Subquery(Booking.objects.filter(**booking).order_by("id").values("show__venue__timezone")[:1])
+def zone_of(**booking: OuterRef) -> Coalesce:
+    """For `local_time`: the time zone of the first booking that matches, or else the organiser's."""
+    zones = Booking.objects.filter(**booking).order_by("id").values("show__venue__timezone")
+    return Coalesce(Subquery(zones[:1]), Value(venue_timezones()[0]), output_field=CharField())
 
 
 class ShowFilter(admin.SimpleListFilter):

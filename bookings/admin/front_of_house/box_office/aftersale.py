@@ -17,7 +17,7 @@ from bookings.admin.front_of_house.box_office.till import PersonForm
 from bookings.admin.pages import new_nonce, url_of
 from bookings.admin.sales.outcomes import delivery
 from bookings.errors import Invalid, Refused
-from bookings.models import Booking, Mail, Payment
+from bookings.models import Booking, Mail, Payment, Refund
 from bookings.orders import box_office
 from bookings.tickets import wallets
 from bookings.tickets.phrases import extras_of
@@ -49,9 +49,13 @@ def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     cash_minor = sum(each.amount_minor for each in payments if each.method == Payment.Method.CASH)
     if cash_minor and (given_minor := as_id(request.GET.get("given")) or 0) >= cash_minor:
         context |= {"given_minor": given_minor, "change_minor": given_minor - cash_minor}
+    made = Refund.objects.filter(
+        id__in=common.numbers_in(request.GET, "refund"), payment__order=booking.order_id or 0
+    )
     return screen(
         request,
         "done.html",
+        handed_back=made.filter(status=Refund.Status.BY_HAND),
         tickets=_wallet(booking, ticket_id).tickets,
         ticket_id=ticket_id,
         payments=payments,

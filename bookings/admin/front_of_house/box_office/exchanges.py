@@ -36,6 +36,8 @@ class Quote(NamedTuple):
     # Above zero the buyer pays; below, money goes back.
     difference_minor: int
     ways_back: list[str]
+    # The part of a fall in price that an earlier refund has paid already.
+    already_back_minor: int
 
 
 def _valid_tickets(booking: Booking) -> list[Ticket]:
@@ -113,8 +115,10 @@ def _quote(booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Ch
     credit_minor = trade_ins.credit_for(lines)
     plan = plan_refund(booking, tickets=tickets, credit_minor=credit_minor, at_counter=True)
     # Extras that would be left over keep the move from being made, so they are not in its sum.
-    back_minor = min(plan.amount_minor, sum(each.line.price_minor for each in tickets) - credit_minor)
-    return Quote(lines, prices.total_minor(lines) - credit_minor - back_minor, for_staff(plan.shares))
+    cheaper_minor = sum(each.line.price_minor for each in tickets) - credit_minor
+    back_minor = min(plan.amount_minor, cheaper_minor)
+    difference_minor = prices.total_minor(lines) - credit_minor - back_minor
+    return Quote(lines, difference_minor, for_staff(plan.shares), cheaper_minor - back_minor)
 
 
 def _same_prices(lines: list[Line]) -> bool:
@@ -164,7 +168,7 @@ def _review(
         booking=booking,
         show=catalog.show,
         quote=quote,
-        amount_minor=abs(quote.difference_minor),
+        amount_minor=abs(quote.difference_minor) + quote.already_back_minor,
         ways=ways.items(),
         some_stay=len(set(request.GET.getlist("ticket"))) > len(ticket_ids),
         obstacle=obstacle,
@@ -201,4 +205,4 @@ def _confirm(
     if Booking.objects.filter(id=moved.id, status=Booking.Status.CONFIRMED).exists():
         what = f"{counted(len(ticket_ids), 'ticket')} moved. The old codes are void."
         messages.success(request, f"{what} {outcome.money()}".strip())
-    return go("done", moved.id)
+    return go("done", moved.id, refund=outcome.refund_ids())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, Sum, When
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from bookings.admin.edit_pages import as_id
 from bookings.admin.front_of_house.box_office.common import is_live_hold, screen
 from bookings.errors import Invalid
-from bookings.models import Booking, Place, Ticket
+from bookings.models import Booking, LedgerEntry, Place, Refund, Ticket
 from bookings.tickets.near_names import MAX_NEAR, near_bookings
 from bookings.tickets.search import check_length, find_bookings
 
@@ -63,7 +63,15 @@ def _rows(found: list[Booking]) -> list[tuple[Any, ...]]:
     passed_on = Ticket.objects.filter(booking__in=found, status=Ticket.Status.VALID).exclude(holder_email="")
     for ticket in passed_on:
         holders.setdefault(ticket.booking_id, set()).add(ticket.holder_name or ticket.holder_email)
+    waiting = LedgerEntry.objects.filter(booking__in=found, refund__status=Refund.Status.TO_COLLECT)
+    owed = dict(waiting.order_by().values_list("booking").annotate(owed=-Sum("amount_minor")))
     return [
-        (each, places.get(each.id, []), sorted(holders.get(each.id, [])), is_live_hold(each))
+        (
+            each,
+            places.get(each.id, []),
+            sorted(holders.get(each.id, [])),
+            is_live_hold(each),
+            int(owed.get(each.id, 0)),
+        )
         for each in found
     ]
