@@ -109,6 +109,9 @@ def _load_worker(workers: int, target: str) -> Any:
     number = re.search(r"worker-(\d+)", getproctitle())
     if number and len(cores) == workers and hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {cores[int(number[1]) - 1]})
+    with suppress(AttributeError, OSError):  # not Linux
+        # Else a thread that is woken interrupts the one that has the GIL, only to wait for it.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     return resolve_name(target)
 
 
