@@ -1,4 +1,4 @@
-"""Every lock that a sale can wait for is taken here, and in this order:
+"""A sale's locks are taken here, or by the update of a row, and in this order:
 
 1. the venue, to change its plan
 2. all shows, by id: shared, or exclusive to change one or to serve it in order

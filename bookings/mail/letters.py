@@ -133,7 +133,7 @@ def _effect_on_tickets(mail: Mail, booking: Booking) -> str:
         return str(Refund.Reason.EXCHANGE.label)
     if not (void := booking.tickets.filter(status=Ticket.Status.REFUNDED)):
         return _("Your tickets stay valid.")
-    told = booking.mails.filter(kind=mail.kind, to=mail.to, status=Mail.Status.SENT, id__lt=mail.id).last()
+    told = booking.mails.filter(kind=mail.kind, to=mail.to, id__lt=mail.id).last()
     names = void_tickets(void.filter(voided_at__gt=told.created_at) if told else void)
     return names and _("No longer valid: %s. Your other tickets still are.") % names
 

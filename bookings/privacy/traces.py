@@ -78,8 +78,7 @@ def is_address(column: str, email: str) -> Q:
 
 
 def _with_those_replaced(booking_ids: set[int]) -> set[int]:
-    exchanges = Booking.objects.filter(id__in=booking_ids).exclude(replaces=None)
-    earlier = set(exchanges.values_list("replaces", flat=True))
+    earlier = set(filter(None, Booking.objects.filter(id__in=booking_ids).values_list("replaces", flat=True)))
     return booking_ids | _with_those_replaced(earlier) if earlier else booking_ids
 
 

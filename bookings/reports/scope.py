@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from venues.models import Show, Venue
@@ -40,10 +41,14 @@ class Scope:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)).astimezone(UTC)
 
 
-def venue_timezones() -> list[str]:
+def timezones_by_use() -> QuerySet[Venue, Any]:
     """The zone with the most shows comes first. It is the organiser's clock where no one venue is meant."""
     zones = Venue.objects.values("timezone").annotate(count=Count("shows")).order_by("-count", "timezone")
-    return [zone["timezone"] for zone in zones] or ["UTC"]
+    return zones.values_list("timezone", flat=True)
+
+
+def venue_timezones() -> list[str]:
+    return list(timezones_by_use()) or ["UTC"]
 
 
 def today_in(zone: str) -> date:

@@ -244,6 +244,8 @@ class Books:
 
     def win_dispute(self, pot):
         """After a loss, what the bank had paid is owed again, and so is the money of tickets gone since."""
+        for debt in pot.stuck:
+            self.retry(pot, debt)
         owed = pot.bank_paid
         for sale, amount in pot.bank_took.items():
             pot.kept[sale] = min(amount, sale.worth - self.held_by(sale).total())

@@ -259,7 +259,7 @@ def test_when_locks_cannot_be_had_the_answer_is_busy(ann, show, monkeypatch):
         raise OperationalError from LockNotAvailable()
 
     page = ann.open(show)
-    monkeypatch.setattr(locks, "lock_places", time_out)
+    monkeypatch.setattr(locks, "lock_places_among", time_out)
     answer = ann.choose(page, "A1")
     assert (answer.status, answer.response["Retry-After"]) == (503, "2")
     assert "checked" in answer.seat("A1")

@@ -96,7 +96,7 @@ def serve_a_batch():
 @pytest.mark.parametrize("prepare", [offer_to_a_waiting_party, serve_a_batch])
 def test_work_under_a_shows_exclusive_lock_has_the_stall_timeout(prepare, monkeypatch, settings):
     work = prepare()
-    seen = timeouts_at(monkeypatch, locks, "lock_places")
+    seen = timeouts_at(monkeypatch, locks, "LockedPlace")
     work()
     assert Booking.objects.filter(status="held").count() == 1
     assert seen == {settings.STALL_TIMEOUT_MS}

@@ -136,7 +136,8 @@ def test_each_refund_says_what_went_to_the_gift_card_and_which_standing_ticket_i
     wholly, partly = (" ".join(text_of(letter).split()) for letter in post.deliver())
     assert (f"€25.00 goes back on your gift card {card}." in wholly, "Banks" in wholly) == (True, False)
     assert f"€5.00 goes back on your gift card {card}. €20.00 goes back the way" in partly
-    assert f"Floor, Adult, {first.printed_code}; Floor, Adult, {second.printed_code}." in partly
+    assert f"No longer valid: Floor, Adult, {first.printed_code}" in wholly
+    assert f"No longer valid: Floor, Adult, {second.printed_code}." in partly
     assert "2 tickets are cancelled." in said(booking)
 
 

@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Now
 from django.http import HttpRequest
 
 from bookings.admin.edit_pages import as_id
 from bookings.admin.pages import badge
 from bookings.models import Booking, Order
-from bookings.reports.scope import venue_timezones
+from bookings.reports.scope import timezones_by_use
 from bookings.tickets.search import find_bookings
 from venues.models import Show
 from venues.times import STAMP, format_local
@@ -31,7 +31,7 @@ def local_time(instant: datetime | None, zone: str | None) -> str:
 def zone_of(**booking: OuterRef) -> Coalesce:
     """For `local_time`: the time zone of the first booking that matches, or else the organiser's."""
     zones = Booking.objects.filter(**booking).order_by("id").values("show__venue__timezone")
-    return Coalesce(Subquery(zones[:1]), Value(venue_timezones()[0]), output_field=CharField())
+    return Coalesce(Subquery(zones[:1]), Subquery(timezones_by_use()[:1]))
 
 
 class ShowFilter(admin.SimpleListFilter):

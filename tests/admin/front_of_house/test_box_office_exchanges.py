@@ -4,6 +4,7 @@ from bookings.admin.front_of_house.box_office.common import address
 from bookings.admin.pages import url_of
 from bookings.audit import run_audit
 from bookings.models import Booking, Refund
+from bookings.orders.refunds import refund_amount
 from tests.admin.forms import text
 from tests.admin.front_of_house.counter import confirm_move, ids, move_form, seats_of, sell
 from tests.helpers import buy, fresh, hold_seats, make_show
@@ -109,3 +110,16 @@ def test_a_move_to_the_very_same_seats_is_refused(admin_client, booking):
     chosen = {"ticket": [each.id for each in booking.tickets.all()], "seat": ids(booking.show, "A1", "A2")}
     page = admin_client.get(address("move_review", booking.id, **chosen), follow=True)
     assert "already have those seats" in text(page)
+
+
+def test_a_cheaper_move_explains_an_earlier_refund_and_ends_on_what_to_hand_back(admin_client):
+    old, cheap = sell(admin_client, make_show(price=3900), "A1"), make_show(price=2400)
+    refund_amount(booking=old, amount_minor=3100, nonce="goodwill")
+    form = move_form(admin_client, old, cheap, "A1")
+    chosen = {name: form[name] for name in ("show", "ticket", "seat")}
+    review = text(admin_client.get(address("move_review", old.id, **chosen)))
+    for said in ("Cheaper by €15.00", "€7.00 of that has gone back already", "Move and refund €8.00"):
+        assert said in review
+    assert [each.amount_minor for each in confirm_move(admin_client, old, form).context["handed_back"]] == [
+        800
+    ]

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.contenttypes.models import ContentType
 
 from bookings.admin.pages import url_of
-from bookings.models import Booking, Refund
+from bookings.models import Booking, Order, Refund
 from bookings.orders.refunds import refund_amount
 from tests.admin.forms import text
 from tests.helpers import buy, hold_seats, make_show, run_sweeps
@@ -51,7 +51,7 @@ def test_a_bookings_page_has_its_tickets_money_and_history_on_the_venues_clock(a
         "<b>Ann</b>",
         "Stalls, Row A, Seat 2",
         "¥5,000",
-        "−¥500",
+        "-¥500",
         "2 Jan 2027, 05:00",
         "Refund owed",
     ):
@@ -98,3 +98,9 @@ def test_lists_take_a_fixed_number_of_queries(admin_client, django_assert_num_qu
         sell()
     with django_assert_num_queries(queries):
         assert admin_client.get(url).status_code == 200
+
+
+def test_an_order_with_no_show_is_on_the_organisers_clock(admin_client):
+    sell(timezone="Asia/Tokyo")
+    order = Order.objects.create(currency="EUR", created_at=datetime(2027, 1, 1, 20, 0, tzinfo=UTC))
+    assert "2 Jan 2027, 05:00" in text(admin_client.get(url_of(order)))

@@ -49,9 +49,8 @@ def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     cash_minor = sum(each.amount_minor for each in payments if each.method == Payment.Method.CASH)
     if cash_minor and (given_minor := as_id(request.GET.get("given")) or 0) >= cash_minor:
         context |= {"given_minor": given_minor, "change_minor": given_minor - cash_minor}
-    made = Refund.objects.filter(
-        id__in=common.numbers_in(request.GET, "refund"), payment__order=booking.order_id or 0
-    )
+    refund_ids = [as_id(each) or 0 for each in request.GET.getlist("refund")]
+    made = Refund.objects.filter(id__in=refund_ids, payment__order=booking.order_id or 0)
     return screen(
         request,
         "done.html",
