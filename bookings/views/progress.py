@@ -34,7 +34,8 @@ def progress_of(booking: Booking, payments: list[Payment], now: datetime) -> Pro
 def _status(booking: Booking, payments: list[Payment], now: datetime) -> str:
     if booking.confirmed_at:
         return booking.status
-    if any(is_confirming(booking, payment) for payment in payments):
+    # Payments are read after the booking, so one may have bought it in between.
+    if any(payment.applied or is_confirming(booking, payment) for payment in payments):
         return "confirming"
     called_off = booking.show.status == Show.Status.CANCELLED
     if booking.is_live(now) and not called_off:

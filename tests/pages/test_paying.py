@@ -4,9 +4,19 @@ import pytest
 from django.utils import timezone
 
 from bookings.models import Booking, Payment, Refund, SandboxRefund, SandboxSession, Ticket
+from bookings.orders import baskets
 from bookings.orders.cancellations import cancel_show
 from tests.factories import PriceFactory, TicketTypeFactory
-from tests.helpers import make_show, pass_deadline, place, run_sweeps
+from tests.helpers import (
+    come_back,
+    hold_seats,
+    make_show,
+    pass_deadline,
+    place,
+    press,
+    run_sweeps,
+    start_paying,
+)
 
 
 @pytest.fixture
@@ -206,3 +216,19 @@ def test_the_sandbox_page_is_gone_when_the_sandbox_is_off(ann, held, settings):
     assert ann.submit(provider, "sandbox", outcome="stolen").status == 400
     settings.PAYMENT_PROVIDER = ""
     assert ann.submit(provider, "sandbox", outcome="paid").status == 404
+
+
+def test_a_late_payment_that_settles_while_the_page_is_read_is_not_called_refunded(db, client, monkeypatch):
+    booking = hold_seats(make_show(), "A1")
+    press(payment := start_paying(booking))
+    pass_deadline(booking)
+    read_payments = baskets.payments_for
+
+    def settle_first(found):
+        monkeypatch.setattr(baskets, "payments_for", read_payments)
+        come_back(payment)
+        return read_payments(found)
+
+    monkeypatch.setattr(baskets, "payments_for", settle_first)
+    assert 'data-status="confirming"' in client.get(booking.get_absolute_url()).text
+    assert 'data-status="confirmed"' in client.get(booking.get_absolute_url()).text
