@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import translation
 
 from bookings import events
-from bookings.models import Booking, BookingEvent
+from bookings.models import Booking, BookingEvent, Item
 from venues.money import format_money
 
 
@@ -38,12 +38,13 @@ def names(tickets: Iterable[object]) -> str:
         return "; ".join(map(str, tickets))
 
 
-def change(booking: Booking, **values: Any) -> None:
-    """Update a locked booking, naming the state that it was read in."""
-    row = Booking.objects.filter(id=booking.id, status=booking.status, revision=booking.revision)
-    expect_rows(row.update(**values), 1)
+def change(row: Booking | Item, **values: Any) -> None:
+    """Update a locked booking or item, naming the state that it was read in."""
+    state = {"status": row.status} if isinstance(row, Booking) else {"paid_at": row.paid_at}
+    same = type(row).objects.filter(id=row.id, revision=row.revision, **state)
+    expect_rows(same.update(**values), 1)
     for name, value in values.items():
-        setattr(booking, name, value)
+        setattr(row, name, value)
 
 
 def move(

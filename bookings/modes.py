@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
-from bookings.models import Booking, BookingEvent, Payment
+from bookings.models import Booking, BookingEvent, GiftCard, Payment
 
 Mode = Payment.Mode
 
@@ -52,3 +52,8 @@ def unpaid_bookings() -> QuerySet[Booking]:
 
 def is_unpaid(booking_id: int) -> bool:
     return is_live() and unpaid_bookings().filter(id=booking_id).exists()
+
+
+def is_test_card(card: GiftCard) -> bool:
+    """On a live site, whether it was bought with test money."""
+    return is_live() and card.entries.filter(item__entries__payment__mode=Mode.TEST).exists()

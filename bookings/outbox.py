@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from bookings.audience import Audience, audience_of
 from bookings.db import locks, rows
 from bookings.errors import Invalid, Refused
-from bookings.models import Announcement, Booking, Mail, WaitlistEntry
+from bookings.models import Announcement, Booking, Mail, Order, WaitlistEntry
 from bookings.sweeps import nudge
 
 
@@ -27,6 +27,17 @@ def new_mail(kind: str, booking: Booking, *, occasion: object = "", to: str = ""
     """Not stored yet, for a caller that stores it with other rows."""
     about |= {"to": to or booking.email, "language": booking.language, "due_at": Now()}
     return Mail(key=f"{kind}:{booking.id}:{occasion}", kind=kind, booking=booking, **about)
+
+
+def queue_for_order(kind: str, order: Order, *, occasion: object, to: str = "", **about: Any) -> Mail | None:
+    """One mail about the whole order, where each of its bookings would otherwise get its own."""
+    mail = new_order_mail(kind, order, occasion=occasion, to=to, **about)
+    return queue(mail) if mail.to else None
+
+
+def new_order_mail(kind: str, order: Order, *, occasion: object, to: str = "", **about: Any) -> Mail:
+    about |= {"to": to or order.email, "language": order.language, "due_at": Now()}
+    return Mail(key=f"{kind}:order-{order.id}:{occasion}", kind=kind, order=order, **about)
 
 
 def queue(mail: Mail) -> Mail:

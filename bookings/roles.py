@@ -12,6 +12,8 @@ MAY_SELL = "bookings.add_booking"
 MAY_REFUND = "bookings.add_refund"
 MAY_ADMIT = "bookings.change_ticket"
 MAY_COMP = "bookings.give_comp"
+# Whoever may issue gift cards may also see their codes.
+MAY_ISSUE = "bookings.add_giftcard"
 MAY_BLOCK = "bookings.change_place"
 MAY_MAIL = "bookings.add_mail"
 MAY_COPY = "venues.add_show"
@@ -34,6 +36,7 @@ BOX_OFFICE = {
     # Buyers are told to collect waiting cash there, so they must be able to record paying it.
     "bookings.change_refund",
     "venues.view_show",
+    "venues.view_series",
     *_each("bookings", "view", "booking payment refund mail giftcard waitlistentry"),
     "bookings.delete_waitlistentry",
 }
@@ -47,7 +50,7 @@ MANAGER = {
     *_each("bookings", "change", "payment mail"),
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra"),
-    *_each("venues", "view add change delete", "show production venue zone tickettype"),
+    *_each("venues", "view add change delete", "show series production venue zone tickettype fund"),
     # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }

@@ -38,6 +38,8 @@ DATABASE_PATIENCE = timedelta(seconds=2)
 Sweep = Literal[
     "make_offers",
     "serve_requests",
+    "offer_renewals",
+    "give_fixtures",
     "reconcile_payments",
     "send_refunds",
     "send_mail",

@@ -23,6 +23,8 @@ from bookings.payments.news import send_sandbox_news
 from bookings.payments.provider_refunds import send_refunds
 from bookings.payments.reconciler import reconcile_payments
 from bookings.privacy.retention import erase_people
+from bookings.seasons.fixtures import give_fixtures
+from bookings.seasons.renewals import offer_renewals
 from bookings.sweeps import WINDOW_SECONDS, nudge_in
 from bookings.upkeep import cleanup, nightly
 
@@ -32,6 +34,8 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "expire_holds": expire_overdue,
     "make_offers": make_offers,
     "serve_requests": serve_requests,
+    "offer_renewals": offer_renewals,
+    "give_fixtures": give_fixtures,
     "send_sandbox_news": send_sandbox_news,
     "catch_up_with_stripe": catch_up_with_stripe,
     "reconcile_payments": reconcile_payments,

@@ -49,7 +49,7 @@ class Page(HTMLParser):
         elif tag == "input":
             if attrs.get("type") == "checkbox" and attrs["name"] == "seat":
                 self._form.seats[attrs["value"]] = attrs
-            if attrs.get("type") != "checkbox" or "checked" in attrs:
+            if attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs:
                 self._form.values.setdefault(attrs["name"], []).append(attrs.get("value", ""))
 
 
@@ -70,6 +70,12 @@ class Visitor:
 
     def submit(self, page, form_id, **values):
         response = self.send(page, form_id, **values)
+        return self.get(response["Location"]) if response.status_code == 303 else Page(response)
+
+    def press(self, page, action, **values):
+        """A button of the form "pay" that has an address of its own."""
+        form = page.forms["pay"]
+        response = self.client.post(form.action.replace("/pay/", f"/{action}/"), form.values | values)
         return self.get(response["Location"]) if response.status_code == 303 else Page(response)
 
     def choose(self, page, *labels):

@@ -35,9 +35,11 @@ RETRY_SECONDS = 10
 # How much of a streamed answer is made in one turn. Most static files are smaller.
 PIECE_BYTES = 256 * 1024
 
-_STATUS = re.compile(r"/shows/[^/]+/queue/status/")
+_STATUS = re.compile(r"/(?:shows|series)/[^/]+/queue/status/")
 _PAYING = (
     "/bookings/",
+    "/basket/",
+    "/orders/",
     "/payments/",
     "/sandbox/",
     "/webhooks/",

@@ -1,5 +1,6 @@
 """Amounts are integers in the currency's minor unit. This module converts, formats and taxes them."""
 
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 
@@ -70,3 +71,14 @@ def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:
     """The one rounding rule: tax is worked out per ticket, half up, and totals add those figures."""
     tax = price_minor * rate_percent / (100 + rate_percent)
     return int(tax.quantize(Decimal(1), ROUND_HALF_UP))
+
+
+def split_minor(amount_minor: int, weights: Sequence[int]) -> list[int]:
+    """Shares that add up exactly. What rounding leaves goes to the largest remainders, earliest first."""
+    weights = weights if any(weights) else [1] * len(weights)
+    whole = sum(weights)
+    shares = [amount_minor * weight // whole for weight in weights]
+    by_remainder = sorted(range(len(weights)), key=lambda index: -(amount_minor * weights[index] % whole))
+    for index in by_remainder[: amount_minor - sum(shares)]:
+        shares[index] += 1
+    return shares

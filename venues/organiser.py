@@ -8,11 +8,12 @@ from functools import cached_property
 
 from django.conf import settings
 from django.db import Error, transaction
+from django.db.models import F
 
 from venues.accents import Accent
 from venues.logos import Logo, open_logo
-from venues.models import OrganiserSettings
-from venues.models.organiser import DEFAULT_ACCENT
+from venues.models import Fund, OrganiserSettings
+from venues.models.organiser import DEFAULT_ACCENT, ONLY_ROW
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,10 @@ class Organiser:
     address: str = ""
     terms: str = ""
     privacy: str = ""
+    gift_card_amounts_minor: tuple[int, ...] = ()
+    gift_card_currency: str = "EUR"
+    # Those that take donations.
+    funds: tuple[Fund, ...] = ()
 
     @property
     def name(self) -> str:
@@ -37,6 +42,9 @@ class Organiser:
     def stylesheet_path(self) -> str:
         """Empty for the colour that the site's own stylesheet has."""
         return "" if self.accent.chosen == DEFAULT_ACCENT else self.accent.path
+
+    def funds_at_checkout(self, currency: str) -> list[Fund]:
+        return [fund for fund in self.funds if fund.at_checkout and fund.currency == currency]
 
     @cached_property
     def contact(self) -> list[str]:
@@ -74,6 +82,13 @@ def reload_organiser() -> None:
     remember(organiser)
 
 
+def note_fund_change() -> None:
+    """Has every process read the funds again."""
+    OrganiserSettings.objects.get_or_create(id=ONLY_ROW)
+    OrganiserSettings.objects.update(version=F("version") + 1)
+    transaction.on_commit(reload_organiser)
+
+
 def remember(organiser: Organiser) -> None:
     global _known, _read_at
     _known, _read_at = organiser, time.monotonic()
@@ -94,4 +109,7 @@ def _from_row(row: OrganiserSettings) -> Organiser:
         address=row.address,
         terms=row.terms,
         privacy=row.privacy,
+        gift_card_amounts_minor=tuple(row.gift_card_amounts_minor),
+        gift_card_currency=row.gift_card_currency,
+        funds=tuple(Fund.objects.filter(is_open=True)),
     )

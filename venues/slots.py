@@ -1,21 +1,17 @@
 """Fits a show into the calendar."""
 
-from itertools import count
-
 from django.core.exceptions import ValidationError
 
 from venues.models import Show
-from venues.slugs import slug_of
+from venues.slugs import slug_of, unused_slug
 from venues.times import to_wall_clock
 
 
 def free_slug(show: Show) -> str:
     """An unused address such as the-tempest-2027-05-01."""
     title = slug_of(show.production.title)[:90].strip("-") or "show"
-    base = f"{title}-{to_wall_clock(show.starts_at, show.venue.timezone).date()}"
-    taken = set(Show.objects.filter(slug__startswith=base).values_list("slug", flat=True))
-    slugs = (f"{base}-{number}" if number > 1 else base for number in count(1))
-    return next(slug for slug in slugs if slug not in taken)
+    base = title if show.is_series else f"{title}-{to_wall_clock(show.starts_at, show.venue.timezone).date()}"
+    return unused_slug(base, Show.with_series.all())
 
 
 def refuse_overlap(show: Show) -> None:

@@ -17,10 +17,10 @@ HEADINGS = {"front_of_house": "Front of house", **APP_HEADINGS}
 # Models by their class names, and pages of our own by their routes.
 ENTRIES = {
     "front_of_house": ["box_office_shows", "door", "cash_up", "reports"],
-    "venues": ["Show", "Production", "Venue", "TicketType"],
+    "venues": ["Show", "Series", "Production", "Venue", "TicketType"],
     "bookings": [
-        *("Order", "Booking", "Payment", "Refund", "Mail", "WaitlistEntry"),
-        *("Promotion", "Code", "Extra", "GiftCard"),
+        *("Order", "Booking", "Subscription", "Payment", "Refund", "Mail", "WaitlistEntry"),
+        *("Promotion", "Code", "Extra", "GiftCard", "Fund"),
     ],
     "auth": ["OrganiserSettings", "people", "User", "Group"],
 }

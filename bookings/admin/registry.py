@@ -7,21 +7,34 @@ from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
 from bookings.admin import menu
-from bookings.admin.programme import productions, shows, venues
-from bookings.admin.sales import bookings, extras, gift_cards, orders, payments, promotions, waitlist
+from bookings.admin.programme import productions, series, shows, venues
+from bookings.admin.sales import (
+    bookings,
+    extras,
+    funds,
+    gift_cards,
+    orders,
+    payments,
+    promotions,
+    subscribers,
+    waitlist,
+)
 from bookings.admin.setup import organiser, staff
 
 __all__ = [
     "bookings",
     "extras",
+    "funds",
     "gift_cards",
     "orders",
     "organiser",
     "payments",
     "productions",
     "promotions",
+    "series",
     "shows",
     "staff",
+    "subscribers",
     "venues",
     "waitlist",
 ]

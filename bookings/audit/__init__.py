@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import addons, door, ledger, money, owners, repeats, stock, turns
+from bookings.audit import addons, door, ledger, money, owners, repeats, seasons, stock, turns
 from bookings.audit.check import Check
 
 CHECKS: list[Check] = [
@@ -17,6 +17,7 @@ CHECKS: list[Check] = [
     *money.CHECKS,
     *addons.CHECKS,
     *ledger.CHECKS,
+    *seasons.CHECKS,
     *stock.CHECKS,
     *repeats.CHECKS,
     *turns.CHECKS,

@@ -108,7 +108,9 @@ CHECKS = [
         f"""SELECT b.reference FROM bookings_booking b
            WHERE b.status IN ('confirmed', 'cancelled') AND {_HAD_ADDRESS}
              AND NOT EXISTS (SELECT FROM bookings_mail m
-                             WHERE m.booking_id = b.id AND m.kind = 'confirmed')""",
+                             WHERE m.booking_id = b.id AND m.kind IN ('confirmed', 'fixture'))
+             AND NOT EXISTS (SELECT FROM bookings_mail m
+                             WHERE m.order_id = b.order_id AND m.kind = 'confirmed')""",
     ),
     Check(
         2,
@@ -141,7 +143,7 @@ CHECKS = [
     Check(
         2,
         "money_made_or_lost",
-        "In {}, {} came in and stayed, but bookings and gift cards hold {}.",
+        "In {}, {} came in and stayed, but bookings, donations and gift cards hold {}.",
         # Credit that was given away counts as money that came in.
         """SELECT currency, sum(came) AS came, sum(held) AS held
            FROM (SELECT currency, amount_minor AS came, 0 AS held FROM bookings_payment WHERE method <> 'gift'
@@ -156,7 +158,14 @@ CHECKS = [
                  UNION ALL
                  SELECT p.currency, 0, e.amount_minor
                  FROM bookings_ledgerentry e JOIN bookings_payment p ON p.id = e.payment_id
-                 WHERE e.booking_id IS NOT NULL
+                 LEFT JOIN bookings_item i ON i.id = e.item_id
+                 LEFT JOIN bookings_giftentry g ON g.id = i.gift_entry_id
+                 WHERE coalesce(g.method, '') = ''
+                 UNION ALL
+                 -- The ledger has the price of a bought card, so its balance must not count again.
+                 SELECT c.currency, 0, -e.amount_minor
+                 FROM bookings_giftentry e JOIN bookings_giftcard c ON c.id = e.card_id
+                 WHERE e.kind IN ('bought', 'purchase_back')
                  UNION ALL
                  SELECT currency, 0, gift_minor FROM bookings_booking WHERE status = 'held'
                  UNION ALL

@@ -3,7 +3,7 @@
 from bookings.audit.check import Check
 
 # Past and cancelled shows do not follow changes to their venue.
-_TO_COME = "s.status = 'published' AND s.ends_at > statement_timestamp()"
+_TO_COME = "s.status = 'published' AND s.ends_at > statement_timestamp() AND NOT s.is_series"
 
 CHECKS = [
     Check(

@@ -1,11 +1,11 @@
 """A sale's locks are taken here, or by the update of a row, and in this order:
 
 1. the venue, to change its plan
-2. all shows, by id: shared, or exclusive to change one or to serve it in order
+2. all shows and series, by id: shared, or exclusive to change one or to serve it in order
 3. the buyer, e-mail, IP address and card; like the shows', these are advisory locks
 4. the show's queue, then admissions
 5. orders, by id
-6. bookings, by id
+6. bookings by id, then items by id
 7. places, by id, those of all shows in one statement
 8. counter buckets by id, then gift cards by id
 9. payments and refunds, by the update that changes them
@@ -31,8 +31,9 @@ from psycopg import errors
 from bookings import tallies
 from bookings.db import rows
 from bookings.errors import Busy
-from bookings.models import Booking, Bucket, GiftCard, Order, Payment, Place, Queue
+from bookings.models import Booking, Bucket, GiftCard, Item, Order, Payment, PaymentPart, Place, Queue
 from bookings.models.bookings import LIVE_HOLD
+from bookings.models.money import naming
 from venues.models import Venue
 
 logger = logging.getLogger(__name__)
@@ -147,31 +148,41 @@ class Person(NamedTuple):
     card: str = ""
 
 
-_BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = %(show)s AND buyer = %(buyer)s)"
+_BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = s.id AND buyer = %(buyer)s)"
 _HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
-    WHERE show_id = %(show)s AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
+    WHERE show_id = s.id AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
 
 
 def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash: str = "") -> LockedShow:
+    return lock_shows([show_id], exclusive=exclusive, buyer=buyer, ip_hash=ip_hash)[show_id]
+
+
+def lock_shows(
+    show_ids: Collection[int], *, exclusive: bool = False, buyer: str = "", ip_hash: str = ""
+) -> dict[int, LockedShow]:
     """The first step of every transaction that changes places. One round trip."""
     _require_transaction()
-    steps = [_timeouts(), f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, %(show)s)"]
+    ids = [f"{show_id:d}" for show_id in sorted(show_ids)]
+    steps = [
+        _timeouts(),
+        *(f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n})" for n in ids),
+    ]
     if buyer:
         steps.append(f"pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if ip_hash:
         steps.append(f"pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
     # The read is a statement of its own, as it needs a snapshot taken after the locks were granted.
     # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
-    _locks, (show,) = rows.run(
+    _locks, shows = rows.run(
         f"""SELECT {", ".join(steps)};
             SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
-                   hold_seconds, max_per_person, queue_capacity, clock_timestamp(),
+                   hold_seconds, max_per_person, queue_capacity, (SELECT clock_timestamp()),
                    {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_IP if ip_hash else 0},
-                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = %(show)s AND status = 'waiting')
-            FROM venues_show WHERE id = %(show)s""",
-        {"show": show_id, "buyer": buyer, "ip_hash": ip_hash},
+                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting')
+            FROM venues_show s WHERE id IN ({", ".join(ids) or "NULL"})""",
+        {"buyer": buyer, "ip_hash": ip_hash},
     )
-    return LockedShow(*show)
+    return {show[0]: LockedShow(*show) for show in shows}
 
 
 def lock_venue(venue_id: int) -> Venue:
@@ -200,7 +211,7 @@ def lock_bookings(condition: Q) -> list[Booking]:
 
 
 @cache
-def _by_id(model: type[Order | Booking]) -> str:
+def _by_id(model: type[Order | Booking | Item]) -> str:
     return _sql_of(model.objects.select_for_update(no_key=True).filter(_among("id")).order_by("id"))[0]
 
 
@@ -221,48 +232,62 @@ class Locked(NamedTuple):
     # Those that were named, in the same order and as they now stand; and those that `also` found.
     bookings: list[Booking]
     others: list[Booking]
+    items: list[Item]
+    now: datetime
 
 
 def lock_together(
     bookings: Sequence[Booking],
+    items: Sequence[Item] = (),
     *,
     person: Person | None = None,
     show_ids: Collection[int] = (),
     order_ids: Collection[int] = (),
     also: Q | None = None,
 ) -> Locked:
-    """Lock bookings with their shows and orders, and `person` if a limit counts their tickets.
+    """Lock bookings and items with their shows and orders, and `person` if a limit counts their tickets.
 
-    Which locks those are is read from the bookings as they were. If that has changed by the time they are
+    Which locks those are is read from the rows as they were. If that has changed by the time they are
     locked, they are brought up to date and the transaction starts again.
     """
-    deciding = ("order_id", "code_id", "email_key") if person else ("order_id",)
-    seen = {each: {name: getattr(each, name) for name in deciding} for each in bookings}
+    deciding = ("order_id", "code_id", "email_key", "in_package") if person else ("order_id",)
+    seen: dict[Booking | Item, dict[str, Any]] = {each: {"order_id": each.order_id} for each in items}
+    seen |= {each: {name: getattr(each, name) for name in deciding} for each in bookings}
     # An exchange that is not paid yet will void tickets of the booking that it replaces.
     replaced = [each.replaces for each in bookings if not each.confirmed_at and each.replaces]
-    all_shows = {*show_ids, *(each.show_id for each in [*bookings, *replaced])}
-    shows = {show_id: lock_show(show_id) for show_id in sorted(all_shows)}
+    shows = lock_shows({*show_ids, *(each.show_id for each in [*bookings, *replaced])})
     if person and any(
-        seen[each]["code_id"] or shows[each.show_id].max_per_person is not None for each in bookings
+        each.code_id or each.series_id or each.in_package or shows[each.show_id].max_per_person is not None
+        for each in bookings
     ):
         _lock_person(person)
     lock_orders({*order_ids, *(values["order_id"] for values in seen.values())})
     ids = {each.id for each in [*bookings, *replaced]}
     locked = lock_bookings(Q(id__in=ids) | also) if also else rows.read(Booking, _by_id(Booking), [list(ids)])
-    found = {each.id: each for each in locked}
-    now = {each: {name: getattr(found[each.id], name) for name in deciding} for each in bookings}
-    if now != seen:
-        for stale, values in now.items():
+    found = {each: each for each in locked}
+    found_items = {each: each for each in lock_items([each.id for each in items])}
+    current: dict[Any, Any] = {**found, **found_items}
+    changed = {each: {name: getattr(current[each], name) for name in seen[each]} for each in seen}
+    if changed != seen:
+        for stale, values in changed.items():
             for name, value in values.items():
                 setattr(stale, name, value)
         raise StartAgain
-    others = [each for each in found.values() if each.id not in ids]
-    return Locked(shows, [found[each.id] for each in bookings], others)
+    now = next(iter(shows.values())).now if shows else rows.run("SELECT clock_timestamp()")[0][0][0]
+    others = [each for each in locked if each.id not in ids]
+    return Locked(
+        shows, [found[each] for each in bookings], others, [found_items[each] for each in items], now
+    )
+
+
+def lock_items(ids: Collection[int]) -> list[Item]:
+    _require_transaction()
+    return rows.read(Item, _by_id(Item), [list(ids)]) if ids else []
 
 
 def lock_booking(booking: Booking) -> tuple[LockedShow, Booking]:
-    shows, (locked,), _others = lock_together([booking])
-    return shows[locked.show_id], locked
+    locked = lock_together([booking])
+    return locked.shows[booking.show_id], locked.bookings[0]
 
 
 def _lock_person(person: Person) -> None:
@@ -283,10 +308,11 @@ def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
     )
 
 
-def lock_open_payments(bookings: Collection[Booking]) -> None:
-    """Before several bookings close their pay pages, each of which may be shared with another show."""
+def lock_open_payments(things: Collection[Booking | Item]) -> None:
+    """Before several bookings or items close their pay pages, which other shows may share."""
     _require_transaction()
-    still_open = Payment.objects.filter(bookings__in=bookings, status=Payment.Status.OPEN)
+    theirs = PaymentPart.objects.filter(naming(things)).values("payment")
+    still_open = Payment.objects.filter(id__in=theirs, status=Payment.Status.OPEN)
     list(still_open.select_for_update(no_key=True, of=("self",)).order_by("id").values("id"))
 
 

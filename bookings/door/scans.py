@@ -7,7 +7,7 @@ from bookings.db import locks
 from bookings.db.locks import LockedShow
 from bookings.errors import Invalid
 from bookings.inventory.standing_room import has_room
-from bookings.models import Scan, Ticket
+from bookings.models import LostCode, Scan, SeasonTicket, Ticket
 from bookings.models.base import plain_code
 from venues.models import Show
 
@@ -23,8 +23,17 @@ _VOID: dict[str, str] = {
 }
 
 
-def ticket_with_code(typed: str) -> int | None:
-    return Ticket.objects.filter(code=plain_code(typed)).values_list("id", flat=True).first()
+def ticket_with_code(typed: str, show_id: int = 0) -> int | None:
+    """A season ticket's code, past or present, leads to its own ticket for the show, or else to another."""
+    code = plain_code(typed)
+    if ticket_id := Ticket.objects.filter(code=code).values_list("id", flat=True).first():
+        return ticket_id
+    by_code = SeasonTicket.objects.filter(code=code).values("id").order_by()
+    owner = by_code.union(LostCode.objects.filter(code=code).values("season_ticket"))
+    # A night that was passed on has only the ticket that this replaced.
+    own = Ticket.objects.filter(line__season_ticket__in=owner, holder_token="")
+    tonight = Q(booking__show=show_id)
+    return own.alias(tonight=tonight).order_by("tonight", "id").values_list("id", flat=True).last()
 
 
 def admissions() -> QuerySet[Scan]:
@@ -33,8 +42,13 @@ def admissions() -> QuerySet[Scan]:
 
 
 @locks.whole_transaction
-def check_in(*, show_id: int, ticket_id: int | None, door: str, key: str, staff_id: int) -> Scan:
-    """Admit the ticket, or say why not. `ticket_id` is None for a code that is no ticket's."""
+def check_in(
+    *, show_id: int, ticket_id: int | None, door: str, key: str, staff_id: int, typed: str = ""
+) -> Scan:
+    """Admit the ticket, or say why not. `ticket_id` is None for a code that is no ticket's.
+
+    `typed` is the code, if one was scanned: a season ticket's may have been replaced.
+    """
     door = door_name(door)
     if not (0 < len(key) <= MAX_KEY and key.isalnum()):
         raise Invalid("The scan was incomplete. Reload the page and scan again.")
@@ -54,7 +68,7 @@ def check_in(*, show_id: int, ticket_id: int | None, door: str, key: str, staff_
     scan = Scan(key=key, show_id=show_id, door=door, staff_id=staff_id, at=show.now, outcome=Outcome.UNKNOWN)
     if ticket:
         scan.ticket, scan.line = ticket, ticket.line
-        scan.outcome = _why_not(show, ticket) or _admit(scan, ticket)
+        scan.outcome = _why_not(show, ticket, typed) or _admit(scan, ticket)
         if scan.outcome == Outcome.USED:
             scan.earlier = admissions().filter(line=ticket.line).first()
     scan.save()
@@ -68,7 +82,9 @@ def door_name(typed: str) -> str:
     return name
 
 
-def _why_not(show: LockedShow, ticket: Ticket) -> str:
+def _why_not(show: LockedShow, ticket: Ticket, typed: str) -> str:
+    if typed and plain_code(typed) not in (ticket.code, ticket.door_code):
+        return Outcome.REPLACED
     if ticket.booking.show_id != show.id:
         return Outcome.WRONG_SHOW
     if show.status == Show.Status.CANCELLED:

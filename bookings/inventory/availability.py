@@ -12,8 +12,9 @@ from django.db import connection, transaction
 from django.db.models import Count, Q
 
 from bookings import redis_store
+from bookings.db import rows
 from bookings.inventory.cache import Recent
-from bookings.inventory.catalog import Catalog
+from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.models import Place
 from bookings.models.bookings import LIVE_HOLD, OVERDUE_HOLD, live_hold
 from bookings.sweeps import nudge
@@ -29,16 +30,36 @@ _AVAILABLE = f"""
 """
 # A row per zone, and one for the live holds.
 _SNAPSHOT = f"""
-    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL), NULL, NULL
+    SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL), NULL, NULL,
+           NULL::boolean
     FROM ({_AVAILABLE}) available GROUP BY zone_id
     UNION ALL
     SELECT NULL, count(*), string_agg(b.buyer, ','),
            extract(epoch FROM min(b.expires_at) - statement_timestamp())::float,
            (SELECT min(size) FROM bookings_waitlistentry
-            WHERE show_id = ANY(%(shows)s) AND status = 'waiting')
+            WHERE show_id = ANY(%(shows)s) AND status = 'waiting'),
+           (SELECT is_series FROM venues_show WHERE id = ANY(%(shows)s))
     FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
     WHERE b.show_id = ANY(%(shows)s) AND {LIVE_HOLD}
       AND p.block = ''
+"""
+
+
+# For a series: the seats that are free in every night, and the fewest standing places in any.
+_IN_ALL = f"""
+    WITH counted AS (
+        SELECT zone_id, seat_id, count(*) AS places FROM ({_AVAILABLE}) available
+        GROUP BY zone_id, seat_id, CASE WHEN seat_id IS NULL THEN show_id END)
+    SELECT zone_id, count(*), string_agg(seat_id::text, ',') FROM counted
+    WHERE seat_id IS NOT NULL AND places = %(nights)s GROUP BY zone_id
+    UNION ALL
+    SELECT zone_id, min(places), NULL FROM counted
+    WHERE seat_id IS NULL GROUP BY zone_id HAVING count(*) = %(nights)s
+"""
+_IN_ANY = f"SELECT zone_id, count(*), NULL FROM ({_AVAILABLE}) available GROUP BY zone_id"
+_NEXT_DEADLINE = f"""
+    SELECT extract(epoch FROM min(b.expires_at) - statement_timestamp())::float FROM bookings_booking b
+    WHERE b.show_id = ANY(%(shows)s) AND {LIVE_HOLD}
 """
 
 
@@ -95,10 +116,12 @@ class Availability:
 
 
 _snapshots: Recent[Availability] = Recent(size=256)
+# Reading a series costs as much as reading all its nights.
+_series_snapshots: Recent[Availability] = Recent(size=64, lifetimes=3)
 
 
 def get_availability(show_id: int, *, fresh: bool = False) -> Availability:
-    return _snapshots.get(show_id, lambda: _read(show_id), fresh=fresh)
+    return _snapshots.get(show_id, lambda: _read(show_id, fresh), fresh=fresh)
 
 
 def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
@@ -107,28 +130,14 @@ def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
     return snapshot is not None and snapshot.by_zone.get(zone_id, 0) < quantity
 
 
-class OwnHold(NamedTuple):
-    token: str
-    place_ids: frozenset[int]
-
-
-def own_hold(show_id: int, buyer: str) -> OwnHold | None:
-    """The buyer's live hold. To that buyer, its places count as available."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""SELECT token, ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id)
-               FROM bookings_booking b
-               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND {LIVE_HOLD}""",
-            [show_id, buyer],
+def owned_among(catalog: Catalog, place_ids: Iterable[int]) -> list[int]:
+    if catalog.show.is_series:
+        places = Place.objects.filter(
+            show__in=[night.show.id for night in catalog.nights], seat__in=place_ids
         )
-        row = cursor.fetchone()
-    return OwnHold(row[0], frozenset(row[1])) if row else None
-
-
-def owned_among(place_ids: Iterable[int]) -> list[int]:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT id, booking_id FROM bookings_place WHERE id = ANY(%s)", [list(place_ids)])
-        return [place_id for place_id, booking_id in cursor.fetchall() if booking_id]
+        return list(places.exclude(booking=None).values_list("seat", flat=True))
+    (found,) = rows.run("SELECT id, booking_id FROM bookings_place WHERE id = ANY(%s)", [list(place_ids)])
+    return [place_id for place_id, booking_id in found if booking_id]
 
 
 def left_by_zone(show_ids: Sequence[int]) -> dict[int, dict[int, Left]]:
@@ -181,20 +190,36 @@ def read_free(show_id: int) -> Availability:
     return Availability({zone_id: count for zone_id, count, _seats in zones}, seats, 0, frozenset(), 0)
 
 
-def _read(show_id: int) -> Availability:
+def _read(show_id: int, fresh: bool) -> Availability:
     asked_at = time.monotonic()
     with connection.cursor() as cursor:
         cursor.execute(_SNAPSHOT, {"shows": [show_id]})
-        rows = {zone_id: rest for zone_id, *rest in cursor.fetchall()}
-    held, holders, first_deadline, smallest_party = rows.pop(None)
-    seats = ",".join(places for _count, places, *_none in rows.values() if places)
+        zones = {zone_id: rest for zone_id, *rest in cursor.fetchall()}
+    held, holders, first_deadline, smallest_party, is_series = zones.pop(None)
+    if is_series:
+        return _series_snapshots.get(show_id, lambda: _read_series(catalog_by_id(show_id)), fresh=fresh)
+    seats = ",".join(places for _count, places, *_none in zones.values() if places)
     return Availability(
-        by_zone={zone_id: count for zone_id, (count, *_rest) in rows.items()},
+        by_zone={zone_id: count for zone_id, (count, *_rest) in zones.items()},
         free_seats=frozenset(json.loads(f"[{seats}]")),
         held=held,
         holders=frozenset((holders or "").split(",")),
         complete_until=asked_at + (first_deadline or float("inf")),
         smallest_party=smallest_party,
+    )
+
+
+def _read_series(catalog: Catalog) -> Availability:
+    """`free_seats` has seat ids, as a series' hall does. `held` says only whether anything is."""
+    asked_at, shows = time.monotonic(), [night.show.id for night in catalog.nights]
+    left = _IN_ANY if catalog.series.is_package else _IN_ALL
+    zones, [(deadline,)] = rows.run(f"{left}; {_NEXT_DEADLINE}", {"shows": shows, "nights": len(shows)})
+    return Availability(
+        by_zone={zone_id: count for zone_id, count, _seats in zones},
+        free_seats=frozenset(json.loads(f"[{','.join(seats for *_zone, seats in zones if seats)}]")),
+        held=int(deadline is not None),
+        holders=frozenset(),
+        complete_until=asked_at + (deadline or float("inf")),
     )
 
 
@@ -206,7 +231,7 @@ class Counts(NamedTuple):
 
 def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
     """Free is what buyers could have: places of priced zones, with those of overdue holds."""
-    rows = (
+    owned = (
         Place.objects.filter(show_id__in=show_ids, booking__isnull=False)
         .values_list("show_id")
         .annotate(
@@ -214,6 +239,6 @@ def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
             sold=Count("id", filter=Q(status=Place.Status.SOLD)),
         )
     )
-    taken = {show_id: (held, sold) for show_id, held, sold in rows}
+    taken = {show_id: (held, sold) for show_id, held, sold in owned}
     free = {show_id: sum(zones.values()) for show_id, zones in count_by_zone(show_ids).items()}
     return {show_id: Counts(free[show_id], *taken.get(show_id, (0, 0))) for show_id in show_ids}

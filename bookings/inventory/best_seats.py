@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import accumulate, islice
 from operator import attrgetter
 
-from bookings.inventory.catalog import Hall, ShowSeat
+from bookings.inventory.halls import Hall, ShowSeat
 from venues.models import Seat
 
 Block = list[ShowSeat]

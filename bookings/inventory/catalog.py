@@ -1,27 +1,27 @@
 """What a show offers: its zones, prices and seats. Kept in the process, so pages and holds read no rows."""
 
-import math
 from collections.abc import Container, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
-from operator import itemgetter
 from typing import Any
+
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef
+from django.db.models.functions import JSONObject
+from django.utils import timezone
 
 from bookings.db import rows
 from bookings.db.locks import LockedShow
 from bookings.inventory.cache import Recent
+from bookings.inventory.halls import Hall, ShowSeat
+from bookings.inventory.nights import NightOnSale, fit_to_nights, load_nights
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Code, Line, Place
-from venues.models import Price, Seat, Section, Show, TicketType, Venue, Zone
+from venues.models import Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
-from venues.plans.arrange import seat_pitch
-from venues.plans.plan import Plan, PlanSeat
+from venues.plans.plan import Plan
 from venues.plans.store import load_plan
-
-# In seat widths. A companion seat further than this from every wheelchair space belongs to none.
-COMPANION_REACH = 3.5
 
 _SECTION_NAME = "(SELECT name FROM venues_section WHERE id = section_id)"
 
@@ -51,89 +51,6 @@ class ZoneOnSale:
         return next(iter(self.offers.values()))
 
 
-@dataclass(frozen=True, slots=True)
-class ShowSeat:
-    place_id: int
-    zone_id: int
-    seat: PlanSeat
-
-
-@dataclass(frozen=True, eq=False)
-class Hall:
-    """A venue's plan joined to one show's places. `seats` is by place id, in reading order."""
-
-    plan: Plan
-    seats: dict[int, ShowSeat]
-
-    @cached_property
-    def in_order(self) -> list[ShowSeat]:
-        return list(self.seats.values())
-
-    @cached_property
-    def has_access_seats(self) -> bool:
-        return any(seat.access for seat in self.plan.seats)
-
-    @cached_property
-    def access_by_zone(self) -> dict[int, set[int]]:
-        """The place ids of wheelchair spaces and companion seats."""
-        zones: dict[int, set[int]] = {}
-        for entry in self.in_order:
-            if entry.seat.access:
-                zones.setdefault(entry.zone_id, set()).add(entry.place_id)
-        return zones
-
-    @cached_property
-    def space_of(self) -> dict[int, int]:
-        """The wheelchair space that each companion seat goes with, by place id: the nearest of its section.
-
-        As far as the numbers allow, each space has a companion seat of its own.
-        """
-        pairs = []
-        for seats in self.sections.values():
-            spaces = [entry for entry in seats if entry.seat.access == Seat.Access.WHEELCHAIR]
-            companions = [entry for entry in seats if entry.seat.access == Seat.Access.COMPANION]
-            for companion, space in product(companions, spaces):
-                one, other = companion.seat, space.seat
-                if (widths := math.dist((one.x, one.y), (other.x, other.y)) / self.pitch) <= COMPANION_REACH:
-                    pairs.append(((one.row != other.row, round(widths)), companion.place_id, space.place_id))
-        pairs.sort(key=itemgetter(0))
-        space_of: dict[int, int] = {}
-        for _nearness, companion_id, space_id in pairs:
-            if space_id not in space_of.values():
-                space_of.setdefault(companion_id, space_id)
-        return {companion_id: space_id for _nearness, companion_id, space_id in reversed(pairs)} | space_of
-
-    @cached_property
-    def _positions(self) -> dict[int, int]:
-        return {place_id: position for position, place_id in enumerate(self.seats)}
-
-    @cached_property
-    def pitch(self) -> float:
-        return seat_pitch(self.plan.seats)
-
-    @cached_property
-    def left_to_right(self) -> list[ShowSeat]:
-        return sorted(self.in_order, key=lambda entry: entry.seat.x)
-
-    def block_from(self, place_id: int, size: int) -> list[ShowSeat]:
-        """That many seats in reading order, whatever lies between them."""
-        position = self._positions[place_id]
-        return self.in_order[position : position + size]
-
-    def neighbours(self, place_id: int) -> list[ShowSeat]:
-        """The seats to either side, unless an aisle or the row's end comes first."""
-        position, run = self._positions[place_id], self.seats[place_id].seat.run
-        around = self.in_order[max(position - 1, 0) : position + 2]
-        return [entry for entry in around if entry.seat.run == run and entry.place_id != place_id]
-
-    @cached_property
-    def sections(self) -> dict[str, list[ShowSeat]]:
-        sections: dict[str, list[ShowSeat]] = {}
-        for entry in self.seats.values():
-            sections.setdefault(entry.seat.section, []).append(entry)
-        return sections
-
-
 @dataclass(frozen=True, eq=False)
 class Catalog:
     """As the public sees it. `unlocking`, `for_presale` and `for_staff` give wider views."""
@@ -146,9 +63,23 @@ class Catalog:
     # The rows behind the zones and offers, by id.
     zone_rows: dict[int, Zone] = field(default_factory=dict)
     type_rows: dict[int, TicketType] = field(default_factory=dict)
+    # Of a series: the nights that can still be had. Its prices are the sums of their shares.
+    nights: Sequence[NightOnSale] = ()
+    # Of a show: the slug, title and kind of each published series that it is in.
+    part_of: Sequence[dict[str, str]] = ()
+
     unlocked: Container[int] = frozenset()
     is_presale: bool = False
     is_staff: bool = False
+    # The package through which the show is sold before its own sale opens.
+    package: Series | None = None
+    # How many places the subscriber who is renewing has.
+    renewing: int = 0
+
+    @property
+    def series(self) -> Series:
+        assert isinstance(self.show, Series)
+        return self.show
 
     @cached_property
     def zones(self) -> dict[int, ZoneOnSale]:
@@ -166,6 +97,11 @@ class Catalog:
     @cached_property
     def costs_money(self) -> bool:
         return any(offer.amount_minor for zone in self.zones.values() for offer in zone.offers.values())
+
+    @cached_property
+    def lowest_minor(self) -> int:
+        """Of each zone's first ticket type."""
+        return min((zone.default_offer.amount_minor for zone in self.zones.values()), default=0)
 
     @cached_property
     def has_coded_types(self) -> bool:
@@ -208,17 +144,56 @@ class Catalog:
         every_type = {key for zone in self.all_zones for key in zone.offers}
         return replace(self, show=show, unlocked=every_type, is_staff=True)
 
+    def for_package(self, package: Series) -> "Catalog":
+        key = (package.id, package.version)
+        if key not in self._by_package:
+            self._by_package[key] = replace(self, is_presale=True, package=package)
+        return self._by_package[key]
+
+    @cached_property
+    def _by_package(self) -> dict[tuple[int, int], "Catalog"]:
+        return {}
+
+    def for_renewal(self, places: int, ticket_type_ids: Container[int]) -> "Catalog":
+        """A subscriber chooses among what is free before the public does, and passes the series' queue."""
+        series = copy(self.show)
+        series.sale_opens_at = series.queue_capacity = series.max_per_person = None
+        series.max_tickets = places
+        if self.nights:
+            series.sale_closes_at = self.nights[-1].closes_at
+        return replace(self, show=series, unlocked=ticket_type_ids, renewing=places)
+
     def seen_like(self, other: "Catalog") -> "Catalog":
         """The same view of this catalog as `other` is of its own."""
-        return (
-            self.for_staff
-            if other.is_staff
-            else replace(self, unlocked=other.unlocked, is_presale=other.is_presale)
+        if other.is_staff:
+            return self.for_staff
+        if other.renewing:
+            return self.for_renewal(other.renewing, other.unlocked)
+        return replace(self, unlocked=other.unlocked, is_presale=other.is_presale, package=other.package)
+
+    def as_sold(self, show: LockedShow) -> LockedShow:
+        """A series' row does not have the times and limits that its nights, or a renewal, give it."""
+        if not self.show.is_series:
+            return show
+        names = (
+            "starts_at",
+            "ends_at",
+            "sale_opens_at",
+            "sale_closes_at",
+            "queue_capacity",
+            "max_per_person",
         )
+        return show._replace(**{name: getattr(self.show, name) for name in names})
 
     def is_current(self, show: LockedShow) -> bool:
         return (show.version, show.stock_version) == (self.show.version, self.show.stock_version)
 
+
+_PART_OF = ArraySubquery(
+    Night.objects.filter(show=OuterRef("id"), series__status=Show.Status.PUBLISHED)
+    .order_by("series_id")
+    .values(about=JSONObject(slug="series__slug", title="series__production__title", kind="series__kind"))
+)
 
 _catalogs: Recent[Catalog] = Recent(size=256)
 _halls: Recent[Hall] = Recent(size=64, versioned=True)
@@ -246,11 +221,42 @@ def get_plan(venue: Venue) -> Plan:
 def _load_catalog(**lookup: object) -> Catalog:
     # The show is read before its prices. An edit in between then leaves an old version number with
     # new prices, which a hold notices, and never the other way round.
-    show = Show.objects.select_related("venue", "production").exclude(status=Show.Status.DRAFT).get(**lookup)
-    zones: dict[int, ZoneOnSale] = {}
+    shows: Any = Show.with_series.select_related("venue", "production").exclude(status=Show.Status.DRAFT)
+    show = shows.annotate(part_of=_PART_OF).get(**lookup)
+    if show.is_series:
+        return _load_series(show)
     promised = dict(oversold_rooms(show.id).values_list("zone_id", "compensation_minor"))
-    priced = Price.objects.filter(show=show).select_related("zone", "ticket_type")
-    prices = list(priced.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"))
+    prices = _prices_of(show)
+    hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
+    return _catalog(show, prices, promised, hall, has_extras=show.extras.exists(), part_of=show.part_of)
+
+
+def _load_series(show: Show) -> Catalog:
+    series = Series.objects.select_related("production").get(id=show.id)
+    series.venue, prices = show.venue, _prices_of(show)
+    nights = load_nights(series, [] if series.is_package else prices, timezone.now())
+    fit_to_nights(series, nights)
+    if series.is_package:
+        return _catalog(series, prices, {}, Hall(get_plan(show.venue), {}), nights=nights)
+    offered = []
+    for price in prices:
+        shares = [night.shares.get((price.zone_id, price.ticket_type_id)) for night in nights]
+        if shares and all(shares):
+            price.amount_minor = sum(share.amount_minor for share in filter(None, shares))
+            price.fee_minor = sum(share.fee_minor for share in filter(None, shares))
+            offered.append(price)
+    promised = {zone_id: amount for night in nights for zone_id, amount in night.promised.items()}
+    hall = _halls.get(("series", show.venue_id, show.venue.plan_version), lambda: _hall_of_seats(show.venue))
+    return _catalog(series, offered, promised, hall, nights=nights)
+
+
+def _prices_of(show: Show) -> list[Price]:
+    priced = Price.objects.filter(show=show.id).select_related("zone", "ticket_type")
+    return list(priced.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"))
+
+
+def _catalog(show: Show, prices: list[Price], promised: dict[int, int], hall: Hall, **more: Any) -> Catalog:
+    zones: dict[int, ZoneOnSale] = {}
     for price in prices:
         zone = price.zone
         empty = ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}, promised.get(zone.id, 0))
@@ -263,10 +269,14 @@ def _load_catalog(**lookup: object) -> Catalog:
             price.ticket_type.needs_code,
         )
     dearest_first = sorted(zones.values(), key=lambda zone: (-zone.default_offer.amount_minor, zone.id))
-    hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
     zone_rows = {price.zone_id: price.zone for price in prices}
     type_rows = {price.ticket_type_id: price.ticket_type for price in prices}
-    return Catalog(show, dearest_first, hall, show.extras.exists(), zone_rows, type_rows)
+    return Catalog(show, dearest_first, hall, zone_rows=zone_rows, type_rows=type_rows, **more)
+
+
+def _hall_of_seats(venue: Venue) -> Hall:
+    plan, zone_ids = get_plan(venue), dict(venue.zones.values_list("name", "id"))
+    return Hall(plan, {seat.id: ShowSeat(seat.id, zone_ids[seat.zone], seat) for seat in plan.seats})
 
 
 def _load_hall(show: Show) -> Hall:

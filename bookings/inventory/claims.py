@@ -4,18 +4,17 @@ A claim takes only free rows, all or nothing. One that comes up short rolls its 
 back. `keep_trying` then finds out why with no lock held, and either refuses or tries again.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from django.db import connection
-from django.db.models import Case, F, Q, When
-from django.db.models.lookups import Exact
+from django.db.models import Q
+from django.db.models.expressions import RawSQL
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, rows
 from bookings.db.locks import LockedPlace
 from bookings.errors import Busy, SeatsTaken, SoldOut
 from bookings.inventory.releases import expire, free_places
@@ -49,11 +48,16 @@ class Demand:
     alongside: frozenset[int] = frozenset()
 
 
+class SeatPlace(NamedTuple):
+    id: int
+    is_free: bool
+
+
 class Short(Exception):
     """Not all could be locked. It does not mean sold out: rivals may hold locks and then roll back."""
 
-    def __init__(self, demand: Demand) -> None:
-        self.demand = demand
+    def __init__(self, *demands: Demand) -> None:
+        self.demands = demands
 
 
 @dataclass(frozen=True)
@@ -74,19 +78,24 @@ def lock_demand(demand: Demand, *, owner: Booking | None, wait: bool) -> Claim:
 
 def lock_demands(demands: Sequence[tuple[Demand, Booking | None]], *, wait: bool) -> list[Claim]:
     """One claim over several shows, with one demand and owner for each show."""
-    first, owner = demands[0]
-    if len(demands) == 1 and not (owner or first.standing or first.alongside):
-        return [_claim_from(locks.lock_places_among(first.seats, _may_be_named(first)), first, wait)]
     # Everything that may be waited for is locked in one statement, so that id order rules out deadlock.
-    waited_for = reduce(or_, (_waited_for(demand, owner, wait) for demand, owner in demands))
-    locked = locks.lock_places(waited_for) if waited_for else []
-    return [_claim_from(locked, demand, wait) for demand, _owner in demands]
+    if not any(owner or each.standing or each.alongside for each, owner in demands):
+        seats = [place_id for each, _owner in demands for place_id in each.seats]
+        locked = locks.lock_places_among(seats, _may_be_named(all(each.blocked_too for each, _ in demands)))
+    else:
+        waited_for = reduce(or_, (_waited_for(demand, owner, wait) for demand, owner in demands))
+        locked = locks.lock_places(waited_for) if waited_for else []
+    try:
+        return [_claim_from(locked, demand, wait) for demand, _owner in demands]
+    except Short:
+        # What is overdue in one show's way is most likely so in the others', too.
+        raise Short(*(demand for demand, _owner in demands)) from None
 
 
 def _waited_for(demand: Demand, owner: Booking | None, wait: bool) -> Q:
     places = Q(booking=owner) if owner else Q()
     if demand.seats:
-        places |= _may_be_named(demand) & Q(id__in=demand.seats)
+        places |= _may_be_named(demand.blocked_too) & Q(id__in=demand.seats)
     if demand.alongside:
         places |= Q(id__in=demand.alongside)
     for zone_id in demand.standing if wait else ():
@@ -114,13 +123,12 @@ def _claim_from(locked: list[LockedPlace], demand: Demand, wait: bool) -> Claim:
     return Claim(places, [place for place in locked if place.booking_id and place not in places])
 
 
-def _may_be_named(demand: Demand) -> Q:
+def _may_be_named(blocked_too: bool) -> Q:
     """Said so that only the primary key can serve it. No owner and no block is "free", by a CHECK.
 
     A new show has no statistics yet, so the planner would read all its free places for each claim.
     """
-    in_show: Exact[int] = Exact(F("show_id") + 0, demand.show_id)
-    return Q(in_show, _UNOWNED if demand.blocked_too else Q(booking=None, block=""))
+    return _UNOWNED if blocked_too else Q(booking=None, block="")
 
 
 def _free_in(show_id: int, zone_id: int) -> Q:
@@ -129,6 +137,16 @@ def _free_in(show_id: int, zone_id: int) -> Q:
     With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
     """
     return Q(show_id=show_id, status=Place.Status.FREE, zone__id__range=(zone_id, zone_id))
+
+
+def lock_what_is_free(
+    place_ids: Collection[int], standing: Mapping[tuple[int, int], int]
+) -> list[LockedPlace]:
+    """For staff's jobs, which serve those whom they can. `standing` is how many, by show and zone."""
+    locked = locks.lock_places_among(place_ids, _may_be_named(blocked_too=False))
+    for (show_id, zone_id), count in standing.items():
+        locked += locks.lock_places(_free_in(show_id, zone_id), first_unlocked=count)
+    return locked
 
 
 def take(claim: Claim, booking: Booking) -> None:
@@ -140,13 +158,12 @@ def take(claim: Claim, booking: Booking) -> None:
 
 
 def take_for_each(owners: Mapping[int, Booking]) -> None:
-    """For a batch: hold each locked place, by id, for its new booking."""
-    places: dict[int, list[int]] = {}
-    for place_id, booking in owners.items():
-        places.setdefault(booking.id, []).append(place_id)
-    owner = Case(*(When(id__in=place_ids, then=booking_id) for booking_id, place_ids in places.items()))
-    still_free = Place.objects.filter(id__in=owners, booking=None, block="")
-    history.expect_rows(still_free.update(status=Place.Status.HELD, booking=owner), len(owners))
+    """Hold each locked place, by id, for its new booking."""
+    # A CASE with a branch for each booking would take longer to build than to run.
+    ids, booking_ids = list(owners), [booking.id for booking in owners.values()]
+    owner = RawSQL("(%s::bigint[])[array_position(%s::bigint[], id)]", [booking_ids, ids])
+    unowned = _NO_BOOKING.filter(id__in=ids)
+    history.expect_rows(unowned.update(status=Place.Status.HELD, booking=owner), len(owners))
 
 
 def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
@@ -156,7 +173,7 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
         try:
             return attempt(wait)
         except Short as short:
-            wait = not clear_the_way(short.demand, buyer=buyer)
+            wait = not clear_the_way(*short.demands, buyer=buyer)
         except Lacking as lack:
             if not lack.overdue:
                 raise lack.refusal from None
@@ -166,10 +183,10 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
 
 
 # The buyer's own live hold is no obstacle: a new choice replaces it.
-_OWN = f"""b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter')
+_OWN = f"""b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter', 'renewal')
           AND {LIVE_HOLD}"""
 _SEATS_IN_THE_WAY = f"""
-    SELECT p.id, CASE WHEN {OVERDUE_HOLD} THEN b.id END, coalesce(b.buyer, ''),
+    SELECT p.id, CASE WHEN {OVERDUE_HOLD} THEN ARRAY[b.id, b.show_id] END, coalesce(b.buyer, ''),
            (b.status = 'held' AND b.expires_at < statement_timestamp() + interval '1 second') IS NOT TRUE
     FROM bookings_place p LEFT JOIN bookings_booking b ON b.id = p.booking_id
     WHERE p.id = ANY(%(seats)s) AND p.status <> 'free' AND ({_OWN}) IS NOT TRUE
@@ -191,34 +208,43 @@ _STANDING_LEFT = f"""
 """
 
 
-def clear_the_way(demand: Demand, *, buyer: str = "") -> bool:
+def clear_the_way(*demands: Demand, buyer: str = "") -> bool:
     """Raise if others have what is demanded. Otherwise expire what is overdue in its way, and say if any was.
 
     Bookings are expired whole, one transaction each. Taking single rows from them would deadlock
     against their late payments.
     """
-    overdue: set[int] = set()
-    with connection.cursor() as cursor:
-        if demand.seats:
-            cursor.execute(
-                _SEATS_IN_THE_WAY,
-                {"seats": list(demand.seats), "buyer": buyer, "blocked_too": demand.blocked_too},
-            )
-            obstacles = cursor.fetchall()
-            if taken := [place_id for place_id, overdue_id, *_owner in obstacles if overdue_id is None]:
-                owners = {place_id: owner for place_id, _overdue, owner, lasts in obstacles if lasts}
-                raise SeatsTaken(taken, owners)
-            overdue.update(overdue_id for _place, overdue_id, *_owner in obstacles)
+    # The show of each overdue booking.
+    overdue: dict[int, int] = {}
+    if seats := [place_id for demand in demands for place_id in demand.seats]:
+        blocked_too = all(demand.blocked_too for demand in demands)
+        (obstacles,) = rows.run(
+            _SEATS_IN_THE_WAY, {"seats": seats, "buyer": buyer, "blocked_too": blocked_too}
+        )
+        if taken := [place_id for place_id, ended, *_owner in obstacles if ended is None]:
+            owners = {place_id: owner for place_id, _ended, owner, lasts in obstacles if lasts}
+            raise SeatsTaken(taken, owners)
+        overdue.update(ended for _place, ended, *_owner in obstacles)
+    for demand in demands:
         for zone_id, quantity in demand.standing.items():
+            wanted = {"show": demand.show_id, "zone": zone_id, "quantity": quantity, "buyer": buyer}
             most = max(quantity, MIN_EXPIRED_PER_ROUND)
-            cursor.execute(
-                _STANDING_LEFT,
-                {"show": demand.show_id, "zone": zone_id, "quantity": quantity, "buyer": buyer, "most": most},
-            )
-            remaining, overdue_ids = cursor.fetchone()
+            [[(remaining, overdue_ids)]] = rows.run(_STANDING_LEFT, wanted | {"most": most})
             if remaining < quantity and not overdue_ids:
                 raise SoldOut(zone_id=zone_id, remaining=remaining)
-            overdue.update(overdue_ids)
-    for booking_id in sorted(overdue):
-        expire(show_id=demand.show_id, booking_id=booking_id)
+            overdue |= dict.fromkeys(overdue_ids, demand.show_id)
+    for booking_id, show_id in sorted(overdue.items()):
+        expire(show_id=show_id, booking_id=booking_id)
     return bool(overdue)
+
+
+def places_of_seats(show_ids: Collection[int], seat_ids: Collection[int]) -> dict[tuple[int, int], SeatPlace]:
+    """By show and seat, with no lock."""
+    if not seat_ids:
+        return {}
+    (found,) = rows.run(
+        """SELECT show_id, seat_id, id, status = 'free' FROM bookings_place
+           WHERE show_id = ANY(%s) AND seat_id = ANY(%s)""",
+        [list(show_ids), list(seat_ids)],
+    )
+    return {(show_id, seat_id): SeatPlace(*place) for show_id, seat_id, *place in found}

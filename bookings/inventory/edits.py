@@ -31,7 +31,9 @@ class Allowance(NamedTuple):
 
 def lock_for_editing(*, show_id: int | None, venue_id: int | None) -> None:
     """Lock the venue that the show is in, the one that it is going to, and then the show."""
-    present = Show.objects.filter(id=show_id).values_list("venue_id", flat=True).first() if show_id else None
+    present = (
+        Show.with_series.filter(id=show_id).values_list("venue_id", flat=True).first() if show_id else None
+    )
     wanted = [each for each in (present, venue_id) if each]
     for each in Venue.objects.filter(id__in=wanted).order_by("id").values_list("id", flat=True):
         locks.lock_venue(each)
@@ -50,6 +52,13 @@ def store_offer(
 
     Without `allowances`, those stored are kept. Raises Refused if people have places that would go.
     """
+    store_prices(show, prices)
+    _store_rooms(show, capacities, allowances_of(show) if allowances is None else allowances)
+    if show.status == Show.Status.PUBLISHED:
+        sync_places(show)
+
+
+def store_prices(show: Show, prices: Mapping[tuple[int, int], Charge]) -> None:
     stored = Price.objects.bulk_create(
         [
             Price(show=show, zone_id=zone_id, ticket_type_id=type_id, **charge._asdict())
@@ -60,9 +69,6 @@ def store_offer(
         update_fields=Charge._fields,
     )
     show.prices.exclude(id__in=[price.id for price in stored]).delete()
-    _store_rooms(show, capacities, allowances_of(show) if allowances is None else allowances)
-    if show.status == Show.Status.PUBLISHED:
-        sync_places(show)
 
 
 def allowances_of(show: Show) -> dict[int, Allowance]:

@@ -18,13 +18,13 @@ def find_card(typed: str) -> GiftCard | None:
     return GiftCard.objects.filter(code=plain_code(typed[:100])).first()
 
 
-def post(card: GiftCard, amount_minor: int, kind: str, **about: object) -> None:
+def post(card: GiftCard, amount_minor: int, kind: str, **about: object) -> GiftEntry:
     """Add to the balance, or take from it. `about` may give booking, staff_id, method and nonce."""
     enough = GiftCard.objects.filter(id=card.id, balance_minor__gte=-amount_minor)
     if not enough.update(balance_minor=F("balance_minor") + amount_minor):
         raise Refused(_("The gift card does not have that much left."))
-    GiftEntry.objects.create(card=card, amount_minor=amount_minor, kind=kind, **about)
     card.balance_minor += amount_minor
+    return GiftEntry.objects.create(card=card, amount_minor=amount_minor, kind=kind, **about)
 
 
 def issue(

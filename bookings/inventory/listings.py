@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from bookings.inventory.availability import Availability, Left, add_up, left_by_zone
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.sale import Sale, sale_state
-from venues.models import Price, Show
+from venues.models import Night, Price, Series, Show
 
 
 class PublicPrice(NamedTuple):
@@ -62,6 +62,11 @@ def announced_shows() -> QuerySet[Show]:
     """Those still to end, cancelled ones too."""
     shows = Show.objects.exclude(status=Show.Status.DRAFT).filter(ends_at__gt=Now())
     return shows.select_related("production", "venue").defer("venue__shapes").order_by("starts_at", "id")
+
+
+def announced_series() -> QuerySet[Series]:
+    coming = Night.objects.filter(series=OuterRef("id"), show__starts_at__gt=Now())
+    return Series.objects.filter(Exists(coming), status=Show.Status.PUBLISHED).order_by("starts_at", "id")
 
 
 def read_listings(shows: QuerySet[Show]) -> list[Listing]:

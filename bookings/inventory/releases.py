@@ -13,8 +13,9 @@ from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.availability import note_more_places
-from bookings.models import Booking, GiftUse, Payment, PaymentPart, Place, StockUse
+from bookings.models import Booking, GiftUse, Item, Payment, PaymentPart, Place, StockUse
 from bookings.models.bookings import overdue_hold
+from bookings.models.money import naming
 from bookings.sweeps import nudge
 
 logger = logging.getLogger(__name__)
@@ -34,15 +35,15 @@ def free_places(booking: Booking, place_ids: Collection[int], *, block: str = ""
         note_more_places(booking.show_id)
 
 
-def close_open_payments(*bookings: Booking) -> None:
-    """Mark the bookings' pay pages to be closed. The provider is called later, outside the transaction."""
-    # A booking that is in no order has never been paid for.
-    if not (ordered := [booking for booking in bookings if booking.order_id]):
+def close_open_payments(*things: Booking | Item) -> None:
+    """Mark their pay pages to be closed. The provider is called later, outside the transaction."""
+    # What is in no order has never been paid for.
+    if not (ordered := [each for each in things if each.order_id]):
         return
     if len(ordered) > 1:
         locks.lock_open_payments(ordered)
     # Not a join, which would move the status into a subquery that is not read again after a wait for the row.
-    theirs = PaymentPart.objects.filter(booking__in=ordered).values("payment")
+    theirs = PaymentPart.objects.filter(naming(ordered)).values("payment")
     still_open = Payment.objects.filter(id__in=theirs, status=Payment.Status.OPEN, closing=False)
     if still_open.update(closing=True, due_at=Now()):
         nudge("reconcile_payments")
@@ -71,22 +72,27 @@ def expire(*, show_id: int, booking_id: int) -> bool:
     return bool(overdue)
 
 
-def end_holds(bookings: Sequence[Booking], status: str, detail: str = "") -> None:
+def end_holds(
+    bookings: Sequence[Booking], status: str, detail: str = "", *, staff_id: int | None = None
+) -> None:
     """End several locked holds. Each kind of row is locked for all of them first, to keep the order."""
     if len(bookings) > 1:
         locks.lock_places_of([each.id for each in bookings])
         lock_addons(bookings)
         locks.lock_open_payments(bookings)
     for booking in bookings:
-        end_hold(booking, status, detail)
+        end_hold(booking, status, detail, staff_id=staff_id)
 
 
-def lock_addons(bookings: Sequence[Booking], *, counter_ids: Collection[int] = ()) -> None:
-    """Lock the stock and gift cards that these bookings use, and all of those counters."""
-    if with_addons := [booking for booking in bookings if booking.has_addons]:
+def lock_addons(
+    bookings: Sequence[Booking], *, counter_ids: Collection[int] = (), card_ids: Collection[int] = ()
+) -> None:
+    """Lock the stock and gift cards that these bookings use, and all of those counters and cards."""
+    if (with_addons := [booking for booking in bookings if booking.has_addons]) or card_ids:
         used = StockUse.objects.filter(booking__in=with_addons).values("bucket")
         locks.lock_buckets(Q(id__in=used) | Q(counter__in=counter_ids))
-        locks.lock_gift_cards({use.card_id for use in GiftUse.objects.filter(booking__in=with_addons)})
+        uses = GiftUse.objects.filter(booking__in=with_addons)
+        locks.lock_gift_cards({*card_ids, *(use.card_id for use in uses)})
 
 
 def expire_all_of(*show_ids: int) -> None:
@@ -96,17 +102,20 @@ def expire_all_of(*show_ids: int) -> None:
 
 @locks.whole_transaction
 def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) -> None:
-    """Give the places back early. Releasing twice is releasing once."""
-    _show, booking = locks.lock_booking(booking)
-    if booking.status == Booking.Status.HELD:
-        end_hold(booking, Booking.Status.RELEASED, detail, staff_id=staff_id)
-    elif booking.confirmed_at:
+    """Give the places back early; those of a season ticket in all its nights. Twice is once."""
+    nights = list(booking.subscription.bookings.all()) if booking.subscription else [booking]
+    bookings = locks.lock_together(nights).bookings
+    if any(each.confirmed_at for each in bookings):
         raise HoldEnded
+    held = [each for each in bookings if each.status == Booking.Status.HELD]
+    end_holds(held, Booking.Status.RELEASED, detail, staff_id=staff_id)
 
 
-def expire_overdue() -> int:
+def expire_overdue(*show_ids: int) -> int:
     """Tidy up. The places were for sale from their deadline on, with or without this."""
-    overdue = Booking.objects.filter(overdue_hold()).order_by("expires_at")
+    overdue = Booking.objects.filter(overdue_hold(), Q(show__in=show_ids) if show_ids else Q()).order_by(
+        "expires_at"
+    )
     expired = 0
     skipped: list[int] = []
     stop_at = time.monotonic() + SWEEP_SECONDS

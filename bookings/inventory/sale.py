@@ -42,6 +42,8 @@ def explain(state: Sale, show: Show) -> str:
         return _("The sale opens on %s.") % format_local(show.sale_opens_at, show.venue.timezone)
     if state == Sale.OPEN:
         return ""
+    if show.is_series:
+        return _("This is not on sale online. Please ask at the box office.")
     if state == Sale.CANCELLED:
         return _("This show has been cancelled.")
     if state == Sale.OFFLINE:
@@ -52,6 +54,8 @@ def explain(state: Sale, show: Show) -> str:
 def state_for(catalog: Catalog, show: Show | LockedShow, now: datetime) -> Sale:
     """A presale code opens the sale early. The box office sells until the show is over."""
     state = sale_state(show, now, costs_money=catalog.costs_money)
+    if catalog.show.is_series and not catalog.nights:
+        return Sale.CLOSED
     if catalog.is_staff and show.status == Show.Status.PUBLISHED and now < show.ends_at:
         return Sale.OPEN
     if catalog.is_presale and state == Sale.NOT_YET and show.sale_opens_at:

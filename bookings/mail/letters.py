@@ -9,12 +9,14 @@ from django.utils.translation import ngettext
 
 from bookings.mail import notices
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
+from bookings.mail.order_letters import failed_refund_in_words, letter_for_order, money_back
 from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
-from bookings.orders.refund_plans import earlier_refund_in_words, for_buyer, shares_of
+from bookings.orders.late_payments import lost_in_words
+from bookings.orders.refund_plans import earlier_refund_in_words
 from bookings.tickets.compensation import asked_to_volunteer, credit_given, due_minor
 from bookings.tickets.lost import look_up
-from bookings.tickets.phrases import places_of, void_tickets
+from bookings.tickets.phrases import contents_of, places_of, void_tickets
 from bookings.tickets.transfers import undelivered
 from bookings.tickets.wallets import Wallet, buyers_wallet, holders_path, holders_wallet
 from venues.money import format_money
@@ -26,6 +28,8 @@ def letter_for(mail: Mail) -> Letter | None:
     """None if there is nothing to say: the address is unknown, or another mail has overtaken this one."""
     if mail.kind == Mail.Kind.FOUND:
         return _found(mail)
+    if mail.order:
+        return letter_for_order(mail)
     if mail.party:
         return notices.to_party(mail, mail.party)
     assert mail.booking
@@ -64,10 +68,6 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
     )
 
 
-def _money_back(refunds: QuerySet[Refund]) -> str:
-    return " ".join(for_buyer(shares_of(refunds.select_related("payment__gift_card"))))
-
-
 def _refunds_in(mail: Mail) -> QuerySet[Refund]:
     return Refund.objects.filter(id__in=mail.refund_ids)
 
@@ -76,7 +76,7 @@ def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
     assert mail.refund
     payment = mail.refund.payment
     # All of such a payment goes back, though another refund may have taken over from the first.
-    money = _money_back(payment.refunds.exclude(status=Refund.Status.REPLACED))
+    money = money_back(payment.refunds.exclude(status=Refund.Status.REPLACED))
     booked = wallet.booking.status == Booking.Status.CONFIRMED and not is_off(wallet)
     state = (
         _("Your booking stands, paid for by another payment.")
@@ -84,7 +84,11 @@ def _payment_returned(mail: Mail, wallet: Wallet) -> Letter:
         else _("This payment bought no tickets.")
     )
     letter = draft(
-        wallet, _("Your payment is being returned"), f"{mail.refund.get_reason_display()} {state}", money
+        wallet,
+        _("Your payment is being returned"),
+        f"{mail.refund.get_reason_display()} {state}",
+        lost_in_words(payment),
+        money,
     )
     return _for_payer(mail, wallet, letter)
 
@@ -97,13 +101,8 @@ def _for_payer(mail: Mail, wallet: Wallet, letter: Letter) -> Letter:
 
 
 def _refund_failed(mail: Mail, wallet: Wallet) -> Letter | None:
-    refund = mail.refund
-    if not refund or refund.status != Refund.Status.FAILED:
+    if not (text := failed_refund_in_words(mail.refund)):
         return None
-    text = _(
-        "Our refund of %s could not be paid to your card or account. We still owe you this money. "
-        "The box office knows, and will try again or pay you another way."
-    ) % format_money(refund.amount_minor, refund.payment.currency)
     return _for_payer(mail, wallet, draft(wallet, _("Your refund did not go through"), text))
 
 
@@ -111,7 +110,7 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     if mail.ticket:
         return _taken_back(mail, wallet)
     booking = wallet.booking
-    money = _money_back(_refunds_in(mail))
+    money = money_back(_refunds_in(mail))
     if booking.is_exchanged:
         return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
     if booking.status == Booking.Status.CANCELLED:
@@ -144,6 +143,11 @@ def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
             "This show has been cancelled, so the exchange is off. Your earlier tickets are not affected."
         )
         return draft(wallet, _("Show cancelled"), off)
+    if wallet.booking.subscription_id and not wallet.booking.confirmed_at:
+        rest = _(
+            "We are sorry: this show has been cancelled. Its share is taken off the price of the series."
+        )
+        return draft(wallet, _("Show cancelled"), rest)
     if not wallet.booking.confirmed_at:
         released = _(
             "We are sorry: this show has been cancelled, so we are not holding your places any more."
@@ -155,15 +159,17 @@ def _show_cancelled(mail: Mail, wallet: Wallet) -> Letter:
             _("There is nothing to pay. Anything you paid is refunded."),
         )
     sorry = _("We are sorry: this show has been cancelled, and its tickets are no longer valid.")
+    if wallet.booking.subscription_id and not mail.ticket:
+        sorry += " " + _("Your season ticket or pass stays valid for its other shows.")
     holder = _("Any refund goes to the person who bought the ticket.")
-    money = holder if mail.ticket else _money_back(_refunds_in(mail)) or _returned_by_bank(wallet.booking)
+    money = holder if mail.ticket else money_back(_refunds_in(mail)) or _returned_by_bank(wallet.booking)
     earlier = "" if mail.ticket else earlier_refund_in_words(wallet.booking)
     return draft(wallet, _("Show cancelled"), sorry, money, earlier, attach_calendar=True)
 
 
 def _returned_by_bank(booking: Booking) -> str:
     """Why there is nothing to refund."""
-    return _money_back(
+    return money_back(
         Refund.objects.filter(
             entries__booking=booking, reason=Refund.Reason.DISPUTE, status=Refund.Status.SUCCEEDED
         ).distinct()
@@ -210,6 +216,8 @@ def _back_with_buyer(mail: Mail, wallet: Wallet) -> Letter | None:
         "You have taken a ticket back, and it has a new code. "
         "Please use the attached tickets: that ticket’s earlier codes are void."
     )
+    if all(ticket.is_on_season_ticket for ticket in wallet.tickets):
+        text = _("You have taken a ticket back. Your season ticket or pass admits you to this show again.")
     return draft(wallet, _("Your ticket is back"), text, list_tickets=True, attach_tickets=True)
 
 
@@ -252,7 +260,18 @@ def _reseated(mail: Mail, wallet: Wallet) -> Letter | None:
     if is_off(wallet) or not wallet.tickets:
         return None
     text = _("The box office has moved you. Please use the attached tickets: the old codes are void.")
+    if all(ticket.is_on_season_ticket for ticket in wallet.tickets):
+        text = _("The box office has moved you for this show. Your code stays the same.")
     return draft(wallet, _("Your new places"), text, list_tickets=True, attach_tickets=True)
+
+
+def _fixture(mail: Mail, wallet: Wallet) -> Letter | None:
+    if is_off(wallet) or not wallet.tickets:
+        return None
+    text = (
+        _("This show has been added to %s, at no charge. Your usual code admits you.") % wallet.booking.series
+    )
+    return draft(wallet, _("One more show"), text, list_tickets=True, attach_calendar=True)
 
 
 def _volunteers(mail: Mail, wallet: Wallet) -> Letter | None:
@@ -280,7 +299,7 @@ def _compensated(mail: Mail, wallet: Wallet) -> Letter:
         wallet,
         _("Your refund and credit"),
         _("We are sorry: we sold more tickets than there was room for. No longer valid: %s.") % void,
-        _money_back(_refunds_in(mail)),
+        money_back(_refunds_in(mail)),
         *(
             credit % {"amount": format_money(given_minor, booking.currency), "code": in_fours(code)}
             for code, given_minor in credit_given(booking).values_list("code", "given_minor")
@@ -299,7 +318,10 @@ def _found(mail: Mail) -> Letter | None:
     found = look_up(email=mail.to)
     if not found.address:
         return None
-    links = []
+    links = [
+        Link(contents_of(order), order.get_absolute_url(), _("Order %s") % order.reference)
+        for order in found.orders
+    ]
     for booking in found.bookings:
         note = _("Booking %s") if booking.status == Booking.Status.CONFIRMED else _("Booking %s, cancelled")
         if booking.is_exchanged:
@@ -329,6 +351,7 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.TAKEN_BACK: _taken_back,
     Mail.Kind.BACK_WITH_BUYER: _back_with_buyer,
     Mail.Kind.PASS_BOUNCED: _pass_bounced,
+    Mail.Kind.FIXTURE: _fixture,
     Mail.Kind.VOLUNTEERS: _volunteers,
     Mail.Kind.COMPENSATED: _compensated,
     Mail.Kind.ANNOUNCEMENT: _announcement,

@@ -3,6 +3,7 @@
 import hashlib
 from email.mime.text import MIMEText
 from email.utils import formataddr, formatdate, parseaddr
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,9 +15,10 @@ from django.utils.translation import gettext as _
 
 from bookings.mail.letters import Letter, letter_for
 from bookings.models import Booking, Mail
-from bookings.tickets import calendars
+from bookings.tickets import calendars, order_wallets
+from bookings.tickets.order_wallets import Season, gift_card_name
 from bookings.tickets.phrases import extras_of, long_date, one_line, ticket_kind, where
-from bookings.tickets.wallets import calendar_file, tickets_pdf
+from bookings.tickets.wallets import Wallet, calendar_file, tickets_pdf
 from venues.emails import ascii_email
 from venues.models import Show
 from venues.organiser import Organiser, current_organiser
@@ -46,11 +48,24 @@ def write_letter(mail: Mail) -> EmailMultiAlternatives | None:
             },
         )
         message.attach_alternative(render_to_string("mail/letter.html", context), "text/html")
-        if letter.wallet and letter.attach_tickets:
-            message.attach(_("tickets.pdf"), tickets_pdf(letter.wallet), "application/pdf")
-        if letter.wallet and letter.attach_calendar:
-            message.attach(_calendar_part(calendar_file(letter.wallet)))
+        _attach(message, letter)
         return message
+
+
+def _attach(message: EmailMultiAlternatives, letter: Letter) -> None:
+    if wallet := letter.wallet:
+        tickets, calendar = partial(tickets_pdf, wallet), partial(calendar_file, wallet)
+    elif order := letter.order:
+        tickets, calendar = (
+            partial(order_wallets.tickets_pdf, order),
+            partial(order_wallets.calendar_file, order),
+        )
+    if letter.attach_tickets:
+        message.attach(_("tickets.pdf"), tickets(), "application/pdf")
+    if letter.attach_calendar:
+        message.attach(_calendar_part(calendar()))
+    for item in letter.order.gift_cards if letter.order and letter.attach_gift_cards else ():
+        message.attach(gift_card_name(item), order_wallets.gift_card_pdf(item), "application/pdf")
 
 
 def message_id(mail: Mail) -> str:
@@ -68,15 +83,36 @@ def _context(letter: Letter, organiser: Organiser) -> dict[str, Any]:
         "language": without_region(translation.get_language()),
     }
     if wallet := letter.wallet:
-        show = wallet.booking.show
-        context |= {"title": show.production.title, "when": long_date(show), "where": where(show)}
         context["reference"] = "" if wallet.line_id else wallet.booking.reference
         context["url"] = settings.SITE_URL + wallet.path if letter.button else ""
-        if letter.list_tickets:
-            context["tickets"] = [(ticket, ticket_kind(ticket.line)) for ticket in wallet.tickets]
-        if not wallet.line_id and (letter.list_tickets or _is_waiting(wallet.booking)):
-            context["extras"] = extras_of(wallet.booking)
+        context["blocks"] = [_block(wallet, list_tickets=letter.list_tickets)]
+    elif order := letter.order:
+        context["order_reference"] = order.order.reference
+        context["url"] = settings.SITE_URL + order.order.get_absolute_url() if letter.button else ""
+        seasons = [_season_block(each) for each in order.seasons if each.tickets]
+        singles = [_block(each, list_tickets=True) for each in order.singles if each.tickets]
+        context["blocks"] = seasons + singles if letter.list_tickets else []
     return context
+
+
+def _block(wallet: Wallet, *, list_tickets: bool) -> dict[str, Any]:
+    show = wallet.booking.show
+    block: dict[str, Any] = {"title": show.production.title, "when": long_date(show), "where": where(show)}
+    if list_tickets:
+        block["tickets"] = [(ticket, ticket_kind(ticket.line)) for ticket in wallet.tickets]
+    if not wallet.line_id and (list_tickets or _is_waiting(wallet.booking)):
+        block["extras"] = extras_of(wallet.booking)
+    return block
+
+
+def _season_block(season: Season) -> dict[str, Any]:
+    return {
+        "title": season.series.production.title,
+        "when": season.series.when,
+        "where": where(season.series),
+        "tickets": [(ticket, ticket_kind(ticket)) for ticket in season.tickets],
+        "dates": [booking.show for booking in season.standing_nights],
+    }
 
 
 def _is_waiting(booking: Booking) -> bool:

@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 from bookings.models import Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
+from bookings.tickets.order_wallets import OrderWallet
 from bookings.tickets.wallets import Wallet, buyer_may_cancel, cancellation_deadline
 from venues.models import Show
 from venues.times import WHEN_IN_FULL, format_local
@@ -32,6 +33,9 @@ class Letter:
     attach_tickets: bool = False
     attach_calendar: bool = False
     links: list[Link] = field(default_factory=list)
+    # In place of `wallet`, in a letter about a whole order.
+    order: OrderWallet | None = None
+    attach_gift_cards: bool = False
     # Only where it is not the address in the row.
     to: str = ""
 

@@ -192,7 +192,9 @@ def _letter_of(lease: Lease[Mail]) -> EmailMessage | None:
         mail.booking.show = Show.objects.select_related("venue", "production").get(id=mail.booking.show_id)
     if not (message := write_letter(mail)):
         # An address that was only typed into "Find my tickets" is not ours to keep.
-        lease.finish(due_at=None, status=Mail.Status.NOT_NEEDED, to=mail.to if mail.booking else "")
+        lease.finish(
+            due_at=None, status=Mail.Status.NOT_NEEDED, to=mail.to if mail.booking or mail.order_id else ""
+        )
         return None
     if not _can_be_addressed(message.to[0]):
         _give_up(lease, "Mail cannot be sent to an address that is written like this.")

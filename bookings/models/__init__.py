@@ -21,6 +21,7 @@ from bookings.models.orders import Item, Order
 from bookings.models.places import Place, Ticket
 from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
 from bookings.models.sandbox import SandboxRefund, SandboxSession
+from bookings.models.seasons import LostCode, Renewal, SeasonTicket, Subscription
 from bookings.models.upkeep import AuditRun, Heartbeat
 from bookings.models.waitlist import WaitlistEntry
 
@@ -45,6 +46,7 @@ __all__ = [
     "Item",
     "LedgerEntry",
     "Line",
+    "LostCode",
     "Mail",
     "Order",
     "Payment",
@@ -60,11 +62,14 @@ __all__ = [
     "RateBucket",
     "Refund",
     "Remedy",
+    "Renewal",
     "SandboxRefund",
     "SandboxSession",
     "Scan",
+    "SeasonTicket",
     "ShowChange",
     "StockUse",
+    "Subscription",
     "Ticket",
     "Variant",
     "Volunteer",

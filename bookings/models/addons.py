@@ -191,6 +191,9 @@ class GiftEntry(models.Model):
     class Kind(models.TextChoices):
         ISSUED = "issued"
         ADJUSTED = "adjusted"
+        BOUGHT = "bought"
+        # The money that bought it has gone back, or has come again after a dispute.
+        PURCHASE_BACK = "purchase_back", "Purchase refunded"
         COMPENSATION = "compensation"
         RESERVED = "reserved", "Used for a booking"
         RETURNED = "returned", "Returned from a hold"

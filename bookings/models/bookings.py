@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from bookings.models.base import new_reference, new_token
 from bookings.models.orders import Order
-from venues.models import Seat, Show, TicketType, Zone
+from venues.models import Seat, Series, Show, TicketType, Zone
 from venues.models.fields import TaxRateField
 
 # A hold is live until its deadline, and overdue from then until something marks it expired. Its places are
@@ -42,6 +42,7 @@ class Booking(models.Model):
         COUNTER = "counter"
         PHONE = "phone"
         WAITLIST = "waitlist"
+        RENEWAL = "renewal"
 
     class EndedBy(models.TextChoices):
         EXCHANGE = "exchange"
@@ -65,6 +66,16 @@ class Booking(models.Model):
     replaces = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
     )
+
+    # The series in whose sale it was made: a night of a subscription, or one held early for a package.
+    series = models.ForeignKey(
+        Series, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    subscription = models.ForeignKey(
+        "Subscription", models.PROTECT, null=True, blank=True, related_name="bookings", db_index=False
+    )
+    # Some of its lines have a package's price, which holds only if the rest of the package is paid with it.
+    in_package = models.BooleanField(default=False, db_default=False)
 
     # Personal data. `buyer` is the random id in the browser's cookie.
     buyer = models.CharField(max_length=32, blank=True)
@@ -102,7 +113,8 @@ class Booking(models.Model):
             models.UniqueConstraint(fields=["token"], name="booking_token_is_random"),
             models.UniqueConstraint(fields=["reference"], name="booking_reference_is_random"),
             models.UniqueConstraint(
-                fields=["show", "buyer"],
+                # The buyer comes first, so that its index also finds a basket.
+                fields=["buyer", "show"],
                 condition=Q(status="held", channel="web") & ~Q(buyer=""),
                 name="one_hold_per_buyer_and_show",
             ),
@@ -122,6 +134,14 @@ class Booking(models.Model):
         indexes = [
             models.Index(fields=["show", "buyer"], name="booking_by_buyer"),
             models.Index(fields=["order"], condition=Q(order__isnull=False), name="booking_by_order"),
+            models.Index(
+                fields=["series", "buyer"], condition=Q(series__isnull=False), name="booking_by_series"
+            ),
+            models.Index(
+                fields=["subscription"],
+                condition=Q(subscription__isnull=False),
+                name="booking_by_subscription",
+            ),
             models.Index(fields=["expires_at"], condition=Q(status="held"), name="hold_by_deadline"),
             models.Index(fields=["show", "ip_hash"], condition=Q(status="held"), name="hold_by_ip"),
             models.Index(fields=["email_key"], condition=~Q(email_key=""), name="booking_by_person"),
@@ -175,6 +195,11 @@ class Line(models.Model):
     compensation_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # The code-only type that staff gave this ticket, while the buyer has changed it to another.
     given_type = models.ForeignKey(TicketType, models.SET_NULL, null=True, related_name="+", db_index=False)
+    # The series whose price it has a share of. `discount_minor` is then what that saves on the single price.
+    series = models.ForeignKey(Series, models.PROTECT, null=True, related_name="+", db_index=False)
+    season_ticket = models.ForeignKey(
+        "SeasonTicket", models.PROTECT, null=True, related_name="lines", db_index=False
+    )
     # In an exchange, the ticket that is given up for this one.
     replaces = models.ForeignKey("Ticket", models.PROTECT, null=True, related_name="+", db_index=False)
 
@@ -186,7 +211,14 @@ class Line(models.Model):
                 name="fee_and_tax_are_inside_the_price",
             )
         ]
-        indexes = [models.Index(fields=["code"], condition=Q(code__isnull=False), name="line_by_code")]
+        indexes = [
+            models.Index(fields=["code"], condition=Q(code__isnull=False), name="line_by_code"),
+            models.Index(
+                fields=["season_ticket"],
+                condition=Q(season_ticket__isnull=False),
+                name="line_by_season_ticket",
+            ),
+        ]
 
     def __str__(self) -> str:
         return str(self.seat or self.zone)

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from bookings.models.base import Leased
 from bookings.models.bookings import Booking
 from bookings.models.money import Refund
+from bookings.models.orders import Order
 from bookings.models.places import Ticket
 from bookings.models.waitlist import WaitlistEntry
 from venues.models import Show
@@ -72,6 +73,9 @@ class Mail(Leased):
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
         ANNOUNCEMENT = "announcement", "Message to everyone"
+        RENEWAL = "renewal", "Offer to renew"
+        FIXTURE = "fixture", "Added to the season"
+        NEW_CODE = "new_code", "Season ticket replaced"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -93,6 +97,8 @@ class Mail(Leased):
         Announcement, models.PROTECT, null=True, related_name="+", db_index=False
     )
     change = models.ForeignKey(ShowChange, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Set if it speaks of the whole order. `booking` is then the first that it concerns, if there is one.
+    order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="mails", db_index=False)
     # In place of a booking.
     party = models.ForeignKey(WaitlistEntry, models.CASCADE, null=True, related_name="mails", db_index=False)
     # The refunds that it tells of, one for each payment that money goes back to.
@@ -107,6 +113,7 @@ class Mail(Leased):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="mail_due"),
             models.Index(fields=["party"], condition=Q(party__isnull=False), name="mail_by_party"),
+            models.Index(fields=["order"], condition=Q(order__isnull=False), name="mail_by_order"),
         ]
 
     def __str__(self) -> str:

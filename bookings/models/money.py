@@ -1,8 +1,10 @@
 """Money in and out. Rows here are never deleted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Now
@@ -13,6 +15,13 @@ from bookings.models.bookings import Booking
 from bookings.models.orders import Item, Order
 
 _BOOKING_OR_ITEM = Q(booking__isnull=False, item__isnull=True) | Q(booking__isnull=True, item__isnull=False)
+
+
+def naming(things: Iterable[Booking | Item]) -> Q:
+    """The parts of payments, or the ledger entries, that are for these."""
+    things = list(things)
+    bookings = Q(booking__in=[each for each in things if isinstance(each, Booking)])
+    return bookings | Q(item__in=[each for each in things if isinstance(each, Item)])
 
 
 class Payment(Leased):
@@ -69,6 +78,9 @@ class Payment(Leased):
     # True if the money bought what it was for. Money that did not is refunded whole.
     applied = models.BooleanField(default=False)
 
+    # Of one that came too late: the lines whose places had gone.
+    lost_line_ids = ArrayField(models.BigIntegerField(), default=list, db_default=[])
+
     provider = models.CharField(max_length=20, blank=True)
     # Whether the provider moved real money. Empty if there is no provider, or it never opened a page.
     mode = models.CharField(max_length=4, choices=Mode, blank=True, default="", db_default="")
@@ -90,7 +102,7 @@ class Payment(Leased):
     returned_at = models.DateTimeField(null=True)
     paid_at = models.DateTimeField(null=True)
 
-    # Not stored. See `parts_of` and `payments_for` in `bookings.orders.baskets`.
+    # Not stored. See `parts_of` and `payments_for` in `bookings.orders.purchases`.
     known_parts: Sequence["PaymentPart"] = ()
     booking_revision = 0
 
@@ -127,6 +139,12 @@ class Payment(Leased):
         return max(0, self.amount_minor - self.refunded_minor)
 
     @property
+    def seems_paid(self) -> bool:
+        """The buyer is back from the pay page, or has used a method that takes days."""
+        came_back = self.status == self.Status.OPEN and self.returned_at is not None
+        return came_back or self.status == self.Status.PROCESSING
+
+    @property
     def is_disputed(self) -> bool:
         return self.dispute_status in self.DISPUTE_OPEN
 
@@ -140,8 +158,8 @@ class PaymentPart(models.Model):
 
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="parts")
     booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="+")
-    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+", db_index=False)
-    # The booking's. If it has another by the time the money arrives, the whole payment is refunded.
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="parts", db_index=False)
+    # The booking's or item's. If it has another by the time the money arrives, the whole payment is refunded.
     revision = models.PositiveIntegerField(default=1)
     amount_minor = models.PositiveBigIntegerField()
 
@@ -149,9 +167,22 @@ class PaymentPart(models.Model):
         ordering = ["id"]
         default_permissions = ()
         constraints = [models.CheckConstraint(condition=_BOOKING_OR_ITEM, name="part_is_for_one_thing")]
+        indexes = [models.Index(fields=["item"], condition=Q(item__isnull=False), name="part_by_item")]
 
     def __str__(self) -> str:
         return f"Part of payment {self.payment_id}"
+
+    @classmethod
+    def of(cls, thing: Booking | Item, **values: Any) -> "PaymentPart":
+        """For what is due on it now."""
+        values = {"revision": thing.revision, "amount_minor": thing.due_minor} | values
+        return cls(booking=thing, **values) if isinstance(thing, Booking) else cls(item=thing, **values)
+
+    @property
+    def thing(self) -> Booking | Item:
+        thing = self.booking or self.item
+        assert thing
+        return thing
 
 
 class Refund(Leased):
@@ -266,6 +297,7 @@ class LedgerEntry(models.Model):
         indexes = [
             models.Index(fields=["at"], name="entry_by_time"),
             models.Index(fields=["refund"], condition=Q(refund__isnull=False), name="entry_by_refund"),
+            models.Index(fields=["item"], condition=Q(item__isnull=False), name="entry_by_item"),
         ]
 
     def __str__(self) -> str:

@@ -1,9 +1,17 @@
 """An order, and what it can have beside bookings."""
 
-from django.db import models
-from django.db.models.functions import Now
+from datetime import datetime
 
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower, Now
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from bookings.models.addons import GiftCard
 from bookings.models.base import new_order_reference, new_token
+from venues.models import Fund
 
 
 class Order(models.Model):
@@ -30,23 +38,75 @@ class Order(models.Model):
     def __str__(self) -> str:
         return self.reference
 
+    def get_absolute_url(self) -> str:
+        return reverse("order", args=[self.token])
+
 
 class Item(models.Model):
     """Something in an order that is for no show, and so is in no show's takings."""
 
     class Kind(models.TextChoices):
-        GIFT_CARD = "gift_card", "Gift card"
+        GIFT_CARD = "gift_card", _("Gift card")
+        DONATION = "donation", _("Donation")
         # The card pays for it, and that payment is refunded at the counter.
         CASH_OUT = "cash_out", "Gift card paid out"
 
-    order = models.ForeignKey(Order, models.PROTECT, related_name="items")
+    # Like a hold, it has none until paying starts.
+    order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="items")
     kind = models.CharField(max_length=12, choices=Kind)
+    currency = models.CharField(max_length=3)
     price_minor = models.PositiveBigIntegerField()
-    gift_entry = models.OneToOneField("GiftEntry", models.PROTECT, related_name="item")
+    # What put its money on the card, or took it off. A card that is bought gets it when it is paid.
+    gift_entry = models.OneToOneField("GiftEntry", models.PROTECT, null=True, related_name="item")
+    fund = models.ForeignKey(Fund, models.PROTECT, null=True, related_name="donations")
+
+    # Personal data. `buyer` is whose basket it is in: a donation that is ticked at checkout is in none.
+    buyer = models.CharField(max_length=32, blank=True, default="")
+    name = models.CharField(max_length=200, blank=True, default="")
+    email = models.EmailField("e-mail", blank=True, default="")
+    recipient = models.CharField(max_length=100, blank=True, default="")
+    message = models.CharField(max_length=300, blank=True, default="")
+
+    # A digest of the form that asked for it, so that sending the form twice adds it once.
+    nonce = models.CharField(max_length=32, blank=True, default="")
+    # Goes up when it leaves a basket or an order. A payment for an older revision is refunded.
+    revision = models.PositiveIntegerField(default=1)
+    # When it drops out of the basket.
+    expires_at = models.DateTimeField(null=True)
+    paid_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["id"]
         default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["nonce"], condition=~Q(nonce=""), name="one_item_per_form"),
+            models.CheckConstraint(
+                condition=Q(paid_at__isnull=True) | Q(order__isnull=False), name="sold_item_has_an_order"
+            ),
+            models.CheckConstraint(
+                condition=Q(kind="donation", fund__isnull=False)
+                | (~Q(kind="donation") & Q(fund__isnull=True)),
+                name="donation_has_a_fund",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["buyer"], condition=Q(paid_at__isnull=True), name="item_by_buyer"),
+            models.Index(Lower("email"), condition=~Q(email=""), name="item_by_email"),
+        ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} {self.gift_entry.card}"
+        if self.fund:
+            return gettext("Donation: %s") % self.fund
+        return f"{self.get_kind_display()} {self.card or ''}".strip()
+
+    @property
+    def card(self) -> GiftCard | None:
+        return self.gift_entry.card if self.gift_entry else None
+
+    def is_live(self, now: datetime) -> bool:
+        return not self.paid_at and self.expires_at is not None and self.expires_at > now
+
+    @property
+    def due_minor(self) -> int:
+        """Gift money pays only for bookings, so a gift card never buys another."""
+        return self.price_minor

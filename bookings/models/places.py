@@ -102,5 +102,15 @@ class Ticket(models.Model):
         return str(self.line)
 
     @property
+    def is_on_season_ticket(self) -> bool:
+        return bool(self.line.season_ticket_id) and not self.holder_token
+
+    @property
+    def door_code(self) -> str:
+        """A subscriber never sees a night's own code, so replacing the season ticket's shuts out a finder."""
+        season_ticket = self.line.season_ticket if self.is_on_season_ticket else None
+        return season_ticket.code if season_ticket else self.code
+
+    @property
     def printed_code(self) -> str:
-        return in_fours(self.code)
+        return in_fours(self.door_code)

@@ -28,7 +28,7 @@ def set_limits(*, show_id: int, seen: Limits, wanted: Limits) -> bool:
         return False
     if present != seen:
         raise Outdated("Someone else has just changed the limits. Check them and save again.")
-    Show.objects.filter(id=show_id).update(**wanted._asdict(), version=F("version") + 1)
+    Show.with_series.filter(id=show_id).update(**wanted._asdict(), version=F("version") + 1)
     return True
 
 
@@ -39,11 +39,11 @@ def set_paused(*, show_id: int, paused: bool) -> bool:
         raise Refused("This show has no waiting room.")
     if show.queue_paused == paused:
         return False
-    Show.objects.filter(id=show_id).update(queue_paused=paused, version=F("version") + 1)
+    Show.with_series.filter(id=show_id).update(queue_paused=paused, version=F("version") + 1)
     return True
 
 
 def _lock(show_id: int) -> Show:
     if locks.lock_show(show_id, exclusive=True).status != Show.Status.PUBLISHED:
         raise Refused("This show is not on sale.")
-    return Show.objects.get(id=show_id)
+    return Show.with_series.get(id=show_id)

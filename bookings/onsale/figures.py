@@ -12,7 +12,8 @@ from django.db.models.functions import TruncMinute
 from django.utils import timezone
 
 from bookings.inventory.cache import Recent
-from bookings.inventory.catalog import Catalog, Hall, ShowSeat
+from bookings.inventory.catalog import Catalog
+from bookings.inventory.halls import Hall, ShowSeat
 from bookings.models import LedgerEntry, Line
 from bookings.models.bookings import OVERDUE_HOLD
 from venues.plans.arrange import seat_pitch

@@ -19,14 +19,14 @@ from bookings.db.leases import SWEEP_SECONDS
 from bookings.db.locks import LockedShow
 from bookings.errors import Refused, SoldOut
 from bookings.inventory import claims
-from bookings.inventory.availability import own_hold, read_free
+from bookings.inventory.availability import read_free
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Code, Line, Place, PlaceRequest, StockUse
 from bookings.models.bookings import overdue_hold
 from bookings.orders import admissions, prices, seats, waitlist
-from bookings.orders.choices import Asked, Choice, choose_standing
+from bookings.orders.choices import Asked, Choice, choose_standing, read_held
 from bookings.orders.holds import earlier_answer, hold_locked, require_may_hold
 from bookings.orders.new_bookings import Buyer, deadline, hold_together
 from bookings.sweeps import nudge
@@ -217,8 +217,8 @@ class _Batch:
         answer = earlier_answer(self.catalog, buyer, asked.digest)
         if answer and (answer.confirmed_at or answer.code_id or not buyer.code):
             return answer
-        held = own_hold(self.show.id, buyer.id)
-        own = held.place_ids if held else frozenset()
+        held = read_held(self.catalog.show, buyer.id)
+        own = frozenset(held.place_ids) if held else frozenset()
         catalog = self.catalog.with_code(buyer.code)
         own_standing = Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count()
         choice = self._choose(catalog, asked, own, own_standing)

@@ -15,7 +15,6 @@ from bookings.models import Booking
 from bookings.onsale import gate, ordered, rates
 from bookings.orders import choices, seats
 from bookings.orders.choices import Asked, Had
-from bookings.orders.holds import hold
 from bookings.orders.new_bookings import Buyer
 
 T = TypeVar("T")
@@ -52,7 +51,7 @@ def ask_for_quantity(*, catalog: Catalog, buyer: Buyer, asked: Asked, returning:
         if is_ordered(catalog):
             return ordered.submit(catalog=catalog, buyer=buyer, asked=asked)
         if standing:
-            return hold(catalog=catalog, buyer=buyer, choice=standing)
+            return seats.hold_choice(catalog=catalog, buyer=buyer, choice=standing)
         return seats.hold_best_seats(catalog=catalog, buyer=buyer, asked=asked)
 
     guard = gate.for_quantity(catalog.show.id, buyer.id, asked.zone_ids, asked.size)

@@ -127,7 +127,7 @@ def advance(
     catalog: Catalog, show: LockedShow, queue: Queue, last_number: int, stock: Availability
 ) -> QueueStatus:
     """Free the slots of those who are done, and call the next. The queue is locked; the caller stores it."""
-    before = QueueStatus(**queue.status or {"phase": ""})
+    show, before = catalog.as_sold(show), QueueStatus(**queue.status or {"phase": ""})
     rules, moment = _read_rules(show.id)
     seconds = _set_clock(queue, moment)
     now, left = moment.timestamp(), stock.left(catalog.without_code)

@@ -6,7 +6,7 @@ They are reserved with the hold, returned when it ends, and taken again by a lat
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Q
+from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
 from bookings import history
@@ -14,7 +14,7 @@ from bookings.db import locks
 from bookings.db.locks import Person
 from bookings.errors import Refused, Unavailable
 from bookings.inventory import gift_cards, stock
-from bookings.inventory.releases import lock_addons
+from bookings.inventory.releases import close_open_payments, lock_addons
 from bookings.inventory.stock import Need
 from bookings.models import (
     Booking,
@@ -28,6 +28,9 @@ from bookings.models import (
 )
 from bookings.orders import codes, ledger
 from venues.money import included_tax_minor
+
+# Those of a line that `set_price` sets.
+PRICE_FIELDS = ("price_minor", "discount_minor", "fee_minor", "waived_fee_minor", "tax_minor")
 
 
 def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard | None = None) -> None:
@@ -48,6 +51,20 @@ def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard
     )
 
 
+def note_new_prices(bookings: Sequence[Booking], detail: str) -> None:
+    """After the lines of several locked holds have been given other prices."""
+    lock_addons(bookings)
+    lines = Line.objects.filter(booking__in=bookings).order_by()
+    totals = dict(lines.values_list("booking").annotate(Sum("price_minor")))
+    for booking in bookings:
+        if booking.has_addons:
+            reprice(booking)
+        total_minor = booking.total_minor if booking.has_addons else int(totals[booking.id])
+        history.change(booking, total_minor=total_minor, revision=booking.revision + 1)
+        history.record(booking.id, "changed", detail)
+    close_open_payments(*bookings)
+
+
 def _stock_for(extras: Iterable[ExtraLine]) -> dict[int, Need]:
     counts = Counter(extra.variant for extra in extras)
     return {
@@ -60,6 +77,8 @@ def _stock_for(extras: Iterable[ExtraLine]) -> dict[int, Need]:
 def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tuple[list[Line], int]:
     """The lines that the code could go on, those that need it first; and how many must get it."""
     promotion = booking.code.promotion if booking.code else None
+    # A series' price takes no code on top.
+    lines = [line for line in lines if not line.series_id]
     coded_types = [line for line in lines if _needs_code(line, booking)]
     if any(not promotion or line.ticket_type_id != promotion.unlocks_id for line in coded_types):
         raise Refused(_("Your ticket type needs its code. Choose another type first."))
@@ -98,10 +117,8 @@ def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:
         line.code = booking.code if line in coded else None
         full = _full_price(line)
         off = codes.discount_minor(line.code.promotion, full) if line.code else 0
-        set_price(line, 0 if booking.is_comp else full - off)
-    Line.objects.bulk_update(
-        lines, ["code", "price_minor", "discount_minor", "fee_minor", "waived_fee_minor", "tax_minor"]
-    )
+        set_price(line, 0 if booking.is_comp else line.price_minor if line.series_id else full - off)
+    Line.objects.bulk_update(lines, ["code", *PRICE_FIELDS])
 
 
 def set_price(line: Line, price_minor: int) -> None:

@@ -11,10 +11,10 @@ from bookings.errors import Refused
 from bookings.models.bookings import LIVE_HOLD
 
 # These speak of an admission `a`. That its buyer has finished is read off the bookings.
-HOLDING = f"""EXISTS (SELECT FROM bookings_booking b WHERE b.show_id = a.show_id AND b.buyer = a.buyer
-                     AND {LIVE_HOLD})"""
-_IN_THIS_TURN = """SELECT FROM bookings_booking b
-                   WHERE b.show_id = a.show_id AND b.buyer = a.buyer AND b.created_at >= a.entered_at"""
+# A series has no bookings of its own: those that were made in its sale name it.
+_THEIRS = "b.buyer = a.buyer AND (b.show_id = a.show_id OR b.series_id = a.show_id)"
+HOLDING = f"EXISTS (SELECT FROM bookings_booking b WHERE {_THEIRS} AND {LIVE_HOLD})"
+_IN_THIS_TURN = f"SELECT FROM bookings_booking b WHERE {_THEIRS} AND b.created_at >= a.entered_at"
 _BOUGHT = f"EXISTS ({_IN_THIS_TURN} AND b.confirmed_at IS NOT NULL)"
 INSIDE = "a.show_id = %(show)s AND a.ended_at IS NULL AND a.entered_at IS NOT NULL"
 STILL_SHOPPING = f"({HOLDING} OR (a.expires_at > statement_timestamp() AND NOT {_BOUGHT}))"

@@ -13,7 +13,7 @@ from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings import history
+from bookings import history, modes
 from bookings.db import locks
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import claims, gift_cards
@@ -171,6 +171,8 @@ def _amend(
             return Amended(booking.revision)
         if booking.replaces_id:
             raise Refused(_("An exchange cannot be changed here. Please ask at the box office."))
+        if booking.subscription_id and (code or changes.types or changes.extras):
+            raise Refused(_("A season ticket or pass takes no code or extras, and is changed in the basket."))
         return _apply(booking, _Amendment(catalog, changes, seen, code, card, by_staff))
 
     return claims.keep_trying(attempt)
@@ -318,6 +320,8 @@ def _extra_line(booking: Booking, variant: Variant) -> ExtraLine:
 
 
 def _require_room_for(booking: Booking, card: GiftCard) -> None:
+    if modes.is_test_card(card):
+        raise Refused(_("That gift card was bought with test money, so it cannot be used."))
     if card.currency != booking.currency:
         raise Refused(_("That gift card is in another currency."))
     if booking.gift_uses.exclude(card=card).count() >= MAX_GIFT_CARDS:

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db import connection
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from bookings.db import rows
 from bookings.errors import Invalid
 from bookings.inventory.catalog import Catalog, ZoneOnSale
 from bookings.inventory.claims import Demand
 from bookings.models import Booking, Place
 from bookings.models.bookings import LIVE_HOLD
+from venues.models import Show
 
 # The seat, if any, and the ticket type of each ticket that a buyer had.
 Had = Sequence[tuple[int | None, int]]
@@ -161,24 +162,35 @@ class Held(NamedTuple):
     tickets: list[list[int]]
 
 
-def read_held(show_id: int, buyer: str) -> Held | None:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""SELECT token, expires_at, ceil(extract(epoch FROM expires_at - statement_timestamp()))::int,
-                      choice, code_id,
-                      ARRAY(SELECT id FROM bookings_place WHERE booking_id = b.id ORDER BY id),
-                      ARRAY(SELECT ARRAY[zone_id, ticket_type_id] FROM bookings_line WHERE booking_id = b.id)
-               FROM bookings_booking b
-               WHERE show_id = %s AND buyer = %s AND channel = 'web' AND {LIVE_HOLD}""",
-            [show_id, buyer],
-        )
-        row = cursor.fetchone()
-    return Held(*row) if row else None
+def own_bookings(show: Show) -> str:
+    """For plain SQL on a booking `b`: those of the show, or the nights of the series."""
+    return (
+        f"b.series_id = {show.id:d}"
+        if show.is_series
+        else f"b.show_id = {show.id:d} AND b.subscription_id IS NULL"
+    )
+
+
+def read_held(show: Show, buyer: str, channel: str = Booking.Channel.WEB) -> Held | None:
+    """The buyer's live hold. To that buyer, its places count as available."""
+    (found,) = rows.run(
+        f"""SELECT token, expires_at, ceil(extract(epoch FROM expires_at - statement_timestamp()))::int,
+                  choice, code_id,
+                  ARRAY(SELECT {"seat_id" if show.is_series else "id"} FROM bookings_place
+                        WHERE booking_id = b.id {"AND seat_id IS NOT NULL" * show.is_series} ORDER BY 1),
+                  ARRAY(SELECT ARRAY[zone_id, ticket_type_id] FROM bookings_line WHERE booking_id = b.id)
+           FROM bookings_booking b
+           WHERE {own_bookings(show)} AND buyer = %s AND channel = %s AND {LIVE_HOLD} LIMIT 1""",
+        [buyer, channel],
+    )
+    return Held(*found[0]) if found else None
 
 
 def held_by(booking: Booking) -> Held:
     """From its lines, so it also serves for a hold that has lost its places."""
     tickets = [list(each) for each in booking.lines.values_list("zone_id", "ticket_type_id")]
     places = Place.objects.filter(show=booking.show_id, seat__in=booking.lines.values("seat"))
-    place_ids = list(places.order_by("id").values_list("id", flat=True))
+    place_ids = list(
+        places.order_by("id").values_list("seat" if booking.subscription_id else "id", flat=True)
+    )
     return Held(booking.token, booking.expires_at, 0, booking.choice, booking.code_id, place_ids, tickets)

@@ -31,6 +31,8 @@ def find_code(typed: str, show: Show) -> Code:
     code = Code.objects.select_related("promotion").filter(text=plain_code(typed[:100])).first()
     if not code:
         raise Invalid(_("We do not know that code. Please check it."))
+    if show.is_series:
+        raise Refused(_("Codes are for single shows, and not for a series."))
     promotion, now = code.promotion, timezone.now()
     shows = list(promotion.shows.values_list("id", flat=True))
     if (shows and show.id not in shows) or (

@@ -1,27 +1,29 @@
-"""Staff move tickets to other seats or another show. If a new place has gone, nothing changes."""
+"""Moves tickets to other seats or another show. If a new place has gone, nothing changes."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks
-from bookings.db.locks import LockedPlace, LockedShow
-from bookings.errors import Invalid, Refused
+from bookings.db.locks import LockedPlace, LockedShow, Person
+from bookings.errors import Busy, Invalid, Refused
 from bookings.inventory import claims, sale, standing_room
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Promotion, Ticket
 from bookings.models.bookings import live_hold
-from bookings.orders import codes, prices, settlement, trade_ins
+from bookings.orders import admissions, codes, holds, limits, prices, settlement, trade_ins, waitlist
 from bookings.orders.addons import set_price
 from bookings.orders.choices import Choice
-from bookings.orders.new_bookings import Buyer, open_bookings
+from bookings.orders.new_bookings import Buyer, deadline, open_bookings
 from bookings.outbox import queue_mail
 from bookings.tickets.issue import sell_places
+from venues.models import Show
 
 PAY_LINK_LASTS = timedelta(hours=24)
 USED_AT_THE_DOOR = (
@@ -46,8 +48,10 @@ class Exchange:
     # One place for each ticket. Ticket types carry over where the new zone has them.
     choice: Choice
     difference: Difference
-    staff_id: int
+    # None where a subscriber exchanges a night. The show's queue, limits and waitlist then hold.
+    staff_id: int | None
     nonce: str
+    browser: str = ""
 
 
 def exchange(asked: Exchange) -> Booking:
@@ -57,7 +61,12 @@ def exchange(asked: Exchange) -> Booking:
     """
     if not asked.ticket_ids or len(set(asked.ticket_ids)) != len(asked.choice.wanted):
         raise Invalid("Choose as many new places as there are tickets to move.")
-    return claims.keep_trying(lambda wait: _exchange(asked, wait))
+    for _restart in range(holds.MAX_RESTARTS):
+        try:
+            return claims.keep_trying(lambda wait: _exchange(asked, wait))
+        except holds.WaitlistFirst:
+            waitlist.offer_places(asked.show_id)
+    raise Busy
 
 
 def leave_in_place(tickets: list[Ticket], choice: Choice) -> tuple[list[Ticket], Choice]:
@@ -76,7 +85,7 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
         zone = catalog.zones.get(wanted.zone_id)
         carried = ticket.line.ticket_type_id if zone and ticket.line.ticket_type_id in zone.offers else None
         line = prices.price_line(catalog, wanted._replace(ticket_type_id=carried))
-        line.replaces = ticket
+        line.replaces, line.series_id = ticket, ticket.line.series_id
         set_price(line, _price_in_exchange(ticket, line.price_minor))
         lines.append(line)
     return lines
@@ -105,14 +114,17 @@ def _has_grown(promotion: Promotion, line: Line) -> bool:
 
 @locks.whole_transaction
 def _exchange(asked: Exchange, wait: bool) -> Booking:
-    shows, (old,), _others = locks.lock_together([asked.booking], show_ids=[asked.show_id])
-    show = shows[asked.show_id]
+    person = None if asked.staff_id else _enter_as_buyer(asked)
+    locked = locks.lock_together([asked.booking], show_ids=[asked.show_id], person=person)
+    show, (old,) = locked.shows[asked.show_id], locked.bookings
     if done := _earlier_answer(old, asked.nonce):
         return done
-    catalog = current_catalog(show).for_staff
+    catalog = current_catalog(show) if person else current_catalog(show).for_staff
     sale.require_open(catalog, show, show.now)
     tickets, choice = leave_in_place(_movable_tickets(old, asked.ticket_ids), asked.choice)
     asked = replace(asked, choice=choice)
+    if person:
+        _require_may_exchange(catalog, show, old, tickets, person)
     if catalog.show.currency != old.currency:
         raise Refused("That show is sold in another currency. Refund these tickets and sell new ones.")
     lines = quote(catalog, tickets, asked.choice)
@@ -121,15 +133,55 @@ def _exchange(asked: Exchange, wait: bool) -> Booking:
             set_price(line, ticket.line.price_minor)
 
     demand = replace(
-        asked.choice.demand(show.id), blocked_too=True, alongside=frozenset(t.place_id for t in tickets)
+        asked.choice.demand(show.id), blocked_too=not person, alongside=frozenset(t.place_id for t in tickets)
     )
     claim = claims.lock_demand(demand, owner=None, wait=wait)
+    if person and show.has_waitlist and waitlist.someone_fits(catalog):
+        raise holds.WaitlistFirst(show.id)
     same_prices = all(line.price_minor == t.line.price_minor for line, t in zip(lines, tickets, strict=True))
     if old.show_id == show.id and same_prices:
         claims.take(claim, old)
-        _reseat(old, tickets, lines, claim.places, asked)
+        issued = reseat(old, tickets, lines, claim.places, staff_id=asked.staff_id, nonce=asked.nonce)
+        if any(not ticket.holder_email for ticket in issued):
+            queue_mail(Mail.Kind.RESEATED, old, occasion=asked.nonce)
         return old
     return _rebook(catalog, show, old, lines, claim, asked)
+
+
+def _enter_as_buyer(asked: Exchange) -> Person:
+    show = locks.lock_shows([asked.booking.show_id, asked.show_id])[asked.show_id]
+    if show.queue_capacity:
+        admissions.keep_inside(show.id, [asked.browser], deadline(show))
+    return Person(asked.browser, asked.booking.email_key)
+
+
+def exchanges_end_at(booking: Booking) -> datetime | None:
+    """Until when its subscriber may exchange this night. None if only staff may."""
+    hours = booking.series.exchange_until_hours if booking.subscription_id and booking.series else None
+    if hours is None or booking.show.status != Show.Status.PUBLISHED:
+        return None
+    return booking.show.starts_at - timedelta(hours=hours)
+
+
+def is_other_date(booking: Booking, show: Show) -> bool:
+    """Whether a subscriber may go there instead. Ordered allocation has no way in for chosen seats."""
+    own = booking.show
+    is_same = (show.production_id, show.venue_id, show.currency) == (
+        own.production_id,
+        own.venue_id,
+        own.currency,
+    )
+    return is_same and show.id != own.id and not show.ordered_allocation
+
+
+def _require_may_exchange(
+    catalog: Catalog, show: LockedShow, old: Booking, tickets: list[Ticket], person: Person
+) -> None:
+    until = exchanges_end_at(old)
+    are_theirs = all(ticket.is_on_season_ticket for ticket in tickets) and not why_not_rebook(old, tickets)
+    if not (until and show.now < until and are_theirs and is_other_date(old, catalog.show)):
+        raise Refused(_("These tickets cannot be exchanged online. Please ask at the box office."))
+    limits.require_within_limit(show, person, len(tickets))
 
 
 def _earlier_answer(old: Booking, nonce: str) -> Booking | None:
@@ -141,14 +193,20 @@ def _earlier_answer(old: Booking, nonce: str) -> Booking | None:
 def _movable_tickets(old: Booking, ticket_ids: Collection[int]) -> list[Ticket]:
     tickets = list(old.tickets.filter(id__in=ticket_ids, status=Ticket.Status.VALID).select_related("line"))
     if len(tickets) < len(set(ticket_ids)):
-        raise Refused("One of those tickets has just been refunded or replaced. Check the booking again.")
+        raise Refused(_("One of those tickets has just been refunded or replaced. Check the booking again."))
     return tickets
 
 
-def _reseat(
-    booking: Booking, tickets: list[Ticket], new: list[Line], places: list[LockedPlace], asked: Exchange
-) -> None:
-    """No money moves, so the lines stay and only their places change."""
+def reseat(
+    booking: Booking,
+    tickets: list[Ticket],
+    new: list[Line],
+    places: list[LockedPlace],
+    *,
+    staff_id: int | None,
+    nonce: str,
+) -> list[Ticket]:
+    """No money moves, so the lines stay and only their places change. The caller tells the buyer."""
     detail = "; ".join(f"{ticket} → {line}" for ticket, line in zip(tickets, new, strict=True))
     pairs = zip(tickets, new, strict=True)
     entering = [line.zone_id for t, line in pairs if t.admitted_at and line.zone_id != t.line.zone_id]
@@ -164,13 +222,12 @@ def _reseat(
     issued = sell_places(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
     Ticket.objects.bulk_create(issued)
     BookingEvent.objects.create(
-        booking=booking, kind="reseated", detail=detail, staff_id=asked.staff_id, nonce=asked.nonce
+        booking=booking, kind="reseated", detail=detail, staff_id=staff_id, nonce=nonce
     )
-    if any(not ticket.holder_email for ticket in issued):
-        queue_mail(Mail.Kind.RESEATED, booking, occasion=asked.nonce)
     for ticket in issued:
         if ticket.holder_email:
             queue_mail(Mail.Kind.RESEATED, booking, occasion=ticket.id, to=ticket.holder_email, ticket=ticket)
+    return issued
 
 
 def why_not_rebook(old: Booking, tickets: list[Ticket]) -> str:
@@ -198,12 +255,15 @@ def _rebook(
         raise Refused(reason)
     by_link = asked.difference == Difference.PAY_LINK
     channel = Booking.Channel.PHONE if by_link else Booking.Channel.COUNTER
+    expires_at = min(show.now + PAY_LINK_LASTS, show.ends_at)
+    if not asked.staff_id:
+        channel, expires_at = Booking.Channel.WEB, deadline(show)
     buyer = Buyer(asked.nonce, asked.nonce, old.language, channel=channel, staff_id=asked.staff_id)
     (booking,) = open_bookings(
         catalog,
         show,
         [(buyer, asked.choice, lines)],
-        expires_at=min(show.now + PAY_LINK_LASTS, show.ends_at),
+        expires_at=expires_at,
         replaces=old,
         order_id=old.order_id,
         credit_minor=trade_ins.credit_for(lines),
@@ -211,8 +271,9 @@ def _rebook(
         **{name: getattr(old, name) for name in ("name", "email", "email_key")},
     )
     claims.take(claim, booking)
-    if by_link and booking.due_minor:
+    if not (by_link and booking.due_minor):
+        locked = locks.Locked({show.id: show}, [booking], [], [], show.now)
+        settlement.settle_at_counter(locked, asked.difference, staff_id=asked.staff_id)
+    elif asked.staff_id:
         queue_mail(Mail.Kind.RESERVED, booking)
-    else:
-        settlement.settle_at_counter(show, booking, asked.difference, staff_id=asked.staff_id)
     return booking

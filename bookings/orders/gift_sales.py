@@ -40,7 +40,14 @@ def _book_money(nonce: str) -> None:
     currency, amount_minor, is_sale = entry.card.currency, abs(entry.amount_minor), entry.amount_minor > 0
     order = Order.objects.create(currency=currency)
     kind = Item.Kind.GIFT_CARD if is_sale else Item.Kind.CASH_OUT
-    item = Item.objects.create(order=order, kind=kind, price_minor=amount_minor, gift_entry=entry)
+    item = Item.objects.create(
+        order=order,
+        kind=kind,
+        currency=currency,
+        price_minor=amount_minor,
+        gift_entry=entry,
+        paid_at=entry.at,
+    )
     part = PaymentPart(item=item, amount_minor=amount_minor)
     if is_sale:
         ledger.record_payment(order.id, part, currency=currency, method=entry.method, staff_id=entry.staff_id)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks, rows
 from bookings.db.locks import LockedShow, Person
-from bookings.errors import Busy, HoldEnded, NotOnSale, Unavailable
+from bookings.errors import Busy, HoldEnded, NotOnSale, Refused, Unavailable
 from bookings.inventory import claims, sale
 from bookings.inventory.availability import looks_short
 from bookings.inventory.catalog import Catalog, get_catalog
@@ -17,7 +18,7 @@ from bookings.inventory.releases import close_open_payments, expire
 from bookings.models import Booking, Code, Line
 from bookings.models.bookings import LIVE_HOLD
 from bookings.orders import addons, admissions, limits, prices, waitlist
-from bookings.orders.choices import Choice, Wanted, find_zone
+from bookings.orders.choices import Choice, Wanted, find_zone, own_bookings
 from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings
 
 # More tabs than anyone opens. The oldest is forgotten first.
@@ -25,11 +26,12 @@ MAX_NONCES = 20
 MAX_RESTARTS = 8
 
 
-class _WaitlistFirst(Exception):
-    pass
+class WaitlistFirst(Exception):
+    def __init__(self, show_id: int) -> None:
+        self.show_id = show_id
 
 
-class _ShowChanged(Exception):
+class ShowChanged(Exception):
     pass
 
 
@@ -55,9 +57,9 @@ def earlier_answer(catalog: Catalog, buyer: Buyer, digest: str) -> Booking | Non
     """The booking that this request has already made, if that choice still stands."""
     answers = rows.select(
         Booking,
-        f"""show_id = %s AND buyer = %s AND channel = %s AND choice = %s
+        f"""{own_bookings(catalog.show)} AND buyer = %s AND channel = %s AND choice = %s
            AND ({LIVE_HOLD} OR status = 'confirmed' AND %s = ANY(nonces))""",
-        *(catalog.show.id, buyer.id, buyer.channel, digest, buyer.nonce),
+        *(buyer.id, buyer.channel, digest, buyer.nonce),
     )
     return next(iter(answers), None)
 
@@ -66,7 +68,7 @@ def _owned_by(buyer: Buyer, catalog: Catalog) -> Q:
     return Q(show_id=catalog.show.id, buyer=buyer.id, channel=buyer.channel)
 
 
-def _bought_by(buyer: Buyer) -> Q:
+def bought_by(buyer: Buyer) -> Q:
     return Q(status=Booking.Status.CONFIRMED, nonces__contains=[buyer.nonce])
 
 
@@ -84,17 +86,17 @@ def _hold_with_current_catalog(catalog: Catalog, buyer: Buyer, choice: Choice) -
     for _restart in range(MAX_RESTARTS):
         try:
             return claims.keep_trying(attempt, buyer=buyer.id)
-        except _ShowChanged:
+        except ShowChanged:
             catalog = get_catalog(catalog.show.slug, fresh=True).seen_like(catalog)
-            choice = _in_current_zones(catalog, choice)
-        except _WaitlistFirst:
+            choice = in_current_zones(catalog, choice)
+        except WaitlistFirst:
             waitlist.offer_places(catalog.show.id)
         except _OwnHoldOverdue as overdue:
             expire(show_id=catalog.show.id, booking_id=overdue.booking_id)
     raise Busy
 
 
-def _in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
+def in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
     """A new plan may have moved a chosen seat to another zone."""
     wanted = []
     for item in choice.wanted:
@@ -117,11 +119,18 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
     is_presale = sale.is_presale(catalog, show, show.now)
     if show.queue_capacity and is_public and not is_presale:
         admissions.keep_inside(show.id, [buyer.id], deadline(show))
+    package = catalog.package if is_presale else None
+    if package and package.queue_capacity:
+        admissions.keep_inside(package.id, [buyer.id], deadline(show))
     current = _lock_current(catalog, buyer, choice) if show.buyer_has_bookings else None
     if current and current.status == Booking.Status.CONFIRMED:
         return current
     if current and current.is_overdue(show.now):
         raise _OwnHoldOverdue(current.id)
+    if current and current.subscription_id:
+        raise Refused(
+            _("Your basket has a season ticket or pass for this show. Pay for it or remove it first.")
+        )
     new_code = buyer.code if current and not current.code_id else None
     if current and current.choice == choice.digest and not new_code:
         if buyer.nonce not in current.nonces:
@@ -129,24 +138,23 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
         return current
 
     if not catalog.is_current(show):
-        raise _ShowChanged
+        raise ShowChanged
     require_may_hold(catalog, show, buyer, len(choice.wanted), is_new=not current)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
-    lines = prices.price_lines(catalog, _with_types_kept(catalog, choice, old_lines), existing=old_lines)
+    lines = prices.price_lines(catalog, with_types_kept(catalog, choice, old_lines), existing=old_lines)
     claim = claims.lock_demand(_demand(catalog, choice), owner=current, wait=wait)
     may_pass_someone = show.has_waitlist and is_public and claim.has_new_places
     if may_pass_someone and waitlist.someone_fits(catalog.without_code):
-        raise _WaitlistFirst
+        raise WaitlistFirst(show.id)
 
     if booking := current:
         replace_lines(
             booking, old_lines, lines, new_code=new_code, choice=choice.digest, nonces=[buyer.nonce]
         )
     else:
-        (booking,) = open_bookings(
-            catalog, show, [(buyer, choice, lines)], code=buyer.code, is_presale=is_presale
-        )
+        early = {"series_id": package.id} if package else {"is_presale": is_presale}
+        (booking,) = open_bookings(catalog, show, [(buyer, choice, lines)], code=buyer.code, **early)
         if buyer.code:
             addons.reprice(booking)
     claims.take(claim, booking)
@@ -162,7 +170,7 @@ def require_may_hold(catalog: Catalog, show: LockedShow, buyer: Buyer, wanted: i
         limits.require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
 
 
-def _with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:
+def with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:
     """Seats are named without ticket types, so a new seat takes over the type of one that is given up."""
     had = [(line.seat_id, line.ticket_type_id) for line in old_lines] or choice.had
     if not had or not choice.names_seats:
@@ -185,7 +193,7 @@ def _demand(catalog: Catalog, choice: Choice) -> claims.Demand:
 
 def _lock_current(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | None:
     """What this request has already bought, or else the buyer's hold."""
-    either = Q(status=Booking.Status.HELD) | (_bought_by(buyer) & Q(choice=choice.digest))
+    either = Q(status=Booking.Status.HELD) | (bought_by(buyer) & Q(choice=choice.digest))
     bookings = locks.lock_bookings(_owned_by(buyer, catalog) & either)
     return min(bookings, key=lambda booking: booking.status == Booking.Status.HELD, default=None)
 

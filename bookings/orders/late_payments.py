@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from bookings.db.locks import LockedPlace
 from bookings.errors import Unavailable
@@ -72,3 +73,31 @@ def _require_not_being_paid(hold: Booking) -> None:
     current = PaymentPart.objects.filter(booking=hold, revision=hold.revision)
     if current.filter(payment__status__in=Payment.UNDECIDED).exists():
         raise Unavailable(f"Booking {hold} is being paid.")
+
+
+def lost_lines(wanted: Mapping[Booking, list[Line]]) -> list[int]:
+    """After a claim has come up short: the ids of the lines whose places others have, to tell the buyer."""
+    lost = []
+    for booking, lines in wanted.items():
+        if booking.status != Booking.Status.HELD:
+            places = Place.objects.filter(show_id=booking.show_id)
+            free = places.filter(status=Place.Status.FREE)
+            seats = places.filter(seat__in=[line.seat_id for line in lines if line.seat_id])
+            gone = set(seats.exclude(status=Place.Status.FREE).values_list("seat", flat=True))
+            standing = Counter(line.zone_id for line in lines if not line.seat_id)
+            full = {
+                zone for zone, count in standing.items() if free.filter(zone=zone)[:count].count() < count
+            }
+            lost += [
+                line.id for line in lines if (line.seat_id in gone if line.seat_id else line.zone_id in full)
+            ]
+    return lost
+
+
+def lost_in_words(payment: Payment) -> str:
+    """Empty unless it came too late for some places."""
+    lines = Line.objects.filter(id__in=payment.lost_line_ids).select_related(
+        "booking__show", "seat__section", "zone"
+    )
+    names = dict.fromkeys(f"{line} ({line.booking.show})" for line in lines)
+    return _("No longer free: %(seats)s.") % {"seats": "; ".join(names)} if names else ""

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from bookings.models import Booking, LedgerEntry, Payment, PaymentPart, Refund
@@ -55,7 +55,7 @@ def refunded_before_exchange(booking: Booking) -> int:
 
 
 def held_of(payment: Payment) -> Counter[Target]:
-    """Where the payment's money lies, the newest booking first."""
+    """Where the payment's money lies, the newest booking first and the items last."""
     return +_by_target(payment.entries.exclude(kind=Kind.OVERPAID))
 
 
@@ -73,7 +73,11 @@ def debts_paid_by(refund: Refund) -> Counter[Target]:
 
 
 def _by_target(entries: QuerySet[LedgerEntry]) -> Counter[Target]:
-    sums = entries.order_by("-booking_id").values_list("booking", "item").annotate(Sum("amount_minor"))
+    sums = (
+        entries.order_by(F("booking_id").desc(nulls_last=True), "-item_id")
+        .values_list("booking", "item")
+        .annotate(Sum("amount_minor"))
+    )
     return Counter({Target(booking_id, item_id): int(total) for booking_id, item_id, total in sums})
 
 

@@ -1,6 +1,9 @@
 """How much one person, or one network address, may take of a show."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+import math
+from collections.abc import Sequence
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -8,7 +11,7 @@ from bookings.db.locks import LockedShow, Person
 from bookings.errors import Refused, TooMany
 from bookings.models import Booking, Line, Payment, Ticket
 from bookings.models.bookings import live_hold
-from venues.models import Show
+from venues.models import Series, Show
 
 # At these hosts, dots in the name make no difference to where mail goes.
 DOTLESS_HOSTS = {"gmail.com", "googlemail.com"}
@@ -53,9 +56,46 @@ def require_room_for(show: LockedShow | Show, *, had: int, wanted: int) -> None:
         raise OverLimit(message % limit + (" " + _("You already have %d.") % had if had else ""))
 
 
+def left_of_series(series: Series, person: Person) -> int | None:
+    """How many more season tickets or packages the person may have. None for no limit."""
+    if series.max_per_person is None:
+        return None
+    theirs = Line.objects.filter(
+        booking__in=bookings_of(person), series=series, tickets__status=Ticket.Status.VALID
+    )
+    if series.package_size:
+        had = math.ceil(theirs.count() / series.package_size)
+    else:
+        had = theirs.exclude(season_ticket=None).values("season_ticket").order_by().distinct().count()
+    return max(0, series.max_per_person - had)
+
+
+def require_within_series_limit(series: Series, person: Person, wanted: int) -> None:
+    if (left := left_of_series(series, person)) is not None and wanted > left:
+        message = _("%(series)s is limited to %(most)d per person.")
+        raise OverLimit(message % {"series": series, "most": series.max_per_person})
+
+
+def require_within_series_limits(bookings: Sequence[Booking], person: Person) -> None:
+    """For all that one payment buys. The limits do not bind the box office, or a renewal."""
+    bound = [
+        each
+        for each in bookings
+        if (each.subscription_id or each.in_package) and each.channel == Booking.Channel.WEB
+    ]
+    lines = Line.objects.filter(booking__in=bound, series__max_per_person__isnull=False).order_by()
+    counts = lines.values_list("series").annotate(Count("id"), Count("season_ticket", distinct=True))
+    for series_id, tickets, season_tickets in counts:
+        series = Series.objects.get(id=series_id)
+        require_within_series_limit(series, person, season_tickets or tickets // (series.package_size or 1))
+
+
 def counts_by_card(booking: Booking) -> bool:
     """A limit per person binds the booking, so its payment must not be settled until the card is known."""
     if booking.show.max_per_person is not None:
+        return True
+    in_series = booking.subscription_id or booking.in_package
+    if in_series and booking.lines.filter(series__max_per_person__isnull=False).exists():
         return True
     return booking.code is not None and booking.code.promotion.max_per_person is not None
 

@@ -12,6 +12,7 @@ from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, BookingEvent, Code, Line
 from bookings.orders import prices
 from bookings.orders.choices import Choice
+from venues.models import Show
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Buyer:
     code: Code | None = None
     channel: str = Booking.Channel.WEB
     staff_id: int | None = None
+    # The cookie, where `id` is not that.
+    browser: str = ""
 
 
 NewHold = tuple[Buyer, Choice, list[Line]]
@@ -40,40 +43,49 @@ def count_tickets(lines: Sequence[Line]) -> str:
     return f"{len(lines)} ticket{'s' * (len(lines) != 1)}"
 
 
+def new_booking(show: Show, buyer: Buyer, choice: Choice, total_minor: int, **fields: Any) -> Booking:
+    return Booking(
+        show=show,
+        channel=buyer.channel,
+        staff_id=buyer.staff_id,
+        buyer=buyer.id,
+        ip_hash=buyer.ip_hash,
+        language=buyer.language,
+        choice=choice.digest,
+        nonces=[buyer.nonce],
+        currency=show.currency,
+        total_minor=total_minor,
+        **fields,
+    )
+
+
 def open_bookings(
     catalog: Catalog, show: LockedShow, wanted: Sequence[NewHold], **fields: Any
 ) -> list[Booking]:
     """Store a held booking for each, and its lines. The caller gives them their places."""
     fields.setdefault("expires_at", deadline(show))
     bookings = [
-        Booking(
-            show=catalog.show,
-            channel=buyer.channel,
-            staff_id=buyer.staff_id,
-            buyer=buyer.id,
-            ip_hash=buyer.ip_hash,
-            language=buyer.language,
-            choice=choice.digest,
-            nonces=[buyer.nonce],
-            currency=catalog.show.currency,
-            total_minor=prices.total_minor(lines),
-            **fields,
-        )
+        (new_booking(catalog.show, buyer, choice, prices.total_minor(lines), **fields), lines)
         for buyer, choice, lines in wanted
     ]
+    return store_bookings(bookings)
+
+
+def store_bookings(new: Sequence[tuple[Booking, list[Line]]]) -> list[Booking]:
+    bookings = [booking for booking, _lines in new]
     # A single booking goes in the same round trip as the rows that point at it.
     alone = bookings if len(bookings) == 1 else []
     if not alone:
         rows.insert(bookings)
     events = []
-    for booking, (buyer, _choice, lines) in zip(bookings, wanted, strict=True):
+    for booking, lines in new:
         detail = count_tickets(lines)
         events.append(
-            BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=buyer.staff_id)
+            BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=booking.staff_id)
         )
         for line in lines:
             line.booking = booking
-    rows.insert(alone, [line for _buyer, _choice, lines in wanted for line in lines], events)
+    rows.insert(alone, [line for _booking, lines in new for line in lines], events)
     return bookings
 
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from bookings.inventory.catalog import Catalog
-from bookings.models import Line
+from bookings.inventory.catalog import Catalog, Offer
+from bookings.inventory.nights import NightOnSale
+from bookings.models import Line, SeasonTicket
 from bookings.orders.choices import Wanted, check_type, find_zone
 from venues.money import included_tax_minor
 
 
-def price_line(catalog: Catalog, wanted: Wanted) -> Line:
-    """An unsaved line at today's price."""
+def offer_for(catalog: Catalog, wanted: Wanted) -> Offer:
     zone = find_zone(catalog, wanted.zone_id)
     check_type(zone, wanted.ticket_type_id)
-    offer = zone.offers[wanted.ticket_type_id] if wanted.ticket_type_id else zone.default_offer
+    return zone.offers[wanted.ticket_type_id] if wanted.ticket_type_id else zone.default_offer
+
+
+def price_line(catalog: Catalog, wanted: Wanted) -> Line:
+    """An unsaved line at today's price."""
+    offer, zone = offer_for(catalog, wanted), catalog.zones[wanted.zone_id]
     return Line(
         zone_id=zone.id,
         seat_id=wanted.seat_id,
@@ -22,6 +27,24 @@ def price_line(catalog: Catalog, wanted: Wanted) -> Line:
         tax_rate=catalog.show.tax_rate,
         tax_minor=included_tax_minor(offer.amount_minor, catalog.show.tax_rate),
         compensation_minor=zone.compensation_minor,
+    )
+
+
+def season_line(night: NightOnSale, ticket: SeasonTicket, series_id: int) -> Line:
+    """An unsaved line for one night of a season ticket, at that night's share of its price."""
+    share = night.shares[ticket.zone_id, ticket.ticket_type_id]
+    return Line(
+        zone_id=ticket.zone_id,
+        seat_id=ticket.seat_id,
+        ticket_type_id=ticket.ticket_type_id,
+        price_minor=share.amount_minor,
+        discount_minor=max(0, share.single_minor - share.amount_minor),
+        fee_minor=share.fee_minor,
+        tax_rate=night.show.tax_rate,
+        tax_minor=included_tax_minor(share.amount_minor, night.show.tax_rate),
+        compensation_minor=night.promised.get(ticket.zone_id, 0),
+        series_id=series_id,
+        season_ticket_id=ticket.id,
     )
 
 

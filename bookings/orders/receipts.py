@@ -1,13 +1,18 @@
 """What a receipt says. Every figure is a stored amount, or a sum of stored amounts."""
 
+from collections import Counter
+
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, LedgerEntry, Line, Refund, Ticket
 from bookings.orders.refund_plans import BookingRefund, earlier_refund_in_words, refunds_of, state_of
+from bookings.tickets.order_wallets import OrderWallet
+from bookings.tickets.phrases import ReceiptHead, short_date, ticket_kind
 from bookings.tickets.phrases import ReceiptRow as Row
-from bookings.tickets.phrases import short_date, ticket_kind
+from venues.models import Venue
 from venues.money import format_money, format_rate
+from venues.times import DAY, format_local
 
 
 def receipt_pdf(booking: Booking) -> bytes:
@@ -15,7 +20,87 @@ def receipt_pdf(booking: Booking) -> bytes:
     from bookings.tickets.pdf.receipt import draw_receipt
 
     with translation.override(booking.language):
-        return draw_receipt(booking, receipt_parts(booking))
+        assert booking.confirmed_at
+        number = _("Receipt and booking number %s") % booking.reference
+        issued = f"{number} · {short_date(booking.confirmed_at, booking.show)}"
+        head = ReceiptHead(
+            booking.reference, issued, [booking.name, booking.email], booking.show, booking.show.venue
+        )
+        return draw_receipt(head, receipt_parts(booking))
+
+
+def order_receipt_pdf(wallet: OrderWallet) -> bytes:
+    """In the order's language."""
+    from bookings.tickets.pdf.receipt import draw_receipt
+
+    order = wallet.order
+    times = [
+        *(each.booking.confirmed_at for each in wallet.wallets),
+        *(each.paid_at for each in wallet.items),
+    ]
+    venue = next((each.booking.show.venue for each in wallet.wallets), None)
+    with translation.override(order.language):
+        number = _("Receipt and order number %s") % order.reference
+        issued = f"{number} · {format_local(min(filter(None, times)), _zone_of(wallet), DAY)}"
+        head = ReceiptHead(order.reference, issued, [order.name, order.email], None, venue)
+        return draw_receipt(head, order_receipt_parts(wallet))
+
+
+def _zone_of(wallet: OrderWallet) -> str:
+    venue = (
+        next((each.booking.show.venue for each in wallet.wallets), None)
+        or Venue.objects.order_by("id").first()
+    )
+    return venue.timezone if venue else "UTC"
+
+
+def order_receipt_parts(wallet: OrderWallet) -> list[tuple[str, list[Row]]]:
+    currency, parts = wallet.order.currency, []
+    lines: list[Line] = []
+    extras: list[ExtraLine] = []
+    for booking in (each.booking for each in wallet.wallets):
+        own = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
+        own_extras = list(booking.extra_lines.select_related("variant__extra")) if booking.has_addons else []
+        rows = _tickets(booking, own, _("Cancelled")) + _extras(booking, own_extras, _("Cancelled"))
+        if booking.credit_minor:
+            rows.append(Row(_("Exchanged tickets"), format_money(-booking.credit_minor, currency)))
+        parts.append((str(booking.show), rows))
+        # An exchanged ticket's fee and tax went on to the one that took its place.
+        gone = set(booking.tickets.filter(status=Ticket.Status.EXCHANGED).values_list("line", flat=True))
+        lines += [line for line in own if line.id not in gone]
+        extras += own_extras
+    if wallet.items:
+        rows = [Row(str(item), format_money(item.price_minor, currency)) for item in wallet.items]
+        parts.append((_("Gift cards and donations"), rows))
+    parts[-1][1].append(Row(_("Total"), format_money(wallet.total_minor, currency), is_sum=True))
+    parts.append((_("Included in the total"), _included(currency, lines, extras)))
+    parts.append((_("Payments and refunds"), _order_money(wallet)))
+    return [(heading, rows) for heading, rows in parts if rows]
+
+
+def _order_money(wallet: OrderWallet) -> list[Row]:
+    """Gift money is one payment for each booking, and is shown as one for each card and day."""
+    zone, sums = _zone_of(wallet), Counter[tuple[str, str]]()
+    entries = LedgerEntry.objects.filter(payment__order=wallet.order, payment__applied=True)
+    for entry in entries.exclude(kind=LedgerEntry.Kind.EXCHANGE).select_related(
+        "payment__gift_card", "refund"
+    ):
+        text, source = _("Payment"), entry.refund or entry.payment
+        if entry.refund:
+            text = _("Refund, still to be paid") if entry.refund.status in Refund.UNFINISHED else _("Refund")
+        day = format_local(source.created_at, zone, DAY)
+        note = f"{day} · {source.get_method_display()} {entry.payment.gift_card or ''}"
+        sums[text, note.strip()] += entry.amount_minor
+    rows = [
+        Row(text, format_money(amount, wallet.order.currency), note)
+        for (text, note), amount in sums.items()
+        if amount
+    ]
+    if any(amount < 0 for amount in sums.values()):
+        rows.append(
+            Row(_("Paid after refunds"), format_money(sums.total(), wallet.order.currency), is_sum=True)
+        )
+    return rows
 
 
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
@@ -30,7 +115,7 @@ def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
     parts = [
         (_("Tickets"), ticket_rows),
         (_("Extras"), extra_rows),
-        (_("Included in the total"), _included(booking, lines, extras)),
+        (_("Included in the total"), _included(booking.currency, lines, extras)),
         (_("Payments and refunds"), _money(booking, refunds)),
     ]
     return [(heading, rows) for heading, rows in parts if rows]
@@ -53,17 +138,17 @@ def _extras(booking: Booking, extras: list[ExtraLine], void: str) -> list[Row]:
     ]
 
 
-def _included(booking: Booking, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
+def _included(currency: str, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
     rows = []
     if fees := sum(line.fee_minor for line in lines):
-        rows.append(Row(_("Fees"), format_money(fees, booking.currency)))
+        rows.append(Row(_("Fees"), format_money(fees, currency)))
     everything: list[Line | ExtraLine] = [*lines, *extras]
     for rate in sorted({line.tax_rate for line in everything}):
         taxed = [line for line in everything if line.tax_rate == rate]
         tax = sum(line.tax_minor for line in taxed)
-        net = format_money(sum(line.price_minor for line in taxed) - tax, booking.currency)
+        net = format_money(sum(line.price_minor for line in taxed) - tax, currency)
         text = _("Tax at %s%%") % format_rate(rate)
-        rows.append(Row(text, format_money(tax, booking.currency), _("On %s before tax") % net))
+        rows.append(Row(text, format_money(tax, currency), _("On %s before tax") % net))
     return rows
 
 

@@ -9,14 +9,16 @@ from django.utils.translation import gettext as _
 
 from bookings.errors import Busy, Invalid, NotOnSale, Refused, SeatsTaken, SoldOut, Unavailable
 from bookings.inventory import best_seats, sale
-from bookings.inventory.availability import Availability, get_availability, own_hold, owned_among
+from bookings.inventory.availability import Availability, get_availability, owned_among
 from bookings.inventory.best_seats import Block, Party
-from bookings.inventory.catalog import Catalog, ShowSeat
+from bookings.inventory.catalog import Catalog
+from bookings.inventory.halls import ShowSeat
 from bookings.models import Booking
 from bookings.orders import choices
 from bookings.orders.choices import Asked, Choice, Had, Wanted
 from bookings.orders.holds import earlier_answer, hold
 from bookings.orders.new_bookings import Buyer
+from bookings.orders.season_holds import hold_season
 
 # After each lost race, a block is picked at random from this many times more of the best ones. Otherwise
 # buyers in other processes would keep choosing the same block.
@@ -49,6 +51,15 @@ class LoneCompanion(Refused):
         super().__init__(message % {"seat": companion.seat.name, "space": space.seat.name})
 
 
+def hold_choice(*, catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
+    """In one show, or in every night of a series."""
+    if not catalog.show.is_series:
+        return hold(catalog=catalog, buyer=buyer, choice=choice)
+    if catalog.series.is_package:
+        raise Invalid(_("For a package, choose a date of each production, and then your places."))
+    return hold_season(catalog=catalog, buyer=buyer, choice=choice)
+
+
 def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int], had: Had = ()) -> Booking:
     choice = choices.choose_seats(catalog, place_ids, had)
     try:
@@ -60,7 +71,7 @@ def hold_named_seats(*, catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]
         if answer := earlier_answer(catalog, buyer, choice.digest):
             return answer
         raise
-    return hold(catalog=catalog, buyer=buyer, choice=choice)
+    return hold_choice(catalog=catalog, buyer=buyer, choice=choice)
 
 
 def _refuse_lone_companions(catalog: Catalog, buyer: Buyer, place_ids: Sequence[int]) -> None:
@@ -102,7 +113,7 @@ def hold_best_seats(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> Booking:
         for losses in range(MAX_LOSSES):
             seats = _pick(catalog, party, own, losses, asked.max_groups)
             try:
-                return hold(catalog=catalog, buyer=buyer, choice=_as_choice(catalog, asked, seats))
+                return hold_choice(catalog=catalog, buyer=buyer, choice=_as_choice(catalog, asked, seats))
             except SeatsTaken:
                 continue
     except (Unavailable, NotOnSale):
@@ -143,8 +154,9 @@ def _as_choice(catalog: Catalog, asked: Asked, seats: Block) -> Choice:
 
 
 def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
-    held = own_hold(catalog.show.id, buyer.id)
-    return held.place_ids if held else frozenset()
+    channel = buyer.channel if catalog.show.is_series else Booking.Channel.WEB
+    held = choices.read_held(catalog.show, buyer.id, channel)
+    return frozenset(held.place_ids if held else ())
 
 
 def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_groups: int) -> Block:
@@ -173,7 +185,7 @@ def _catch_up(catalog: Catalog, party: Party, snapshot: Availability) -> None:
         blocks = best_seats.good_blocks(
             catalog.hall, party, _unpromised(snapshot), count=CHECKED_BLOCKS, tidy=False
         )
-    taken = owned_among(entry.place_id for block in blocks for entry in block)
+    taken = owned_among(catalog, [entry.place_id for block in blocks for entry in block])
     with _choosing:
         _unpromised(snapshot).difference_update(taken)
 

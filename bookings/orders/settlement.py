@@ -1,35 +1,39 @@
 """The one function that settles a payment, whoever brings the news.
 
-Settling is all or nothing: a payment buys every booking that it names, or is refunded whole.
+Settling is all or nothing: a payment buys every booking and item that it names, or is refunded whole.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
 from bookings import events, history
 from bookings.db import locks, rows
 from bookings.db.leases import Lease
-from bookings.db.locks import LockedPlace, LockedShow, Person
+from bookings.db.locks import Locked, LockedPlace, LockedShow, Person
 from bookings.errors import Refused, Unavailable
 from bookings.inventory import claims
-from bookings.inventory.releases import close_open_payments, end_hold, end_holds
+from bookings.inventory.releases import close_open_payments, end_holds
 from bookings.inventory.stock import Lacking
 from bookings.models import (
     Booking,
     BookingEvent,
+    Item,
     LedgerEntry,
     Line,
     Mail,
+    Order,
     Payment,
     PaymentPart,
     Refund,
     Ticket,
 )
-from bookings.orders import addons, baskets, codes, late_payments, ledger, limits, trade_ins
+from bookings.orders import addons, codes, items, late_payments, ledger, limits, purchases, trade_ins
+from bookings.orders.purchases import Thing
 from bookings.orders.refunds import owe_refund
-from bookings.outbox import new_mail, queue_mail
+from bookings.outbox import new_mail, new_order_mail
 from bookings.sweeps import nudge
 from bookings.tickets.issue import sell_places
 from venues.models import Show
@@ -76,6 +80,33 @@ class _Sale(NamedTuple):
     lines: list[Line]
 
 
+class _Purchase(NamedTuple):
+    """All that is bought at once, under its locks."""
+
+    sales: list[_Sale]
+    items: list[Item]
+    now: datetime
+    # A night that staff have added to a subscription.
+    is_fixture: bool = False
+
+    @classmethod
+    def of(cls, locked: Locked, lines: Iterable[Line] | None = None) -> "_Purchase":
+        lines = list(Line.objects.filter(booking__in=locked.bookings) if lines is None else lines)
+        sales = [
+            _Sale(locked.shows[each.show_id], each, [line for line in lines if line.booking_id == each.id])
+            for each in locked.bookings
+        ]
+        return cls(sales, locked.items, locked.now)
+
+    @property
+    def bookings(self) -> list[Booking]:
+        return [each.booking for each in self.sales]
+
+    @property
+    def things(self) -> list[Thing]:
+        return [*self.bookings, *self.items]
+
+
 def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | None = None) -> None:
     """Record the news. Money ends, in the same transaction, as tickets or as a refund owed."""
     if payment.status not in _FOLLOWS[report.status]:
@@ -89,7 +120,7 @@ def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | N
         return True
 
     # Read now, so that no lock is held meanwhile.
-    bookings = baskets.bookings_of(payment)
+    bookings = purchases.bookings_of(payment)
     if settles(_Try.FIRST):
         return
     if (buyer := late_payments.web_buyer_of(bookings)) and settles(_Try.OVER_NEWER_HOLD, buyer):
@@ -101,62 +132,57 @@ def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | N
 def _settle(
     stale: Payment, report: PaymentReport, lease: Lease[Payment] | None, *, wait: bool, how: _Try
 ) -> None:
-    named = baskets.bookings_of(stale)
-    shows, bookings, newer = locks.lock_together(
+    named = purchases.bookings_of(stale)
+    locked = locks.lock_together(
         named,
-        person=Person(named[0].buyer, named[0].email_key, report.card_fingerprint),
+        purchases.items_of(stale),
+        person=Person(named[0].buyer, named[0].email_key, report.card_fingerprint) if named else None,
         order_ids=[stale.order_id],
         also=late_payments.newer_holds(named) if how == _Try.OVER_NEWER_HOLD else None,
     )
     # The order's lock guards its payments, so the return page and the webhook take turns here.
     (payment,), lines = rows.select_each(
         rows.Query(Payment, "id = %s", [stale.id]),
-        rows.Query(Line, "booking_id = ANY(%s)", [[each.id for each in bookings]]),
+        rows.Query(Line, "booking_id = ANY(%s)", [[each.id for each in locked.bookings]]),
     )
     payment.known_parts = stale.known_parts
     if payment.status not in _FOLLOWS[report.status]:
         return
     if report.status != Status.PAID:
-        _record_unpaid(bookings, payment, report, lease)
+        _record_unpaid(locked.bookings, payment, report, lease)
         return
     # Starting a payment closes the others, so one that is still open has no rival.
     may_have_rival = payment.closing or payment.status != Status.OPEN
-    sales = [
-        _Sale(shows[each.show_id], each, [line for line in lines if line.booking_id == each.id])
-        for each in bookings
-    ]
-    if not _take_money(sales, payment, report, lease, newer=newer, wait=wait, how=how) and may_have_rival:
-        close_open_payments(*bookings)
+    purchase = _Purchase.of(locked, lines)
+    refused = _take_money(purchase, payment, report, lease, newer=locked.others, wait=wait, how=how)
+    if may_have_rival and not refused:
+        close_open_payments(*purchase.things)
 
 
-def settle_at_counter(show: LockedShow, booking: Booking, method: str, *, staff_id: int) -> None:
-    """For a locked, live hold. The money is in the hand, so whatever would be refunded is refused instead."""
-    if not booking.due_minor:
-        confirm_nothing_due({show.id: show}, [booking], staff_id=staff_id)
+def settle_at_counter(locked: Locked, method: str, *, staff_id: int | None) -> None:
+    """For live things in one order. The money is in the hand, so whatever would be refunded is refused."""
+    purchase = _Purchase.of(locked)
+    first, due_minor = purchase.things[0], sum(each.due_minor for each in purchase.things)
+    if not due_minor:
+        confirm_nothing_due(locked, staff_id=staff_id)
         return
-    money = {"currency": booking.currency, "asked_minor": booking.due_minor}
-    payment = Payment.objects.create(
-        order_id=booking.order_id or 0, method=method, staff_id=staff_id, **money
-    )
-    payment.known_parts = [
-        payment.parts.create(booking=booking, revision=booking.revision, amount_minor=booking.due_minor)
-    ]
-    report = PaymentReport(Status.PAID, amount_minor=booking.due_minor, currency=booking.currency)
-    sale = _Sale(show, booking, list(booking.lines.all()))
-    if reason := _take_money([sale], payment, report, None, newer=[], wait=True, how=_Try.LAST):
+    money = {"currency": first.currency, "asked_minor": due_minor}
+    payment = Payment.objects.create(order_id=first.order_id or 0, method=method, staff_id=staff_id, **money)
+    parts = [PaymentPart.of(each, payment=payment) for each in purchase.things]
+    payment.known_parts = PaymentPart.objects.bulk_create(parts)
+    report = PaymentReport(Status.PAID, amount_minor=due_minor, currency=first.currency)
+    if reason := _take_money(purchase, payment, report, None, newer=[], wait=True, how=_Try.LAST):
         raise Refused(f"Do not take the money. {Refund.Reason(reason).label}")
 
 
-def confirm_nothing_due(
-    shows: dict[int, LockedShow], bookings: Sequence[Booking], *, staff_id: int | None = None
-) -> None:
-    """For locked, live holds with nothing due."""
-    sales = [_Sale(shows[each.show_id], each, list(each.lines.all())) for each in bookings]
-    _confirm(sales, _secure_places(sales, newer=[], wait=True), [], [], staff_id)
+def confirm_nothing_due(locked: Locked, *, staff_id: int | None = None, is_fixture: bool = False) -> None:
+    """For live holds in one order."""
+    purchase = _Purchase.of(locked)._replace(is_fixture=is_fixture)
+    _confirm(purchase, _secure_places(purchase.sales, newer=[], wait=True), [], [], staff_id)
 
 
 def _take_money(
-    sales: list[_Sale],
+    purchase: _Purchase,
     payment: Payment,
     report: PaymentReport,
     lease: Lease[Payment] | None,
@@ -166,7 +192,8 @@ def _take_money(
     how: _Try,
 ) -> str:
     """Returns why the money is refunded, or nothing if it bought the tickets."""
-    reason = _reason_to_refuse(sales, payment, report) or _reason_to_end(sales, payment, report)
+    sales, lost = purchase.sales, []
+    reason = _reason_to_refuse(purchase, payment, report) or _reason_to_end(purchase, payment, report)
     places: list[list[LockedPlace]] = []
     if not reason:
         try:
@@ -175,8 +202,14 @@ def _take_money(
             if how != _Try.LAST:
                 raise
             reason = Refund.Reason.TOO_LATE
-    now, first = sales[0].show.now, sales[0].booking
-    money = {"amount_minor": report.amount_minor, "currency": report.currency, "applied": not reason}
+            lost = late_payments.lost_lines({each.booking: each.lines for each in sales})
+    now = purchase.now
+    money: dict[str, object] = {
+        "amount_minor": report.amount_minor,
+        "currency": report.currency,
+        "applied": not reason,
+    }
+    money |= {"lost_line_ids": lost} if lost else {}
     _update(payment, report, lease, paid_at=now, due_at=None, card=report.card_fingerprint, **money)
     entries = ledger.entries_for(payment, payment.known_parts, now)
     detail = f"{payment}: {history.amount(report.amount_minor, report.currency)}"
@@ -187,32 +220,38 @@ def _take_money(
     is_late = any(each.booking.status != Booking.Status.HELD for each in sales)
     if reason == Refund.Reason.TOO_LATE or (not reason and is_late):
         outcome = "refund" if reason else "tickets"
-        events.log("late_payment", f"{detail}, late: {outcome}", booking_id=first.id, outcome=outcome)
+        events.log(
+            "late_payment", f"{detail}, late: {outcome}", booking_id=sales[0].booking.id, outcome=outcome
+        )
     if not reason:
-        _confirm(sales, places, entries, paid, payment.staff_id)
+        _confirm(purchase, places, entries, paid, payment.staff_id)
         return ""
     rows.insert(entries, paid)
     if report.amount_minor:
         refund = owe_refund(payment, +ledger.shares_paid(payment, payment.known_parts), reason)
-        queue_mail(Mail.Kind.PAYMENT_RETURNED, first, occasion=payment.id, to=payment.email, refund=refund)
+        purchases.tell_of_refund(
+            Mail.Kind.PAYMENT_RETURNED, refund, occasion=payment.id, to=payment.email, refund=refund
+        )
     return reason
 
 
 def _confirm(
-    sales: list[_Sale],
+    purchase: _Purchase,
     places: list[list[LockedPlace]],
     entries: list[LedgerEntry],
     happenings: list[BookingEvent],
     staff_id: int | None,
 ) -> None:
     """Confirm the bookings, and store their tickets, mails, ledger entries and history in one statement."""
+    sales = purchase.sales
     tickets: list[Ticket] = []
     for (show, booking, lines), own in zip(sales, places, strict=True):
         late = "" if booking.status == Booking.Status.HELD else "Paid late; the places were still free"
         history.change(booking, status=Booking.Status.CONFIRMED, confirmed_at=show.now)
         happenings.append(BookingEvent(booking_id=booking.id, kind=booking.status, detail=late))
         tickets += sell_places(booking, lines, own)
-    mails = [new_mail(Mail.Kind.CONFIRMED, each.booking) for each in sales if each.booking.email]
+    items.hand_over(purchase.items, purchase.now)
+    mails = [_confirmation(purchase)] if purchase.things[0].email else []
     rows.insert(tickets, entries, happenings, mails)
     if mails:
         nudge("send_mail")
@@ -222,6 +261,19 @@ def _confirm(
             trade_ins.complete(
                 booking, lines, at_counter=bool(staff_id), staff_id=staff_id or booking.staff_id
             )
+
+
+def _confirmation(purchase: _Purchase) -> Mail:
+    things, first = purchase.things, next(iter(purchase.bookings), None)
+    if first and purchase.is_fixture:
+        return new_mail(Mail.Kind.FIXTURE, first)
+    if first and purchases.is_one_booking(things):
+        return new_mail(Mail.Kind.CONFIRMED, first)
+    order, occasion = (
+        Order.objects.get(id=things[0].order_id or 0),
+        first.id if first else f"item-{things[0].id}",
+    )
+    return new_order_mail(Mail.Kind.CONFIRMED, order, occasion=occasion, booking=first)
 
 
 def require_within_limits(show: LockedShow, booking: Booking, person: Person, *, before_paying: bool) -> None:
@@ -235,12 +287,13 @@ def require_within_limits(show: LockedShow, booking: Booking, person: Person, *,
     codes.require_within_limit(booking, person)
 
 
-def _reason_to_refuse(sales: list[_Sale], payment: Payment, report: PaymentReport) -> str:
+def _reason_to_refuse(purchase: _Purchase, payment: Payment, report: PaymentReport) -> str:
+    sales = purchase.sales
     if any(each.show.status == Show.Status.CANCELLED for each in sales):
         return Refund.Reason.SHOW_CANCELLED
-    if len(_unchanged([each.booking for each in sales], payment.known_parts)) < len(sales):
+    if not all(_is_unchanged(each, payment) for each in purchase.things):
         return Refund.Reason.CHANGED
-    if any(each.booking.confirmed_at for each in sales):
+    if any(each.confirmed_at for each in purchase.bookings) or any(each.paid_at for each in purchase.items):
         return Refund.Reason.DUPLICATE
     if (report.amount_minor, report.currency) != (payment.asked_minor, payment.currency):
         return Refund.Reason.WRONG_AMOUNT
@@ -249,14 +302,13 @@ def _reason_to_refuse(sales: list[_Sale], payment: Payment, report: PaymentRepor
     return ""
 
 
-def _unchanged(bookings: Sequence[Booking], parts: Sequence[PaymentPart]) -> list[Booking]:
-    named = {(part.booking_id, part.revision) for part in parts}
-    return [booking for booking in bookings if (booking.id, booking.revision) in named]
+def _is_unchanged(thing: Thing, payment: Payment) -> bool:
+    return any(part.thing == thing and part.revision == thing.revision for part in payment.known_parts)
 
 
-def _reason_to_end(sales: list[_Sale], payment: Payment, report: PaymentReport) -> str:
+def _reason_to_end(purchase: _Purchase, payment: Payment, report: PaymentReport) -> str:
     """What no other payment could put right either, so that the hold at fault is released as well."""
-    for show, booking, lines in sales:
+    for show, booking, lines in purchase.sales:
         reason = ""
         if booking.replaces_id and not trade_ins.is_still_possible(booking, lines):
             reason = Refund.Reason.NOT_EXCHANGED
@@ -265,11 +317,15 @@ def _reason_to_end(sales: list[_Sale], payment: Payment, report: PaymentReport) 
             person = Person(booking.buyer, booking.email_key, report.card_fingerprint)
             try:
                 require_within_limits(show, booking, person, before_paying=False)
+                if booking is purchase.bookings[0]:
+                    limits.require_within_series_limits(purchase.bookings, person)
             except limits.OverLimit:
                 reason = Refund.Reason.OVER_LIMIT
         if reason:
-            if booking.status == Booking.Status.HELD:
-                end_hold(booking, Booking.Status.RELEASED, reason.replace("_", " "))
+            nights = [each for each in purchase.bookings if each.subscription_id == booking.subscription_id]
+            at_fault = nights if booking.subscription_id else [booking]
+            held = [each for each in at_fault if each.status == Booking.Status.HELD]
+            end_holds(held, Booking.Status.RELEASED, reason.replace("_", " "))
             return reason
     return ""
 
@@ -281,7 +337,7 @@ def _secure_places(sales: list[_Sale], *, newer: list[Booking], wait: bool) -> l
     if any(each.booking.status != Booking.Status.HELD for each in sales):
         wanted = {each.booking: each.lines for each in sales}
         return late_payments.claim_again(wanted, alongside=given_up, newer=newer, wait=wait)
-    locked = locks.lock_places_of([each.booking.id for each in sales], alongside=given_up)
+    locked = locks.lock_places_of([each.booking.id for each in sales], alongside=given_up) if sales else []
     return [[place for place in locked if place.booking_id == each.booking.id] for each in sales]
 
 
@@ -292,13 +348,15 @@ def _record_unpaid(
     if report.status == Status.LAPSED and not payment.closing:
         abandoned = [
             each
-            for each in _unchanged(bookings, payment.known_parts)
-            if each.status == Booking.Status.HELD and each.channel == Booking.Channel.WEB
+            for each in bookings
+            if each.status == Booking.Status.HELD
+            and each.channel == Booking.Channel.WEB
+            and _is_unchanged(each, payment)
         ]
         end_holds(abandoned, Booking.Status.RELEASED, "The pay page expired")
     undecided = report.status == Status.PROCESSING
     _update(payment, report, lease, **({} if undecided else {"due_at": None}))
-    baskets.record_for(payment, f"payment_{report.status}", str(payment))
+    purchases.record_for(payment, f"payment_{report.status}", str(payment))
 
 
 def _update(payment: Payment, report: PaymentReport, lease: Lease[Payment] | None, **values: object) -> None:

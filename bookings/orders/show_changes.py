@@ -149,7 +149,8 @@ def reopen_used_tickets(*, before: Show, after: Show, now: datetime, staff_id: i
 
 def move_deadlines(*, before: Show, after: Show, now: datetime, staff_id: int | None = None) -> int:
     """Of reservations and offers. The caller has the show's lock exclusively. Returns how many moved."""
-    kept = Q(live_hold(), show=after)
+    # The nights of a season ticket share one deadline, which no one show may move.
+    kept = Q(live_hold(), show=after, subscription=None)
     moved = 0
     for booking in locks.lock_bookings(
         kept & Q(channel__in=[Booking.Channel.PHONE, Booking.Channel.WAITLIST])

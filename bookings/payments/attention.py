@@ -11,7 +11,7 @@ from bookings.db import locks
 from bookings.errors import Outdated, Refused
 from bookings.mail.sender import SERVER_FAULT
 from bookings.models import Booking, Mail, Payment, PaymentPart, Refund
-from bookings.orders.baskets import record_for
+from bookings.orders.purchases import record_for
 from bookings.orders.refund_plans import waits_for_dispute
 from bookings.orders.refunds import cancel_booking
 from bookings.sweeps import nudge
@@ -53,7 +53,8 @@ def payments_to_review() -> QuerySet[Payment]:
 
 
 def _is_stuck() -> Q:
-    long_over = PaymentPart.objects.filter(payment=OuterRef("id"), booking__expires_at__lt=Now() - TOO_LONG)
+    ended = Q(booking__expires_at__lt=Now() - TOO_LONG) | Q(item__expires_at__lt=Now() - TOO_LONG)
+    long_over = PaymentPart.objects.filter(ended, payment=OuterRef("id"))
     undecided = Q(Exists(long_over), status__in=Payment.UNDECIDED)
     return undecided | Q(failures__gte=MANY_FAILURES)
 

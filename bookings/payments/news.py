@@ -12,7 +12,7 @@ from bookings.db.leases import BATCH
 from bookings.errors import Busy
 from bookings.models import Payment, ProviderEvent, SandboxSession
 from bookings.orders import limits
-from bookings.orders.baskets import bookings_of
+from bookings.orders.purchases import bookings_of
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments import sandbox
 from bookings.sweeps import nudge

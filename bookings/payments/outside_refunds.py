@@ -11,11 +11,10 @@ from django.db.models.functions import Now
 
 from bookings import history
 from bookings.models import Booking, Mail, Payment, Refund
-from bookings.orders import baskets, ledger
+from bookings.orders import items, ledger, purchases
 from bookings.orders.ledger import Target
 from bookings.orders.refund_plans import plan_refund
 from bookings.orders.refunds import count_as_refunded, owe_refund, valid_tickets, withdraw_refund
-from bookings.outbox import queue_mail
 from bookings.payments.provider import DisputeReport, RefundReport, dispute_status
 from bookings.sweeps import nudge
 
@@ -72,7 +71,7 @@ def _note_status(payment: Payment, status: str) -> None:
     review = payment.review if payment.review == Review.OVERPAID else Review.DISPUTED
     Payment.objects.filter(id=payment.id).update(dispute_status=status, review=review)
     payment.dispute_status = status
-    baskets.record_for(payment, "disputed", f"{payment}: {status}")
+    purchases.record_for(payment, "disputed", f"{payment}: {status}")
     if not payment.is_disputed and payment.refunds.filter(status=Status.OWED).update(due_at=Now()):
         nudge("send_refunds")
 
@@ -100,12 +99,15 @@ def _undo_loss(refund: Refund) -> None:
         owed[Target(booking.id)] += max(0, min(amount_minor, too_much))
     if +owed:
         _tell_buyer(owe_refund(payment, +owed, Reason.OUTSIDE))
+    items.follow_ledger(target.item_id for target in regained)
 
 
 def _follow_exchanges(loss: Refund, regained: Counter[Target]) -> Counter[Booking]:
     """Move the money on as the exchanges since the loss would have, had it been there. Says where it is."""
     bookings = Booking.objects.filter(order=loss.payment.order_id).in_bulk()
-    amounts = Counter({bookings[target.booking_id or 0]: amount for target, amount in regained.items()})
+    amounts = Counter(
+        {bookings[target.booking_id]: amount for target, amount in regained.items() if target.booking_id}
+    )
     for new in sorted(bookings.values(), key=lambda each: each.id):
         if new.replaces_id and new.confirmed_at and new.confirmed_at > loss.created_at:
             old = bookings[new.replaces_id]
@@ -147,9 +149,9 @@ def _book(refund: Refund, how: str, displaced: list[Refund]) -> int:
         history.record_each(ledger.booking_ids_of(refund), "paid_back_twice", f"{payment}: {twice}")
     if still_owed:
         owe_refund(payment, still_owed, displaced[0].reason)
+    items.follow_ledger(target.item_id for target in taken)
     return taken.total()
 
 
 def _tell_buyer(refund: Refund) -> None:
-    booking = Booking.objects.filter(id__in=ledger.booking_ids_of(refund)).latest("id")
-    queue_mail(Mail.Kind.REFUNDED, booking, occasion=refund.key, refund_ids=[refund.id])
+    purchases.tell_of_refund(Mail.Kind.REFUNDED, refund, occasion=refund.key, refund_ids=[refund.id])

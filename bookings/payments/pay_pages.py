@@ -14,12 +14,11 @@ from bookings import history, modes
 from bookings.db import locks, rows
 from bookings.db.leases import Lease
 from bookings.db.locks import LockedShow, Person
-from bookings.errors import Busy, HoldEnded, Invalid, NotOnSale, Outdated, Refused
-from bookings.inventory import sale
+from bookings.errors import Busy, HoldEnded, NotOnSale, Refused
 from bookings.inventory.releases import close_open_payments
-from bookings.models import Booking, BookingEvent, Order, Payment, PaymentPart
-from bookings.orders import baskets, limits, trade_ins
-from bookings.orders.holds import require_live
+from bookings.models import Booking, BookingEvent, Item, Order, Payment, PaymentPart
+from bookings.orders import baskets, limits, purchases, trade_ins
+from bookings.orders.purchases import Thing
 from bookings.orders.settlement import confirm_nothing_due, require_within_limits
 from bookings.payments.provider import ProviderFailed, ProviderRefused, ProviderUnavailable
 from bookings.payments.providers import get_provider
@@ -31,37 +30,42 @@ logger = logging.getLogger(__name__)
 FIRST_CHECK = timedelta(seconds=60)
 # A start that got no answer is repeated under its key for this long. After that a new one is made.
 REPEAT_START = timedelta(seconds=20)
+# How long there is to pay for a gift card or a donation alone.
+WITHOUT_A_HOLD = timedelta(hours=1)
 
 
 def start_payment(
     *,
     bookings: Sequence[Booking],
+    items: Sequence[Item] = (),
     name: str,
     email: str,
-    seen: Mapping[int, int | None] | None = None,
+    seen: Mapping[Thing, int | None] | None = None,
     language: str = "",
 ) -> str:
-    """Return where to send the buyer: the provider's page or, with nothing to pay, the first booking.
+    """Return where to send the buyer: the provider's page or, with nothing to pay, their own.
 
-    `seen` has, by booking id, the revision whose total the buyer saw. Bookings keep the `language` that they
-    are paid in.
+    `seen` has the revisions whose total the buyer saw. Bookings keep the `language` that they are paid in.
     """
     bookings = sorted(bookings, key=lambda each: each.id)
-    booking = bookings[0]
-    _require_one_basket(bookings)
     if settings.PAYMENT_PROVIDER:
         # The first use loads the provider's library, which must not happen under the locks.
         get_provider(settings.PAYMENT_PROVIDER)
+    language = language or (bookings[0].language if bookings else settings.SITE_LANGUAGES[0])
     try:
-        payment = _prepare(bookings, name, email, seen or {}, language or booking.language)
+        payment = _prepare(bookings, items, name, email, seen or {}, language)
     except HoldEnded:
         # Pressing Pay again after it has worked leads to the tickets.
         sold = Booking.objects.filter(id__in=[each.id for each in bookings], status=Booking.Status.CONFIRMED)
-        if sold.count() == len(bookings):
-            return booking.get_absolute_url()
+        things: list[Thing] = [
+            *sold,
+            *Item.objects.filter(id__in=[each.id for each in items]).exclude(paid_at=None),
+        ]
+        if len(things) == len(bookings) + len(items):
+            return purchases.address_of(things)
         raise
-    if payment is None:
-        return booking.get_absolute_url()
+    if isinstance(payment, str):
+        return payment
     try:
         return payment.url or open_pay_page(payment)
     except ProviderUnavailable as error:
@@ -109,73 +113,64 @@ def abandon_start(payment: Payment, why: str, lease: Lease[Payment] | None = Non
         lease.assert_held()
     unseen = Payment.objects.filter(id=payment.id, status=Payment.Status.OPEN, session_ref="")
     if abandoned := unseen.update(status=Payment.Status.FAILED, due_at=None, last_error=why[:300]):
-        baskets.record_for(payment, "payment_failed", str(payment))
+        purchases.record_for(payment, "payment_failed", str(payment))
     return bool(abandoned)
 
 
 def is_confirming(booking: Booking, payment: Payment) -> bool:
     """The buyer has paid, or seems to have, and the result is not known yet."""
-    if payment.booking_revision != booking.revision or booking.confirmed_at:
-        return False
-    came_back = payment.status == Payment.Status.OPEN and payment.returned_at is not None
-    return came_back or payment.status == Payment.Status.PROCESSING
-
-
-def _require_one_basket(bookings: Sequence[Booking]) -> None:
-    """One claim has one demand per show, one payment has one currency, and an exchange stays in its order."""
-    if len(bookings) > 1 and (
-        len({each.show_id for each in bookings}) < len(bookings)
-        or len({each.currency for each in bookings}) > 1
-        or any(each.replaces_id for each in bookings)
-    ):
-        raise Invalid(_("These bookings cannot be paid together. Please pay for them one by one."))
+    return payment.booking_revision == booking.revision and not booking.confirmed_at and payment.seems_paid
 
 
 @locks.whole_transaction
 def _prepare(
-    stale: Sequence[Booking], name: str, email: str, seen: Mapping[int, int | None], language: str
-) -> Payment | None:
-    """The payment to go on with. None if nothing is due, or a payment is being confirmed."""
-    person = Person(stale[0].buyer, limits.email_key(email))
-    shows, bookings, _others = locks.lock_together(stale, person=person)
+    stale: Sequence[Booking],
+    items: Sequence[Item],
+    name: str,
+    email: str,
+    seen: Mapping[Thing, int | None],
+    language: str,
+) -> Payment | str:
+    """The payment to go on with; or the buyer's page, if nothing is due or a payment is being confirmed."""
+    person = Person(stale[0].buyer if stale else "", limits.email_key(email))
+    locked = locks.lock_together(stale, items, person=person)
+    shows, bookings, now = locked.shows, locked.bookings, locked.now
+    things: list[Thing] = [*bookings, *locked.items]
     for booking, earlier in zip(bookings, stale, strict=True):
         booking.show = earlier.show
-        require_live(shows[booking.show_id], booking)
-        if seen.get(booking.id) not in (None, booking.revision):
-            raise Outdated(_("Your tickets were changed in another window. Please check them, then pay."))
-    undecided = [(each, payment) for each in bookings for payment in _undecided_payments(each)]
-    if any(is_confirming(*pair) for pair in undecided):
-        return None
+    baskets.require_payable(locked, seen)
+    undecided = purchases.undecided_payments(things)
+    if confirming := next((each for each in undecided if purchases.is_being_confirmed(each, things)), None):
+        return purchases.address_of_payment(confirming)
     for booking in bookings:
         if trade_ins.has_lapsed(booking):
             raise Refused(str(trade_ins.LAPSED))
         require_within_limits(shows[booking.show_id], booking, person, before_paying=True)
-    order = baskets.order_for(bookings, name=name, email=email, language=language)
-    if not (due_minor := sum(each.due_minor for each in bookings)):
+    limits.require_within_series_limits(bookings, person)
+
+    order = purchases.order_for(things, name=name, email=email, language=language)
+    if not (due_minor := sum(each.due_minor for each in things)):
         if not order.pk:
             order.save()
-        close_open_payments(*bookings)
-        for booking in bookings:
-            baskets.join(order, booking, language=language)
-        confirm_nothing_due(shows, bookings)
-        return None
-    _require_chargeable(due_minor, bookings[0])
-    now = shows[bookings[0].show_id].now
-    more_time = {each: _more_time(each, shows[each.show_id]) for each in bookings}
-    reusable = (each for _booking, each in undecided if _can_reuse(each, order, bookings, now))
+        close_open_payments(*things)
+        for thing in things:
+            purchases.join(order, thing)
+        confirm_nothing_due(locked)
+        return purchases.address_of(things)
+
+    _require_chargeable(due_minor, order.currency)
+    more_time: dict[Thing, dict[str, Any]] = {
+        each: _more_time(each, shows[each.show_id]) for each in bookings
+    }
+    reusable = (each for each in undecided if _can_reuse(each, order, things, now))
     if any(more_time.values()) or not (payment := next(reusable, None)):
         if undecided:
-            close_open_payments(*bookings)
-        ends_at = min(more_time[each].get("expires_at", each.expires_at) for each in bookings)
-        payment = _create(order, bookings, now=now, hold_ends_at=ends_at)
-    for booking in bookings:
-        baskets.join(order, booking, language=language, **more_time[booking])
+            close_open_payments(*things)
+        deadlines = [more_time[each].get("expires_at", each.expires_at) for each in bookings]
+        payment = _create(order, things, now=now, hold_ends_at=min(deadlines, default=now + WITHOUT_A_HOLD))
+    for thing in things:
+        purchases.join(order, thing, **more_time.get(thing, {}))
     return payment
-
-
-def _undecided_payments(booking: Booking) -> list[Payment]:
-    (payments,) = rows.select_each(baskets.payments_for(booking)) if booking.order_id else ([],)
-    return [payment for payment in payments if payment.status in Payment.UNDECIDED]
 
 
 def _more_time(booking: Booking, show: LockedShow) -> dict[str, Any]:
@@ -188,24 +183,24 @@ def _more_time(booking: Booking, show: LockedShow) -> dict[str, Any]:
     )
 
 
-def _require_chargeable(due_minor: int, booking: Booking) -> None:
+def _require_chargeable(due_minor: int, currency: str) -> None:
     if not settings.PAYMENT_PROVIDER:
-        raise NotOnSale(sale.explain(sale.Sale.OFFLINE, booking.show))
+        raise NotOnSale(_("This is not on sale online. Please ask at the box office."))
     provider = get_provider(settings.PAYMENT_PROVIDER)
-    if due_minor % (step := provider.step_minor(booking.currency)):
+    if due_minor % (step := provider.step_minor(currency)):
         raise Refused(
             _("Online payments must be a multiple of %s. Please ask at the box office.")
-            % format_money(step, booking.currency)
+            % format_money(step, currency)
         )
-    minimum = provider.minimum_minor(booking.currency)
+    minimum = provider.minimum_minor(currency)
     if due_minor < minimum:
         raise Refused(
             _("Online payments must be at least %s. Add a ticket, or ask at the box office.")
-            % format_money(minimum, booking.currency)
+            % format_money(minimum, currency)
         )
 
 
-def _can_reuse(payment: Payment, order: Order, bookings: Sequence[Booking], now: datetime) -> bool:
+def _can_reuse(payment: Payment, order: Order, things: Sequence[Thing], now: datetime) -> bool:
     provider = settings.PAYMENT_PROVIDER
     same = (payment.order_id, payment.email, payment.provider, payment.mode) == (
         order.id,
@@ -214,27 +209,29 @@ def _can_reuse(payment: Payment, order: Order, bookings: Sequence[Booking], now:
         modes.mode_of(provider),
     )
     usable = not payment.closing and bool(payment.url or now - payment.created_at < REPEAT_START)
-    wanted = {(each.id, baskets.revision_in(order, each)) for each in bookings}
-    return same and usable and set(payment.parts.values_list("booking", "revision")) == wanted
+    wanted = {(each, purchases.revision_in(order, each)) for each in things}
+    return same and usable and {(part.thing, part.revision) for part in purchases.parts_of(payment)} == wanted
 
 
-def _create(order: Order, bookings: Sequence[Booking], *, now: datetime, hold_ends_at: datetime) -> Payment:
+def _create(order: Order, things: Sequence[Thing], *, now: datetime, hold_ends_at: datetime) -> Payment:
     """Store the payment and what it names, and the order if it is new, in one statement."""
     payment = Payment(
         order=order,
         provider=settings.PAYMENT_PROVIDER,
         mode=modes.mode_of(settings.PAYMENT_PROVIDER),
         currency=order.currency,
-        asked_minor=sum(each.due_minor for each in bookings),
+        asked_minor=sum(each.due_minor for each in things),
         email=order.email,
         due_at=min(now + FIRST_CHECK, hold_ends_at),
     )
-    references = ", ".join(each.reference for each in bookings)
+    bookings = [each for each in things if isinstance(each, Booking)]
+    is_alone = purchases.is_one_booking(things)
+    reference = bookings[0].reference if is_alone else order.reference
     payment.request = {
-        "description": "; ".join(map(_describe, bookings)),
-        "reference": references,
+        "description": "; ".join(map(_describe, {baskets.key_of(each): each for each in things}.values())),
+        "reference": reference,
         "language": order.language,
-        "label": _("Booking %s") % references,
+        "label": (_("Booking %s") if is_alone else _("Order %s")) % reference,
         "site": settings.SITE_URL,
         "return_url": settings.SITE_URL + reverse("payment-return", args=[payment.key]),
         "cancel_url": settings.SITE_URL + reverse("payment-cancel", args=[payment.key]),
@@ -243,13 +240,7 @@ def _create(order: Order, bookings: Sequence[Booking], *, now: datetime, hold_en
         "hold_ends_at": hold_ends_at.isoformat(),
     }
     parts = [
-        PaymentPart(
-            payment=payment,
-            booking=each,
-            revision=baskets.revision_in(order, each),
-            amount_minor=each.due_minor,
-        )
-        for each in bookings
+        PaymentPart.of(each, payment=payment, revision=purchases.revision_in(order, each)) for each in things
     ]
     detail = history.amount(payment.asked_minor, payment.currency)
     started = [BookingEvent(booking_id=each.id, kind="payment_open", detail=detail) for each in bookings]
@@ -257,7 +248,9 @@ def _create(order: Order, bookings: Sequence[Booking], *, now: datetime, hold_en
     return payment
 
 
-def _describe(booking: Booking) -> str:
-    [[(count,)]] = rows.run("SELECT count(*) FROM bookings_line WHERE booking_id = %s", [booking.id])
+def _describe(thing: Thing) -> str:
+    if isinstance(thing, Item):
+        return str(thing)
+    [[(count,)]] = rows.run("SELECT count(*) FROM bookings_line WHERE booking_id = %s", [thing.id])
     tickets = ngettext("%d ticket", "%d tickets", count) % count
-    return f"{booking.show} ({tickets})"
+    return f"{thing.series if thing.subscription_id else thing.show} ({tickets})"

@@ -10,11 +10,11 @@ from bookings import history, modes
 from bookings.db import leases, locks
 from bookings.db.leases import Lease
 from bookings.errors import Refused
-from bookings.models import Booking, Mail, Payment, Refund
+from bookings.models import Mail, Payment, Refund
 from bookings.orders import ledger
+from bookings.orders.purchases import tell_of_refund
 from bookings.orders.refund_plans import waits_for_dispute
 from bookings.orders.refunds import owe_refund, withdraw_refund
-from bookings.outbox import queue_mail
 from bookings.payments import outside_refunds
 from bookings.payments.provider import (
     DisputeReport,
@@ -159,9 +159,8 @@ def _after_failure(refund: Refund) -> None:
         _owe_afresh(refund)
         return
     # The buyer has been told that it is on its way. Money that bought nothing is its payer's affair.
-    booking = Booking.objects.filter(id__in=ledger.booking_ids_of(refund)).earliest("id")
     payer = "" if payment.applied else payment.email
-    queue_mail(Mail.Kind.REFUND_FAILED, booking, occasion=refund.id, to=payer, refund=refund)
+    tell_of_refund(Mail.Kind.REFUND_FAILED, refund, occasion=refund.id, to=payer, refund=refund)
 
 
 def _owe_afresh(refund: Refund, staff_id: int | None = None) -> None:

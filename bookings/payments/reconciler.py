@@ -13,7 +13,7 @@ from bookings.db.leases import Lease, LeaseLost
 from bookings.errors import Busy
 from bookings.inventory.releases import expire
 from bookings.models import Payment, Refund
-from bookings.orders.baskets import bookings_of
+from bookings.orders.purchases import bookings_of
 from bookings.orders.settlement import PaymentReport, settle
 from bookings.payments.news import wake_payments_with_news
 from bookings.payments.pay_pages import abandon_start, open_pay_page
@@ -89,8 +89,9 @@ def _stop_asking(lease: Lease[Payment], why: str) -> None:
         record_refunds(payment, [], disputes=[loss], lease=lease)
     if payment.mode != Payment.Mode.TEST:
         lease.row.filter(review="").update(review=Payment.Review.MISSING)
+        booking_id = next((each.id for each in bookings_of(payment)), None)
         message = f"The provider does not know {payment}. {why}"
-        events.log("payment_missing", message, level=logging.WARNING, booking_id=bookings_of(payment)[0].id)
+        events.log("payment_missing", message, level=logging.WARNING, booking_id=booking_id)
     lease.finish(due_at=None, last_error=why[:300])
 
 

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from bookings.db import locks
 from bookings.errors import Busy
 from bookings.mail import folder
-from bookings.models import Booking, DataRequest, FormAnswer, PendingErasure
+from bookings.models import Booking, DataRequest, FormAnswer, Item, PendingErasure
 from bookings.privacy import kinds
 from bookings.privacy.kinds import KINDS, Kind, Rows, Wiping
 from bookings.privacy.traces import Traces
@@ -57,9 +57,7 @@ def finish_erasures() -> int:
     late = kinds.PAYMENTS.unwiped(
         applied=False,
         paid_at__gt=Now() - LATE_PAYMENTS_WITHIN,
-        bookings__email="",
-        bookings__events__kind=kinds.ERASED,
-    )
+    ).filter(Q(bookings__email="", bookings__events__kind=kinds.ERASED) | Q(email="", parts__item__email=""))
     return sum(map(_carry_out, requests)) + sum(wipe_batches(kinds.PAYMENTS, late, Wiping()))
 
 
@@ -140,5 +138,7 @@ def _lock(kind: Kind, show_id: int | None, ids: list[int]) -> None:
         theirs = Q(id__in=kind.model.objects.filter(id__in=ids).values(kind.booking))
         locks.lock_orders(set(Booking.objects.filter(theirs).values_list("order", flat=True)))
         locks.lock_bookings(theirs)
+    if kind is kinds.ITEMS:
+        locks.lock_together([], list(Item.objects.filter(id__in=ids)))
     if kind is kinds.NOTES:
         locks.lock_gift_cards(ids)

@@ -21,7 +21,9 @@ def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
     email = traces.email
     bookings = traces.rows(kinds.BOOKINGS).select_related("show__production", "show__venue")
     payments = Payment.objects.filter(
-        Q(bookings__in=bookings) | Q(id__in=traces.ids[kinds.PAYMENTS])
+        Q(bookings__in=bookings)
+        | Q(parts__item__in=traces.ids[kinds.ITEMS])
+        | Q(id__in=traces.ids[kinds.PAYMENTS])
     ).distinct()
     mails = Mail.objects.filter(is_address("to", email))
     data = {
@@ -29,6 +31,14 @@ def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
         "email": email,
         "exported_at": timezone.now(),
         "bookings": [_booking(booking, email) for booking in bookings],
+        "gift_cards_and_donations": [
+            {
+                "what": str(each),
+                "price": format_money(each.price_minor, each.currency),
+                **_fields(each, "name email recipient message paid_at"),
+            }
+            for each in traces.rows(kinds.ITEMS)
+        ],
         "payments": [
             _payment(each, email) for each in payments.select_related("order").prefetch_related("refunds")
         ],
@@ -81,6 +91,7 @@ def _booking(booking: Booking, email: str) -> dict[str, Any]:
         **_own(booking, email, name=booking.name, email=booking.email, network_address_hash=booking.ip_hash),
         "order": str(booking.order or ""),
         "show": _show(booking.show),
+        "series": str(booking.series or ""),
         "total": format_money(booking.total_minor, booking.currency),
         "tickets": [
             _ticket(ticket) | {"price": format_money(ticket.line.price_minor, booking.currency)}

@@ -13,10 +13,12 @@ from bookings.models import (
     Booking,
     BookingEvent,
     GiftCard,
+    Item,
     LedgerEntry,
     Mail,
     Order,
     Payment,
+    PaymentPart,
     PlaceRequest,
     Refund,
     SandboxSession,
@@ -73,16 +75,29 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
     BookingEvent.objects.bulk_create(
         BookingEvent(booking_id=booking_id, kind=ERASED, staff_id=wiping.staff_id) for booking_id in named
     )
-    _wipe_payments(Payment.objects.filter(bookings__in=bookings), wiping)
     # After an exchange, a booking's refunds are of payments that name an earlier one.
     _wipe_errors(Refund.objects.filter(entries__booking__in=bookings))
     _wipe_mails(Mail.objects.filter(booking__in=bookings, ticket=None), wiping)
     # Money for an older revision is refunded. So a late payment buys no tickets that could reach no one.
     bookings.filter(confirmed_at=None).update(revision=F("revision") + 1)
     bookings.update(**dict.fromkeys(BOOKINGS.personal, ""))
-    # An order keeps its details only while one of its bookings still has them.
-    same = Booking.objects.filter(order=OuterRef("id"), name=OuterRef("name"), email=OuterRef("email"))
-    Order.objects.filter(~Exists(same), id__in=bookings.values("order")).update(name="", email="")
+    _wipe_shared(bookings, PaymentPart.objects.filter(booking__in=bookings), wiping)
+
+
+def _wipe_items(items: Rows, wiping: Wiping) -> None:
+    _wipe_errors(Refund.objects.filter(entries__item__in=items))
+    _wipe_mails(Mail.objects.filter(order__in=items.values("order"), booking=None), wiping)
+    items.filter(paid_at=None).update(revision=F("revision") + 1, expires_at=None)
+    items.update(nonce="", **dict.fromkeys(ITEMS.personal, ""))
+    _wipe_shared(items, PaymentPart.objects.filter(item__in=items), wiping)
+
+
+def _wipe_shared(wiped: Rows, parts: Rows, wiping: Wiping) -> None:
+    """Payments and orders keep their details while anything else that they are for still has them."""
+    _wipe_payments(Payment.objects.filter(~PAYS_FOR_MORE, id__in=parts.values("payment")), wiping)
+    details = {"order": OuterRef("id"), "name": OuterRef("name"), "email": OuterRef("email")}
+    unused = ~Exists(Booking.objects.filter(**details)) & ~Exists(Item.objects.filter(**details))
+    Order.objects.filter(unused, id__in=wiped.values("order")).update(name="", email="")
 
 
 def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
@@ -99,7 +114,7 @@ def _wipe_errors(refunds: Rows) -> None:
 def _wipe_mails(mails: Rows, wiping: Wiping) -> None:
     wiping.message_ids.update(map(message_id, mails.only("key", "created_at")))
     # The key of "Find my tickets" is made from the address.
-    mails.filter(booking=None).delete()
+    mails.filter(booking=None, order=None).delete()
     unsent = When(status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE], then=Value("dropped"))
     # Staff may just have pressed "Try again". The new token stops the worker that took it up.
     mails.update(
@@ -152,6 +167,12 @@ _TO_COME = Q(status=Ticket.Status.VALID) & (
 )
 _WAITING_MAIL = Mail.objects.filter(status=Mail.Status.WAITING)
 _PAYMENTS = Payment.objects.filter(bookings=OuterRef("id"))
+# Its card counts towards the limit of each show that it paid for, until the last of those is erased.
+PAYS_FOR_MORE = Exists(
+    PaymentPart.objects.filter(payment=OuterRef("id"), payment__applied=True).filter(
+        Q(booking__email__gt="") | Q(item__email__gt="")
+    )
+)
 
 BOOKINGS = Kind(
     Booking,
@@ -227,6 +248,21 @@ REQUESTS = Kind(
     show="show",
     waits={"it is answered": Q(status=PlaceRequest.Status.WAITING)},
 )
+ITEMS = Kind(
+    Item,
+    "gift",
+    ("name", "email", "buyer", "recipient", "message"),
+    _wipe_items,
+    waits={
+        "its payment is decided": Exists(
+            PaymentPart.objects.filter(item=OuterRef("id"), payment__status__in=Payment.UNDECIDED)
+        ),
+        "its refund is paid": Exists(
+            LedgerEntry.objects.filter(item=OuterRef("id"), refund__status__in=Refund.UNFINISHED)
+        ),
+        "its mail is sent": Exists(_WAITING_MAIL.filter(order=OuterRef("order"))),
+    },
+)
 NOTES = Kind(GiftCard, "gift card note", ("note",), lambda cards, wiping: cards.update(note=""))
 
-KINDS = (BOOKINGS, HOLDERS, PAYMENTS, MAILS, WAITLIST, ADMISSIONS, REQUESTS, NOTES)
+KINDS = (BOOKINGS, ITEMS, HOLDERS, PAYMENTS, MAILS, WAITLIST, ADMISSIONS, REQUESTS, NOTES)

@@ -38,12 +38,15 @@ def erase_people() -> int:
 
 
 def _erase_before(cutoff: datetime, wiping: Wiping) -> Iterator[int]:
+    # An item that left its basket unpaid has no date.
+    old = Q(paid_at__lt=cutoff) | Q(paid_at=None, expires_at__lt=cutoff) | Q(paid_at=None, expires_at=None)
+    yield from wipe_batches(kinds.ITEMS, kinds.ITEMS.unwiped(old), wiping)
     yield from wipe_batches(kinds.MAILS, kinds.MAILS.unwiped(booking=None, created_at__lt=cutoff), wiping)
     spent = kinds.NOTES.unwiped(balance_minor=0).exclude(entries__at__gte=cutoff)
     yield from wipe_batches(kinds.NOTES, spent, wiping)
     due = Q(erased=None) | Q(erased__look_again_at__lte=timezone.now())
     for show_id in (
-        Show.objects.filter(due, ends_at__lt=cutoff).order_by("ends_at").values_list("id", flat=True)
+        Show.with_series.filter(due, ends_at__lt=cutoff).order_by("ends_at").values_list("id", flat=True)
     ):
         rows = _rows_of(show_id)
         for kind, unwiped in rows.items():
@@ -60,4 +63,5 @@ def _rows_of(show_id: int) -> dict[Kind, Rows]:
     # A booking that has to wait keeps its payments and mail.
     for kind in (kinds.PAYMENTS, kinds.MAILS):
         rows[kind] = rows[kind].filter(**{f"{kind.booking}__email": ""})
+    rows[kinds.PAYMENTS] = rows[kinds.PAYMENTS].filter(~kinds.PAYS_FOR_MORE)
     return rows

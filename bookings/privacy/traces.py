@@ -9,7 +9,7 @@ from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 
 from bookings.errors import Invalid
-from bookings.models import Booking, GiftCard, GiftUse, WaitlistEntry
+from bookings.models import Booking, GiftCard, GiftUse, Item, WaitlistEntry
 from bookings.orders.limits import email_key
 from bookings.privacy import kinds
 from bookings.privacy.kinds import Kind, Rows
@@ -42,21 +42,27 @@ def find_traces(*, email: str) -> Traces:
     named = list(Booking.objects.filter(is_address("email", email)).exclude(email=""))
     entries = list(WaitlistEntry.objects.filter(is_address("email", email)))
     browsers = {row.buyer for row in named} | {row.buyer for row in entries}
+    given = list(Item.objects.filter(is_address("email", email)).exclude(email=""))
+    browsers |= {row.buyer for row in given}
     browsers.discard("")
     # Holds that their browser gave up before an address was typed, and bookings that they exchanged.
     nameless = Q(buyer__in=browsers, name="", email="")
     own = Q(id__in=_with_those_replaced({each.id for each in named}))
     bookings = _ids(kinds.BOOKINGS.unwiped(own | nameless))
     tickets = list(kinds.HOLDERS.unwiped(is_address("holder_email", email)))
+    items = _ids(kinds.ITEMS.unwiped(Q(id__in=[each.id for each in given]) | nameless))
     covered = Q(booking__in=bookings, ticket=None) | Q(ticket__in=tickets)
     names = {booking.name for booking in named} | {ticket.holder_name for ticket in tickets}
     return Traces(
         email,
         {
             kinds.BOOKINGS: bookings,
+            kinds.ITEMS: items,
             kinds.HOLDERS: [ticket.id for ticket in tickets],
             kinds.PAYMENTS: _ids(
-                kinds.PAYMENTS.unwiped(is_address("email", email), ~Q(bookings__in=bookings))
+                kinds.PAYMENTS.unwiped(
+                    is_address("email", email), ~Q(bookings__in=bookings), ~Q(parts__item__in=items)
+                )
             ),
             kinds.MAILS: _ids(kinds.MAILS.unwiped(is_address("to", email), ~covered)),
             kinds.WAITLIST: [entry.id for entry in entries],

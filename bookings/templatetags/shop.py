@@ -10,7 +10,7 @@ from django.utils.text import capfirst
 from django.utils.translation import get_language, get_language_info, ngettext, to_locale
 from django.utils.translation import gettext as _
 
-from bookings.inventory.catalog import ShowSeat
+from bookings.inventory.halls import ShowSeat
 from bookings.tickets.phrases import seat_notes
 from bookings.views.seatmap import SectionLeft
 from venues.models import Seat, Venue

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Line, Ticket
-from venues.models import Seat, Show
+from bookings.models import Booking, Line, Order, SeasonTicket, Ticket
+from bookings.models.base import in_fours
+from venues.models import Seat, Show, Venue
 from venues.times import DAY, WHEN_IN_FULL, format_local, format_span
 
 
@@ -31,7 +32,7 @@ def seat_notes(access: str, restricted_view: bool) -> list[str]:
     return notes
 
 
-def ticket_kind(line: Line) -> str:
+def ticket_kind(line: Line | SeasonTicket) -> str:
     notes = seat_notes(line.seat.access, line.seat.restricted_view) if line.seat else []
     return ", ".join([line.ticket_type.name, *notes])
 
@@ -49,16 +50,32 @@ def places_of(booking: Booking) -> str:
     return "; ".join(f"{count} × {name}" if count > 1 else name for name, count in counts.items())
 
 
+def contents_of(order: Order) -> str:
+    """Its series, gift cards and donations."""
+    subscribed = order.bookings.exclude(subscription=None).values_list("series__production__title", flat=True)
+    return "; ".join([*subscribed.order_by().distinct(), *map(str, order.items.exclude(paid_at=None))])
+
+
 def void_tickets(tickets: Iterable[Ticket]) -> str:
     """Only its code tells one standing ticket from another. A code that is void is no secret."""
     return "; ".join(
-        str(each) if each.line.seat_id else f"{each}, {each.line.ticket_type}, {each.printed_code}"
+        str(each) if each.line.seat_id else f"{each}, {each.line.ticket_type}, {in_fours(each.code)}"
         for each in tickets
     )
 
 
 def one_line(text: str) -> str:
     return "".join(character for character in " ".join(text.split()) if " " <= character != "\x7f")
+
+
+class ReceiptHead(NamedTuple):
+    reference: str
+    # Its number and date, in words.
+    issued: str
+    buyer: list[str]
+    # None for an order, whose rows name their shows.
+    show: Show | None
+    venue: Venue | None
 
 
 class ReceiptRow(NamedTuple):

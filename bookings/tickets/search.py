@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Func, Q, QuerySet, TextField, Value
 
 from bookings.errors import Invalid
-from bookings.models import Booking, LedgerEntry, PaymentPart, Place, Refund, Ticket
+from bookings.models import Booking, LedgerEntry, Line, PaymentPart, Place, Refund, Ticket
 from bookings.models.base import plain_code
 from venues.emails import clean_email
 from venues.models import Seat, Show
@@ -51,6 +51,8 @@ def find_bookings(term: str) -> QuerySet[Booking]:
         Booking.objects.filter(reference=code).values_list("id"),
         holders.filter(person).values_list("booking_id"),
         Ticket.objects.filter(code=code).values_list("booking_id"),
+        Line.objects.filter(season_ticket__code=code).values_list("booking_id"),
+        Booking.objects.filter(order__reference=code).values_list("id"),
         PaymentPart.objects.filter(Q(payment__session_ref=term) | Q(payment__charge_ref=term)).values_list(
             "booking_id"
         ),

@@ -10,6 +10,7 @@ from django.utils import translation
 
 from bookings.models import Booking, Ticket
 from bookings.tickets.calendars import Entry, write_calendar
+from bookings.tickets.phrases import extras_of
 from venues.models import Show
 
 
@@ -24,13 +25,19 @@ class Wallet:
     line_id: int | None = None
 
     @property
+    def extras(self) -> list[str]:
+        return extras_of(self.booking)
+
+    @property
     def stands(self) -> bool:
         """A buyer who has passed every ticket on still has a booking, and may take them back."""
         return bool(self.tickets) if self.line_id else self.booking.status == Booking.Status.CONFIRMED
 
 
 def with_places(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
-    return tickets.select_related("line__zone", "line__seat__section", "line__ticket_type")
+    return tickets.select_related(
+        "line__zone", "line__seat__section", "line__ticket_type", "line__season_ticket"
+    )
 
 
 def buyers_wallet(booking: Booking) -> Wallet:
@@ -56,12 +63,15 @@ def tickets_pdf(wallet: Wallet) -> bytes:
 
 
 def calendar_file(wallet: Wallet) -> bytes:
+    return write_calendar([calendar_entry(wallet)])
+
+
+def calendar_entry(wallet: Wallet) -> Entry:
     """It names the places, but has no code."""
     booking = wallet.booking
     with translation.override(booking.language):
         places = [str(ticket) for ticket in wallet.tickets]
-    entry = Entry(booking.show, f"{booking.token}:{wallet.line_id}", places, is_withdrawn=not wallet.stands)
-    return write_calendar([entry])
+    return Entry(booking.show, f"{booking.token}:{wallet.line_id}", places, is_withdrawn=not wallet.stands)
 
 
 def cancellation_deadline(show: Show) -> datetime | None:
@@ -71,10 +81,13 @@ def cancellation_deadline(show: Show) -> datetime | None:
 
 
 def buyer_may_cancel(show: Show, tickets: Collection[Ticket], now: datetime) -> bool:
-    """A ticket that was passed on, or used, is no longer the buyer's to give back."""
+    """A ticket that was passed on, or used, is no longer the buyer's to give back.
+
+    Nor is one at a series' price: the nights that stayed would keep a price that was for all of them.
+    """
     deadline = cancellation_deadline(show)
     return (
         deadline is not None
         and now < deadline
-        and not any(ticket.holder_token or ticket.admitted_at for ticket in tickets)
+        and not any(ticket.holder_token or ticket.admitted_at or ticket.line.series_id for ticket in tickets)
     )

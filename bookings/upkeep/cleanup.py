@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib.sessions.models import Session
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import Task
@@ -19,8 +19,10 @@ from bookings.models import (
     AuditRun,
     Booking,
     FormAnswer,
+    Item,
     Mail,
     Payment,
+    PaymentPart,
     PlaceRequest,
     ProviderEvent,
     SandboxSession,
@@ -55,6 +57,8 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     yield FormAnswer.objects.filter(sent_at__lt=Now() - FormAnswer.KEPT_FOR)
     yield PlanProposal.objects.filter(created_at__lt=Now() - proposals.KEEP_FOR)
     yield Picture.objects.filter(~Exists(Production.objects.filter(picture=OuterRef("pk"))))
+    never_paid_for = ~Exists(PaymentPart.objects.filter(item=OuterRef("id")))
+    yield Item.objects.filter(never_paid_for, Q(expires_at=None) | Q(expires_at__lt=month_ago), order=None)
     yield AuditRun.objects.filter(started_at__lt=quarter_ago)
     # What makes a repeat harmless is the payment's state, not this row.
     yield ProviderEvent.objects.filter(received_at__lt=quarter_ago)

@@ -39,7 +39,7 @@ class Earlier(NamedTuple):
 def choose_again(request: HttpRequest, token: str) -> HttpResponse:
     found = booking_or_404(token)
     is_live = found.is_live(timezone.now())
-    if is_live or found.confirmed_at or found.replaces_id:
+    if is_live or found.confirmed_at or found.replaces_id or found.subscription_id:
         return SeeOther(found.get_absolute_url())
     path = found.show.get_absolute_url()
     response = SeeOther(path)

@@ -21,12 +21,14 @@ from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
-from bookings.orders import amendments, baskets, codes, ledger, refund_plans, trade_ins
+from bookings.orders import amendments, codes, ledger, packages, purchases, refund_plans, trade_ins
+from bookings.orders.exchanges import exchanges_end_at
+from bookings.orders.late_payments import lost_in_words
 from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import reconcile_if_due
 from bookings.tickets.transfers import last_mail_to_holder
 from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
-from bookings.views import drafts, staff_links
+from bookings.views import basket_cookie, drafts, gifts, staff_links
 from bookings.views.buyers import ip_hash_of, new_random, whole_number
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, changes_in
@@ -34,6 +36,7 @@ from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, delivery_of, last_mail_with_tickets, progress_of
 from venues.models import Show
+from venues.money import format_money
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -90,6 +93,8 @@ def booking_page(
             return drafts.keep(request, SeeOther(path), draft, under=path)
 
     found, payments, lines, tickets, mails, progress = _read(token)
+    if found.subscription_id and not found.confirmed_at and not staff_links.is_staff_link(found):
+        return drafts.keep(request, SeeOther(address_of_season(request, found)), Draft(), under=path)
     # Someone is waiting on the provider's word, so do not leave that to the next sweep.
     waiting = progress.status != "held" and progress.money_may_come
     if waiting and any(reconcile_if_due(each) for each in payments if each.status in Payment.UNDECIDED):
@@ -105,6 +110,7 @@ def booking_page(
         "path": path,
         "progress": progress,
         "refunds": refunds,
+        "lost": [words for each in payments if (words := lost_in_words(each))],
         "refund_state": refund_plans.state_of(refunds),
         "has_kept_money": found.show.status == Show.Status.CANCELLED and bool(ledger.balance_of(found)),
     }
@@ -113,26 +119,45 @@ def booking_page(
         context |= _tickets(found, tickets, mails) | _cancelling(found, tickets, progress.now)
         context |= after_the_sale(found, tickets, progress.now)
         context["earlier_refund"] = refund_plans.earlier_refund_in_words(found)
+        context |= _of_a_season(found, lines, progress.now)
     else:
         context |= lines_of(found, lines, extras)
-    if is_held := progress.status == "held":
+    is_held = progress.status == "held"
+    entries = basket_cookie.with_booking(request, found, is_held=is_held)
+    if is_held:
         context |= _form(found, context, extras, draft, progress.now)
+        context["in_basket"] = len(entries) if basket_cookie.is_in_basket(request, found) else 0
     elif not found.confirmed_at:
         state = sale.state_for(catalog_by_id(found.show_id), found.show, progress.now)
         context["closed"] = "" if state == sale.Sale.NOT_YET else sale.explain(state, found.show)
     response = form_page(request, "booking/page.html", context | extra, refusal=draft.refusal)
     response["X-Robots-Tag"] = "noindex"
+    basket_cookie.write(request, response, entries)
     if progress.status == "confirming":
         slow = any(payment.status == Payment.Status.PROCESSING for payment in payments)
         response["Refresh"] = f"{SLOW_REFRESH_SECONDS if slow else REFRESH_SECONDS}; url={path}"
     return drafts.keep(request, response, draft.once_shown() if is_held else Draft(), under=path)
 
 
+def address_of_season(request: HttpRequest, night: Booking) -> str:
+    """A season ticket is changed and paid for whole, so a night that is not sold has no page of its own."""
+    is_own = basket_cookie.is_in_basket(request, night)
+    return night.order.get_absolute_url() if night.order and not is_own else reverse("basket")
+
+
+def _of_a_season(found: Booking, lines: list[Line], now: datetime) -> dict[str, Any]:
+    # An order's address opens more than this booking's, so staff's link does not lead there.
+    if not any(line.series_id for line in lines) or staff_links.is_staff_link(found):
+        return {}
+    until = exchanges_end_at(found)
+    return {"order": found.order, "may_exchange": until and now < until}
+
+
 def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], list[Mail], Progress]:
     found, now = _booking_and_time(token)
     # Lines come after tickets, so that every ticket finds its own.
     kinds = (Ticket, Line, Mail) if found.confirmed_at else (Line,)
-    queries = [baskets.payments_for(found)] if found.order_id else []
+    queries = [purchases.payments_for(found)] if found.order_id else []
     queries += [rows.Query(kind, "booking_id = %s", [found.id]) for kind in kinds]
     read = dict(zip((each.model for each in queries), rows.select_each(*queries), strict=True))
     payments, tickets, lines, mails = (read.get(kind, []) for kind in (Payment, Ticket, Line, Mail))
@@ -161,7 +186,8 @@ def _tickets(found: Booking, tickets: list[Ticket], mails: list[Mail]) -> dict[s
 
 def _cancelling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[str, Any]:
     valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
-    if not valid or not (until := cancellation_deadline(found.show)) or now >= found.show.starts_at:
+    until = None if all(ticket.line.series_id for ticket in valid) else cancellation_deadline(found.show)
+    if not until or now >= found.show.starts_at:
         return {}
     if now >= until:
         return {"cancelling_ended": until}
@@ -215,10 +241,11 @@ def _form(
     """The held page's fields: as the buyer left them, or else as the booking has them."""
     typed, counts = draft.typed_for(found.revision), Counter(extra.variant_id for extra in extras)
     lines = [line for line, _offers in page["lines"]]
-    until = cancellation_deadline(found.show)
+    until = None if found.in_package or found.series_id else cancellation_deadline(found.show)
     parts = {"types": page["has_types"], "extras": page["on_offer"], "code": not found.replaces_id}
     return {
         "page_id": new_random(),
+        "donations": [] if found.replaces_id else gifts.donation_fields(found.currency, typed),
         "lapsed": trade_ins.has_lapsed(found) and trade_ins.LAPSED,
         "at": draft.at,
         # A refusal stands by the button that was pressed, if the page has that part.
@@ -289,6 +316,10 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
             return drafts.keep(request, SeeOther(path), draft, under=path)
         if amended.warning:
             raise Outdated(amended.warning)
+        # A package's price is for its bookings together, and this form pays for one.
+        if found.in_package and packages.settle_prices([booking_or_404(token)]):
+            total = format_money(booking_or_404(token).total_minor, found.currency)
+            raise Outdated(_("On its own, without the rest of the package, the total is %s.") % total)
         if not form.is_valid():
             draft = replace(draft, invalid=list(form.errors))
             raise Invalid(form.problems)
@@ -297,12 +328,13 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         if staff_links.is_staff_link(found):
             raise Refused(_("Staff take payment at the till."))
         rates.spend(rates.PAY, buyer=found.reference, ip_hash=ip_hash_of(request))
-        details = form.cleaned_data | {"language": get_language()}
-        response = SeeOther(start_payment(bookings=[found], seen={found.id: amended.revision}, **details))
+        details: dict[str, Any] = form.cleaned_data | {"language": get_language()}
+        details["items"] = gifts.donations_ticked(request, [found])
+        response = SeeOther(start_payment(bookings=[found], seen={found: amended.revision}, **details))
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal, draft=draft)
-    # The booking has the name and address, but not the tick, for a buyer who comes back to try again.
-    ticked = {"access": "yes"} if request.POST.get("access") else {}
+    # The booking has the name and address, but not the ticks, for a buyer who comes back to try again.
+    ticked = {name: value for name, value in draft.typed.items() if value and name not in form.fields}
     return drafts.keep(request, response, Draft(path, ticked), under=path)
 
 

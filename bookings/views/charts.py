@@ -15,7 +15,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from bookings.inventory.catalog import Catalog, Hall, ShowSeat
+from bookings.inventory.catalog import Catalog
+from bookings.inventory.halls import Hall, ShowSeat
 from bookings.tickets.phrases import seat_notes
 from venues.money import format_money
 from venues.plans import drawing

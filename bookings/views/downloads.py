@@ -1,12 +1,15 @@
 """Tickets, receipts and calendar entries as files."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from bookings.orders.receipts import receipt_pdf
-from bookings.tickets import calendars, wallets
+from bookings.models import Order
+from bookings.orders.receipts import order_receipt_pdf, receipt_pdf
+from bookings.tickets import calendars, order_wallets, wallets
+from bookings.tickets.order_wallets import OrderWallet
 from bookings.tickets.qr import qr_svg
 from bookings.tickets.wallets import Wallet
 from bookings.views.aftersale import bought_or_404, held_or_404
@@ -58,3 +61,40 @@ def _file(content: bytes, content_type: str, name: str) -> HttpResponse:
         "X-Robots-Tag": "noindex",
     }
     return HttpResponse(content, content_type=content_type, headers=headers)
+
+
+@require_safe
+def order_tickets(request: HttpRequest, token: str) -> HttpResponse:
+    if not (wallet := _order_wallet(token)).has_tickets:
+        return problem(410, _("No tickets to download"), _("They were refunded, cancelled or passed on."))
+    return _file(order_wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % wallet.order)
+
+
+@require_safe
+def order_calendar(request: HttpRequest, token: str) -> HttpResponse:
+    wallet = _order_wallet(token)
+    content = order_wallets.calendar_file(wallet)
+    return _file(content, calendars.content_type(content), f"{wallet.order}.ics")
+
+
+@require_safe
+def order_receipt(request: HttpRequest, token: str) -> HttpResponse:
+    wallet = _order_wallet(token)
+    return _file(order_receipt_pdf(wallet), "application/pdf", _("receipt-%s.pdf") % wallet.order)
+
+
+@require_safe
+def gift_card(request: HttpRequest, token: str, item_id: str) -> HttpResponse:
+    for item in _order_wallet(token).gift_cards:
+        if item.id == int(item_id):
+            return _file(
+                order_wallets.gift_card_pdf(item), "application/pdf", order_wallets.gift_card_name(item)
+            )
+    raise Http404
+
+
+def _order_wallet(token: str) -> OrderWallet:
+    wallet = order_wallets.wallet_of(get_object_or_404(Order, token=token))
+    if not (wallet.wallets or wallet.items):
+        raise Http404
+    return wallet

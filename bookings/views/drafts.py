@@ -16,10 +16,10 @@ COOKIE = "draft"
 KEPT_SECONDS = 24 * 3600
 # nginx allows 4 kB for all of an answer's headers.
 MAX_COOKIE_BYTES = 2500
-# The longest that any field takes, which is the e-mail address.
-MAX_VALUE = 254
+# The longest that any field takes, which is a gift card's message.
+MAX_VALUE = 300
 
-_DETAILS = ("name", "email", "access")
+_DETAILS = ("name", "email", "access", "give_", "donation_", "amount", "recipient", "message")
 _CHOICES = ("type_", "extra_")
 
 
@@ -65,7 +65,7 @@ def of_form(
     typed = {
         name: str(value)[:MAX_VALUE]
         for name, value in request.POST.items()
-        if name in _DETAILS or (code and name == "code") or (choices and name.startswith(_CHOICES))
+        if name.startswith(_DETAILS) or (code and name == "code") or (choices and name.startswith(_CHOICES))
     }
     revision = request.POST.get("revision", "")
     is_number = revision.isascii() and revision.isdigit() and len(revision) < 10

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_safe
 
 from bookings.inventory.availability import Left
 from bookings.inventory.cache import Recent
-from bookings.inventory.listings import Listing, announced_shows, read_listings
+from bookings.inventory.listings import Listing, announced_series, announced_shows, read_listings
 from bookings.inventory.sale import Sale
 from bookings.tickets import calendars
 from bookings.tickets.calendars import Entry, write_calendar
@@ -41,9 +41,11 @@ OPEN_TO_ALL = {"Access-Control-Allow-Origin": "*"}
 # Addresses that are someone's own, or that act when they are opened.
 PRIVATE = (
     "/admin/",
+    "/basket/",
     "/bookings/",
     "/find/",
     "/language/",
+    "/orders/",
     "/payments/",
     "/sandbox/",
     "/shows/*/requests/",
@@ -148,7 +150,8 @@ class PublicPages(Sitemap):
 
     def items(self) -> list[str]:
         slugs = announced_shows().filter(status=Show.Status.PUBLISHED).values_list("slug", flat=True)
-        return [reverse("programme"), *(reverse("show", args=[slug]) for slug in slugs[: self.limit - 1])]
+        pages = [reverse("programme"), *(each.get_absolute_url() for each in announced_series())]
+        return [*pages, *(reverse("show", args=[slug]) for slug in slugs[: self.limit - len(pages)])]
 
     def location(self, item: Any) -> str:
         return item

@@ -18,12 +18,14 @@ from bookings.inventory.best_seats import nearest_equal
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Code, PlaceRequest
 from bookings.onsale import ordered, requests, room
+from bookings.orders import purchases
 from bookings.orders.admissions import NotAdmitted
 from bookings.orders.choices import Asked
 from bookings.orders.new_bookings import Buyer
 from bookings.orders.seats import NotTogether, WouldStrand
-from bookings.views import again, attempts, buyers, flashes, quantities, shortages
+from bookings.views import again, attempts, buyers, flashes, quantities, series_access, shortages
 from bookings.views.attempts import Attempt
+from bookings.views.booking import address_of_season
 from bookings.views.pages import SeeOther, page
 from bookings.views.show import catalog_and_code, show_page, was_let_in
 
@@ -42,7 +44,7 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     try:
         problem = _("One of the chosen seats does not belong to this show.")
         place_ids = [buyers.whole_number(value, problem) for value in request.POST.getlist("seat")]
-        buyer, returning = _buyer(request, catalog, code), buyers.has_booked(request)
+        buyer, returning = _buyer(request, catalog, code), _may_hold_already(request, catalog)
         booking = requests.ask_for_seats(
             catalog=catalog,
             buyer=buyer,
@@ -63,7 +65,7 @@ def hold_seats(request: HttpRequest, slug: str) -> HttpResponse:
     except Refused as refusal:
         return _refused(request, catalog, refusal, ticked=place_ids)
     tallies.hold_won()
-    return _onward(request, catalog, booking.get_absolute_url())
+    return _onward(request, catalog, _address_of(request, booking))
 
 
 def _nearest(catalog: Catalog, place_ids: list[int], gone: frozenset[int] = frozenset()) -> list[int]:
@@ -80,7 +82,7 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     catalog, code = catalog_and_code(request, slug)
     if paid := again.paid_after_all(again.named_by_cookie(request, catalog.show)):
         return _onward(request, catalog, paid.get_absolute_url())
-    sent, returning = attempts.quantity_fields(request.POST), buyers.has_booked(request)
+    sent, returning = attempts.quantity_fields(request.POST), _may_hold_already(request, catalog)
     try:
         buyer, asked = _buyer(request, catalog, code), quantities.read(request.POST, catalog)
         answer = requests.ask_for_quantity(catalog=catalog, buyer=buyer, asked=asked, returning=returning)
@@ -94,7 +96,7 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     if not isinstance(answer, Booking):
         return _onward(request, catalog, reverse("request", args=[slug, answer]))
     tallies.hold_won()
-    return _onward(request, catalog, answer.get_absolute_url())
+    return _onward(request, catalog, _address_of(request, answer))
 
 
 def _party(asked: Asked) -> dict[str, Any]:
@@ -137,7 +139,17 @@ def _buyer(request: HttpRequest, catalog: Catalog, code: Code | None) -> Buyer:
     buyer = buyers.posting_buyer(request, code)
     if room.has_queue(catalog, timezone.now()) and not was_let_in(request, catalog):
         raise NotAdmitted
-    return buyer
+    return series_access.asking_as(request, catalog, buyer)
+
+
+def _may_hold_already(request: HttpRequest, catalog: Catalog) -> bool:
+    return buyers.has_booked(request) or bool(catalog.renewing)
+
+
+def _address_of(request: HttpRequest, booking: Booking) -> str:
+    if not booking.subscription_id:
+        return booking.get_absolute_url()
+    return purchases.address_of([booking]) if booking.confirmed_at else address_of_season(request, booking)
 
 
 def _onward(request: HttpRequest, catalog: Catalog, address: str) -> HttpResponse:

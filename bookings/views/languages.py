@@ -12,7 +12,19 @@ from bookings.views.pages import SeeOther
 
 # A refused form is shown at the address that it was sent to, which cannot be loaded again. Under a show or
 # a booking, only these can.
-_PAGES = {"show", "queue", "waitlist", "request", "booking", "pass-on", "cancel"}
+_PAGES = {
+    "show",
+    "queue",
+    "waitlist",
+    "request",
+    "booking",
+    "pass-on",
+    "cancel",
+    "exchange",
+    "series",
+    "series-queue",
+    "donate",
+}
 _WAITLIST_FIELDS = ("size", "zone", "email")
 
 
@@ -31,7 +43,7 @@ def switch(request: HttpRequest, code: str) -> HttpResponse:
 def _with_the_form(request: HttpRequest, address: str) -> HttpResponse | None:
     """Without scripts, a page's language buttons send its form, so that it comes back as it was."""
     page = resolve(urlsplit(address).path).url_name if request.method == "POST" else None
-    if page == "show":
+    if page in ("show", "series"):
         return flashes.redirect(address, vars(attempts.chosen_in(request.POST)))
     if page in ("waitlist", "waitlist-entry"):
         return flashes.redirect(address, {name: request.POST.get(name, "") for name in _WAITLIST_FIELDS})

@@ -9,8 +9,7 @@ from django.views.decorators.http import require_safe
 
 from bookings.inventory.catalog import get_catalog
 from bookings.orders import waitlist
-from bookings.orders.choices import read_held
-from bookings.views import buyers, seatmap
+from bookings.views import seatmap, series_access
 from bookings.views.pages import FOR_A_SECOND, FOR_EVER, NO_STORE, tag_of, unless_known
 from bookings.views.show import catalog_or_404, chart_or_404, geometry_version
 
@@ -50,7 +49,7 @@ def availability(request: HttpRequest, slug: str) -> HttpResponse:
 @require_safe
 def hold(request: HttpRequest, slug: str) -> HttpResponse:
     """The buyer's own hold, which may end or change in another window while the show page is open."""
-    held = read_held(catalog_or_404(slug).show.id, buyers.buyer_id(request))
+    held = series_access.held_by(request, catalog_or_404(slug))
     answer = (
         {"seconds": held.seconds_left, "places": held.place_ids} if held else {"seconds": 0, "places": []}
     )

@@ -55,7 +55,7 @@ def code_of_hold(request: HttpRequest, catalog: Catalog) -> Code | None:
     """A hold keeps its code through a new choice, wherever it was typed. Read only where it may matter."""
     if not buyers.has_booked(request) or not (catalog.has_coded_types or COOKIE in request.COOKIES):
         return None
-    held = read_held(catalog.show.id, buyers.buyer_id(request))
+    held = read_held(catalog.show, buyers.buyer_id(request))
     return Code.objects.select_related("promotion").get(id=held.code_id) if held and held.code_id else None
 
 

@@ -1,15 +1,19 @@
 """The programme, and its pictures."""
 
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django.views.decorators.http import require_safe
 
 from bookings.inventory.cache import Recent
-from bookings.inventory.listings import Listing, announced_shows, read_listings
-from bookings.inventory.sale import Sale
+from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.inventory.listings import Listing, announced_series, announced_shows, read_listings
+from bookings.inventory.sale import Sale, state_for
 from bookings.views.pages import FOR_EVER, page
 from venues.models import Picture, Production, Show
 from venues.money import format_money
@@ -42,6 +46,7 @@ def _note(listing: Listing) -> str:
 
 
 _pages: Recent[list[Listing]] = Recent(size=16)
+_series: Recent[list[Catalog]] = Recent(size=1)
 
 
 @require_safe
@@ -54,9 +59,19 @@ def programme(request: HttpRequest) -> HttpResponse:
         date = (listing.show, price_range(listing), _note(listing))
         productions.setdefault(listing.show.production, []).append(date)
     more = len(listings) > SHOWS_PER_PAGE
-    context = {"productions": productions.items(), "earlier": number - 1, "later": more and number + 1}
+    context: dict[str, Any] = {
+        "productions": productions.items(),
+        "earlier": number - 1,
+        "later": more and number + 1,
+    }
+    context["series"] = _series.get(0, series_on_offer) if number == 1 else []
     address = settings.SITE_URL + request.path + (f"?page={number}" if number > 1 else "")
     return page("programme.html", context | {"address": address})
+
+
+def series_on_offer() -> list[Catalog]:
+    catalogs = [catalog_by_id(each) for each in announced_series().values_list("id", flat=True)]
+    return [each for each in catalogs if state_for(each, each.show, timezone.now()) != Sale.CLOSED]
 
 
 def upcoming(skip: int, count: int) -> list[Listing]:

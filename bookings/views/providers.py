@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from bookings.db import rows
 from bookings.errors import Invalid
 from bookings.models import Payment
-from bookings.orders.baskets import bookings_of
+from bookings.orders.purchases import address_of_payment
 from bookings.payments import sandbox
 from bookings.payments.news import receive
 from bookings.payments.reconciler import buyer_returned
@@ -22,15 +22,13 @@ MAX_EVENT_BYTES = 512 * 1024
 
 
 def _payment(key: str) -> Payment:
-    if not (matches := rows.select(Payment, "key = %s", key)):
+    if not (matches := rows.select(Payment, "key = %s AND provider <> ''", key)):
         raise Http404
     return matches[0]
 
 
 def _back_to_booking(payment: Payment) -> HttpResponse:
-    if not (bookings := bookings_of(payment)):
-        raise Http404
-    return SeeOther(bookings[0].get_absolute_url())
+    return SeeOther(address_of_payment(payment))
 
 
 @require_safe

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -201,7 +200,7 @@ def _frame(show: Show) -> dict[str, Any]:
     return {
         "show": show,
         "head": previews.link_preview(show),
-        "path": reverse("queue", args=[show.slug]),
+        "path": f"{show.get_absolute_url()}queue/",
         "pace": {"jitter": JITTER, "near": NEAR},
     }
 

@@ -9,7 +9,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 
 from bookings.inventory.availability import Availability
-from bookings.inventory.catalog import Catalog, ShowSeat
+from bookings.inventory.catalog import Catalog
+from bookings.inventory.halls import ShowSeat
 from bookings.views.charts import Chart, charts_of, open_tags, overview_of
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -18,17 +17,18 @@ from bookings.inventory.availability import Availability
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import Code
 from bookings.onsale import rates, requests, room
-from bookings.orders import codes, waitlist
-from bookings.orders.choices import read_held
+from bookings.orders import codes, season_holds, waitlist
 from bookings.views import (
     again,
     buyers,
     charts,
     flashes,
+    packages,
     presale,
     previews,
     quantities,
     seatmap,
+    series_access,
     shortages,
     turns,
 )
@@ -56,12 +56,18 @@ def catalog_or_404(slug: str) -> Catalog:
 def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | None]:
     catalog = catalog_or_404(slug)
     code = presale.code_of_hold(request, catalog) or presale.remembered_code(request, catalog)
-    return catalog.with_code(code), code
+    return _as_seen(request, catalog, code), code
+
+
+def _as_seen(request: HttpRequest, public: Catalog, code: Code | None) -> Catalog:
+    return public.with_code(code) if code else series_access.seen_by(request, public)
 
 
 @require_safe
 def show(request: HttpRequest, slug: str) -> HttpResponse:
     catalog = catalog_or_404(slug)
+    if request.path != (path := catalog.show.get_absolute_url()):
+        return SeeOther(path)
     if "code" in request.GET:
         response = _remember_code(request, catalog)
     else:
@@ -77,7 +83,7 @@ def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> H
     if attempt.is_out_of_turn:
         return show_page(request, public, attempt)
     verdict = presale.judge(request, public)
-    catalog = public.with_code(verdict.code)
+    catalog = _as_seen(request, public, verdict.code)
     if room.has_queue(catalog, timezone.now()) and turns.seconds_left(request, catalog) is None:
         if previews.is_crawler(request):
             return previews.page_for_crawlers(request, catalog)
@@ -130,7 +136,7 @@ def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpR
         context = {
             "title": _("Your time to choose is over") if was_let_in(request, catalog) else _("Not your turn"),
             "advice": attempt.problem,
-            "link": reverse("queue", args=[catalog.show.slug]),
+            "link": f"{catalog.show.get_absolute_url()}queue/",
             "link_text": _("Go to the queue"),
         }
         return page("problem.html", context, status=attempt.http_status)
@@ -142,10 +148,12 @@ def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpR
 
 def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Verdict) -> HttpResponse:
     state = sale.state_for(catalog, catalog.show, timezone.now())
+    if catalog.show.is_series and catalog.series.is_package:
+        return packages.package_page(request, catalog, state, attempt)
     snapshot = waitlist.stock_after_offers(catalog.without_code)
     buyer = buyers.buyer_id(request)
-    may_hold = buyer and (buyers.has_booked(request) or buyer in snapshot.holders)
-    held = read_held(catalog.show.id, buyer) if may_hold else None
+    may_hold = catalog.renewing or (buyer and (buyers.has_booked(request) or buyer in snapshot.holders))
+    held = series_access.held_by(request, catalog) if may_hold else None
     ended = again.named_by_cookie(request, catalog.show)
     earlier = None if held else again.earlier_hold(ended, catalog, snapshot.free_seats)
     start, is_personal = earlier.held if earlier else held, bool(held or ended)
@@ -199,7 +207,13 @@ def _about_the_show(catalog: Catalog, state: sale.Sale, attempt: Attempt, verdic
         "groups": attempt.groups,
         "code": verdict.code,
         "code_words": verdict.words,
-        "takes_code": not_yet or (state == sale.Sale.OPEN and codes_matter and not verdict.is_on_hold),
+        "takes_code": not catalog.show.is_series
+        and (not_yet or (state == sale.Sale.OPEN and codes_matter and not verdict.is_on_hold)),
+        "part_of": catalog.part_of,
+        "package": catalog.package,
+        "renewing": catalog.renewing,
+        "nights": catalog.nights,
+        "queues": season_holds.nights_with_queue(catalog),
     }
 
 

@@ -1,21 +1,13 @@
-// Keeps the total up to date without leaving the page, and works out the change.
+// Keeps the total up to date without leaving the page.
+
+import { showChange } from "./box_office_change.js";
 
 // A pause in typing, after which a number is taken to be whole.
 const SETTLED_MS = 300;
 const STAYS_ON_THE_PAGE = ["update", "remove_code", "remove_gift"];
 
 const form = document.forms.till;
-const { given } = form.elements;
 const $ = (id) => document.getElementById(id);
-
-function showChange() {
-  const { amount, currency, decimals } = $("due").dataset;
-  const left = Number(given.value.replace(",", ".")) - Number(amount);
-  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  const money = new Intl.NumberFormat("en", { style: "currency", currency, ...digits }).format(Math.abs(left));
-  const known = given.value.trim() && Number.isFinite(left);
-  form.querySelector("output").value = known ? `${left < 0 ? "Short by" : "Change"} ${money}` : "";
-}
 
 // After a refusal this page is the answer to a form. Reloading it, or coming Back, must not send that again.
 history.replaceState(null, "", location.href);
@@ -27,14 +19,6 @@ for (const field of [form.elements.name, form.elements.email]) {
   field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
   form.addEventListener("submit", () => sessionStorage.removeItem(key));
 }
-
-showChange();
-given.addEventListener("input", showChange);
-given.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  form.querySelector("[value=cash]").focus();
-});
 
 // One request at a time, each with the revision that the one before it brought.
 let turn = Promise.resolve(true);

@@ -39,3 +39,9 @@ for (const field of kept.size ? fields() : []) {
   field[property] = value;
   field.closest("details")?.setAttribute("open", "");
 }
+
+// The page is the same for everyone, so the header's count comes from a cookie: each entry with its deadline.
+const entries = document.cookie.match(/(?:^|; )basket=([^;]+)/)?.[1].split(".") ?? [];
+const count = document.querySelector(".bag b");
+count.textContent = entries.filter((entry) => entry.split("-")[1] * 1000 > Date.now()).length;
+count.hidden = count.textContent === "0";

@@ -23,7 +23,7 @@ def test_the_menu_has_every_list_and_the_pages_of_daily_work(admin_client):
     ("permission", "expected"),
     [
         ("change_ticket", {"Front of house": ["Door"]}),
-        ("view_booking", {"Front of house": ["Box office"], "Sales": ["Orders", "Bookings"]}),
+        ("view_booking", {"Front of house": ["Box office"], "Sales": ["Orders", "Bookings", "Subscribers"]}),
         ("handle_personal_data", {"Site": ["People’s data"]}),
         ("change_organisersettings", {"Site": ["Settings"]}),
     ],

@@ -9,11 +9,14 @@ from django.urls import URLResolver, get_resolver
 
 from bookings.inventory import gift_cards
 from bookings.models import Promotion, Refund, WaitlistEntry
+from bookings.orders import baskets, items
 from bookings.orders.codes import add_codes
 from bookings.orders.refunds import refund_amount
 from tests.admin.routes import WHO
 from tests.helpers import buy, hold_seats, make_show
+from tests.orders.steps import nonce
 from tests.reports.steps import make_shirt
+from tests.seasons.steps import make_fund, make_series, pay_for, subscribe
 from venues.models import OrganiserSettings
 
 pytestmark = pytest.mark.django_db
@@ -47,7 +50,11 @@ def addresses():
         Promotion.objects.create(name="Off"),
         gift_cards.issue(amount_minor=1, currency="EUR", nonce="n"),
     )
+    season = subscribe(make_series(2), "A1")
+    donation = items.add_donation(buyer="b", nonce="n", fund=make_fund(), amount_minor=500)
+    pay_for(baskets.of_buyer("b"))
     rows = [
+        *(season.series, season, donation, donation.fund),
         *(show, show.venue, show.production, show.prices.get().ticket_type, show.places.first()),
         *(
             booking,
@@ -65,7 +72,12 @@ def addresses():
     ]
     values = {f"{row._meta.model_name}_id": row.pk for row in rows}
     values |= {"card_id": card.id, "row_id": 0, "proposal_id": uuid4(), "table": "tickets", "kind": "csv"}
-    values |= {"app_label": "bookings", "url": "nowhere"}
+    values |= {
+        "app_label": "bookings",
+        "url": "nowhere",
+        "sale": nonce(),
+        "ticket_id": season.tickets.get().id,
+    }
 
     def fill(route):
         def value(found):

@@ -18,6 +18,7 @@ from bookings.orders.refunds import cancel_booking, refund_extras, refund_ticket
 from bookings.orders.waitlist import make_offers
 from tests.audit.corruptions import CORRUPTIONS
 from tests.audit.test_door import DOOR_CORRUPTIONS
+from tests.audit.test_seasons import SEASON_CORRUPTIONS
 from tests.helpers import (
     buy,
     come_back,
@@ -131,7 +132,7 @@ def test_an_address_given_after_a_counter_sale_and_its_refund_is_no_breach(db):
 
 
 def test_every_check_has_a_corruption_of_its_own():
-    cases = CORRUPTIONS | DOOR_CORRUPTIONS
+    cases = CORRUPTIONS | DOOR_CORRUPTIONS | SEASON_CORRUPTIONS
     assert sorted(check.name for check in CHECKS) == sorted(name for name in cases if cases[name])
 
 

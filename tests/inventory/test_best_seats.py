@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bookings.inventory import best_seats
 from bookings.inventory.best_seats import Party
-from bookings.inventory.catalog import Hall, ShowSeat
+from bookings.inventory.halls import Hall, ShowSeat
 from venues.plans.arrange import arrange
 from venues.plans.plan import Plan, PlanSeat, Shape
 

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from bookings.models import Booking, Payment, Refund, SandboxRefund, SandboxSession, Ticket
-from bookings.orders import baskets
+from bookings.orders import purchases
 from bookings.orders.cancellations import cancel_show
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import (
@@ -222,13 +222,13 @@ def test_a_late_payment_that_settles_while_the_page_is_read_is_not_called_refund
     booking = hold_seats(make_show(), "A1")
     press(payment := start_paying(booking))
     pass_deadline(booking)
-    read_payments = baskets.payments_for
+    read_payments = purchases.payments_for
 
     def settle_first(found):
-        monkeypatch.setattr(baskets, "payments_for", read_payments)
+        monkeypatch.setattr(purchases, "payments_for", read_payments)
         come_back(payment)
         return read_payments(found)
 
-    monkeypatch.setattr(baskets, "payments_for", settle_first)
+    monkeypatch.setattr(purchases, "payments_for", settle_first)
     assert 'data-status="confirming"' in client.get(booking.get_absolute_url()).text
     assert 'data-status="confirmed"' in client.get(booking.get_absolute_url()).text

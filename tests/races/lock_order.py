@@ -16,7 +16,14 @@ ORDER = [
     "show",
     *("buyer", "email", "ip_hash", "card"),
     *("bookings_queue", "bookings_admission"),
-    *("bookings_order", "bookings_booking", "bookings_place", "bookings_bucket", "bookings_giftcard"),
+    *(
+        "bookings_order",
+        "bookings_booking",
+        "bookings_item",
+        "bookings_place",
+        "bookings_bucket",
+        "bookings_giftcard",
+    ),
     "door",
 ]
 ADVISORY = {getattr(locks, name.upper()): name for name in ORDER if "_" not in name}

@@ -32,6 +32,8 @@ def no_row_locks(monkeypatch):
         return claim
 
     monkeypatch.setattr(locks._PLACES_BY_ID.query, "select_for_update", False)
+    # The statement is kept once it has been written.
+    monkeypatch.setattr(locks, "_places_among", locks._places_among.__wrapped__)
     monkeypatch.setattr(claims, "lock_demand", read_then_wait)
 
 

@@ -2,6 +2,9 @@
 
 from argparse import ArgumentTypeError
 from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 
 def between(lowest: int, highest: int) -> Callable[[str], int]:
@@ -11,3 +14,25 @@ def between(lowest: int, highest: int) -> Callable[[str], int]:
         return int(value)
 
     return parse
+
+
+def sentences(error: ValidationError) -> str:
+    by_field = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
+    return " ".join(
+        message if field == NON_FIELD_ERRORS else f"{field.capitalize()}: {message}"
+        for field, messages in by_field.items()
+        for message in messages
+    )
+
+
+def text(value: str) -> str:
+    if not (words := " ".join(value.split())).isprintable() or not words:
+        raise ArgumentTypeError("give some printable text")
+    return words
+
+
+def amount(value: str) -> Decimal:
+    try:
+        return Decimal(value)
+    except InvalidOperation:
+        raise ArgumentTypeError(f"{value!r} is not an amount such as 25.00") from None

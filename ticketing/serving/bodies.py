@@ -27,6 +27,8 @@ UPLOAD_ROUTES = {
     "admin:venues_venue_plan_builder",
     "admin:venues_production_add",
     "admin:venues_production_change",
+    "admin:venues_series_add",
+    "admin:venues_series_change",
     "admin:venues_organisersettings_add",
     "admin:venues_organisersettings_change",
 }

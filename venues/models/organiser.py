@@ -1,8 +1,12 @@
 """Who runs the site. There is one row, made when staff first open it."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
+
+from venues.money import validate_currency
 
 ONLY_ROW = 1
 DEFAULT_ACCENT = "#a3203a"
@@ -43,6 +47,14 @@ class OrganiserSettings(models.Model):
         help_text="Buyers' names and addresses are erased this long after their show ends. Past shows are "
         "erased as soon as you save, and it cannot be undone. Leave empty to keep them.",
     )
+    # Smallest first. With none, gift cards are not sold online.
+    gift_card_amounts_minor = ArrayField(
+        models.PositiveBigIntegerField(), default=list, db_default=[], blank=True, editable=False
+    )
+    gift_card_currency = models.CharField(
+        "currency", max_length=3, default="EUR", db_default="EUR", validators=[validate_currency]
+    )
+    # Also goes up when a fund changes, since each process keeps those with its copy of this row.
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:
@@ -53,3 +65,27 @@ class OrganiserSettings(models.Model):
 
     def __str__(self) -> str:
         return self.name or "Settings"
+
+
+class Fund(models.Model):
+    """What a donation is for."""
+
+    name = models.CharField(max_length=100)
+    slug = models.SlugField(max_length=120, unique=True, editable=False)
+    text = models.TextField(max_length=5000, blank=True, help_text="What the money does. Plain text.")
+    currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
+    suggestions_minor = ArrayField(models.PositiveBigIntegerField(), default=list, blank=True, editable=False)
+    is_open = models.BooleanField("takes donations", default=True)
+    at_checkout = models.BooleanField(
+        "offered at checkout", default=True, help_text="Beside the Pay button, and never ticked in advance."
+    )
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("donate", args=[self.slug])

@@ -31,12 +31,21 @@ class Picture(models.Model):
         return self.digest
 
 
+class _OwnProductions(models.Manager["Production"]):
+    """A series keeps its title, text and picture in a production that is listed nowhere."""
+
+    def get_queryset(self) -> models.QuerySet["Production"]:
+        return super().get_queryset().exclude(shows__is_series=True)
+
+
 class Production(models.Model):
     title = models.CharField(max_length=200)
     summary = models.CharField(max_length=300, blank=True, help_text="One line for the programme page.")
     text = models.TextField(blank=True, help_text="Plain text. An empty line starts a new paragraph.")
     picture = models.ForeignKey(Picture, models.SET_NULL, null=True, blank=True, editable=False)
     version = models.PositiveIntegerField(default=1, editable=False)
+
+    objects = _OwnProductions()
 
     class Meta:
         ordering = ["title"]
@@ -53,9 +62,14 @@ class Period(Func):
 
 
 @lru_cache(maxsize=256)
-def _path_of(slug: str) -> str:
+def _path_of(slug: str, is_series: bool) -> str:
     """Most requests in a rush need it, and reversing is slow."""
-    return reverse("show", args=[slug])
+    return reverse("series" if is_series else "show", args=[slug])
+
+
+class _Performances(models.Manager["Show"]):
+    def get_queryset(self) -> models.QuerySet["Show"]:
+        return super().get_queryset().filter(is_series=False)
 
 
 class Show(models.Model):
@@ -161,6 +175,12 @@ class Show(models.Model):
     # Goes up when the show's places are made or changed.
     stock_version = models.PositiveIntegerField(default=0, editable=False)
 
+    # The row of a `Series`. It has a sale as a show has, but no places and no bookings.
+    is_series = models.BooleanField(default=False, db_default=False, editable=False)
+
+    objects = _Performances()
+    with_series = models.Manager["Show"]()
+
     class Meta:
         ordering = ["starts_at", "id"]
         constraints = [
@@ -180,7 +200,7 @@ class Show(models.Model):
                     ("venue", RangeOperators.EQUAL),
                     (Period("starts_at", "ends_at"), RangeOperators.OVERLAPS),
                 ],
-                condition=~Q(status="cancelled"),
+                condition=~Q(status="cancelled") & Q(is_series=False),
                 violation_error_message="The venue has another show at that time.",
             ),
         ]
@@ -189,7 +209,7 @@ class Show(models.Model):
         return f"{self.production.title}, {self.when}"
 
     def get_absolute_url(self) -> str:
-        return _path_of(self.slug)
+        return _path_of(self.slug, self.is_series)
 
     @property
     def when(self) -> str:

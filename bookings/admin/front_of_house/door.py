@@ -132,7 +132,8 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
     show, sent = _show(show_id), request.POST
     made = scans.check_in(
         show_id=show.id,
-        ticket_id=as_id(sent.get("ticket")) or scans.ticket_with_code(sent.get("code", "")),
+        ticket_id=as_id(sent.get("ticket")) or scans.ticket_with_code(sent.get("code", ""), show.id),
+        typed="" if sent.get("ticket") else sent.get("code", ""),
         door=sent.get("door", ""),
         key=sent.get("key", ""),
         staff_id=request.user.pk or 0,
@@ -183,6 +184,10 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
     if not (ticket := scan.ticket):
         return said | _by_reference(plain_code(typed), show, scan.at)
     if scan.outcome == Outcome.WRONG_SHOW:
+        if ticket.is_on_season_ticket:
+            return said | {
+                "note": f"This is a ticket for {ticket.booking.series}. It does not have this show."
+            }
         other = ticket.booking.show
         void = "" if ticket.status == Ticket.Status.VALID else " It is no longer valid there either."
         if other.status == Show.Status.CANCELLED:
@@ -194,6 +199,11 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
         said |= _after_undoing(scan, show)
     elif scan.outcome == Outcome.ADMITTED:
         said |= {"kind": ticket_kind(ticket.line), "note": _extras(ticket)}
+    elif scan.outcome == Outcome.REPLACED and ticket.is_on_season_ticket:
+        passed_on = ticket.status == Ticket.Status.REPLACED
+        said["note"] = (
+            "This night was passed on to someone else." if passed_on else "This code was reported lost."
+        )
     elif scan.earlier:
         said["note"] = f"Came in {_when_and_where(scan.earlier, show, scan.at)}."
     return said

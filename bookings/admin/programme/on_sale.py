@@ -17,7 +17,8 @@ from django.utils.safestring import mark_safe
 from bookings.admin.pages import may_view, page, staff_path, url_of
 from bookings.db import locks
 from bookings.errors import Refused
-from bookings.inventory.catalog import Catalog, Hall, catalog_by_id
+from bookings.inventory.catalog import Catalog, catalog_by_id
+from bookings.inventory.halls import Hall
 from bookings.inventory.sale import explain, sale_state
 from bookings.models import Payment
 from bookings.onsale import controls, room
@@ -65,7 +66,7 @@ def on_sale(request: HttpRequest, show_id: int) -> HttpResponse:
     may_change = request.user.has_perm("venues.change_show")
     if request.method == "POST" and not may_change:
         raise PermissionDenied
-    show = get_object_or_404(Show, id=show_id)
+    show = get_object_or_404(Show.with_series.exclude(is_series=True, status=Show.Status.DRAFT), id=show_id)
     if show.status == Show.Status.DRAFT:
         messages.info(request, "Publish the show first. Its sale can then be watched live.")
         return redirect(url_of(show))

@@ -18,7 +18,7 @@ from venues import pictures
 from venues.models import Production, Show, TicketType
 
 
-class ProductionForm(VersionedForm):
+class PictureForm(VersionedForm):
     upload = forms.FileField(
         label="Picture",
         required=False,
@@ -46,7 +46,7 @@ class ProductionForm(VersionedForm):
 
 @admin.register(Production)
 class ProductionAdmin(GuardedAdmin):
-    form = ProductionForm
+    form = PictureForm
     list_display = ["title", "summary", "dates"]
     search_fields = ["title"]
     readonly_fields = ["current_picture", "dates"]
@@ -100,7 +100,7 @@ class TicketTypeAdmin(GuardedAdmin):
             preview_or_tell(request, dict.fromkeys(shows, differences))
 
     def used_by(self, row: TicketType) -> list[Any]:
-        priced = Show.objects.filter(id__in=row.prices.values("show"))
-        booked = Show.objects.filter(id__in=Line.objects.filter(ticket_type=row).values("booking__show"))
+        priced = Show.with_series.filter(id__in=row.prices.values("show"))
+        booked = Show.with_series.filter(id__in=Line.objects.filter(ticket_type=row).values("booking__show"))
         shows = (priced | booked).select_related("production", "venue")
         return [*shows[:MAX_NAMED], *Promotion.objects.filter(unlocks=row)]

@@ -47,8 +47,9 @@ class Row:
 class PriceGrid:
     """Adds its fields to the show's form, so that the show and its prices share one version and one save."""
 
-    def __init__(self, form: forms.BaseForm, show: Show) -> None:
-        self.form = form
+    def __init__(self, form: forms.BaseForm, show: Show, *, only: list[Zone] | None = None) -> None:
+        """A series has `only` some zones, and its capacities are its shows'."""
+        self.form, self._has_capacities = form, only is None
         self.ticket_types = list(TicketType.objects.all())
         self._stored = {(price.zone_id, price.ticket_type_id): price for price in show.prices.all()}
         self._capacities = dict(show.standing_rooms.values_list("zone_id", "capacity"))
@@ -56,7 +57,7 @@ class PriceGrid:
         in_show = {zone_id for zone_id, _type_id in self._stored} | set(self._capacities)
         zones = Zone.objects.filter(Q(for_sale=True) | Q(id__in=in_show), venue_id=show.venue_id)
         zones = zones.annotate(seat_total=Count("seats", filter=Q(seats__retired=False))).order_by("id")
-        self.rows = [self._row(zone, show.currency) for zone in zones]
+        self.rows = [self._row(zone, show.currency) for zone in zones if only is None or zone in only]
 
     def _row(self, zone: Zone, currency: str) -> Row:
         cells = []
@@ -69,7 +70,7 @@ class PriceGrid:
                 price.initial = to_major(stored.amount_minor, currency)
                 fee.initial = to_major(stored.fee_minor, currency) if stored.fee_minor else None
             cells.append((ticket_type, self._add(f"price_{key}", price), self._add(f"fee_{key}", fee)))
-        if not zone.is_standing:
+        if not (zone.is_standing and self._has_capacities):
             return Row(zone, cells)
         label = f"Capacity: {zone}"
         capacity = forms.IntegerField(
@@ -191,8 +192,8 @@ class ShowForm(VersionedForm):
                 )
 
     def _get_validation_exclusions(self) -> set[str]:
-        # The overlap constraint's condition reads the status, and Django fails on one that is excluded.
-        return super()._get_validation_exclusions() - {"status"}  # type: ignore[misc]
+        # The overlap constraint's condition reads these, and Django fails on one that is excluded.
+        return super()._get_validation_exclusions() - {"status", "is_series"}  # type: ignore[misc]
 
     def clean_currency(self) -> str:
         return self.cleaned_data["currency"].upper()

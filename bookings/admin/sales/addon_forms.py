@@ -1,7 +1,7 @@
 """What the forms for codes, extras and gift cards share."""
 
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django import forms
@@ -11,11 +11,14 @@ from django.http import HttpRequest, HttpResponse
 
 from bookings.admin.pages import page
 from bookings.errors import Refused
+from bookings.orders.items import MAX_PRICE_MINOR
 from venues.models import Show
-from venues.money import to_minor, validate_currency
+from venues.money import to_major, to_minor, validate_currency
 
 # More than any venue holds, and far inside the column.
 MAX_COUNT = 1_000_000
+# More would not fit a phone.
+MAX_SUGGESTIONS = 6
 
 
 def act_on_form(
@@ -42,6 +45,28 @@ def posted(request: HttpRequest) -> Any:
 
 def amount_field(label: str, *, signed: bool = False, **options: Any) -> forms.DecimalField:
     return forms.DecimalField(label=label, min_value=None if signed else 0, max_digits=15, **options)
+
+
+def amounts_field(label: str, help_text: str) -> forms.CharField:
+    return forms.CharField(label=label, required=False, max_length=100, help_text=help_text)
+
+
+def as_typed(amounts_minor: list[int], currency: str) -> str:
+    return " ".join(str(to_major(each, currency)) for each in amounts_minor)
+
+
+def amounts_in(form: forms.BaseForm, name: str, currency: str | None) -> list[int]:
+    """Those of an `amounts_field`, smallest first. If they cannot be read, the form gets the error."""
+    typed = form.cleaned_data.get(name, "").replace(", ", " ").replace(";", " ").split()
+    try:
+        amounts = sorted({to_minor(Decimal(each), currency) for each in typed if currency})
+    except (InvalidOperation, forms.ValidationError):
+        amounts = [0]
+    if len(amounts) > MAX_SUGGESTIONS or not all(0 < each <= MAX_PRICE_MINOR for each in amounts):
+        form.add_error(
+            name, f"Give up to {MAX_SUGGESTIONS} amounts above zero with spaces between, such as 10 25.50."
+        )
+    return amounts
 
 
 def count_field(label: str, *, least: int = 0, **options: Any) -> forms.IntegerField:

@@ -20,10 +20,11 @@ from bookings.models import GiftCard, GiftEntry
 from bookings.models.base import plain_code
 from bookings.orders import gift_sales
 from bookings.reports.scope import venue_timezones
+from bookings.roles import MAY_ISSUE
 from venues.money import format_money
 from venues.times import STAMP, format_local
 
-MAY_ISSUE, MAY_ADJUST = "bookings.add_giftcard", "bookings.change_giftcard"
+MAY_ADJUST = "bookings.change_giftcard"
 SHOWN_OF_CODE = 4
 NO_MONEY = "none"
 

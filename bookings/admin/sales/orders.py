@@ -6,36 +6,81 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Count, OuterRef, Q, QuerySet
 from django.http import HttpRequest
+from django.urls import URLPattern
 from django.utils.html import format_html, format_html_join
 
-from bookings.admin.pages import badge, may_view
+from bookings.admin.edit_pages import as_id
+from bookings.admin.pages import badge, may_view, staff_path
+from bookings.admin.sales.funds import refund_item
 from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time, zone_of
-from bookings.models import Booking, BookingEvent, LedgerEntry, Mail, Order, Payment, Refund, Ticket
+from bookings.models import (
+    Booking,
+    BookingEvent,
+    Item,
+    LedgerEntry,
+    Mail,
+    Order,
+    Payment,
+    Refund,
+    Subscription,
+    Ticket,
+)
 from bookings.models.base import plain_code
+from bookings.orders import baskets, items
+from bookings.orders.box_office import KEPT_BY_STAFF
 from bookings.orders.refund_plans import Way, for_staff, shares_of, way_of
+from bookings.roles import MAY_REFUND, MAY_SELL
+from venues.models import Fund
+
+
+class FundFilter(admin.SimpleListFilter):
+    title, parameter_name = "donation", "fund"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(str(fund.id), fund.name) for fund in Fund.objects.all()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        given = Item.objects.filter(fund=as_id(self.value()) or 0).exclude(paid_at=None)
+        return queryset.filter(id__in=given.values("order")) if self.value() else queryset
 
 
 @admin.register(Order)
 class OrderAdmin(RecordAdmin):
     change_form_template = "admin/bookings/order/change_form.html"
     list_display = ["reference", "person", "contents", "made"]
-    list_filter = [ShowFilter]
+    list_filter = [ShowFilter, FundFilter]
     fields = ["name", "email", "made"]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_view(request, Booking)
 
+    def get_urls(self) -> list[URLPattern]:
+        refund = staff_path(
+            "items/<int:item_id>/refund/", refund_item, name="refund_item", needs=[MAY_REFUND], sees=Booking
+        )
+        return [refund, *super().get_urls()]
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        return lookup == FundFilter.parameter_name or super().lookup_allowed(lookup, value, request)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
         orders = super().get_queryset(request).annotate(zone=zone_of(order=OuterRef("id")))
         return orders.prefetch_related(
-            "bookings__show__production", "bookings__show__venue", "items__gift_entry__card"
+            "bookings__show__production",
+            "bookings__show__venue",
+            "items__gift_entry__card",
+            "items__fund",
+            "bookings__series__production",
         )
 
     def of_bookings(self, bookings: QuerySet[Booking]) -> Q:
         return Q(id__in=bookings.values("order"))
 
     def matching(self, term: str) -> Q:
-        return super().matching(term) | Q(reference=plain_code(term))
+        of_items = Item.objects.filter(
+            Q(name__icontains=term) | Q(email__icontains=term) | Q(gift_entry__card__code=plain_code(term))
+        )
+        return super().matching(term) | Q(reference=plain_code(term)) | Q(id__in=of_items.values("order"))
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -43,9 +88,19 @@ class OrderAdmin(RecordAdmin):
         order = context["original"]
         valid = Count("tickets", filter=Q(tickets__status=Ticket.Status.VALID))
         bookings = order.bookings.select_related("show__production", "show__venue").annotate(valid=valid)
-        details = {"bookings": bookings.order_by("id"), "items": order.items.all(), "whole_order": True}
+        details: dict[str, Any] = {"bookings": bookings.order_by("id"), "whole_order": True}
+        details["items"] = [
+            (each, each.paid_at and items.refundable_minor(each)) for each in order.items.all()
+        ]
+        details["subscriptions"] = Subscription.objects.filter(
+            id__in=bookings.exclude(confirmed_at=None).values("subscription")
+        )
+        details["can_print"] = request.user.has_perm(MAY_SELL) and _has_several(order)
+        details["is_for_the_till"] = any(
+            each.channel in KEPT_BY_STAFF for each in baskets.of_order(order).bookings
+        )
         details |= money_of(request, order, order.zone) | history_of(
-            request, order.bookings.all(), order.zone
+            request, order.bookings.all(), order.zone, order
         )
         return super().render_change_form(request, context | details, *args, **kwargs)
 
@@ -55,12 +110,24 @@ class OrderAdmin(RecordAdmin):
 
     def contents(self, order: Order) -> str:
         bookings = sorted(order.bookings.all(), key=lambda each: each.id)
-        rows = [(each.show, booking_badge(each)) for each in bookings]
-        return format_html_join("", "<div>{} {}</div>", [*rows, *((item, "") for item in order.items.all())])
+        # A series is one line, with the state of its last night.
+        rows = {each.series if each.subscription_id else each: each for each in bookings}
+        listed = [
+            (each.series if each.subscription_id else each.show, booking_badge(each))
+            for each in rows.values()
+        ]
+        paid = [(item, "") for item in order.items.all() if item.paid_at]
+        return format_html_join("", "<div>{} {}</div>", [*listed, *paid])
 
     @admin.display(ordering="id")
     def made(self, order: Any) -> str:
         return local_time(order.created_at, order.zone)
+
+
+def _has_several(order: Order) -> bool:
+    """One booking is printed from its own page."""
+    sold = order.bookings.filter(status=Booking.Status.CONFIRMED)
+    return sold.count() > 1 or order.items.filter(paid_at__isnull=False, nonce__gt="").exists()
 
 
 def booking_badge(booking: Booking) -> str:
@@ -134,9 +201,15 @@ def _by_method(ledger: list[LedgerEntry]) -> list[MethodRow]:
     return methods
 
 
-def history_of(request: HttpRequest, bookings: QuerySet[Booking], zone: str | None) -> dict[str, Any]:
+def history_of(
+    request: HttpRequest, bookings: QuerySet[Booking], zone: str | None, order: Order | None = None
+) -> dict[str, Any]:
     events = BookingEvent.objects.filter(booking__in=bookings).select_related("staff", "booking")
-    mails = Mail.objects.filter(booking__in=bookings) if may_view(request, Mail) else []
+    mails = (
+        Mail.objects.filter(Q(booking__in=bookings) | Q(order=order.id if order else 0))
+        if may_view(request, Mail)
+        else []
+    )
     return {
         "zone": zone or "UTC",
         "events": [(each, local_time(each.at, zone)) for each in events],

@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 
 from bookings.admin.edit_pages import GuardedAdmin, VersionedForm
 from bookings.admin.pages import url_of
+from bookings.admin.sales import addon_forms
 from bookings.roles import MAY_ERASE
 from venues import emails, pictures
 from venues.logos import open_logo, prepare_logo
@@ -30,6 +31,11 @@ class OrganiserForm(VersionedForm):
     )
     remove_logo = forms.BooleanField(label="Remove the logo", required=False)
 
+    gift_card_amounts = addon_forms.amounts_field(
+        "Suggested amounts",
+        "Such as 25 50 100. Buyers can choose up to ten times the largest. Leave empty to sell none online.",
+    )
+
     class Meta:
         widgets = {"accent": forms.ColorInput}
 
@@ -37,9 +43,25 @@ class OrganiserForm(VersionedForm):
         super().__init__(*args, **kwargs)
         if "name" in self.fields:
             self.fields["name"].widget.attrs["placeholder"] = settings.SITE_NAME
+        stored = self.instance
+        self.initial["gift_card_amounts"] = addon_forms.as_typed(
+            stored.gift_card_amounts_minor, stored.gift_card_currency
+        )
+        if currency := self.fields.get("gift_card_currency"):
+            currency.required = False
+            if not stored.gift_card_amounts_minor:
+                self.initial["gift_card_currency"] = addon_forms.usual_currency()
+
+    def clean_gift_card_currency(self) -> str:
+        return addon_forms.known_currency(
+            self.cleaned_data["gift_card_currency"] or self.instance.gift_card_currency
+        )
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
+        data["gift_card_amounts_minor"] = addon_forms.amounts_in(
+            self, "gift_card_amounts", data.get("gift_card_currency")
+        )
         if upload := data.get("upload"):
             upload.seek(0)
             try:
@@ -77,9 +99,11 @@ class OrganiserAdmin(GuardedAdmin):
         logo = ["current_logo"] if has_logo else []
         if self.has_change_permission(request):
             logo += ["upload", "remove_logo"] if has_logo else ["upload"]
+        gift_cards = ["gift_card_amounts", "gift_card_currency"][not self.has_change_permission(request) :]
         return [
             (None, {"fields": ["name", *logo, "accent"]}),
             ("Contact", {"fields": ["email", "phone", "address"]}),
+            ("Gift cards sold online", {"fields": gift_cards}),
             ("Terms and privacy", {"fields": ["terms", "privacy", "retention_days"]}),
         ]
 
@@ -89,6 +113,7 @@ class OrganiserAdmin(GuardedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.logo = form.cleaned_data.get("logo", obj.logo)
+        obj.gift_card_amounts_minor = form.cleaned_data["gift_card_amounts_minor"]
         super().save_model(request, obj, form, change)
         transaction.on_commit(reload_organiser)
 

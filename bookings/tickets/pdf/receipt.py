@@ -2,10 +2,9 @@
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking
 from bookings.tickets.pdf.document import INK, MUTED, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
-from bookings.tickets.phrases import ReceiptRow, long_date, short_date
+from bookings.tickets.phrases import ReceiptHead, ReceiptRow, long_date
 from venues.organiser import current_organiser
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 56
@@ -15,35 +14,34 @@ LABEL, BODY, NOTE = Style(8, BOLD, MUTED), Style(10.5), Style(9, colour=MUTED)
 HEADING_ROOM = 90
 
 
-def draw_receipt(booking: Booking, parts: list[tuple[str, list[ReceiptRow]]]) -> bytes:
-    document = Document(title=_("Receipt %s") % booking.reference, width=WIDTH, height=HEIGHT)
+def draw_receipt(head: ReceiptHead, parts: list[tuple[str, list[ReceiptRow]]]) -> bytes:
+    document = Document(title=_("Receipt %s") % head.reference, width=WIDTH, height=HEIGHT)
     document.add_page()
-    y = _heading(document, booking)
+    y = _heading(document, head)
     for heading, rows in parts:
-        y = _make_room(document, booking, y + 22, HEADING_ROOM)
+        y = _make_room(document, head, y + 22, HEADING_ROOM)
         y = document.write(fit(heading.upper(), LABEL, INNER, 10), MARGIN, y) + 5
         for row in rows:
-            y = _row(document, booking, row, y)
+            y = _row(document, head, row, y)
     return document.finish()
 
 
-def _heading(document: Document, booking: Booking) -> float:
-    assert booking.confirmed_at
-    show, half = booking.show, INNER / 2 - 10
+def _heading(document: Document, head: ReceiptHead) -> float:
+    half = INNER / 2 - 10
     organiser = current_organiser()
     document.boxes(organiser.accent.on_light, (0, 0, WIDTH, 10))
     if logo := organiser.logo:
         document.logo(logo, WIDTH - MARGIN - logo_size(logo)[0], MARGIN + 6)
     top = document.write(fit(_("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
-    number = _("Receipt and booking number %s") % booking.reference
-    issued = f"{number} · {short_date(booking.confirmed_at, show)}"
-    top = document.write(fit(issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
-    venue = [show.venue.name, show.venue.address]
+    top = document.write(fit(head.issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
+    venue = [head.venue.name, head.venue.address] if head.venue else []
     seller = [organiser.name, *([] if organiser.address else venue), *organiser.contact]
     y = max(
         _block(document, _("Seller"), seller, MARGIN, top, half),
-        _block(document, _("Buyer"), [booking.name, booking.email], WIDTH - MARGIN - half, top, half),
+        _block(document, _("Buyer"), head.buyer, WIDTH - MARGIN - half, top, half),
     )
+    if not (show := head.show):
+        return y
     about = [show.production.title, long_date(show), show.venue.name if organiser.address else ""]
     return _block(document, _("Show"), about, MARGIN, y + 16, INNER)
 
@@ -56,10 +54,10 @@ def _block(document: Document, label: str, texts: list[str], x: float, y: float,
     return y
 
 
-def _row(document: Document, booking: Booking, row: ReceiptRow, y: float) -> float:
+def _row(document: Document, head: ReceiptHead, row: ReceiptRow, y: float) -> float:
     style, width = Style(12, BOLD) if row.is_sum else BODY, INNER - AMOUNT_WIDTH - 10
     texts = [fit(row.text, style, width, 30), *([fit(row.note, NOTE, width, 24)] if row.note else [])]
-    y = _make_room(document, booking, y, sum(text.height for text in texts) + 12)
+    y = _make_room(document, head, y, sum(text.height for text in texts) + 12)
     if row.is_sum:
         document.rule(MARGIN, y, INNER, INK)
     else:
@@ -71,11 +69,10 @@ def _row(document: Document, booking: Booking, row: ReceiptRow, y: float) -> flo
     return y + 6
 
 
-def _make_room(document: Document, booking: Booking, y: float, height: float) -> float:
+def _make_room(document: Document, head: ReceiptHead, y: float, height: float) -> float:
     if y + height <= HEIGHT - MARGIN:
         return y
     document.add_page()
     return (
-        document.write(fit(_("Receipt %s, continued") % booking.reference, NOTE, INNER, 12), MARGIN, MARGIN)
-        + 12
+        document.write(fit(_("Receipt %s, continued") % head.reference, NOTE, INNER, 12), MARGIN, MARGIN) + 12
     )

@@ -167,7 +167,9 @@ def test_every_action_refuses_staff_who_may_only_look(staff_client, client, show
     values = {"show_id": show.id, "booking_id": booking.id, "place_id": place(show, "A1").id}
     allowed = set()
     for route in urls():
-        url = "/admin/" + re.sub(r"<int:(\w+)>", lambda found: str(values[found[1]]), str(route.pattern))
+        url = "/admin/" + re.sub(
+            r"<\w+:(\w+)>", lambda found: str(values.get(found[1], 1)), str(route.pattern)
+        )
         assert client.get(url).url.startswith("/admin/login/")
         assert nobody.get(url).status_code == 403
         if {viewer.get(url).status_code, viewer.post(url).status_code} != {403}:

@@ -1,17 +1,16 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import datetime
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from bookings.errors import Refused
 from bookings.inventory.new_shows import add_show
-from ticketing.management.arguments import between
+from ticketing.management.arguments import amount, between, sentences, text
 from venues.models.halls import MAX_PLACES
 from venues.models.programme import MAX_HOLD_SECONDS
 
@@ -23,10 +22,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("--venue", required=True, type=_text, metavar="NAME", help="A new name makes a venue.")
-        add("--title", required=True, type=_text)
+        add("--venue", required=True, type=text, metavar="NAME", help="A new name makes a venue.")
+        add("--title", required=True, type=text)
         add("--starts", required=True, type=_time, help='On the venue\'s clock, such as "2027-05-01 19:30".')
-        add("--price", required=True, type=_amount, help="Such as 25.00, tax and fees included.")
+        add("--price", required=True, type=amount, help="Such as 25.00, tax and fees included.")
         add("--timezone", default="UTC", metavar="TZ", help="Of a new venue. The default is UTC.")
         add("--minutes", type=between(1, MAX_MINUTES), default=120, help="How long it runs (120).")
         add("--currency", type=str.upper, default="EUR", help="The default is EUR.")
@@ -50,7 +49,7 @@ class Command(BaseCommand):
         try:
             show = add_show(venue_name=options["venue"], **{name: options[name] for name in names})
         except ValidationError as error:
-            raise CommandError(f"{_sentences(error)} No show was added.") from error
+            raise CommandError(f"{sentences(error)} No show was added.") from error
         except Refused as error:
             raise CommandError(f"{error} No show was added.") from error
 
@@ -65,21 +64,6 @@ class Command(BaseCommand):
             self.stdout.write(f"{show} is published with {places:,} places: {settings.SITE_URL}{url}")
 
 
-def _sentences(error: ValidationError) -> str:
-    by_field = error.message_dict if hasattr(error, "error_dict") else {NON_FIELD_ERRORS: error.messages}
-    return " ".join(
-        message if field == NON_FIELD_ERRORS else f"{field.capitalize()}: {message}"
-        for field, messages in by_field.items()
-        for message in messages
-    )
-
-
-def _text(value: str) -> str:
-    if not (text := " ".join(value.split())).isprintable() or not text:
-        raise ArgumentTypeError("give some printable text")
-    return text
-
-
 def _time(value: str) -> datetime:
     try:
         time = datetime.fromisoformat(value.strip())
@@ -88,10 +72,3 @@ def _time(value: str) -> datetime:
     if not time or ":" not in value or not 1970 < time.year < 9000:
         raise ArgumentTypeError(f'{value!r} is not a date and time such as "2027-05-01 19:30"')
     return time
-
-
-def _amount(value: str) -> Decimal:
-    try:
-        return Decimal(value)
-    except InvalidOperation:
-        raise ArgumentTypeError(f"{value!r} is not an amount such as 25.00") from None

@@ -38,7 +38,9 @@ def done(request: HttpRequest, booking_id: int) -> HttpResponse:
     """After the till: the tickets, ready to print, or the reservation with its pay link."""
     booking = booking_or_404(booking_id)
     context: dict[str, Any] = {"booking": booking, "show": booking.show, "extras": extras_of(booking)}
-    if common.is_live_hold(booking) and booking.channel == Booking.Channel.PHONE:
+    if common.is_live_hold(booking) and booking.channel in box_office.KEPT_BY_STAFF:
+        if booking.order_id and common.basket_address(booking):
+            return go("order_done", booking.order_id)
         link = settings.SITE_URL + booking.get_absolute_url()
         mailed = delivery(booking, Mail.Kind.RESERVED, "The link")
         return screen(request, "reserved.html", link=link, mailed=mailed, **context)

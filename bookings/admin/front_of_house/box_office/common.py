@@ -16,11 +16,17 @@ from bookings.admin.pages import NONCE, page
 from bookings.errors import Invalid, Refused, SeatsTaken
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.models import Booking, Place
+from bookings.orders import baskets
+from bookings.orders.baskets import Basket
+from bookings.orders.box_office import KEPT_BY_STAFF
+from bookings.orders.purchases import is_one_booking
 from bookings.views.buyers import whole_number
 from bookings.views.pages import SeeOther
 from venues.models import Show
 from venues.plans.changes import name_some
 
+# In the session: the nonce of a sale to which more is being added.
+OPEN_BASKET = "box_office_basket"
 DAMAGED = "The form was incomplete, so nothing was changed. Please try again from this page."
 
 
@@ -36,12 +42,12 @@ def admin_page(request: HttpRequest, template: str, title: str, about: Model, **
     return response
 
 
-def address(name: str, *args: int, **query: Any) -> str:
+def address(name: str, *args: int | str, **query: Any) -> str:
     given = urlencode({key: value for key, value in query.items() if value}, doseq=True)
     return reverse(f"admin:box_office_{name}", args=args) + (f"?{given}" if given else "")
 
 
-def go(name: str, *args: int, **query: Any) -> HttpResponse:
+def go(name: str, *args: int | str, **query: Any) -> HttpResponse:
     return SeeOther(address(name, *args, **query))
 
 
@@ -60,17 +66,37 @@ def numbers_in(sent: QueryDict, name: str) -> list[int]:
     return [whole_number(value, DAMAGED) for value in sent.getlist(name)]
 
 
-def staff_catalog(show_id: int) -> Catalog:
+def staff_catalog(show_id: int, *, or_series: bool = False) -> Catalog:
     try:
-        return catalog_by_id(show_id, fresh=True).for_staff
+        catalog = catalog_by_id(show_id, fresh=True).for_staff
     except Show.DoesNotExist:
         raise Http404 from None
+    if catalog.show.is_series and (not or_series or catalog.series.is_package):
+        raise Http404
+    return catalog
 
 
 def booking_or_404(booking_id: int) -> Booking:
     """With `now` from the database's clock."""
     bookings = Booking.objects.annotate(now=Now()).select_related("show__venue", "show__production")
     return get_object_or_404(bookings, id=booking_id)
+
+
+def open_basket(request: HttpRequest) -> tuple[str, Basket]:
+    """The sale that this login has chosen to add more to, with its nonce. That is empty if there is none."""
+    basket = baskets.of_buyer(nonce := request.session.get(OPEN_BASKET, ""), Booking.Channel.COUNTER)
+    return nonce if basket else "", basket
+
+
+def basket_address(booking: Booking) -> str:
+    """Of the till for all that a live hold is paid with. Empty if it is alone, or in a buyer's own basket."""
+    if booking.channel == Booking.Channel.COUNTER:
+        basket, till = baskets.of_buyer(booking.buyer, booking.channel), ("basket", booking.buyer)
+    elif booking.order and booking.channel in KEPT_BY_STAFF:
+        basket, till = baskets.of_order(booking.order), ("order_till", str(booking.order.id))
+    else:
+        return ""
+    return address(*till) if booking in basket.bookings and not is_one_booking(basket.things) else ""
 
 
 def is_live_hold(booking: Any) -> bool:
@@ -95,7 +121,7 @@ def seat_names(catalog: Catalog, place_ids: list[int]) -> str:
 def blocks_on(places: QuerySet[Place]) -> list[str]:
     """The blocked ones among them, each with its reason. The counter may sell those, but must know."""
     blocked = places.exclude(block="").select_related("seat__section", "zone").order_by("id")
-    return [f"{place} ({place.get_block_display().lower()})" for place in blocked]
+    return list(dict.fromkeys(f"{place} ({place.get_block_display().lower()})" for place in blocked))
 
 
 def log(request: HttpRequest, shows: list[Show], what: str, action: int = CHANGE) -> None:

@@ -79,7 +79,7 @@ def review(request: HttpRequest, booking_id: int) -> HttpResponse:
     catalog = staff_catalog(as_id(sent.get("show")) or booking.show_id)
     try:
         ticket_ids = sorted(set(common.numbers_in(sent, "ticket")))
-        choice = _choice(sent, catalog, len(ticket_ids))
+        choice = choice_in(sent, catalog, len(ticket_ids))
         ticket_ids, choice = _only_what_moves(booking, ticket_ids, choice)
         if request.method == "POST":
             return _confirm(request, booking, catalog, ticket_ids, choice)
@@ -90,7 +90,7 @@ def review(request: HttpRequest, booking_id: int) -> HttpResponse:
         return go("move", booking.id, **again)
 
 
-def _choice(sent: QueryDict, catalog: Catalog, tickets: int) -> Choice:
+def choice_in(sent: QueryDict, catalog: Catalog, tickets: int) -> Choice:
     if zone_id := as_id(sent.get("zone")):
         return choices.choose_standing(catalog, zone_id, {None: tickets})
     if len(place_ids := common.numbers_in(sent, "seat")) != tickets:

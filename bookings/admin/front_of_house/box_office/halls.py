@@ -1,6 +1,8 @@
 """Choosing a show and its places, to sell them or to block them."""
 
 import re
+from contextlib import suppress
+from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -14,16 +16,18 @@ from bookings.admin.edit_pages import as_id
 from bookings.admin.front_of_house.box_office import common, seat_map
 from bookings.admin.front_of_house.box_office.common import go, screen, staff_catalog
 from bookings.admin.pages import NONCE, new_nonce
-from bookings.errors import Invalid, Refused
+from bookings.errors import Busy, Invalid, Refused
 from bookings.inventory import blocks, sale
 from bookings.inventory.availability import count_places, get_availability
 from bookings.inventory.catalog import Catalog
+from bookings.inventory.listings import announced_series
 from bookings.models import Booking, Place
 from bookings.models.bookings import live_hold
-from bookings.orders import box_office, choices, holds, seats
+from bookings.orders import baskets, box_office, choices, seats
 from bookings.orders.choices import held_by
 from bookings.views import again, charts, quantities
 from bookings.views.buyers import whole_number
+from venues.models import Series
 from venues.plans.changes import counted
 from venues.times import to_wall_clock
 
@@ -42,7 +46,16 @@ def choose_show(request: HttpRequest) -> HttpResponse:
     for show in page:
         day, today = (to_wall_clock(at, show.venue.timezone).date() for at in (show.starts_at, now))
         rows.append((show, counts[show.id], day <= today))
-    return screen(request, "shows.html", page=page, rows=rows)
+    if "new" in request.GET:
+        request.session.pop(common.OPEN_BASKET, None)
+    nonce, basket = common.open_basket(request)
+    seasons = announced_series().exclude(kind=Series.Kind.PACKAGE).select_related("production", "venue")
+    context: dict[str, Any] = {
+        "basket": basket,
+        "sale": nonce or new_nonce(),
+        "seasons": seasons if page.number == 1 else [],
+    }
+    return screen(request, "shows.html", page=page, rows=rows, **context)
 
 
 @require_safe
@@ -51,13 +64,14 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
 
     `again` names one that has run out.
     """
-    catalog = staff_catalog(show_id)
-    live = Booking.objects.filter(live_hold(), show_id=show_id)
-    named = Q(id=as_id(request.GET.get("sale")) or 0)
+    catalog = staff_catalog(show_id, or_series=True)
+    live = Booking.objects.filter(live_hold(), show_id=show_id).exclude(channel=Booking.Channel.RENEWAL)
+    basket_nonce, basket = common.open_basket(request)
+    named = Q(id=as_id(request.GET.get("sale")) or 0) | Q(buyer__in=[basket_nonce] if basket else [])
     if re.match(NONCE, form := request.GET.get("form", "")):
         named |= Q(buyer=form)
     changing = _open_sales(show_id).filter(named).first()
-    left_open = None if changing else _last_sale(request, show_id)
+    left_open = None if changing or basket else _last_sale(request, show_id)
     own = _seats_of(changing)
     snapshot, areas = get_availability(show_id, fresh=True), quantities.areas(catalog)
     ended = None if changing else _ended_hold(request.GET, show_id)
@@ -80,8 +94,10 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         earlier=earlier,
         paid_after_all=again.paid_after_all(ended),
         asked=asked,
-        nonce=changing.buyer if changing else new_nonce(),
-        figures=seat_map.figures(show_id),
+        basket=basket,
+        sale=basket_nonce,
+        nonce=changing.buyer if changing else basket_nonce or new_nonce(),
+        figures=seat_map.figures(catalog),
         zones=[(zone, snapshot.by_zone.get(zone.id, 0)) for zone in catalog.zones.values()],
         areas=areas,
         chosen_area=asked.get("zone") or (default and default.value),
@@ -98,12 +114,14 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
 
 
 def _open_sales(show_id: int) -> QuerySet[Booking]:
-    live = Booking.objects.filter(live_hold(), show_id=show_id)
-    return live.filter(channel=Booking.Channel.COUNTER, replaces=None)
+    own = Q(show_id=show_id, subscription=None) | Q(series_id=show_id)
+    return Booking.objects.filter(live_hold(), own, channel=Booking.Channel.COUNTER, replaces=None)
 
 
 def _ended_hold(sent: QueryDict, show_id: int) -> Booking | None:
-    named = Booking.objects.filter(id=as_id(sent.get("again")) or 0, show_id=show_id, replaces=None)
+    named = Booking.objects.filter(
+        id=as_id(sent.get("again")) or 0, show_id=show_id, replaces=None, subscription=None
+    )
     ended = named.exclude(live_hold())
     return ended.first() if "again" in sent else None
 
@@ -115,12 +133,17 @@ def _last_sale(request: HttpRequest, show_id: int) -> Booking | None:
 
 
 def _seats_of(booking: Booking | None) -> list[int]:
-    return list(booking.places.exclude(seat=None).values_list("id", flat=True)) if booking else []
+    """By the ids that its map has."""
+    if not booking:
+        return []
+    return list(
+        booking.places.exclude(seat=None).values_list("seat" if booking.subscription_id else "id", flat=True)
+    )
 
 
 @require_POST
 def hold(request: HttpRequest, show_id: int) -> HttpResponse:
-    catalog = staff_catalog(show_id)
+    catalog = staff_catalog(show_id, or_series=True)
     if paid := again.paid_after_all(ended := _ended_hold(request.POST, show_id)):
         return go("hall", show_id, again=paid.id)
     try:
@@ -131,6 +154,8 @@ def hold(request: HttpRequest, show_id: int) -> HttpResponse:
         messages.error(request, common.explain(refusal, catalog))
     else:
         request.session[LAST_SALE] = booking.id
+        with suppress(Busy):
+            baskets.align_deadlines(baskets.of_buyer(booking.buyer, booking.channel))
         return go("till", booking.id)
     kept = ("seat", "section", "sale", "again", "zone", "quantity", "wheelchairs", "groups")
     fields = {key: each for key, each in request.POST.lists() if key.startswith(kept)}
@@ -152,7 +177,7 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     buyer = box_office.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
-        blocked = common.blocks_on(catalog.show.places.filter(id__in=place_ids, status=Place.Status.BLOCKED))
+        blocked = common.blocks_on(seat_map.places_of(catalog, place_ids).filter(status=Place.Status.BLOCKED))
         had = again.tickets_of(ended)
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had)
         if blocked:
@@ -162,7 +187,7 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     if not asked.is_standing:
         return seats.hold_best_seats(catalog=catalog, buyer=buyer, asked=asked)
     choice = choices.choose_standing(catalog, asked.zone_ids[0], asked.quantities)
-    return holds.hold(catalog=catalog, buyer=buyer, choice=choice)
+    return seats.hold_choice(catalog=catalog, buyer=buyer, choice=choice)
 
 
 @require_POST

@@ -5,10 +5,13 @@ from django.urls import URLPattern
 
 from bookings.admin.front_of_house.box_office import (
     aftersale,
+    baskets,
     exchanges,
     halls,
+    orders,
     search,
     seat_map,
+    subscribers,
     till,
     whole_show,
 )
@@ -19,6 +22,7 @@ from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
 from venues.models import Show
 
 SHOW, BOOKING = "shows/<int:show_id>/", "bookings/<int:booking_id>/"
+ORDER = "orders/<int:order_id>/"
 
 
 def urls() -> list[URLPattern]:
@@ -33,6 +37,11 @@ def urls() -> list[URLPattern]:
         _path(f"{SHOW}put-back/", halls.put_back, "put_back", MAY_BLOCK),
         _path(f"{SHOW}copy/", whole_show.copy, "copy", MAY_COPY, sees=Show),
         _path(f"{SHOW}mail/", whole_show.mail_everyone, "mail", MAY_MAIL, sees=Show),
+        _path("baskets/<slug:sale>/", baskets.till, "basket", MAY_SELL),
+        _path(f"{ORDER}till/", baskets.till, "order_till", MAY_SELL),
+        _path(f"{ORDER}done/", orders.done, "order_done", MAY_SELL),
+        _path(f"{ORDER}print/", orders.print_or_mail, "order_print", MAY_SELL),
+        _path("subscribers/<int:subscription_id>/move/", subscribers.move, "move_subscriber", MAY_SELL),
         _path(f"{BOOKING}till/", till.till, "till", MAY_SELL),
         _path(f"{BOOKING}done/", aftersale.done, "done", MAY_SELL),
         _path(f"{BOOKING}print/", aftersale.print_tickets, "print", MAY_SELL),

@@ -4,9 +4,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_safe
@@ -25,12 +24,21 @@ MAX_CHOSEN = 900
 OWNED = (Place.Status.HELD, Place.Status.SOLD)
 
 
-def states_of(chart: Chart, show_id: int) -> dict[int, str]:
+def places_of(catalog: Catalog, ids: Collection[int]) -> QuerySet[Place]:
+    """Those behind these seats of the map. In a series, each has one in every night."""
+    if catalog.show.is_series:
+        return Place.objects.filter(show__in=[night.show.id for night in catalog.nights], seat__in=ids)
+    return Place.objects.filter(show_id=catalog.show.id, id__in=ids)
+
+
+def states_of(chart: Chart, catalog: Catalog) -> dict[int, str]:
     """The seats that are not free. An overdue hold has ended."""
-    places = Place.objects.filter(show_id=show_id, id__in=list(chart.positions))
+    places = places_of(catalog, list(chart.positions))
     free = Q(status=Place.Status.FREE) | overdue_hold("booking__")
     state = Case(When(is_blocked(), then=Value(Place.Status.BLOCKED)), default="status")
-    return dict(places.exclude(free, block="").values_list("id", state))
+    found = places.exclude(free, block="").values_list("seat" if catalog.show.is_series else "id", state)
+    # Over several nights, sold counts before held, and that before blocked.
+    return dict(sorted(found.distinct(), key=lambda each: each[1]))
 
 
 def map_context(
@@ -76,7 +84,7 @@ def map_context(
 def _checkboxes(
     chart: Chart, catalog: Catalog, ticked: set[int], own: set[int], regainable: set[int]
 ) -> SafeString:
-    states, boxes = states_of(chart, catalog.show.id), []
+    states, boxes = states_of(chart, catalog), []
     for entry, tag in zip(chart.seats, charts.open_tags(chart, catalog), strict=True):
         is_own = entry.place_id in own
         state = "free" if is_own else states.get(entry.place_id, "free")
@@ -94,7 +102,10 @@ def _chart_or_404(catalog: Catalog, index: str) -> Chart:
     raise Http404
 
 
-def figures(show_id: int) -> dict[str, int]:
+def figures(catalog: Catalog) -> dict[str, int]:
+    show_id = catalog.show.id
+    if catalog.show.is_series:
+        return {"free": get_availability(show_id).left_in(catalog.zones)}
     blocked = Place.objects.filter(is_blocked(), show_id=show_id)
     counts = count_places([show_id])[show_id]._asdict()
     return counts | {"blocked": blocked.exclude(block=Place.Block.WITHDRAWN).count()}
@@ -102,15 +113,21 @@ def figures(show_id: int) -> dict[str, int]:
 
 @require_safe
 def states(request: HttpRequest, show_id: int) -> HttpResponse:
-    chart = _chart_or_404(staff_catalog(show_id), request.GET.get("section", "0"))
-    return JsonResponse({"seats": states_of(chart, show_id), "figures": figures(show_id)})
+    catalog = staff_catalog(show_id, or_series=True)
+    chart = _chart_or_404(catalog, request.GET.get("section", "0"))
+    return JsonResponse({"seats": states_of(chart, catalog), "figures": figures(catalog)})
 
 
 @require_safe
 def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
     """A piece of the map's page: who has the seat, or why it is blocked."""
-    places = Place.objects.select_related("booking", "seat__section", "show__venue")
-    place = get_object_or_404(places, show_id=show_id, id=place_id)
+    places = places_of(staff_catalog(show_id, or_series=True), [place_id])
+    # In a series, the first night in which someone has it.
+    places = places.select_related("booking", "seat__section", "show__venue").order_by(
+        "-status", "show__starts_at"
+    )
+    if not (place := places.exclude(status=Place.Status.FREE).first() or places.first()):
+        raise Http404
     ticket = place.tickets.filter(status=Ticket.Status.VALID).select_related("line__ticket_type").first()
     booking = place.booking
     if booking and booking.is_overdue(timezone.now()):

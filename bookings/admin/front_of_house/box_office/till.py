@@ -22,10 +22,11 @@ from bookings.admin.programme.show_form import WallClockField
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import releases
 from bookings.models import Booking, Payment
-from bookings.orders import amendments, box_office, trade_ins
+from bookings.orders import amendments, box_office, packages, trade_ins
 from bookings.roles import MAY_COMP
 from bookings.views.booking import lines_of, revision_in
 from bookings.views.forms import NameField, changes_in
+from bookings.views.pages import SeeOther
 from venues.emails import EmailField
 from venues.money import format_money, to_major, to_minor
 from venues.times import from_wall_clock, to_wall_clock
@@ -66,28 +67,41 @@ def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
     if action == box_office.COMP and not request.user.has_perm(MAY_COMP):
         raise PermissionDenied
     if action == "release":
+        rest = common.basket_address(booking)
         releases.release(booking=booking, detail="At the box office", staff_id=staff_id(request))
         messages.success(request, f"Booking {booking} is released.")
         if booking.email:
             messages.warning(request, f"No mail goes to {booking.email}, so tell them yourself.")
-        return go("hall", booking.show_id)
+        return SeeOther(rest) if rest and not booking.subscription_id else go("hall", booking.show_id)
     if common.is_live_hold(booking):
         revision = _amend(request, booking, revision, action)
+    if action in ("more", "basket") and (address := _onward(request, booking, action)):
+        return SeeOther(address)
     if action in box_office.METHODS:
         return _sell(request, booking_or_404(booking.id), revision, action)
     if action == "reserve":
-        until, person = _until(request, booking), _person(request)
+        until, person = until_in(request, booking), person_in(request)
         box_office.reserve(
             booking=booking, revision=revision, until=until, staff_id=staff_id(request), **person
         )
         return go("done", booking.id)
     if action == "places":
-        box_office.note_buyer(booking=booking, staff_id=staff_id(request), **_person(request))
+        box_office.note_buyer(booking=booking, staff_id=staff_id(request), **person_in(request))
         return go("hall", booking.show_id, sale=booking.id)
     booking = booking_or_404(booking.id)
     if common.is_live_hold(booking) and booking.revision != revision:
         raise Outdated(CHANGED_ELSEWHERE)
     return _page(request, booking)
+
+
+def _onward(request: HttpRequest, booking: Booking, action: str) -> str:
+    """To the basket that the booking is in, or to the shows to add another to it."""
+    if any((person := person_in(request)).values()):
+        box_office.note_buyer(booking=booking, staff_id=staff_id(request), **person)
+    if action == "more" and booking.channel == Booking.Channel.COUNTER and not booking.replaces_id:
+        request.session[common.OPEN_BASKET] = booking.buyer
+        return common.address("shows")
+    return common.basket_address(booking_or_404(booking.id))
 
 
 def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -> int:
@@ -117,9 +131,10 @@ def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -
 
 
 def _sell(request: HttpRequest, booking: Booking, revision: int, method: str) -> HttpResponse:
-    given_minor = _cash_given(request, booking) if method == Payment.Method.CASH else 0
+    due_minor = booking.due_minor if common.is_live_hold(booking) else 0
+    given_minor = cash_given(request, booking.currency, due_minor) if method == Payment.Method.CASH else 0
     box_office.sell(
-        booking=booking, revision=revision, method=method, staff_id=staff_id(request), **_person(request)
+        booking=booking, revision=revision, method=method, staff_id=staff_id(request), **person_in(request)
     )
     prints = request.session[PRINT_AT_ONCE] = "print" in request.POST
     if prints and not booking.events.filter(kind="printed").exists():
@@ -130,27 +145,27 @@ def _sell(request: HttpRequest, booking: Booking, revision: int, method: str) ->
     return go("done", booking.id, print=int(prints), given=given_minor)
 
 
-def _cash_given(request: HttpRequest, booking: Booking) -> int:
+def cash_given(request: HttpRequest, currency: str, due_minor: int) -> int:
     if not (typed := request.POST.get("given", "").strip()):
         return 0
     try:
-        given_minor = to_minor(Decimal(typed.replace(",", ".")), booking.currency)
+        given_minor = to_minor(Decimal(typed.replace(",", ".")), currency)
     except (InvalidOperation, forms.ValidationError):
         raise Invalid("Type the cash given as a plain amount, such as 50, or leave it empty.") from None
-    if given_minor < booking.due_minor and common.is_live_hold(booking):
-        short = format_money(booking.due_minor - given_minor, booking.currency)
+    if given_minor < due_minor:
+        short = format_money(due_minor - given_minor, currency)
         raise Invalid(f"The cash given is short by {short}, so nothing is sold yet.")
     return given_minor
 
 
-def _person(request: HttpRequest) -> dict[str, str]:
+def person_in(request: HttpRequest) -> dict[str, str]:
     form = PersonForm(request.POST)
     if not form.is_valid():
         raise Invalid(" ".join(str(problem) for problems in form.errors.values() for problem in problems))
     return form.cleaned_data
 
 
-def _until(request: HttpRequest, booking: Booking) -> datetime:
+def until_in(request: HttpRequest, booking: Booking) -> datetime:
     try:
         typed = WallClockField(label="").to_python(request.POST.get("until"))
         if not typed:
@@ -160,8 +175,8 @@ def _until(request: HttpRequest, booking: Booking) -> datetime:
         raise Invalid(error.messages[0]) from error
 
 
-def _usual_deadline(booking: Any) -> datetime:
-    if booking.channel == Booking.Channel.PHONE:
+def usual_deadline(booking: Any) -> datetime:
+    if booking.channel in box_office.KEPT_BY_STAFF:
         return booking.expires_at
     usual = min(booking.now + RESERVED_FOR, booking.show.starts_at - COLLECT_BEFORE)
     return usual if usual > booking.now + COLLECT_BEFORE else booking.show.ends_at
@@ -182,10 +197,20 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         return go("done", booking.id)
     if not common.is_live_hold(booking):
         return _after_the_hold(request, booking)
+    in_basket = common.basket_address(booking)
+    if booking.subscription_id:
+        if not in_basket:
+            messages.warning(
+                request, "This night is part of a season ticket that its buyer is choosing online."
+            )
+        return SeeOther(in_basket or url_of(booking))
+    # What it was paid with has gone, and a package's price with that.
+    if booking.in_package and not in_basket and packages.settle_prices([booking]):
+        booking = booking_or_404(booking.id)
     extras = list(booking.extra_lines.select_related("variant__extra"))
     basket = lines_of(booking, list(booking.lines.all()), extras, by_staff=True)
     counts = Counter(extra.variant_id for extra in extras)
-    until = to_wall_clock(_usual_deadline(booking), booking.show.venue.timezone)
+    until = to_wall_clock(usual_deadline(booking), booking.show.venue.timezone)
     typed = {"name": booking.name, "email": booking.email, "until": until.strftime(WallClockField.FORMAT)}
     typed |= request.POST.dict()
     is_outdated = isinstance(refusal, Outdated)
@@ -207,6 +232,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
             (each, chosen.get(f"extra_{each.id}", str(counts[each.id]))) for each in basket["on_offer"]
         ],
         gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
+        in_basket=in_basket,
         blocked=common.blocks_on(booking.places.all()),
         lapsed=trade_ins.has_lapsed(booking),
         has_unsaved_details=booking.channel == Booking.Channel.PHONE
