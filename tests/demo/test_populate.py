@@ -10,7 +10,7 @@ from tests.helpers import fresh, hold_seats
 from tests.visitor import Visitor
 from ticketing.demo import offers, populate
 from ticketing.demo.theatre import theatre_plan
-from venues.models import Production, Show
+from venues.models import Production, Series, Show
 from venues.plans.advice import advice
 from venues.plans.arrange import arrange
 from venues.plans.validate import validate_plan
@@ -37,15 +37,20 @@ def test_the_samples_go_on_sale_once_with_one_show_nearly_sold_out(settings):
     populate()
 
     assert Booking.objects.filter(status=Booking.Status.CONFIRMED).count() == bookings
-    assert Show.objects.filter(status=Show.Status.PUBLISHED).count() == Show.objects.count() == 12
+    assert Show.objects.filter(status=Show.Status.PUBLISHED).count() == Show.objects.count() == 13
     assert Production.objects.exclude(picture=None).count() == 6
-    assert Place.objects.filter(seat=None).count() == 2 * 410
+    assert Place.objects.filter(seat=None).count() == 3 * 410
     places = Place.objects.filter(show__production__title="Carmen in Concert")
     sold = places.filter(status=Place.Status.SOLD).count()
     assert 0.9 * places.count() < sold < places.count()
     assert Ticket.objects.count() == sold
     assert not Mail.objects.exists()
     assert run_audit().breaches == []
+
+    home = Visitor().get("/").html
+    assert sorted(Series.objects.values_list("kind", flat=True)) == ["package", "pass", "season"]
+    links = [each.get_absolute_url() for each in Series.objects.all()]
+    assert [link for link in (*links, "/donate/youth-theatre/", "/gift-cards/") if link not in home] == []
 
     queued = Show.objects.get(queue_capacity__isnull=False)
     pages = [Visitor().open(queued) for _ in range(3)]
@@ -59,7 +64,7 @@ def test_new_dates_follow_once_the_old_ones_have_passed(settings):
     year = timedelta(days=365)
     Show.objects.update(starts_at=F("starts_at") - year, ends_at=F("ends_at") - year)
     populate()
-    assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (24, 6, 0)
+    assert (Show.objects.count(), Production.objects.count(), Booking.objects.count()) == (26, 6, 0)
 
 
 @pytest.mark.django_db(transaction=True)

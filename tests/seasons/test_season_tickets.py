@@ -192,8 +192,8 @@ def test_joining_in_mid_season_costs_the_shares_of_the_nights_that_are_left(ann)
     assert shares(subscribe(series, "A1")) == [1000, 2000]
     for show in (shows[1], shows[3]):
         let_begin(show)
-    closed = ann.choose(page, "A2")
-    assert (closed.status, closed.state) == (409, "closed"), closed.text
+    assert "is not on sale" in ann.choose(page, "A2").text
+    assert not Booking.objects.filter(status="held").exists()
     assert "Fridays" not in ann.get("/").text
 
 

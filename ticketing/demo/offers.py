@@ -1,4 +1,4 @@
-"""The sample codes, extras and gift card. The shows' texts name them."""
+"""The sample codes, extras, gift card and fund. The shows' texts name them."""
 
 from decimal import Decimal
 
@@ -7,7 +7,8 @@ from bookings.inventory.stock import make_counters
 from bookings.models import Code, Extra, GiftCard, Promotion, Variant
 from bookings.models.base import plain_code
 from bookings.orders.codes import add_codes
-from venues.models import Show
+from venues.models import Fund, Show
+from venues.organiser import note_fund_change
 
 DISCOUNT_CODE, PRESALE_CODE, GIFT_CODE = "STORM10", "FRIENDS", "TAKE-THEM-SEAT-CARD"
 GIFT_MINOR = 50_00
@@ -31,6 +32,17 @@ def add_codes_and_gift_card() -> None:
     card, is_new = GiftCard.objects.get_or_create(code=plain_code(GIFT_CODE), defaults={"note": "Sample"})
     if is_new:
         gift_cards.post(card, GIFT_MINOR, gift_cards.Kind.ISSUED)
+
+
+def add_fund() -> None:
+    if not Fund.objects.exists():
+        Fund.objects.create(
+            name="Youth theatre",
+            slug="youth-theatre",
+            text="Pays for a year of free workshops for children from the neighbourhood.",
+            suggestions_minor=[2_00, 5_00, 20_00],
+        )
+        note_fund_change()
 
 
 def offer_extras(show: Show) -> None:

@@ -37,5 +37,6 @@ def add_organiser() -> None:
         "address": "Laternenplatz 1, Berlin",
         "terms": TERMS,
         "privacy": PRIVACY,
+        "gift_card_amounts_minor": [25_00, 50_00, 100_00],
     }
     OrganiserSettings.objects.get_or_create(id=ONLY_ROW, defaults=sample)

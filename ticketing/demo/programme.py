@@ -91,7 +91,7 @@ AT_THE_CLUB = (
         posters.pulse,
         240,
         {FLOOR: 22, GALLERY: 28},
-        ((9, time(21)),),
+        ((9, time(21)), (10, time(21))),
     ),
     Sample(
         "The Last Encore",
@@ -104,5 +104,39 @@ AT_THE_CLUB = (
         {FLOOR: 35, GALLERY: 45},
         ((20, time(20)),),
         queue_capacity=1,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class SampleSeries:
+    title: str
+    summary: str
+    # The adult price, by zone.
+    euros: dict[str, int]
+    # Each production's title, and which of its dates, counted from 0.
+    dates: dict[str, tuple[int, ...]]
+    package_size: int | None = None
+
+
+SERIES = (
+    SampleSeries(
+        "The Lantern Season",
+        "Two plays and a recital, in the same seats every time.",
+        {PREMIUM: 120, STANDARD: 88, VALUE: 54, BOXES: 138},
+        {"The Tempest": (1,), "The Goldberg Variations": (0,), "A Midsummer Night's Dream": (2,)},
+    ),
+    SampleSeries(
+        "Two by Shakespeare",
+        "Both plays for less, on dates and in seats of your choice.",
+        {PREMIUM: 96, STANDARD: 68, VALUE: 42, BOXES: 110},
+        {"The Tempest": (0, 1, 2, 3), "A Midsummer Night's Dream": (0, 1, 2)},
+        package_size=2,
+    ),
+    SampleSeries(
+        "Night Signals Weekend",
+        "One pass for both nights.",
+        {FLOOR: 36, GALLERY: 46},
+        {"Night Signals": (0, 1)},
     ),
 )

@@ -9,13 +9,14 @@ from django.utils import timezone
 
 from bookings.db import locks
 from bookings.inventory.places import publish_show
+from bookings.seasons.series import follow_shows, publish, set_shows
 from ticketing.demo import offers
 from ticketing.demo.audience import sell_nearly_out
 from ticketing.demo.organiser import add_organiser
 from ticketing.demo.posters import poster
-from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, Sample
+from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, SERIES, Sample, SampleSeries
 from ticketing.demo.theatre import theatre_plan
-from venues.models import Price, Production, Show, TicketType, Venue, Zone
+from venues.models import Price, Production, Series, Show, TicketType, Venue, Zone
 from venues.pictures import store_picture
 from venues.plans.store import store_plan
 from venues.slots import free_slug
@@ -34,12 +35,16 @@ def populate() -> None:
     with transaction.atomic():
         add_organiser()
         offers.add_codes_and_gift_card()
+        offers.add_fund()
         # Both venues are locked before any show.
         theatre, club = _theatre(), _club()
-        popular = _schedule(theatre, AT_THE_THEATRE) + _schedule(club, AT_THE_CLUB)
+        shows = _schedule(theatre, AT_THE_THEATRE) | _schedule(club, AT_THE_CLUB)
+        for sample in SERIES:
+            _add_series(sample, shows)
     # Buying talks to the payment provider, which never happens inside a transaction.
-    for show in popular:
-        sell_nearly_out(show)
+    for title in (each.title for each in (*AT_THE_THEATRE, *AT_THE_CLUB) if each.nearly_sold_out):
+        for show in shows.get(title, ()):
+            sell_nearly_out(show)
 
 
 def _venue(name: str, address: str) -> tuple[Venue, bool]:
@@ -63,12 +68,12 @@ def _club() -> Venue:
     return venue
 
 
-def _schedule(venue: Venue, samples: Sequence[Sample]) -> list[Show]:
-    """Returns the new shows that should be nearly sold out."""
+def _schedule(venue: Venue, samples: Sequence[Sample]) -> dict[str, list[Show]]:
+    """Returns the shows that it has put on sale, by title."""
     if venue.shows.filter(ends_at__gt=timezone.now()).exists():
-        return []
+        return {}
     today = to_wall_clock(timezone.now(), venue.timezone).date()
-    popular = []
+    shows: dict[str, list[Show]] = {}
     for sample in samples:
         production = _production(sample)
         for days, clock in sample.dates:
@@ -85,8 +90,25 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> list[Show]:
             # Staff may have replaced the sample zones since the last season.
             if _price(show, sample.euros):
                 publish_show(show_id=show.id)
-                popular += [show] if sample.nearly_sold_out else []
-    return popular
+                shows.setdefault(sample.title, []).append(show)
+    return shows
+
+
+def _add_series(sample: SampleSeries, new: dict[str, list[Show]]) -> None:
+    if not sample.dates.keys() <= new.keys():
+        return
+    shows = [new[title][index] for title, indexes in sample.dates.items() for index in indexes]
+    production = Production.objects.create(
+        title=sample.title, summary=sample.summary, picture=shows[-1].production.picture
+    )
+    kind = Series.Kind.PASS if FLOOR in sample.euros else Series.Kind.SEASON
+    series = Series(production=production, package_size=sample.package_size, exchange_until_hours=2)
+    series.kind = Series.Kind.PACKAGE if sample.package_size else kind
+    follow_shows(series, shows)
+    series.save()
+    set_shows(series, shows)
+    _price(series, sample.euros)
+    publish(series)
 
 
 def _production(sample: Sample) -> Production:
