@@ -1,13 +1,13 @@
-"""Empties the database after a test that commits.
+"""Empties the database after a test that commits, and clears away the dead rows of those that roll back.
 
 Django's own way truncates every table and installs the permissions again, which takes longer than most tests.
 """
 
 import pytest
 from django.db import connection, transaction
-from django.test import TransactionTestCase
+from django.test import TestCase, TransactionTestCase
 
-# Above this, deleting row by row is the slower way.
+# Above this, deleting row by row is the slower way, and dead rows slow every later test.
 TRUNCATE_FROM_BYTES = 400_000
 LEDGER = "bookings_ledgerentry"
 
@@ -20,9 +20,28 @@ def django_db_setup(postgres_url, django_db_setup, django_db_blocker):
             " UNION ALL ".join(f"SELECT '{name}', json_agg(t)::text FROM {name} t" for name in tables)
         )
         installed = {name: rows for name, rows in cursor.fetchall() if rows}
+    roll_back = TestCase._fixture_teardown
+
+    def roll_back_and_tidy(case):
+        roll_back(case)
+        with connection.cursor() as cursor:
+            if _worn(cursor, tables):
+                _empty(tables, installed)
+
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TestCase, "_fixture_teardown", roll_back_and_tidy)
         patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _case: _empty(tables, installed))
         yield
+
+
+def _worn(cursor, tables):
+    """A rollback undoes neither a table's growth nor the count of rows that ANALYZE took. TRUNCATE does."""
+    cursor.execute(
+        """SELECT relname FROM pg_class
+           WHERE oid = ANY(%s::regclass[]) AND (pg_relation_size(oid) > %s OR reltuples > 0)""",
+        [tables, TRUNCATE_FROM_BYTES],
+    )
+    return [name for (name,) in cursor.fetchall()]
 
 
 def _empty(tables, installed):
@@ -31,8 +50,8 @@ def _empty(tables, installed):
         cursor.execute(f"LOCK {', '.join(tables)} IN EXCLUSIVE MODE")
         cursor.execute("SELECT name, pg_relation_size(name) FROM unnest(%s::text[]) name", [tables])
         used = {name: size for name, size in cursor.fetchall() if size}
-        if large := [name for name, size in used.items() if size > TRUNCATE_FROM_BYTES]:
-            cursor.execute(f"TRUNCATE {', '.join(large)} CASCADE")
+        if worn := _worn(cursor, tables):
+            cursor.execute(f"TRUNCATE {', '.join(worn)} CASCADE")
         # The ledger refuses a DELETE.
         if used.pop(LEDGER, 0):
             cursor.execute(f"TRUNCATE {LEDGER}")
