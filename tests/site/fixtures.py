@@ -1,11 +1,17 @@
 """A pytest plugin with real sites for any test. The first start is paid for once, and copied."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.site.harness import Site, scratch_site
 from ticketing import filelocks
+
+
+def pytest_configure():
+    # Not in the harness, as the benchmarks use that too and must time the commands as they are.
+    Site.python_path = [str(Path(__file__).with_name("startup"))]
 
 
 @pytest.fixture(scope="session")

@@ -67,6 +67,8 @@ def scratch_site(*, like=None):
 
 
 class Site:
+    python_path = ()
+
     def __init__(self, home):
         self.home = home
         self.cluster = private_cluster(home)
@@ -78,7 +80,11 @@ class Site:
     def environment(self, **variables):
         # All else is dropped, so that a developer's own DATABASE_URL or Stripe key never gets here.
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        return {**inherited, "TICKETING_HOME": str(self.home), **variables}
+        variables = {**inherited, "TICKETING_HOME": str(self.home), **variables}
+        if self.python_path:
+            folders = [*self.python_path, variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+        return variables
 
     def start(self, *arguments, **variables):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
