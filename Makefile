@@ -11,6 +11,8 @@ demo: install
 
 test:
 	@$(INSTALL) $(FOR_TESTS)
+	@# Compiles the tests once, or each process would. The run itself reports any error.
+	@PYTHONDONTWRITEBYTECODE= .venv/bin/pytest --collect-only $(ARGS) >/dev/null 2>&1 || true
 	.venv/bin/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 soak:

@@ -12,6 +12,9 @@ from venues.organiser import Organiser, remember
 REHEARSALS = ("tests/rehearsal/test_command.py", "tests/rehearsal/test_two_nodes.py")
 LONG_FILES = ("tests/faults/", "tests/operating/", "tests/site/", "tests/test_tasks.py", "tests/upgrades/")
 
+# Set this early because collecting the tests makes many objects and little garbage.
+gc.set_threshold(50_000)
+
 
 @pytest.fixture(autouse=True)
 def _no_cached_shows():
@@ -24,5 +27,4 @@ def pytest_collection_modifyitems(items):
     """The rehearsals mostly wait, so they start first. Long files follow, so that none comes last."""
     # All that is loaded by now stays, so the collector need not walk it again and again.
     gc.freeze()
-    gc.set_threshold(50_000)
     items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in (REHEARSALS, LONG_FILES)])
