@@ -45,4 +45,7 @@ def _tune(cluster):
         connection.execute("ALTER SYSTEM SET autovacuum = off")
         # With no statistics it takes small queries for large ones, and compiles them.
         connection.execute("ALTER SYSTEM SET jit = off")
+        # Reports on 100,000 bookings would sort on disk, and in several processes.
+        connection.execute("ALTER SYSTEM SET work_mem = '64MB'")
+        connection.execute("ALTER SYSTEM SET max_parallel_workers_per_gather = 0")
         connection.execute("SELECT pg_reload_conf()")
