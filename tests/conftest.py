@@ -7,6 +7,7 @@ from tests.catalogs import kept_catalogs  # noqa: F401
 from tests.emptying import django_db_setup  # noqa: F401
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 from tests.races.lock_order import locks_in_order  # noqa: F401
+from tests.races.spare_connections import spare_connections  # noqa: F401
 from venues.organiser import Organiser, remember
 
 REHEARSALS = ("tests/rehearsal/test_command.py", "tests/rehearsal/test_two_nodes.py")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from django.db import connection, connections, transaction
 
 from bookings.errors import Refused
+from tests.races.spare_connections import own_connection
 
 MAX_CONNECTIONS = 50
 # Only so that a broken test ends. Nothing is asserted about time.
@@ -25,8 +26,8 @@ def race(*contenders, expected=Refused):
     waiting = iter(enumerate(contenders))
     results = [None] * len(contenders)
 
+    @own_connection()
     def lane(first):
-        connection.ensure_connection()
         start.wait()
         turn = first
         while turn:
