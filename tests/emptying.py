@@ -3,6 +3,8 @@
 Django's own way truncates every table and installs the permissions again, which takes longer than most tests.
 """
 
+import asyncio
+
 import pytest
 from django.db import connection, transaction
 from django.test import TestCase, TransactionTestCase
@@ -28,10 +30,27 @@ def django_db_setup(postgres_url, django_db_setup, django_db_blocker):
             if _worn(cursor, tables):
                 _empty(tables, installed)
 
+    def empty_and_reset(_case):
+        _empty(tables, installed)
+        # Django would hang up instead, and the next test's server process would read the catalog again.
+        with connection.cursor() as cursor:
+            cursor.execute("DISCARD ALL")
+        connection.init_connection_state()
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(TestCase, "_fixture_teardown", roll_back_and_tidy)
-        patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _case: _empty(tables, installed))
+        patch.setattr(TransactionTestCase, "_fixture_teardown", empty_and_reset)
+        patch.setattr(TransactionTestCase, "_should_reload_connections", lambda _case: _in_event_loop())
         yield
+
+
+def _in_event_loop():
+    """Under Playwright's loop this thread has another connection, which nothing else would close."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _worn(cursor, tables):
