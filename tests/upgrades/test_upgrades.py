@@ -2,7 +2,8 @@ import hashlib
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from zipfile import ZipFile
 
 import pytest
@@ -29,15 +30,28 @@ AT_THE_PROVIDER = """
     SELECT id, 'succeeded', 'outside', {amount}, '{reference}', '', 're_1', 0, 0, '' FROM paid"""
 
 
-@contextmanager
-def restored(release, started_once, tmp_path):
-    with ZipFile(tmp_path / "backup", "w") as backup:
-        for name in ("manifest.json", "secret-key", "database.sql"):
-            backup.write(release / name, name)
-    with scratch_site(like=started_once) as site, site.cluster:
-        restoring = site.run("restore", str(tmp_path / "backup"))
+@pytest.fixture(scope="module")
+def restored(started_once, tmp_path_factory):
+    """Gives a site of the test's own, not yet migrated. Each release is restored once, and copied."""
+
+    @cache
+    def original(release):
+        file = tmp_path_factory.mktemp("release") / "backup"
+        with ZipFile(file, "w") as backup:
+            for name in ("manifest.json", "secret-key", "database.sql"):
+                backup.write(release / name, name)
+        site = originals.enter_context(scratch_site(like=started_once))
+        restoring = site.run("restore", str(file))
         assert restoring.returncode == 0, restoring.stderr
-        yield site
+        return site
+
+    @contextmanager
+    def copy(release):
+        with scratch_site(like=original(release)) as site, site.cluster:
+            yield site
+
+    with ExitStack() as originals:
+        yield copy
 
 
 def books_of(site):
@@ -55,11 +69,9 @@ def test_a_released_migration_is_never_changed(release):
 
 
 @each_release
-def test_a_site_of_an_earlier_release_is_migrated_with_its_tickets_and_sells_on(
-    release, started_once, tmp_path
-):
+def test_a_site_of_an_earlier_release_is_migrated_with_its_tickets_and_sells_on(release, restored):
     expected = json.loads((release / EXPECTED).read_text())
-    with restored(release, started_once, tmp_path) as site:
+    with restored(release) as site:
         # `serve` migrates as it starts.
         with site.serve("--no-tasks", PAYMENT_PROVIDER="sandbox") as server, Buyer(server.url) as buyer:
             assert [list(row) for row in site.sql(TICKETS)] == expected["tickets"]
@@ -86,10 +98,10 @@ def corrected(books):
     return books
 
 
-def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_way(started_once, tmp_path):
+def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_way(restored):
     release = RELEASES / "0.1.0-money"
     expected = json.loads((release / EXPECTED).read_text())
-    with restored(release, started_once, tmp_path) as site:
+    with restored(release) as site:
         keys = site.sql(KEYS)
         assert site.run("migrate").returncode == 0
         assert books_of(site) == corrected(expected["books"])
@@ -103,11 +115,11 @@ def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_w
         assert (audit["breaches"], audit["providers"]["sandbox"]["under_way"]) == ([], 0)
 
 
-def test_what_the_first_release_booked_wrongly_is_put_right(started_once, tmp_path):
+def test_what_the_first_release_booked_wrongly_is_put_right(restored):
     release = RELEASES / "0.1.0-money"
     stories = json.loads((release / EXPECTED).read_text())["stories"]
     by_hand, moved = stories["refund failed, paid by hand"], stories["code, dearer"]
-    with restored(release, started_once, tmp_path) as site:
+    with restored(release) as site:
         # Each is refunded in the provider's dashboard, and stored as that release did.
         site.sql(AT_THE_PROVIDER.format(reference=by_hand, amount=5000, counted=0))
         site.sql(
@@ -123,12 +135,10 @@ def test_what_the_first_release_booked_wrongly_is_put_right(started_once, tmp_pa
         assert [breach["check"] for breach in breaches] == ["not_told_of_refund"]
 
 
-def test_what_the_first_release_owed_again_after_paying_it_by_hand_is_not_paid_a_third_time(
-    started_once, tmp_path
-):
+def test_what_the_first_release_owed_again_after_paying_it_by_hand_is_not_paid_a_third_time(restored):
     release = RELEASES / "0.1.0-money"
     reference = json.loads((release / EXPECTED).read_text())["stories"]["refund failed, paid by hand"]
-    with restored(release, started_once, tmp_path) as site:
+    with restored(release) as site:
         # 20.00 in the dashboard took the place of the 50.00 paid by hand, and 30.00 was owed afresh.
         site.sql(
             "UPDATE bookings_refund SET status = 'replaced' WHERE status = 'by_hand' AND last_error <> ''"
