@@ -1,6 +1,7 @@
 """A browser without JavaScript: it reads the forms on a page and sends them as they stand."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import unescape
 from html.parser import HTMLParser
 
@@ -21,10 +22,13 @@ class Page(HTMLParser):
         self.response = response
         self.status = response.status_code
         self.html = response.content.decode()
-        self.text = " ".join(unescape(strip_tags(self.html)).split())
         self.forms, self.main = {}, {}
         self._form = self._select = None
         self.feed(self.html)
+
+    @cached_property
+    def text(self):
+        return " ".join(unescape(strip_tags(self.html)).split())
 
     @property
     def state(self):
