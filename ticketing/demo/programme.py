@@ -28,6 +28,8 @@ class Sample:
     queue_capacity: int | None = None
     has_extras: bool = False
     last_date_in_presale: bool = False
+    # The dates are put off until the first is a Saturday.
+    from_saturday: bool = False
 
 
 AT_THE_THEATRE = (
@@ -92,6 +94,7 @@ AT_THE_CLUB = (
         240,
         {FLOOR: 22, GALLERY: 28},
         ((9, time(21)), (10, time(21))),
+        from_saturday=True,
     ),
     Sample(
         "The Last Encore",

@@ -1,5 +1,6 @@
 """Puts the sample programme on sale."""
 
+import calendar
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -76,8 +77,10 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> dict[str, list[Show]]:
     shows: dict[str, list[Show]] = {}
     for sample in samples:
         production = _production(sample)
+        later = (calendar.SATURDAY - today.weekday() - sample.dates[0][0]) % 7 if sample.from_saturday else 0
         for days, clock in sample.dates:
-            starts_at = from_wall_clock(datetime.combine(today + timedelta(days), clock), venue.timezone)
+            day = today + timedelta(days + later)
+            starts_at = from_wall_clock(datetime.combine(day, clock), venue.timezone)
             show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
             show.ends_at = starts_at + timedelta(minutes=sample.minutes)
             show.queue_capacity = sample.queue_capacity
