@@ -14,6 +14,8 @@ from venues.models import Venue
 from venues.money import format_money, format_rate
 from venues.times import DAY, format_local
 
+_NAMED = ("zone", "seat__section", "ticket_type", "series__production")
+
 
 def receipt_pdf(booking: Booking) -> bytes:
     """In the booking's language, whoever asks for it."""
@@ -59,7 +61,7 @@ def order_receipt_parts(wallet: OrderWallet) -> list[tuple[str, list[Row]]]:
     lines: list[Line] = []
     extras: list[ExtraLine] = []
     for booking in (each.booking for each in wallet.wallets):
-        own = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
+        own = list(booking.lines.select_related(*_NAMED))
         own_extras = list(booking.extra_lines.select_related("variant__extra")) if booking.has_addons else []
         rows = _tickets(booking, own, _("Cancelled")) + _extras(booking, own_extras, _("Cancelled"))
         if booking.credit_minor:
@@ -104,7 +106,7 @@ def _order_money(wallet: OrderWallet) -> list[Row]:
 
 
 def receipt_parts(booking: Booking) -> list[tuple[str, list[Row]]]:
-    lines = list(booking.lines.select_related("zone", "seat__section", "ticket_type"))
+    lines = list(booking.lines.select_related(*_NAMED))
     extras = list(booking.extra_lines.select_related("variant__extra"))
     refunds = refunds_of(booking)
     void = _("Refunded") if state_of(refunds) == "done" else _("Cancelled")
@@ -126,8 +128,9 @@ def _tickets(booking: Booking, lines: list[Line], void: str) -> list[Row]:
     gone = dict(booking.tickets.filter(status__in=words).values_list("line_id", "status"))
     rows = []
     for line in lines:
-        note = ticket_kind(line) + (f" · {words[gone[line.id]]}" if line.id in gone else "")
-        rows.append(Row(str(line), format_money(line.price_minor, booking.currency), note))
+        notes = [ticket_kind(line), str(line.series or ""), words.get(gone.get(line.id, ""))]
+        price = format_money(line.price_minor, booking.currency)
+        rows.append(Row(str(line), price, " · ".join(filter(None, notes))))
     return rows
 
 

@@ -56,7 +56,7 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     yield Task.objects.filter(stopped__lt=month_ago)
     yield FormAnswer.objects.filter(sent_at__lt=Now() - FormAnswer.KEPT_FOR)
     yield PlanProposal.objects.filter(created_at__lt=Now() - proposals.KEEP_FOR)
-    yield Picture.objects.filter(~Exists(Production.objects.filter(picture=OuterRef("pk"))))
+    yield Picture.objects.filter(~Exists(Production._base_manager.filter(picture=OuterRef("pk"))))
     never_paid_for = ~Exists(PaymentPart.objects.filter(item=OuterRef("id")))
     yield Item.objects.filter(never_paid_for, Q(expires_at=None) | Q(expires_at__lt=month_ago), order=None)
     yield AuditRun.objects.filter(started_at__lt=quarter_ago)

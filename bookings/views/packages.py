@@ -13,7 +13,7 @@ from venues.models import Production, Show
 
 def package_page(request: HttpRequest, catalog: Catalog, state: sale.Sale, attempt: Attempt) -> HttpResponse:
     in_basket = baskets.of_buyer(buyers.buyer_id(request)).bookings if basket_cookie.read(request) else []
-    chosen = {each.show_id for each in in_basket}
+    chosen = {each.show_id for each in in_basket if not each.subscription_id}
     productions: dict[Production, list[tuple[Show, bool]]] = {}
     for night in catalog.nights:
         productions.setdefault(night.show.production, []).append((night.show, night.show.id in chosen))

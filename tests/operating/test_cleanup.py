@@ -27,6 +27,7 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
+from tests.seasons.steps import make_series
 from tests.upgrades.sample import add_picture, make_sample
 from venues.models import Picture, PlanProposal, Production, Show, Venue
 
@@ -104,6 +105,11 @@ def test_a_picture_goes_when_no_production_has_it():
     assert cleanup.prune() == 0
     Production.objects.update(picture=None)
     assert (cleanup.prune(), Picture.objects.count()) == (1, 0)
+
+
+def test_a_series_keeps_its_picture():
+    add_picture(make_series().production)
+    assert (cleanup.prune(), Picture.objects.count()) == (0, 1)
 
 
 def test_pruning_knows_of_everything_that_can_have_a_picture():

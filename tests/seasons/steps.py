@@ -3,6 +3,7 @@
 from datetime import timedelta
 from decimal import Decimal
 
+from django.db import transaction
 from django.utils import timezone
 
 from bookings.door.scans import check_in, ticket_with_code
@@ -135,6 +136,7 @@ def make_fund(name="The roof", **fields):
 
 
 def sell_gift_cards():
-    note_fund_change()
-    OrganiserSettings.objects.update(gift_card_amounts_minor=[2500, 5000])
+    with transaction.atomic():
+        note_fund_change()
+        OrganiserSettings.objects.update(gift_card_amounts_minor=[2500, 5000])
     reload_organiser()

@@ -117,3 +117,8 @@ def test_a_packages_own_address_holds_nothing(ann, shows):
     values = ann.open(shows[0]).forms["quantity"].values
     assert ann.client.post("/series/any-two/quantity/", values).status_code in (400, 409)
     assert not Booking.objects.exists()
+
+
+def test_the_nights_of_a_season_ticket_do_not_count_as_chosen(ann, shows):
+    ann.choose(ann.open(make_series(shows)), "A1")
+    assert "2 of 2" not in ann.get("/series/any-two/").text

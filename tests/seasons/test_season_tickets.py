@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import StringIO
 
 import pytest
@@ -55,7 +55,7 @@ from tests.seasons.steps import (
 )
 from tests.tickets.reading import files_of, pdf_text, scan_pdf, text_of
 from tests.visitor import Visitor
-from venues.models import Production, Series, Show
+from venues.models import Production, Series, Show, Venue
 from venues.money import split_minor
 
 
@@ -376,3 +376,14 @@ def test_add_series_names_what_is_wrong_and_adds_nothing(shows, price, words):
     with pytest.raises(CommandError, match=words):
         add_series(*(f"--show={slugs[int(each)]}" for each in shows), "--price", price)
     assert not Series.objects.exists()
+
+
+def test_a_series_that_ends_after_midnight_is_dated_by_its_last_evening():
+    starts_at, ends_at = datetime(2031, 5, 3, 21, tzinfo=UTC), datetime(2031, 5, 5, 1, tzinfo=UTC)
+    series = Series(venue=Venue(timezone="UTC"), starts_at=starts_at, ends_at=ends_at)
+    assert series.when == "3 May 2031 – 4 May 2031"
+
+
+def test_the_receipt_names_the_series_beside_each_share(ann):
+    order = order_of(subscribe(make_series(), "A1"))
+    assert pdf_text(ann.client.get(f"{order.get_absolute_url()}receipt.pdf").content).count("Fridays") == 3

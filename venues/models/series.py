@@ -1,5 +1,6 @@
 """Shows that are sold together."""
 
+from datetime import timedelta
 from typing import ClassVar
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -12,6 +13,8 @@ from venues.times import DAY, format_local
 
 # A hold locks every night's show and places at once. This is more than a season of home games.
 MAX_NIGHTS = 90
+# A show that ends in these belongs to the day before.
+SMALL_HOURS = timedelta(hours=6)
 
 
 class Series(Show):
@@ -59,7 +62,8 @@ class Series(Show):
 
     @property
     def when(self) -> str:
-        days = (format_local(each, self.venue.timezone, DAY) for each in (self.starts_at, self.ends_at))
+        last = max(self.starts_at, self.ends_at - SMALL_HOURS)
+        days = (format_local(each, self.venue.timezone, DAY) for each in (self.starts_at, last))
         return " – ".join(dict.fromkeys(days))
 
 

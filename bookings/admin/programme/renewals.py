@@ -46,10 +46,9 @@ class OfferForm(forms.Form):
     def __init__(self, *args: Any, series: Series) -> None:
         super().__init__(*args)
         self.series = series
-        others = Series.objects.filter(venue=series.venue_id, subscriptions__isnull=False).exclude(
-            id=series.id
-        )
-        self.earlier = others.distinct().select_related("production").order_by("-starts_at")
+        others = Series.objects.filter(venue=series.venue_id, id__in=subscribers.sold().values("series"))
+        others = others.exclude(id=series.id)
+        self.earlier = others.select_related("production").order_by("-starts_at")
         self.fields["previous"].queryset = self.earlier  # type: ignore[attr-defined]
 
     def clean_deadline(self) -> Any:
