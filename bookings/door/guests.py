@@ -3,7 +3,7 @@
 import unicodedata
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Case, Count, Q, QuerySet, When
 
 from bookings.inventory.standing_room import inside, oversold_rooms
 from bookings.models import Booking, Ticket
@@ -57,8 +57,10 @@ def search(*, show_id: int, text: str) -> tuple[list[Ticket], int]:
     """Tickets whose buyer or holder has every word in their name: the first, and how many there are."""
     if not (words := _words(text)):
         return [], 0
-    found, columns = [], ("id", "holder_name", "booking__name", "booking__reference", "code")
-    for ticket_id, holder, buyer, *codes in expected(show_id).order_by().values_list(*columns):
+    found, columns = [], ("id", "holder_name", "booking__name", "booking__reference", "code", "card")
+    on_card = Case(When(holder_token="", then="line__season_ticket__code"))
+    tickets = expected(show_id).annotate(card=on_card).order_by()
+    for ticket_id, holder, buyer, *codes in tickets.values_list(*columns):
         names = f"{fold(holder)} {fold(buyer)}"
         if _matches(words, names, *codes):
             found.append((names.lstrip(), ticket_id))

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from bookings.db import locks
 from bookings.errors import Refused, Unavailable
 from bookings.inventory.stock import Lacking, overdue_holds
-from bookings.models import Booking, GiftCard, GiftEntry
+from bookings.models import Booking, GiftCard, GiftEntry, LedgerEntry
 from bookings.models.base import plain_code
 
 Kind = GiftEntry.Kind
@@ -24,7 +24,25 @@ def post(card: GiftCard, amount_minor: int, kind: str, **about: object) -> GiftE
     if not enough.update(balance_minor=F("balance_minor") + amount_minor):
         raise Refused(_("The gift card does not have that much left."))
     card.balance_minor += amount_minor
-    return GiftEntry.objects.create(card=card, amount_minor=amount_minor, kind=kind, **about)
+    entry = GiftEntry.objects.create(card=card, amount_minor=amount_minor, kind=kind, **about)
+    if kind in (Kind.RETURNED, Kind.REFUNDED):
+        follow_purchase(card)
+    return entry
+
+
+def follow_purchase(card: GiftCard, *, staff_id: int | None = None) -> None:
+    """A locked card that was bought keeps no more of its price than we do.
+
+    What is spent when a bank takes the price back comes off when it returns to the card.
+    """
+    bought = card.entries.filter(kind__in=[Kind.BOUGHT, Kind.PURCHASE_BACK]).values_list("amount_minor")
+    if not (given := [amount for (amount,) in bought]):
+        return
+    kept = LedgerEntry.objects.filter(item__gift_entry__card=card, payment__applied=True)
+    total = kept.exclude(kind=LedgerEntry.Kind.OVERPAID).aggregate(sum=Sum("amount_minor", default=0))
+    card.refresh_from_db(fields=["balance_minor"])
+    if change := max(int(total["sum"]) - sum(given), -card.balance_minor):
+        post(card, change, Kind.PURCHASE_BACK, staff_id=staff_id)
 
 
 def issue(

@@ -69,3 +69,15 @@ def keep_inside(show_id: int, buyers: Collection[str], until: datetime) -> None:
         )
         if cursor.rowcount < len(buyers):
             raise NotAdmitted
+
+
+def use_turn(show_id: int, buyer: str) -> bool:
+    """For an exchange, whose booking does not name the browser. False if it is not their turn."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""UPDATE bookings_admission a
+                SET expires_at = statement_timestamp(), seen_at = statement_timestamp()
+                WHERE {_THESE_SHOPPERS}""",
+            {"show": show_id, "buyers": [buyer]},
+        )
+        return bool(cursor.rowcount)

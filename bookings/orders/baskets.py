@@ -150,7 +150,7 @@ def require_payable(locked: Locked, seen: Mapping[Thing, int | None]) -> None:
         raise Invalid(_("These bookings cannot be paid together. Please pay for them one by one."))
     if _with_nights_missing(locked.bookings):
         raise Refused(_("A season ticket or pass can only be paid for whole, in the basket."))
-    packages.require_earned(locked.bookings, locked.shows, locked.now)
+    packages.require_earned(locked.bookings)
 
 
 def align_deadlines(basket: Basket) -> bool:

@@ -1,6 +1,6 @@
 """Discount and presale codes: making them, which are good, and for how many tickets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 
 from django.db import IntegrityError, transaction
@@ -14,9 +14,9 @@ from bookings.db import locks
 from bookings.db.locks import Person
 from bookings.errors import Invalid, Refused, Unavailable
 from bookings.inventory.stock import make_counters
-from bookings.models import Booking, Code, Counter, Promotion, StockUse, Ticket
+from bookings.models import Booking, Code, Counter, Line, Promotion, StockUse, Ticket
 from bookings.models.base import READABLE, plain_code
-from bookings.models.bookings import overdue_hold
+from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import limits
 from venues.models import Show
 
@@ -65,6 +65,9 @@ def _require_cover(code: Code, person: Person, own: Q) -> int | None:
     if uses == 0:
         raise Unavailable(_("That code has been used up."))
     allowed = left_for(code.promotion, person)
+    if allowed and person.buyer:
+        in_basket = Line.objects.filter(live_hold("booking__"), booking__buyer=person.buyer).exclude(own)
+        allowed = max(0, allowed - in_basket.filter(code__promotion=code.promotion).count())
     if allowed == 0:
         raise over_limit(code.promotion)
     return min((count for count in (uses, allowed) if count is not None), default=None)
@@ -106,11 +109,14 @@ def over_limit(promotion: Promotion) -> Refused:
     return limits.OverLimit(_("That code is limited to %d per person.") % (promotion.max_per_person or 0))
 
 
-def require_within_limit(booking: Booking, person: Person) -> None:
+def require_within_limit(booking: Booking, person: Person, paid_with: Sequence[Booking] = ()) -> None:
     """Again when paying, under the person's locks: only then are the e-mail address and card known."""
     if booking.code:
         left = left_for(booking.code.promotion, person)
-        if left is not None and booking.lines.exclude(code=None).count() > left:
+        covered = Line.objects.filter(
+            booking__in=[booking, *paid_with], code__promotion=booking.code.promotion
+        )
+        if left is not None and covered.count() > left:
             raise over_limit(booking.code.promotion)
 
 

@@ -150,8 +150,9 @@ def _exchange(asked: Exchange, wait: bool) -> Booking:
 
 def _enter_as_buyer(asked: Exchange) -> Person:
     show = locks.lock_shows([asked.booking.show_id, asked.show_id])[asked.show_id]
-    if show.queue_capacity:
-        admissions.keep_inside(show.id, [asked.browser], deadline(show))
+    has_turn = not show.queue_capacity or admissions.use_turn(show.id, asked.browser)
+    if not (has_turn or _earlier_answer(asked.booking, asked.nonce)):
+        raise admissions.NotAdmitted
     return Person(asked.browser, asked.booking.email_key)
 
 

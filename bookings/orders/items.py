@@ -27,7 +27,6 @@ KEPT_FOR = timedelta(hours=24)
 MAX_PER_BASKET = 10
 # The most that Stripe takes in one payment.
 MAX_PRICE_MINOR = 99_999_999
-_PURCHASE = (GiftEntry.Kind.BOUGHT, GiftEntry.Kind.PURCHASE_BACK)
 
 
 def add_gift_card(
@@ -140,10 +139,7 @@ def refund(*, item: Item, amount_minor: int, nonce: str, staff_id: int) -> list[
 
 
 def follow_ledger(item_ids: Iterable[int | None], *, staff_id: int | None = None) -> None:
-    """A card keeps no more of its price than we do, as far as it is not spent. The order is locked."""
+    """After money has moved for these items, whose order is locked."""
     bought = Item.objects.filter(id__in=list(filter(None, item_ids)), gift_entry__kind=GiftEntry.Kind.BOUGHT)
-    items = {item.gift_entry.card_id: item for item in bought.select_related("gift_entry") if item.gift_entry}
-    for card in locks.lock_gift_cards(list(items)):
-        given = card.entries.filter(kind__in=_PURCHASE).aggregate(sum=Sum("amount_minor"))["sum"]
-        if change := max(_held_of(items[card.id]).total() - int(given), -card.balance_minor):
-            gift_cards.post(card, change, GiftEntry.Kind.PURCHASE_BACK, staff_id=staff_id)
+    for card in locks.lock_gift_cards(list(bought.values_list("gift_entry__card", flat=True))):
+        gift_cards.follow_purchase(card, staff_id=staff_id)

@@ -1,14 +1,13 @@
 """A package's price, for tickets to enough of its productions that are paid for together."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks
-from bookings.db.locks import LockedShow, Person
+from bookings.db.locks import Person
 from bookings.errors import Outdated, Refused
 from bookings.models import Booking, Line
 from bookings.orders import addons, limits
@@ -113,15 +112,14 @@ def _reprice(stale: Sequence[Booking]) -> bool:
     return bool(changed)
 
 
-def require_earned(bookings: Sequence[Booking], shows: dict[int, LockedShow], now: datetime) -> None:
+def require_earned(bookings: Sequence[Booking]) -> None:
     """For locked holds that are about to be paid, with nothing else."""
     if any(each.in_package for each in bookings) and _wrongly_priced(bookings)[0]:
         raise Outdated(_("A package’s price is for all its shows together. Please check the total again."))
     for booking in _singles(bookings):
-        opens_at = shows[booking.show_id].sale_opens_at
-        is_early = booking.series_id and opens_at and now < opens_at
-        if is_early and booking.lines.exclude(series=booking.series_id).exists():
+        # It was held before the show's own sale, so it has passed neither that opening nor its queue.
+        if booking.series_id and booking.lines.exclude(series=booking.series_id).exists():
             message = _(
-                "For now, %(show)s is sold only in whole packages of %(package)s. Add shows, or remove it."
+                "%(show)s was held for the package %(package)s. Complete the package, or remove the show."
             )
             raise Refused(message % {"show": booking.show, "package": booking.series})

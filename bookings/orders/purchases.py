@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
 
 from bookings import history
 from bookings.db import rows
@@ -21,13 +22,29 @@ def order_for(things: Sequence[Thing], *, name: str, email: str, language: str) 
     A new one is not stored yet, so that it can go in one statement with its first payment.
     """
     details = {"name": name, "email": email, "language": language}
-    if order_ids := [each.order_id for each in things if each.order_id]:
-        existing = Order.objects.filter(id=min(order_ids))
-        existing.update(**details)
-        return existing.get()
     first = things[0]
-    named = {"reference": first.reference} if isinstance(first, Booking) else {}
-    return Order(currency=first.currency, **named, **details)
+    if not (order_ids := [each.order_id for each in things if each.order_id]):
+        named = {"reference": first.reference} if isinstance(first, Booking) else {}
+        return Order(currency=first.currency, **named, **details)
+    existing = Order.objects.filter(id=min(order_ids))
+    replaced = [each.replaces_id for each in things if isinstance(each, Booking) and each.replaces_id]
+    # Its page and mails have all its tickets, so what is sold to one address never passes to another.
+    may_change = Q(email__iexact=email) | ~_has_sold(but=replaced)
+    is_correction = any(isinstance(each, Booking) and each.confirmed_at for each in things)
+    if (existing if is_correction else existing.filter(may_change)).update(**details):
+        return existing.get()
+    if not replaced:
+        return Order(currency=first.currency, **details)
+    # An exchange stays in its order. Only its own booking and payment get these details.
+    order = existing.get()
+    order.name, order.email, order.language = name, email, language
+    return order
+
+
+def _has_sold(*, but: list[int]) -> Q:
+    sold = Booking.objects.filter(order=OuterRef("id"), confirmed_at__isnull=False)
+    paid = Item.objects.filter(order=OuterRef("id"), paid_at__isnull=False)
+    return Q(Exists(sold.exclude(id__in=but, subscription=None))) | Q(Exists(paid))
 
 
 def revision_in(order: Order, thing: Thing) -> int:

@@ -3,7 +3,7 @@
 Settling is all or nothing: a payment buys every booking and item that it names, or is refunded whole.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -276,7 +276,14 @@ def _confirmation(purchase: _Purchase) -> Mail:
     return new_order_mail(Mail.Kind.CONFIRMED, order, occasion=occasion, booking=first)
 
 
-def require_within_limits(show: LockedShow, booking: Booking, person: Person, *, before_paying: bool) -> None:
+def require_within_limits(
+    show: LockedShow,
+    booking: Booking,
+    person: Person,
+    *,
+    before_paying: bool,
+    paid_with: Sequence[Booking] = (),
+) -> None:
     """The limits per person, of the show and of the code. They do not bind the box office."""
     if booking.staff_id:
         return
@@ -284,7 +291,7 @@ def require_within_limits(show: LockedShow, booking: Booking, person: Person, *,
         limits.require_within_limit(
             show, person, booking.lines.count(), paying_for=booking if before_paying else None
         )
-    codes.require_within_limit(booking, person)
+    codes.require_within_limit(booking, person, paid_with)
 
 
 def _reason_to_refuse(purchase: _Purchase, payment: Payment, report: PaymentReport) -> str:
@@ -316,7 +323,7 @@ def _reason_to_end(purchase: _Purchase, payment: Payment, report: PaymentReport)
             # Checked again: the card is known only now, and a late payment may follow other purchases.
             person = Person(booking.buyer, booking.email_key, report.card_fingerprint)
             try:
-                require_within_limits(show, booking, person, before_paying=False)
+                require_within_limits(show, booking, person, before_paying=False, paid_with=purchase.bookings)
                 if booking is purchase.bookings[0]:
                     limits.require_within_series_limits(purchase.bookings, person)
             except limits.OverLimit:

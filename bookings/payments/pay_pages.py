@@ -145,7 +145,7 @@ def _prepare(
     for booking in bookings:
         if trade_ins.has_lapsed(booking):
             raise Refused(str(trade_ins.LAPSED))
-        require_within_limits(shows[booking.show_id], booking, person, before_paying=True)
+        require_within_limits(shows[booking.show_id], booking, person, before_paying=True, paid_with=bookings)
     limits.require_within_series_limits(bookings, person)
 
     order = purchases.order_for(things, name=name, email=email, language=language)

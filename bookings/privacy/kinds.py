@@ -51,7 +51,7 @@ class Kind:
     booking: str = ""
     # Each reason to keep the row for now.
     waits: dict[str, Q | Exists] = field(default_factory=dict)
-    # The rows that an exchange or a move has copied these details into.
+    # The rows that these details have been copied into.
     heirs: Callable[[Rows], Collection[int]] = lambda rows: ()
 
     @property
@@ -144,8 +144,16 @@ def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:
     admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())), ip_hash="")
 
 
-def _exchanged_for(bookings: Rows) -> list[int]:
-    return list(Booking.objects.filter(replaces__in=bookings).values_list("id", flat=True))
+def _made_from(bookings: Rows) -> list[int]:
+    """By an exchange, a fixture or an offer to renew."""
+    seasons = bookings.values("subscription")
+    later = Q(subscription__in=seasons) | Q(subscription__renewal__previous__in=seasons)
+    copies = (
+        Booking.objects.filter(later, email__in=bookings.values("email"))
+        if bookings.exclude(subscription=None).exists()
+        else []
+    )
+    return [each.id for each in (*Booking.objects.filter(replaces__in=bookings), *copies)]
 
 
 def _reissued(tickets: Rows) -> list[int]:
@@ -193,7 +201,7 @@ BOOKINGS = Kind(
         ),
         "its mail is sent": Exists(_WAITING_MAIL.filter(booking=OuterRef("id"))),
     },
-    heirs=_exchanged_for,
+    heirs=_made_from,
 )
 HOLDERS = Kind(
     Ticket,

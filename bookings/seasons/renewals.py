@@ -20,7 +20,7 @@ from bookings.errors import Invalid
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.releases import expire_overdue
-from bookings.models import Booking, Mail, Order, Renewal, SeasonTicket, Subscription
+from bookings.models import Booking, Mail, Order, PendingErasure, Renewal, SeasonTicket, Subscription
 from bookings.models.bookings import live_hold
 from bookings.orders import holds, season_holds
 from bookings.orders.choices import Choice, Wanted, seats_digest
@@ -74,7 +74,11 @@ def _not_offered_yet(series: Series, previous: Series) -> QuerySet[SeasonTicket]
     offered = Renewal.objects.filter(series=series, previous=OuterRef("subscription")).exclude(
         status=Status.FAILED
     )
-    return subscribers.season_tickets_of(previous).filter(~Exists(offered))
+    to_erase = Booking.objects.filter(
+        subscription=OuterRef("subscription"),
+        id__in=PendingErasure.objects.filter(kind=Booking._meta.model_name).values("row_id"),
+    )
+    return subscribers.season_tickets_of(previous).filter(~Exists(offered), ~Exists(to_erase))
 
 
 def _catalog_for(series: Series, previous: Series, deadline: datetime) -> Catalog:

@@ -13,7 +13,6 @@ from bookings.db.locks import LockedPlace
 from bookings.errors import Invalid, Outdated, Refused, SeatsTaken
 from bookings.inventory import claims
 from bookings.inventory.catalog import Catalog
-from bookings.inventory.nights import NightOnSale
 from bookings.inventory.releases import lock_addons
 from bookings.models import (
     Booking,
@@ -33,7 +32,7 @@ from bookings.orders.choices import Choice, Wanted
 from bookings.orders.refund_plans import RefundPlan, plan_refund
 from bookings.orders.refunds import carry_out, valid_tickets
 from bookings.outbox import queue_for_order
-from venues.models import Series, Show
+from venues.models import Series, Show, StandingRoom
 
 # Each sends a mail with a PDF. Staff are not limited.
 MAX_NEW_CODES = 5
@@ -89,7 +88,9 @@ def replace_code(*, ticket: SeasonTicket, seen: int, staff_id: int | None = None
         )
     LostCode.objects.create(code=ticket.code, season_ticket=ticket)
     SeasonTicket.objects.filter(id=ticket.id).update(code=new_ticket_code())
-    first = ticket.subscription.bookings.filter(confirmed_at__isnull=False).earliest("id")
+    nights = ticket.subscription.bookings.filter(confirmed_at__isnull=False)
+    # The mail is erased with its booking, so that must be one that has not been erased yet.
+    first = nights.exclude(email="").order_by("id").first() or nights.earliest("id")
     history.record(first.id, "season_ticket_replaced", history.names([ticket]), staff_id=staff_id)
     queue_for_order(Mail.Kind.NEW_CODE, order, occasion=f"{ticket.id}-{seen}", booking=first)
 
@@ -106,7 +107,10 @@ def move(
     """To other places in every night that is still to come, or in none. No money moves."""
     if not ticket_ids or len(set(ticket_ids)) != len(choice.wanted):
         raise Invalid("Choose as many new places as there are season tickets to move.")
-    show_ids = [night.show.id for night in catalog.nights]
+    # Not the catalog's nights: tonight's sale may have closed, and the card still admits there.
+    show_ids = list(_coming(subscription).values_list("show", flat=True))
+    rooms = StandingRoom.objects.filter(show__in=show_ids, allowance__gt=0)
+    promised = {(each.show_id, each.zone_id): each.compensation_minor for each in rooms}
     places = claims.places_of_seats(show_ids, [item.seat_id for item in choice.wanted if item.seat_id])
 
     @locks.whole_transaction
@@ -135,10 +139,8 @@ def move(
         found = claims.lock_demands(
             [(replace(each, alongside=given_up), None) for each in demands], wait=wait
         )
-        for night in catalog.nights:
-            if own := by_show.get(night.show.id):
-                free = found[list(by_show).index(night.show.id)].places
-                _move_night(night, own, bookings, wanted, free, staff_id=staff_id, nonce=nonce)
+        for own, claim in zip(by_show.values(), found, strict=True):
+            _move_night(own, bookings, wanted, claim.places, promised, staff_id=staff_id, nonce=nonce)
         for ticket_id, item in wanted.items():
             SeasonTicket.objects.filter(id=ticket_id or 0).update(zone_id=item.zone_id, seat_id=item.seat_id)
         first = bookings[tickets[0].booking_id]
@@ -163,11 +165,11 @@ def _pairs(tickets: list[SeasonTicket], choice: Choice) -> dict[int | None, Want
 
 
 def _move_night(
-    night: NightOnSale,
     tickets: list[Ticket],
     bookings: dict[int, Booking],
     wanted: dict[int | None, Wanted],
     free: list[LockedPlace],
+    promised: dict[tuple[int, int], int],
     *,
     staff_id: int,
     nonce: str,
@@ -183,7 +185,9 @@ def _move_night(
         free.remove(place)
         claims.take(claims.Claim([place], []), booking)
         line = Line(
-            zone_id=item.zone_id, seat_id=item.seat_id, compensation_minor=night.promised.get(item.zone_id, 0)
+            zone_id=item.zone_id,
+            seat_id=item.seat_id,
+            compensation_minor=promised.get((booking.show_id, item.zone_id), 0),
         )
         exchanges.reseat(booking, [ticket], [line], [place], staff_id=staff_id, nonce=nonce)
 

@@ -93,7 +93,7 @@ def test_before_the_single_nights_it_sells_only_whole_packages(ann, bob):
     assert "seats" not in bob.open(shows[0]).forms
     ann.open(package)
     alone = ann.submit(ann.choose(ann.open(shows[0]), "A1"), "pay", name="Ann", email="ann@example.com")
-    assert (alone.status, "only in whole packages" in alone.text) == (409, True)
+    assert (alone.status, "held for the package" in alone.text) == (409, True)
     assert (
         ann.submit(fill(ann, shows[1:], "A1", "A2"), "pay", name="Ann", email="ann@example.com").status == 409
     )
