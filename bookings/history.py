@@ -1,7 +1,7 @@
 """State changes of a booking, each with its history row."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -52,6 +52,19 @@ def move(
 ) -> None:
     change(booking, status=status, **values)
     record(booking.id, status, detail, staff_id=staff_id)
+
+
+def end_holds(
+    bookings: Sequence[Booking], status: str, detail: str, *, staff_id: int | None, ended_by: str
+) -> None:
+    """Like `move`, for any number of locked holds in two statements."""
+    held = Booking.objects.filter(id__in=[each.id for each in bookings], status=Booking.Status.HELD)
+    expect_rows(held.update(status=status, ended_by=ended_by), len(bookings))
+    for booking in bookings:
+        booking.status, booking.ended_by = status, ended_by
+    BookingEvent.objects.bulk_create(
+        BookingEvent(booking_id=each.id, kind=status, detail=detail, staff_id=staff_id) for each in bookings
+    )
 
 
 def expect_rows(changed: int, expected: int) -> None:

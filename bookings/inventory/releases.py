@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 
 from bookings import history
 from bookings.db import locks
-from bookings.db.leases import BATCH, SWEEP_SECONDS
+from bookings.db.leases import SWEEP_SECONDS
 from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.availability import note_more_places
@@ -20,19 +20,26 @@ from bookings.sweeps import nudge
 
 logger = logging.getLogger(__name__)
 
+MAX_READ = 1000
+
 
 def free_places(booking: Booking, place_ids: Collection[int], *, block: str = "") -> None:
     """Take locked places from their booking: back on sale or, with `block`, off it.
 
     One that was blocked when staff held it, and was never sold, is blocked again.
     """
+    _free([booking], place_ids, block)
+
+
+def _free(bookings: Sequence[Booking], place_ids: Collection[int], block: str = "") -> None:
     if place_ids:
         as_before = Case(When(block="", then=Value(Place.Status.FREE)), default=Value(Place.Status.BLOCKED))
         status = Place.Status.BLOCKED if block else as_before
-        owned = Place.objects.filter(id__in=place_ids, booking=booking)
+        owned = Place.objects.filter(id__in=place_ids, booking__in=bookings)
         changed = owned.update(status=status, booking=None, block=block or F("block"))
         history.expect_rows(changed, len(place_ids))
-        note_more_places(booking.show_id)
+        for show_id in {each.show_id for each in bookings}:
+            note_more_places(show_id)
 
 
 def close_open_payments(*things: Booking | Item) -> None:
@@ -52,36 +59,43 @@ def close_open_payments(*things: Booking | Item) -> None:
 def end_hold(
     booking: Booking, status: str, detail: str = "", *, staff_id: int | None = None, ended_by: str = ""
 ) -> None:
-    """End a locked, held booking as expired or released. The booking stays: a payment may still come."""
-    places = locks.lock_places_of([booking.id])
-    history.move(booking, status, detail, staff_id=staff_id, ended_by=ended_by)
-    free_places(booking, [place.id for place in places])
-    if booking.has_addons:
-        stock.set_uses(booking, {})
-        gift_cards.set_reserved(booking, {})
-    close_open_payments(booking)
+    end_holds([booking], status, detail, staff_id=staff_id, ended_by=ended_by)
+
+
+def expire(*, show_id: int, booking_id: int) -> bool:
+    """Expire the booking if it is still held and overdue. Every claim uses this."""
+    return bool(_expire_each(show_id, [booking_id]))
 
 
 @locks.whole_transaction
-def expire(*, show_id: int, booking_id: int) -> bool:
-    """Expire the booking if it is still held and overdue. The sweep and every claim use this."""
+def _expire_each(show_id: int, booking_ids: list[int]) -> int:
     locks.lock_show(show_id)
-    overdue = locks.lock_bookings(Q(overdue_hold(), id=booking_id))
-    for booking in overdue:
-        end_hold(booking, Booking.Status.EXPIRED)
-    return bool(overdue)
+    overdue = locks.lock_bookings(Q(overdue_hold(), id__in=booking_ids))
+    end_holds(overdue, Booking.Status.EXPIRED)
+    return len(overdue)
 
 
 def end_holds(
-    bookings: Sequence[Booking], status: str, detail: str = "", *, staff_id: int | None = None
+    bookings: Sequence[Booking],
+    status: str,
+    detail: str = "",
+    *,
+    staff_id: int | None = None,
+    ended_by: str = "",
 ) -> None:
-    """End several locked holds. Each kind of row is locked for all of them first, to keep the order."""
+    """End locked, held bookings as expired or released. They stay: a payment may still come."""
+    if not bookings:
+        return
+    places = locks.lock_places_of([each.id for each in bookings])
     if len(bookings) > 1:
-        locks.lock_places_of([each.id for each in bookings])
         lock_addons(bookings)
-        locks.lock_open_payments(bookings)
+    history.end_holds(bookings, status, detail, staff_id=staff_id, ended_by=ended_by)
+    _free(bookings, [place.id for place in places])
     for booking in bookings:
-        end_hold(booking, status, detail, staff_id=staff_id)
+        if booking.has_addons:
+            stock.set_uses(booking, {})
+            gift_cards.set_reserved(booking, {})
+    close_open_payments(*bookings)
 
 
 def lock_addons(
@@ -120,13 +134,19 @@ def expire_overdue(*show_ids: int) -> int:
     skipped: list[int] = []
     stop_at = time.monotonic() + SWEEP_SECONDS
     while time.monotonic() < stop_at:
-        batch = list(overdue.exclude(id__in=skipped).values_list("show_id", "id")[:BATCH])
-        if not batch:
+        batch = overdue.exclude(id__in=skipped).values_list("show_id", "id", "subscription")[:MAX_READ]
+        # A deadline for renewals ends many thousands of nights at once, so those go by the show.
+        groups: dict[tuple[int, int], list[int]] = {}
+        for show_id, booking_id, is_night in batch:
+            groups.setdefault((show_id, 0 if is_night else booking_id), []).append(booking_id)
+        if not groups:
             break
-        for show_id, booking_id in batch:
+        for (show_id, _alone), ids in groups.items():
+            if time.monotonic() > stop_at:
+                break
             try:
-                expired += expire(show_id=show_id, booking_id=booking_id)
+                expired += _expire_each(show_id, ids)
             except Exception:
-                logger.exception("Booking %s is left for the next sweep to expire", booking_id)
-                skipped.append(booking_id)
+                logger.exception("Booking %s is left for the next sweep to expire", ", ".join(map(str, ids)))
+                skipped += ids
     return expired

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from bookings.errors import Invalid, SeatsTaken
 from bookings.inventory.edits import replace_plan
+from bookings.inventory.releases import expire_overdue
 from bookings.models import Booking, Mail, Payment, Place, Renewal, SeasonTicket
 from bookings.orders.cancellations import cancel_show
 from bookings.seasons import batches, renewals
@@ -189,3 +190,13 @@ def test_an_offer_is_erased_with_its_subscriber_once_it_has_lapsed(last):
     pass_deadlines()
     run_sweeps()
     assert not columns_with("Zora Quill", "zora@example.com")
+
+
+def test_offers_that_lapse_together_are_tidied_up_by_the_show(last, django_assert_max_num_queries):
+    for number in range(1, 11):
+        subscribe(last, f"A{number}")
+    offer_renewals(next_season(last), last)
+    pass_deadlines()
+    with django_assert_max_num_queries(30):
+        assert expire_overdue() == 20
+    assert not Place.objects.filter(status="held").exists()
