@@ -21,6 +21,7 @@ django.setup()
 
 from tests.bench import scenarios  # noqa: E402
 from tests.bench.halls import write_hall, write_stadium  # noqa: E402
+from tests.bench.seasons import measure_season  # noqa: E402
 from tests.bench.upgrade import time_upgrade  # noqa: E402
 from ticketing.rehearsal.scratch import free_port, is_listening, memory_mb, scratch_site, wait_until  # noqa: E402
 from ticketing.serving.children import raise_open_file_limit  # noqa: E402
@@ -163,6 +164,9 @@ class Bench:
         large = self.seats("Hold in the stadium", "Stadium", 320)
         print(f"{'A hold there costs':<44}{small / large:>8.2f} times as much")
 
+    def season(self):
+        measure_season(self, RUNS)
+
     def upgrade(self):
         bookings, seconds = time_upgrade(500_000)
         print(f"{f'Upgrading {bookings:,} bookings from 0.1.0':<44}{seconds:>8.0f} s")
@@ -181,6 +185,7 @@ GROUPS = [
     "ceilings",
     "sql",
     "stadium",
+    "season",
     "upgrade",
 ]
 

@@ -100,11 +100,13 @@ async def hold_quantity(port, path, count, quantity=1):
     return result
 
 
-async def hold_seats(port, path, place_ids):
+async def hold_seats(port, path, place_ids, lanes=BUYERS):
     ready = await at_the_form(port, path, "quantity", len(place_ids))
     for _browser, form in ready:
         form.action = f"{path}seats/"
-    result = await run(lambda pair: post(pair[0], [303], seat=pair[1]), zip(ready, place_ids, strict=True))
+    result = await run(
+        lambda pair: post(pair[0], [303], seat=pair[1]), zip(ready, place_ids, strict=True), lanes=lanes
+    )
     close(ready)
     return result
 
