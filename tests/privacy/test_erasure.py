@@ -21,6 +21,7 @@ from bookings.models import (
     ErasedShow,
     GiftCard,
     GiftEntry,
+    Item,
     Mail,
     Payment,
     PendingErasure,
@@ -31,7 +32,7 @@ from bookings.models import (
     WaitlistEntry,
 )
 from bookings.onsale import entrance
-from bookings.orders import waitlist
+from bookings.orders import baskets, items, waitlist
 from bookings.orders.box_office import correct_details
 from bookings.orders.refunds import cancel_booking, refund_amount
 from bookings.payments import sandbox
@@ -63,6 +64,7 @@ from tests.privacy.columns import PERSONAL
 from tests.privacy.steps import columns_with, erase, put_in_the_past
 from tests.races.racing import overtake
 from tests.reports.steps import mix_of_everything
+from tests.seasons.steps import pay_for
 from venues.models import OrganiserSettings
 
 pytestmark = pytest.mark.django_db
@@ -111,6 +113,9 @@ def life(admin_client):
     refund_amount(booking=fresh(booking), amount_minor=100, nonce="goodwill")
     move(booking, other, "A1")
     sell(hold_at_counter(show, "B1"), **HER)
+    wish = {"recipient": "Otto Quokka", "message": "With love from the Quokkas"}
+    gift = items.add_gift_card(buyer=her_browser().id, nonce="n", amount_minor=900, currency="EUR", **wish)
+    pay_for(baskets.Basket([], [gift]), **HER)
 
     anns = buy(hold_seats(show, "A3", "A4"))
     pass_on(booking=anns, ticket_id=anns.tickets.first().id, **HER)
@@ -138,7 +143,11 @@ def life(admin_client):
     Admission.objects.update(expires_at=timezone.now())
     put_in_the_past(*shows, days=31)
     run_sweeps()
-    hidden = [Mail.objects.get(kind="found").key, Ticket.objects.get(holder_name=NAME).holder_token]
+    hidden = [
+        Mail.objects.get(kind="found").key,
+        Ticket.objects.get(holder_name=NAME).holder_token,
+        gift.nonce,
+    ]
     return Life(shows, ["quokka", fresh(payment).card, fresh(payment).url, *hidden], anns)
 
 
@@ -177,6 +186,7 @@ def test_erasing_one_person_leaves_no_mark_and_the_same_books(life, admin_client
 
 def test_the_sweep_erases_everyone_once_their_time_has_passed(life, mail_files):
     Mail.objects.filter(kind="found").update(created_at=F("created_at") - timedelta(31))
+    Item.objects.update(paid_at=F("paid_at") - timedelta(31))
     os.utime(next(mail_files.glob("*your-tickets-from*")), (0, 0))
     unspent = gift_cards.issue(amount_minor=1, currency="EUR", nonce="unspent", note="Still worth money")
     card = GiftCard.objects.get(note__contains="Quokka")
@@ -209,7 +219,7 @@ def test_a_season_of_every_kind_of_sale_adds_up_after_the_sweep():
 
 def test_the_export_has_her_data_and_no_one_elses_and_no_way_in(life, admin_client):
     preview = text(admin_client.post(PAGE, {"email": EMAIL}))
-    assert "Found: 5 bookings, 1 passed-on ticket" in preview
+    assert "Found: 5 bookings, 1 gift, 1 passed-on ticket" in preview
     assert "For Mrs Quokka" in preview
     assert not DataRequest.objects.exists()
     content = admin_client.post(PAGE, {"email": EMAIL, "action": "export"}).text
@@ -218,7 +228,9 @@ def test_the_export_has_her_data_and_no_one_elses_and_no_way_in(life, admin_clie
     assert [refund["amount"] for each in data["payments"] for refund in each["refunds"]] == ["€1.00"]
     assert data["tickets_passed_on_to_you"][0]["name"] == NAME
     assert [len(data[part]) for part in ("waitlist", "queue_turns", "seat_requests")] == [2, 1, 1]
+    assert "With love from the Quokkas" in content
     secrets = [
+        *GiftCard.objects.values_list("code", flat=True),
         *Booking.objects.values_list("token", flat=True),
         *Ticket.objects.values_list("code", flat=True),
     ]
