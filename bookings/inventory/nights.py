@@ -23,7 +23,7 @@ class Share(NamedTuple):
 class NightOnSale:
     show: Show
     is_fixture: bool
-    # Its own sale has not opened, and a code that names it opens it now.
+    # It is paid for, its own sale has not opened, and a code that names it opens it now.
     in_presale: bool
     # What it costs alone, and its share of the series' price, by zone and ticket type.
     singles: dict[tuple[int, int], int] = field(default_factory=dict)
@@ -54,7 +54,8 @@ def load_nights(series: Series, prices: Sequence[Price], now: datetime) -> list[
     nights = {}
     for show in shows:
         show.venue = series.venue
-        in_presale = show.has_presale and bool(show.sale_opens_at) and now < show.sale_opens_at
+        is_early = not show.is_fixture and bool(show.sale_opens_at) and now < show.sale_opens_at
+        in_presale = show.has_presale and is_early
         nights[show.id] = NightOnSale(show, show.is_fixture, in_presale)
     singles = Price.objects.filter(show__in=list(nights))
     singles = singles.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id")
@@ -98,7 +99,9 @@ def fit_to_nights(series: Series, nights: Sequence[NightOnSale]) -> None:
     if series.is_package:
         return
     # Only a time of its own puts it on sale before its nights, and never beside a night's presale.
-    waited_for = [night.show for night in nights if night.in_presale or not series.sale_opens_at]
+    # A fixture is given before its own sale, so nothing waits for that.
+    paid = [night for night in nights if not night.is_fixture]
+    waited_for = [night.show for night in paid if night.in_presale or not series.sale_opens_at]
     openings = [each.sale_opens_at for each in [series, *waited_for]]
     series.sale_opens_at = max(filter(None, openings), default=None)
     series.max_tickets = min(each.max_tickets for each in [series, *(night.show for night in nights)])

@@ -178,7 +178,10 @@ def _align(stale: Sequence[Booking]) -> None:
 
 
 def remove(basket: Basket, key: str, *, staff_id: int | None = None) -> None:
-    """What is no longer there has been removed already."""
+    """An entry, a code, or the gift cards. What is no longer there has been removed already."""
+    if key == "gift":
+        _drop_gift_cards(basket)
+    _drop_code([each for each in basket.bookings if key == f"c{each.code_id}"])
     for first in basket.entries.get(key, [])[:1]:
         if isinstance(first, Item):
             items.remove(item=first)
@@ -211,7 +214,19 @@ def redeem(basket: Basket, typed: str) -> None:
         raise refusals[0]
 
 
-def drop_gift_cards(basket: Basket) -> None:
+def _drop_code(bookings: Sequence[Booking]) -> None:
+    """One that needs its code keeps it, and says why."""
+    refusals = []
+    for booking in bookings:
+        try:
+            amendments.redeem(booking=booking, typed="")
+        except Refused as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise refusals[0]
+
+
+def _drop_gift_cards(basket: Basket) -> None:
     for booking in basket.bookings:
         if booking.has_addons:
             amendments.drop_gift_cards(booking=booking)

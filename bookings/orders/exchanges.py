@@ -23,7 +23,7 @@ from bookings.orders.choices import Choice
 from bookings.orders.new_bookings import Buyer, deadline, open_bookings
 from bookings.outbox import queue_mail
 from bookings.tickets.issue import sell_places
-from venues.models import Show
+from venues.models import Night, Show
 
 PAY_LINK_LASTS = timedelta(hours=24)
 USED_AT_THE_DOOR = (
@@ -160,6 +160,10 @@ def exchanges_end_at(booking: Booking) -> datetime | None:
     """Until when its subscriber may exchange this night. None if only staff may."""
     hours = booking.series.exchange_until_hours if booking.subscription_id and booking.series else None
     if hours is None or booking.show.status != Show.Status.PUBLISHED:
+        return None
+    # A fixture is a gift of that one show, and is worth nothing towards another.
+    fixtures = Night.objects.filter(series=booking.series_id or 0, show=booking.show_id, is_fixture=True)
+    if not booking.total_minor and fixtures.exists():
         return None
     return booking.show.starts_at - timedelta(hours=hours)
 

@@ -44,7 +44,9 @@ def _single_minor(line: Line) -> int:
     return line.price_minor + line.discount_minor
 
 
-def _prices(bookings: Sequence[Booking], lines: Sequence[Line]) -> dict[int, Priced]:
+def _prices(
+    bookings: Sequence[Booking], lines: Sequence[Line], *, coded_too: bool = False
+) -> dict[int, Priced]:
     """By line id. One package is one ticket for each of that many productions."""
     priced: dict[int, Priced] = {}
     by_id = {each.id: each for each in bookings}
@@ -56,7 +58,8 @@ def _prices(bookings: Sequence[Booking], lines: Sequence[Line]) -> dict[int, Pri
         # In this order each person's tickets tend to make one package.
         for line in sorted(lines, key=lambda each: (each.ticket_type_id, -_single_minor(each), each.id)):
             booking = by_id[line.booking_id]
-            is_open = line.id not in priced and not line.code_id and _was_on_sale(package, booking)
+            is_plain = coded_too or not line.code_id
+            is_open = line.id not in priced and is_plain and _was_on_sale(package, booking)
             if is_open and booking.show_id in productions and (line.zone_id, line.ticket_type_id) in listed:
                 pools.setdefault(productions[booking.show_id], []).append(line)
         for _each in range(_most(package, bookings[0], len(lines))):
@@ -79,6 +82,19 @@ def _most(package: Series, booking: Booking, tickets: int) -> int:
         return tickets
     left = limits.left_of_series(package, Person(booking.buyer))
     return min(package.max_tickets, tickets if left is None else left)
+
+
+def saving_without_codes(bookings: Sequence[Booking], lines: Sequence[Line]) -> int:
+    """How much less these holds would cost with a package's price in place of their codes. Mostly 0."""
+    bookings = [each for each in _singles(bookings) if not each.is_presale]
+    lines = [line for line in lines if any(line.booking_id == each.id for each in bookings)]
+    if not any(line.code_id for line in lines):
+        return 0
+    priced = _prices(bookings, lines, coded_too=True)
+    without = sum(
+        priced[line.id].amount_minor if line.id in priced else _single_minor(line) for line in lines
+    )
+    return max(0, sum(line.price_minor for line in lines) - without)
 
 
 def _wrongly_priced(bookings: Sequence[Booking]) -> tuple[list[Line], dict[int, Priced]]:

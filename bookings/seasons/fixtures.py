@@ -23,7 +23,7 @@ from bookings.orders.new_bookings import Buyer, deadline, new_booking, store_boo
 from bookings.seasons import batches, subscribers
 from bookings.seasons.series import check_shows
 from bookings.sweeps import nudge
-from venues.models import Night, Series, Show
+from venues.models import Night, Price, Series, Show
 
 # Subscribers in one transaction.
 BATCH = 25
@@ -43,6 +43,13 @@ def add_fixture(*, series: Series, show: Show) -> Night:
     Show.with_series.filter(id=series.id).update(version=F("version") + 1)
     nudge("give_fixtures")
     return Night.objects.create(series=series, show=show, is_fixture=True)
+
+
+def zones_without_price(night: Night) -> list[str]:
+    """Those of the series that the fixture does not sell. No one gets a place there, or can subscribe."""
+    priced = Price.objects.filter(show=night.show_id).values("zone")
+    lacking = Price.objects.filter(show=night.series_id).exclude(zone__in=priced)
+    return sorted(set(lacking.values_list("zone__name", flat=True)))
 
 
 def _without_place(night: Night) -> QuerySet[SeasonTicket]:

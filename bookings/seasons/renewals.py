@@ -5,6 +5,7 @@ whether or not a task runs.
 """
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -55,6 +56,8 @@ class Preview:
     without_address: list[Order]
     # Each season ticket whose place cannot be kept, with its subscriber's order and the reason.
     problems: list[tuple[SeasonTicket, Order, str]]
+    # How many places lose their ticket type, by the names of the old type and the new.
+    retyped: dict[tuple[str, str], int]
 
 
 def _place_for(catalog: Catalog, ticket: SeasonTicket) -> Wanted | str:
@@ -97,19 +100,25 @@ def preview(*, series: Series, previous: Series, deadline: datetime) -> Preview:
     tickets = list(_not_offered_yet(series, previous))
     orders = subscribers.orders_of({each.subscription_id for each in tickets})
     room, problems, total_minor = dict(stock.by_zone), [], 0
+    retyped = Counter[tuple[str, str]]()
     for ticket in tickets:
         item = _place_for(catalog, ticket)
         if isinstance(item, Wanted) and (
             item.seat_id in stock.free_seats if item.seat_id else room.get(item.zone_id)
         ):
             room[item.zone_id] -= 1
-            total_minor += catalog.zones[item.zone_id].offers[item.ticket_type_id or 0].amount_minor
+            offer = catalog.zones[item.zone_id].offers[item.ticket_type_id or 0]
+            total_minor += offer.amount_minor
+            if offer.ticket_type_id != ticket.ticket_type_id:
+                retyped[ticket.ticket_type.name, offer.name] += 1
         else:
             problems.append(
                 (ticket, orders[ticket.subscription_id], item if isinstance(item, str) else NOT_FREE)
             )
     without_address = [order for order in orders.values() if not order.email]
-    return Preview(len(orders), len(tickets) - len(problems), total_minor, without_address, problems)
+    return Preview(
+        len(orders), len(tickets) - len(problems), total_minor, without_address, problems, dict(retyped)
+    )
 
 
 @locks.whole_transaction

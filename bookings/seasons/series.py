@@ -26,7 +26,7 @@ def check_shows(shows: Sequence[Show], *, package_size: int | None = None) -> No
             raise Invalid(f"“{show}” and “{shows[0]}” differ in venue or currency. A series has one of each.")
     if (productions := len({show.production_id for show in shows})) < (package_size or 0):
         raise Invalid(
-            f"These shows are of {productions} productions, too few for a package of {package_size}."
+            f"A package of {package_size} needs as many productions, and these shows have {productions}."
         )
 
 

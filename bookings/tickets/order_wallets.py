@@ -9,7 +9,7 @@ from django.db.models import Prefetch
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Item, Order, SeasonTicket, Ticket
+from bookings.models import Booking, GiftEntry, Item, Order, SeasonTicket, Ticket
 from bookings.tickets.calendars import write_calendar
 from bookings.tickets.wallets import Wallet, calendar_entry, with_places
 from venues.models import Series, Show
@@ -107,8 +107,11 @@ def gift_card_pdf(item: Item) -> bytes:
     from bookings.tickets.pdf.gift_card import draw_gift_card
 
     assert item.order
+    assert item.card
+    # What has been refunded is no part of the gift. What has been spent still is.
+    back = item.card.entries.filter(kind=GiftEntry.Kind.PURCHASE_BACK).values_list("amount_minor", flat=True)
     with translation.override(item.order.language):
-        return draw_gift_card(item)
+        return draw_gift_card(item, item.price_minor + sum(back))
 
 
 def gift_card_name(item: Item) -> str:

@@ -148,8 +148,6 @@ def change(request: HttpRequest, source: Source) -> HttpResponse:
         # What else the form asks for must not keep anyone from giving something up.
         with suppress(Refused):
             _as_on_screen(request, source, with_code=False)
-        if key == "gift":
-            baskets.drop_gift_cards(source.read())
         baskets.remove(source.read(), key)
         return _back(request, source)
     basket, _expected = _as_on_screen(request, source)

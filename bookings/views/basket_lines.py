@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 
 from bookings.inventory import sale
 from bookings.inventory.catalog import Offer, catalog_by_id
-from bookings.models import Booking, GiftUse, Item, Line, SeasonTicket
+from bookings.models import Booking, Code, GiftUse, Item, Line, SeasonTicket
 from bookings.orders import baskets, packages
 from bookings.orders.baskets import Basket
 from bookings.orders.choices import digest
@@ -99,6 +99,10 @@ def about(basket: Basket, entries: list[Entry]) -> dict[str, Any]:
         "seen": as_seen(basket, entries),
         "currency": basket.currency,
         "gift_cards": list(cards.items()),
+        "codes": Code.objects.filter(id__in={each.code_id for each in basket.bookings} - {None}).order_by(
+            "id"
+        ),
+        "saving_minor": packages.saving_without_codes(basket.bookings, lines),
         "has_access_seats": any(line.seat and line.seat.access for line in lines),
         "nearly_packages": _nearly_packages(basket, lines),
     }

@@ -18,6 +18,7 @@ from bookings.orders.refund_plans import for_buyer, shares_of
 from bookings.payments.reconciler import reconcile_if_due
 from bookings.seasons import subscribers
 from bookings.tickets.order_wallets import OrderWallet, Season, wallet_of
+from bookings.tickets.wallets import with_places
 from bookings.views import basket_cookie, buyers, drafts
 from bookings.views.basket import Source, form_of
 from bookings.views.booking import REFRESH_SECONDS, SLOW_REFRESH_SECONDS
@@ -123,21 +124,20 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
     """Each with what sets it apart from the season tickets' own places."""
     now, places = timezone.now(), {(each.seat_id, each.zone_id) for each in season.tickets}
     gone = Ticket.objects.filter(booking__in=[each.booking for each in season.nights])
-    passed_on = set(
-        gone.filter(status=Ticket.Status.VALID).exclude(holder_token="").values_list("booking", flat=True)
-    )
+    passed_on = list(with_places(gone.filter(status=Ticket.Status.VALID).exclude(holder_token="")))
     exchanged = set(gone.filter(status=Ticket.Status.EXCHANGED).values_list("booking", flat=True))
     nights = []
     for wallet in season.nights:
         booking, own = wallet.booking, wallet.tickets
         booking.series = season.series
         until = exchanges_end_at(booking)
-        is_usual = {(each.line.seat_id, each.line.zone_id) for each in own} == places
+        given = [each for each in passed_on if each.booking_id == booking.id]
+        is_usual = {(each.line.seat_id, each.line.zone_id) for each in [*own, *given]} == places
         nights.append(
             {
                 "booking": booking,
                 "places": [] if is_usual else own,
-                "is_passed_on": booking.id in passed_on,
+                "passed_on": given,
                 "is_exchanged": booking.id in exchanged,
                 "is_over": booking.show.starts_at <= now,
                 "may_exchange": own and until and now < until,

@@ -12,6 +12,7 @@ from bookings.privacy.export import export_person
 from bookings.privacy.traces import find_traces
 from bookings.reports.scope import Scope
 from bookings.reports.sums import read_sums
+from bookings.tickets.order_wallets import gift_card_pdf
 from tests.helpers import come_back, fresh, hold_seats, make_show, press, run_sweeps
 from tests.orders.steps import add, balance, clerk, move, nonce
 from tests.privacy.steps import columns_with, erase
@@ -86,6 +87,13 @@ def test_of_fifty_with_twenty_spent_at_most_thirty_is_refunded(ann, fund, post):
     refund(item, 3000)
     assert (balance(card), Refund.objects.get().amount_minor, takings()) == (0, 3000, 2000)
     assert "€30.00 goes back" in text_of(post.deliver()[-1])
+    assert "€20.00" in pdf_text(gift_card_pdf(fresh(item)))
+
+
+def test_a_greeting_keeps_the_symbols_that_can_be_printed_and_does_not_spell_out_the_others(ann, fund):
+    ann.pay(card_in_basket(ann, recipient="Zoë 🦄", message="Fifty 🎂 years 🎉 + 1 = €51"))
+    words = pdf_text(gift_card_pdf(Item.objects.get()))
+    assert ("Fifty years + 1 = €51" in words, "unicorn" in words) == (True, False)
 
 
 def test_a_gift_card_cannot_buy_a_gift_card(ann, fund):

@@ -72,6 +72,21 @@ def test_a_gift_card_pays_the_packages_price_and_a_code_adds_nothing_to_it(ann, 
     assert prices() == [1400, 2100]
 
 
+def test_a_code_that_stands_in_the_way_of_a_cheaper_package_is_named_and_can_be_removed(ann, shows):
+    code = make_code(percent_off=10)
+    ann.press(fill(ann, shows[:1]), "change", code=code.text)
+    page = fill(ann, shows[1:2])
+    assert all(words in page.text for words in ("Pay €48.00", "pay €13.00 less", f"Remove code {code}"))
+    page = ann.press(page, "change", remove=f"c{code.id}")
+    assert ("Pay €35.00" in page.text, "Remove code" in page.text, prices()) == (True, False, [1400, 2100])
+
+
+def test_a_code_that_saves_more_than_the_package_is_left_in_peace(ann, shows):
+    ann.press(fill(ann, shows[:1]), "change", code=make_code(percent_off=90).text)
+    page = fill(ann, shows[1:2])
+    assert ("Pay €32.00" in page.text, "Without the code" in page.text) == (True, False)
+
+
 def test_a_package_is_never_dearer_than_its_tickets(ann):
     shows = make_nights(prices=[1000, 1000])
     make_series(shows, price="35.00", package_size=2)

@@ -1,6 +1,9 @@
 """After the sale: the door, a lost code, single nights, moving, fixtures, and the end of a season."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from bookings.errors import Outdated, SeatsTaken
 from bookings.inventory.catalog import get_catalog
@@ -12,7 +15,7 @@ from bookings.orders.refunds import cancel_booking
 from bookings.seasons import fixtures, subscribers
 from bookings.tickets import transfers
 from tests.helpers import buy, hold_seats, make_show, run_sweeps
-from tests.orders.steps import clerk, make_card, move, wait_for
+from tests.orders.steps import clerk, make_card, make_code, move, wait_for
 from tests.privacy.steps import columns_with, erase, put_in_the_past
 from tests.seasons.steps import (
     basket_of,
@@ -221,6 +224,31 @@ def test_a_fixture_goes_to_all_subscribers_and_lists_seats_that_are_sold(series,
         each.place.seat.number for each in Ticket.objects.filter(booking__show=extra, status="valid")
     ) == ["1", "2", "5"]
     assert [each.total_minor for each in nights(subscribe(series, "B1"))] == [2000, 2000, 2000, 0]
+
+
+@pytest.mark.parametrize("in_presale", [False, True])
+def test_a_fixture_whose_own_sale_opens_later_leaves_the_series_on_sale(series, in_presale):
+    Series.objects.update(sale_opens_at=None)
+    cup = make_show(venue=series.venue, sale_opens_at=timezone.now() + timedelta(days=1))
+    if in_presale:
+        make_code(opens_early=True, shows=[cup])
+    fixtures.add_fixture(series=series, show=cup)
+    assert [each.total_minor for each in nights(subscribe(series, "B1"))] == [2000, 2000, 2000, 0]
+
+
+def test_a_subscriber_cannot_exchange_a_fixture(ann, series, season):
+    fixtures.add_fixture(series=series, show=make_show(venue=series.venue))
+    fixtures.give_fixtures()
+    other = other_date((given := nights(season)[-1]).show)
+    assert f"to-{other.id}" not in ann.get(f"{given.get_absolute_url()}exchange/").html
+    assert ann.get(order_of(season).get_absolute_url()).html.count("exchange/") == 3
+
+
+def test_the_order_names_the_seat_that_was_passed_on_and_not_the_one_that_was_kept(ann, season):
+    night = nights(season)[0]
+    transfers.pass_on(booking=night, ticket_id=valid(night)[1].id, name="Bo", email="bo@example.com")
+    dates = ann.get(order_of(season).get_absolute_url()).text.split("Your dates")[1]
+    assert ("Row A, Seat 2" in dates.split("Passed on")[1], "Seat 1" in dates) == (True, False)
 
 
 def test_the_rest_of_a_season_is_refunded_with_one_mail_the_way_that_it_was_paid(series, post):

@@ -78,6 +78,7 @@ def _progress(night: Night, total: int) -> dict[str, Any]:
         "night": night,
         "given": max(0, total - left - len(missed)),
         "is_to_come": is_to_come,
+        "without_price": fixtures.zones_without_price(night) if is_to_come else [],
         "is_running": left and is_to_come,
         "missed": [(each, orders[each.subscription_id]) for each in missed],
     }

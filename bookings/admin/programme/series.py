@@ -20,7 +20,7 @@ from bookings.admin.programme.show_form import PriceGrid, WallClockField
 from bookings.errors import Invalid
 from bookings.inventory import sale
 from bookings.inventory.availability import get_availability
-from bookings.inventory.catalog import catalog_by_id
+from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.edits import Charge, lock_for_editing, store_prices
 from bookings.onsale.controls import NEED_A_ROOM
 from bookings.seasons import series as rules
@@ -279,8 +279,21 @@ def _on_sale(series: Series) -> dict[str, Any]:
         notes.append(
             f"Not sold, because one of the shows has no price there: {', '.join(sorted(set(shut)))}."
         )
+    if dearer := _dearer_than_singles(catalog.for_staff):
+        notes.append(f"It costs more than the same single tickets in: {', '.join(dearer)}.")
     free = get_availability(series.id, fresh=True).left_in(catalog.zones)
     return {
         "sale_note": " ".join(notes),
         "figures": {"Free in every show": free, "Sold": season_tickets_of(series).count()},
     }
+
+
+def _dearer_than_singles(catalog: Catalog) -> list[str]:
+    """A venue may mean that, but it is more often a slip."""
+    dearer = []
+    for zone in catalog.zones.values():
+        for type_id, offer in zone.offers.items():
+            singles = [night.single_minor(zone.id, type_id) or 0 for night in catalog.nights]
+            if offer.amount_minor > sum(singles):
+                dearer.append(f"{zone.name} ({offer.name})")
+    return dearer

@@ -9,6 +9,7 @@ from bookings.models import Item
 from bookings.tickets.pdf.document import MUTED, PAPER, Document, Style, fit
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
 from bookings.tickets.pdf.tickets import LABEL, MARGIN, band
+from bookings.tickets.pdf.typesetter import without_missing_symbols
 from venues.money import format_money
 from venues.organiser import current_organiser
 
@@ -17,21 +18,22 @@ INNER = WIDTH - 2 * MARGIN
 WORDS_TOP, CODE_TOP = 76, 304
 
 
-def draw_gift_card(item: Item) -> bytes:
+def draw_gift_card(item: Item, amount_minor: int) -> bytes:
     assert item.card
     document = Document(title=_("Gift card"), width=WIDTH, height=HEIGHT)
     document.add_page()
     band(document, "")
-    amount = format_money(item.price_minor, item.currency)
+    amount = format_money(amount_minor, item.currency)
+    recipient, message = map(without_missing_symbols, [item.recipient, item.message])
     words = [
         fit(
-            _("A gift for %s") % item.recipient if item.recipient else _("Gift card"),
+            _("A gift for %s") % recipient if recipient else _("Gift card"),
             Style(24, DISPLAY),
             INNER,
             32,
         ),
         fit(amount, Style(64, DISPLAY, current_organiser().accent.on_light), INNER, 82),
-        *([fit(item.message, Style(14), INNER, 80)] if item.message else []),
+        *([fit(message, Style(14), INNER, 80)] if message else []),
     ]
     y = (WORDS_TOP + CODE_TOP - 12 - sum(each.height + 4 for each in words)) / 2
     for each in words:

@@ -52,6 +52,13 @@ def printable(text: str) -> str:
     )
 
 
+def without_missing_symbols(text: str) -> str:
+    """For a greeting, which reads better without an emoji than with its name spelled out."""
+    letters = _letters(clean(text))
+    kept = [each for each in letters if unicodedata.category(each[0])[0] != "S" or fonts.having(each[0])]
+    return clean("".join(kept))
+
+
 def _printable(letter: str) -> str:
     """With as many of its accents as one font has."""
     base = letter[0]

@@ -8,6 +8,7 @@ from bookings.models import Booking, GiftCard, Item, Order, Payment, Ticket
 from tests.admin.forms import open_form, submit, text
 from tests.admin.front_of_house.counter import hold, ids, seats_of, till
 from tests.helpers import place
+from tests.orders.steps import make_code
 from tests.seasons.steps import (
     answers,
     make_fund,
@@ -111,3 +112,11 @@ def test_a_subscriber_is_moved_once_however_often_the_form_is_sent(counter):
     for _twice in range(2):
         counter.post(moving, form)
     assert [seats_of(each) for each in nights(season)] == [["B3"]] * 3
+
+
+def test_a_code_goes_on_all_shows_of_a_basket_and_comes_off_them_at_one_press(counter):
+    code, page = make_code(percent_off=50), two_shows(counter, make_nights(2))
+    assert f"Remove code {code}" in text(submit(counter, page, code=code.text))
+    assert [each.total_minor for each in Booking.objects.all()] == [1250, 1250]
+    submit(counter, page, remove=f"c{code.id}")
+    assert [each.total_minor for each in Booking.objects.all()] == [2500, 2500]

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bookings.audit import run_audit
-from bookings.models import Item, Refund, Renewal
+from bookings.models import Item, Refund, Renewal, SeasonTicket
 from bookings.orders import baskets, items
 from tests.admin.forms import open_form, submit, text
 from tests.admin.front_of_house.counter import sell
@@ -23,7 +23,7 @@ from tests.seasons.steps import (
     subscribe,
 )
 from tests.visitor import Visitor
-from venues.models import Fund, Series, Show
+from venues.models import Fund, Series, Show, TicketType
 
 ADD = "/admin/venues/series/add/"
 
@@ -58,7 +58,7 @@ def test_a_series_is_made_priced_and_published(manager):
     ("fields", "cause"),
     [
         ({"kind": "package"}, "A package needs this number"),
-        ({"kind": "package", "package_size": 4}, "too few for a package"),
+        ({"kind": "package", "package_size": 4}, "needs as many productions"),
         ({"shows": 1}, "from 2 to"),
         ({"shows": 4}, "differ in venue"),
     ],
@@ -103,6 +103,32 @@ def test_a_fixture_lists_whose_seat_was_already_sold(manager):
     run_sweeps()
     assert (len(nights(first)), len(nights(second))) == (4, 3)
     assert "Bob Example" in text(manager.get(page))
+
+
+def test_a_fixture_without_a_price_in_a_zone_of_the_series_says_what_that_stops(manager):
+    series = make_series()
+    page = reverse("admin:fixtures", args=[series.id])
+    submit(manager, page, show=(cup := make_show(venue=series.venue)).id)
+    assert "has no price in" not in text(manager.get(page))
+    cup.prices.all().delete()
+    assert "has no price in Stalls" in text(manager.get(page))
+
+
+@pytest.mark.parametrize(("price", "is_dearer"), [("75.00", False), ("75.01", True)])
+def test_a_series_that_costs_more_than_its_single_tickets_says_so(manager, price, is_dearer):
+    page = manager.get(reverse("admin:venues_series_change", args=[make_series(price=price).id]))
+    assert ("costs more than the same single tickets" in text(page)) == is_dearer
+
+
+def test_the_preview_of_renewals_counts_the_places_that_lose_their_ticket_type(manager):
+    last = make_series()
+    season = subscribe(last, "A1", "A2")
+    SeasonTicket.objects.filter(id=season.tickets.first().id).update(
+        ticket_type=TicketType.objects.create(name="Student")
+    )
+    form = {"previous": last.id, "deadline": f"{timezone.now() + timedelta(days=5):%Y-%m-%dT%H:%M}"}
+    preview = manager.post(reverse("admin:renewals", args=[next_season(last).id]), form)
+    assert "1 place of the type Student will be offered as" in text(preview)
 
 
 def test_a_lost_card_is_replaced_and_the_rest_of_a_season_refunded(manager):

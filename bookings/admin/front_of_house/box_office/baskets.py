@@ -69,8 +69,6 @@ def _act(request: HttpRequest, source: Source) -> HttpResponse | None:
     if action == box_office.COMP and not request.user.has_perm(MAY_COMP):
         raise PermissionDenied
     if action == "release" or "remove" in sent:
-        if sent.get("remove") == "gift":
-            baskets.drop_gift_cards(basket)
         for key in list(basket.entries) if action == "release" else [sent.get("remove", "")]:
             baskets.remove(basket, key, staff_id=staff_id(request))
         return go("shows", new=1) if action == "release" else None
