@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from bookings.audience import Audience, audience_of
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.errors import Invalid, Refused
 from bookings.models import Announcement, Booking, Mail, Order, WaitlistEntry
 from bookings.sweeps import nudge
@@ -85,7 +85,7 @@ def count_recipients(show_id: int) -> int:
     return audience_of(show_id).once_per_address().count_mails()
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def announce(*, show_id: int, subject: str, text: str, nonce: str, staff_id: int) -> Announcement:
     """Queue the mails in one statement. The same `nonce` mails once."""
     if not subject.strip() or not text.strip():

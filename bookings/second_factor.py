@@ -13,7 +13,7 @@ from django_otp.oath import TOTP
 from django_otp.plugins.otp_static.models import StaticDevice, StaticToken
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated, TooMany
 from bookings.models.base import plain_code
 from venues.organiser import current_organiser
@@ -47,7 +47,7 @@ def setup_address(user: User, key: str) -> str:
     return f"{TOTPDevice(user=user, key=key).config_url}&issuer={quote(current_organiser().name, safe='')}"
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def enrol(*, user: User, key: str, code: str, replaces: int | None) -> tuple[int, list[str]]:
     """`code` proves that the app has the key. Returns the factor's id and the recovery codes."""
     _lock_unchanged(user, replaces)
@@ -62,7 +62,7 @@ def enrol(*, user: User, key: str, code: str, replaces: int | None) -> tuple[int
     return app.id, _make_recovery_codes(user)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def renew_recovery_codes(*, user: User, factor_id: int) -> list[str]:
     _lock_unchanged(user, factor_id)
     return _make_recovery_codes(user)
@@ -86,7 +86,7 @@ def verify(*, user: User, factor_id: int, code: str) -> None:
         raise Invalid(WRONG_CODE)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _use_code(user: User, factor_id: int, code: str) -> bool:
     _lock_unchanged(user, factor_id)
     kind = TOTPDevice if len(code) == APP_CODE_DIGITS else StaticDevice

@@ -18,7 +18,7 @@ from psycopg.errors import UniqueViolation
 from bookings.admin import home
 from bookings.admin.pages import link, url_of
 from bookings.admin.programme.changes import Unconfirmed
-from bookings.db import locks
+from bookings.db import transactions
 from bookings.errors import Outdated, Refused
 
 # A page that explains why something cannot be deleted names this many of its users.
@@ -119,7 +119,7 @@ class GuardedAdmin(admin.ModelAdmin):
             messages.error(request, str(refusal))
             return HttpResponseRedirect(request.path)
 
-    @locks.whole_transaction
+    @transactions.whole_transaction
     def _under_locks(
         self, request: HttpRequest, object_id: str | None, respond: Callable[[], HttpResponse]
     ) -> HttpResponse:

@@ -14,110 +14,24 @@
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
 
-import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import cache, lru_cache, wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import IntegrityError, OperationalError, connection, models, transaction
+from django.db import connection, models
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
-from psycopg import errors
 
-from bookings import tallies
 from bookings.db import rows
-from bookings.errors import Busy
+from bookings.db.transactions import StartAgain, require_transaction, timeouts
 from bookings.models import Booking, Bucket, GiftCard, Item, Order, Payment, PaymentPart, Place, Queue
 from bookings.models.bookings import LIVE_HOLD
 from bookings.models.money import naming
 from venues.models import Venue
 
-logger = logging.getLogger(__name__)
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-ATTEMPTS = 3
-# Each restart means that someone else has just changed the same booking.
-MAX_RESTARTS = 5
-# Comparing and storing the largest plan takes a minute or so between two statements.
-LONG_JOB_STALL_MS = 300_000
 SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
-
-
-class StartAgain(Exception):
-    """What was read before the locks were taken has changed."""
-
-
-def constraint_name(error: IntegrityError) -> str:
-    cause = error.__cause__
-    return (cause.diag.constraint_name or "") if isinstance(cause, errors.Error) else ""
-
-
-def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
-    """Run `work` as one transaction. After a deadlock or lock timeout it starts again, then is Busy."""
-
-    @wraps(work)
-    def run(*args: P.args, **kwargs: P.kwargs) -> T:
-        attempts = restarts = 0
-        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS:
-            try:
-                with transaction.atomic(durable=True):
-                    return work(*args, **kwargs)
-            except OperationalError as error:
-                if not _lost_to_a_lock(error):
-                    raise
-                logger.warning("%s starts again: %s", work.__name__, type(error.__cause__).__name__)
-                tallies.lock_retry(deadlock=isinstance(error.__cause__, errors.DeadlockDetected))
-            except StartAgain:
-                restarts += 1
-                continue
-            except IntegrityError as error:
-                # Two random codes were the same. The next attempt draws new ones.
-                if not constraint_name(error).endswith("_is_random"):
-                    raise
-            attempts += 1
-        tallies.lock_give_up()
-        raise Busy
-
-    return run
-
-
-@contextmanager
-def all_or_busy() -> Iterator[None]:
-    """For work that may be part of a larger transaction, and so cannot start again by itself."""
-    try:
-        with transaction.atomic():
-            rows.run(f"SELECT {_timeouts()}")
-            yield
-    except OperationalError as error:
-        if _lost_to_a_lock(error):
-            tallies.lock_give_up()
-            raise Busy from error
-        raise
-
-
-def _timeouts() -> str:
-    """No one waits long for a lock, and a process that stalls does not keep its own for ever."""
-    return (
-        f"set_config('lock_timeout', '{settings.LOCK_TIMEOUT_MS}', true), "
-        f"set_config('idle_in_transaction_session_timeout', '{settings.STALL_TIMEOUT_MS}', true)"
-    )
-
-
-def allow_long_job() -> None:
-    """For staff work that computes for long under its locks. Call it once they are taken."""
-    _require_transaction()
-    longest = max(LONG_JOB_STALL_MS, settings.STALL_TIMEOUT_MS)
-    rows.run(f"SET LOCAL idle_in_transaction_session_timeout = {longest}")
-
-
-def _lost_to_a_lock(error: OperationalError) -> bool:
-    return isinstance(error.__cause__, errors.DeadlockDetected | errors.LockNotAvailable)
 
 
 class LockedShow(NamedTuple):
@@ -161,10 +75,10 @@ def lock_shows(
     show_ids: Collection[int], *, exclusive: bool = False, buyer: str = "", ip_hash: str = ""
 ) -> dict[int, LockedShow]:
     """The first step of every transaction that changes places. One round trip."""
-    _require_transaction()
+    require_transaction()
     ids = [f"{show_id:d}" for show_id in sorted(show_ids)]
     steps = [
-        _timeouts(),
+        timeouts(),
         *(f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n})" for n in ids),
     ]
     if buyer:
@@ -187,8 +101,8 @@ def lock_shows(
 
 def lock_venue(venue_id: int) -> Venue:
     """Taken before the locks of the venue's shows, by whatever changes its plan or publishes on it."""
-    _require_transaction()
-    rows.run(f"SELECT {_timeouts()}")
+    require_transaction()
+    rows.run(f"SELECT {timeouts()}")
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
@@ -206,7 +120,7 @@ _BOOKINGS_BY_ID = Booking.objects.select_for_update(no_key=True, of=("self",)).o
 
 
 def lock_bookings(condition: Q) -> list[Booking]:
-    _require_transaction()
+    require_transaction()
     return list(_BOOKINGS_BY_ID.filter(condition))
 
 
@@ -217,13 +131,13 @@ def _by_id(model: type[Order | Booking | Item]) -> str:
 
 def lock_orders(ids: Collection[int | None]) -> None:
     if known := [order_id for order_id in ids if order_id]:
-        _require_transaction()
+        require_transaction()
         rows.run(_by_id(Order), [known])
 
 
 def lock_order(order_id: int) -> None:
     """The only lock that is needed to move an order's money without touching its places."""
-    rows.run(f"SELECT {_timeouts()}")
+    rows.run(f"SELECT {timeouts()}")
     lock_orders([order_id])
 
 
@@ -281,7 +195,7 @@ def lock_together(
 
 
 def lock_items(ids: Collection[int]) -> list[Item]:
-    _require_transaction()
+    require_transaction()
     return rows.read(Item, _by_id(Item), [list(ids)]) if ids else []
 
 
@@ -297,12 +211,12 @@ def _lock_person(person: Person) -> None:
 
 
 def lock_buckets(condition: Q) -> list[Bucket]:
-    _require_transaction()
+    require_transaction()
     return list(Bucket.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
 
 
 def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
-    _require_transaction()
+    require_transaction()
     return list(
         GiftCard.objects.select_for_update(no_key=True, of=("self",)).filter(id__in=ids).order_by("id")
     )
@@ -310,7 +224,7 @@ def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
 
 def lock_open_payments(things: Collection[Booking | Item]) -> None:
     """Before several bookings or items close their pay pages, which other shows may share."""
-    _require_transaction()
+    require_transaction()
     theirs = PaymentPart.objects.filter(naming(things)).values("payment")
     still_open = Payment.objects.filter(id__in=theirs, status=Payment.Status.OPEN)
     list(still_open.select_for_update(no_key=True, of=("self",)).order_by("id").values("id"))
@@ -318,25 +232,25 @@ def lock_open_payments(things: Collection[Booking | Item]) -> None:
 
 def lock_form(nonce: str) -> None:
     """Makes the copies of one staff form take turns. Only they share it, so it may come at any point."""
-    _require_transaction()
-    rows.run(f"SELECT {_timeouts()}, pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
+    require_transaction()
+    rows.run(f"SELECT {timeouts()}, pg_advisory_xact_lock({FORM}, hashtext(%s))", [nonce])
 
 
 def lock_staff(user_id: int) -> None:
     """Makes one person's second-factor codes and changes take turns. No other lock is taken with it."""
-    _require_transaction()
+    require_transaction()
     list(User.objects.select_for_update(no_key=True).filter(id=user_id).values("id"))
 
 
 def lock_door(show_id: int) -> None:
-    _require_transaction()
+    require_transaction()
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_advisory_xact_lock({DOOR}, %s)", [show_id])
 
 
 def lock_queue(show_id: int, *, wait: bool) -> Queue | None:
     """Without `wait`, None if someone else has it."""
-    _require_transaction()
+    require_transaction()
     return (
         Queue.objects.select_for_update(no_key=True, of=("self",), skip_locked=not wait)
         .filter(pk=show_id)
@@ -346,7 +260,7 @@ def lock_queue(show_id: int, *, wait: bool) -> Queue | None:
 
 def become_writer(show_id: int) -> bool:
     """True for one transaction at a time per show. Never waits, so it may come before the show's lock."""
-    _require_transaction()
+    require_transaction()
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_try_advisory_xact_lock({WRITER}, %s)", [show_id])
         return cursor.fetchone()[0]
@@ -375,7 +289,7 @@ _UNLOCKED_PLACES = _PLACES.select_for_update(no_key=True, of=("self",), skip_loc
 
 def lock_places(condition: Q, *, first_unlocked: int | None = None) -> list[LockedPlace]:
     """Lock the places in id order; or, with `first_unlocked`, that many that no one else has locked."""
-    _require_transaction()
+    require_transaction()
     if first_unlocked:
         return [LockedPlace(*row) for row in rows.run(*_first_unlocked(condition, first_unlocked))[0]]
     return [LockedPlace(*row) for row in _PLACES_BY_ID.filter(condition)]
@@ -390,7 +304,7 @@ def lock_places_of(booking_ids: Collection[int], *, alongside: Collection[int] =
 
 def lock_places_among(ids: Collection[int], condition: Q, *, column: str = "id") -> list[LockedPlace]:
     """Like `lock_places`, for a condition that a whole crowd shares but for the ids."""
-    _require_transaction()
+    require_transaction()
     statement, values = _places_among(column, condition)
     return [LockedPlace(*row) for row in rows.run(statement, [*values[:-1], list(ids)])[0]]
 
@@ -404,8 +318,3 @@ def _places_among(column: str, condition: Q) -> tuple[str, tuple[Any, ...]]:
 def _first_unlocked(condition: Q, count: int) -> tuple[str, tuple[Any, ...]]:
     """A crowd asks the same."""
     return _sql_of(_UNLOCKED_PLACES.filter(condition)[:count])
-
-
-def _require_transaction() -> None:
-    if not connection.in_atomic_block:
-        raise RuntimeError("A lock taken outside a transaction would be released at once.")

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from bookings import history, modes
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import LockedShow
 from bookings.errors import Invalid
 from bookings.inventory.standing_room import has_room
@@ -41,7 +41,7 @@ def admissions() -> QuerySet[Scan]:
     return Scan.objects.filter(outcome=Outcome.ADMITTED, undone_at=None)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def check_in(
     *, show_id: int, ticket_id: int | None, door: str, key: str, staff_id: int, typed: str = ""
 ) -> Scan:
@@ -106,7 +106,7 @@ def _admit(scan: Scan, ticket: Ticket) -> str:
     return Outcome.ADMITTED
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def undo(*, scan: Scan, staff_id: int) -> None:
     """Take back that admission, and no later one of the same ticket. Undoing twice is undoing once."""
     if scan.outcome != Outcome.ADMITTED or not scan.line:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import expire_all_of
@@ -19,7 +19,7 @@ def is_blocked() -> Q:
     return Q(status=Place.Status.BLOCKED) | Q(~Q(block=""), overdue_hold("booking__"))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def set_block(*, show_id: int, place_ids: Collection[int], reason: str) -> int:
     """Block the places or, with no reason, release them. Those that people have are left alone.
 
@@ -43,7 +43,7 @@ def standing_kept_off(show_id: int) -> QuerySet[Place]:
     return Place.objects.filter(show_id=show_id, seat=None, block=Place.Block.KEPT_OFF)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def put_back_standing(*, show_id: int, zone_id: int, count: int, seen: int) -> None:
     """Put refunded standing places on sale. `seen` is how many were off it, so a repeat changes nothing."""
     locks.lock_show(show_id, exclusive=True)

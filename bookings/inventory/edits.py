@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Busy, Invalid
 from bookings.inventory.places import follow_plan, sync_places
 from bookings.inventory.releases import expire_all_of
@@ -132,12 +132,12 @@ def booked_among(seats: Q, shows: list[Show]) -> QuerySet[Place]:
 
 
 def _replace(venue: Venue, plan: Plan) -> Changes:
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         venue = locks.lock_venue(venue.id)
         shows = list(shows_that_follow(venue).order_by("id"))
         for show in shows:
             locks.lock_show(show.id, exclusive=True)
-        locks.allow_long_job()
+        transactions.allow_long_job()
         expire_all_of(*(show.id for show in shows))
         changes = store_plan(venue=venue, plan=plan)
         _refuse_to_drop_booked_seats(shows)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from django.db.models import F, Q, Sum
 from django.utils.translation import gettext as _
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Refused, Unavailable
 from bookings.inventory.stock import Lacking, overdue_holds
 from bookings.models import Booking, GiftCard, GiftEntry, LedgerEntry
@@ -49,7 +49,7 @@ def issue(
     *, amount_minor: int, currency: str, nonce: str, note: str = "", kind: str = Kind.ISSUED, **about: object
 ) -> GiftCard:
     """A new card. The same `nonce` gives the same one."""
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         locks.lock_form(nonce)
         if earlier := GiftEntry.objects.filter(nonce=nonce).first():
             return earlier.card
@@ -59,7 +59,7 @@ def issue(
 
 
 def adjust(*, card: GiftCard, amount_minor: int, nonce: str, staff_id: int, method: str = "") -> None:
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         locks.lock_form(nonce)
         if not GiftEntry.objects.filter(nonce=nonce).exists():
             post(card, amount_minor, Kind.ADJUSTED, nonce=nonce, staff_id=staff_id, method=method)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Invalid, Refused
 from bookings.inventory.places import publish_show
 from venues.models import Price, Production, Seat, Show, StandingRoom, TicketType, Venue, Zone
@@ -34,7 +34,7 @@ class Clashes(Refused):
         super().__init__(" ".join(problems))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def copy_show(*, show: Show, starts: Collection[datetime], publish: bool) -> list[Show]:
     """`starts` are on the venue's clock. Returns the copies: none if every date has one already."""
     if not 0 < len(set(starts)) <= MAX_COPIES:

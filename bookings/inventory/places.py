@@ -3,7 +3,7 @@
 from django.db import connection
 from django.db.models import F, Q
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Invalid, Refused
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import expire_all_of
@@ -33,7 +33,7 @@ _ADD_STANDING = """
 _WITHDRAWN = Q(block=Place.Block.WITHDRAWN)
 
 
-@locks.all_or_busy()
+@transactions.all_or_busy()
 def publish_show(*, show_id: int) -> None:
     """Put a draft on sale. Publishing twice, even at once, is publishing once."""
     locks.lock_venue(Show.objects.values_list("venue_id", flat=True).get(id=show_id))

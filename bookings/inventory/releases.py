@@ -8,7 +8,7 @@ from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Now
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.errors import HoldEnded
 from bookings.inventory import gift_cards, stock
@@ -67,7 +67,7 @@ def expire(*, show_id: int, booking_id: int) -> bool:
     return bool(_expire_each(show_id, [booking_id]))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _expire_each(show_id: int, booking_ids: list[int]) -> int:
     locks.lock_show(show_id)
     overdue = locks.lock_bookings(Q(overdue_hold(), id__in=booking_ids))
@@ -114,7 +114,7 @@ def expire_all_of(*show_ids: int) -> None:
     end_holds(locks.lock_bookings(Q(overdue_hold(), show_id__in=show_ids)), Booking.Status.EXPIRED)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def release(*, booking: Booking, detail: str = "", staff_id: int | None = None) -> None:
     """Give the places back early; those of a season ticket in all its nights. Twice is once."""
     nights = list(booking.subscription.bookings.all()) if booking.subscription else [booking]

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Q, Sum
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Refused, Unavailable
 from bookings.models import Booking, Bucket, Counter, StockUse
 from bookings.models.bookings import overdue_hold
@@ -51,7 +51,7 @@ def make_counters(total: int, how_many: int = 1) -> list[Counter]:
 
 def resize(counter: Counter, total: int) -> None:
     """Raises Refused below what is taken."""
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         buckets = locks.lock_buckets(Q(counter=counter))
         taken = StockUse.objects.filter(bucket__counter=counter).aggregate(sum=Sum("amount"))["sum"] or 0
         if total < taken:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models.functions import Now
 
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import LockedShow
 from bookings.inventory.availability import Availability, get_availability
 from bookings.inventory.catalog import Catalog
@@ -131,7 +131,7 @@ def _waiting(status: QueueStatus, turn: int, ahead: Ahead, was_idle: bool) -> Sp
     return Spot(status, turn=turn, position=position, set_aside=ahead.set_aside, was_idle=was_idle)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _try_to_enter(
     catalog: Catalog, buyer: str, number: int, last_number: int, stock: Availability, ip_hash: str = ""
 ) -> Spot:
@@ -178,7 +178,7 @@ def _at_the_door(
         admission.save(update_fields=["entered_at", "seen_at", "expires_at", "waits_since", "turned_away_at"])
     elif not rows.insert_unless_there(admission):
         # Another tab has just come to the door.
-        raise locks.StartAgain
+        raise transactions.StartAgain
     if not inside:
         if is_new:
             status = replace(status, at_door=status.at_door + 1, set_aside=status.set_aside + ahead.set_aside)

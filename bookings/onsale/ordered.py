@@ -14,7 +14,7 @@ from django.db.models import Count, Q
 from django.utils import translation
 
 from bookings import tallies
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.db.locks import LockedShow
 from bookings.errors import Refused, SoldOut
@@ -119,7 +119,7 @@ def _last_whole_request(show_id: int) -> int | None:
         return cursor.fetchone()[0]
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _serve(show_id: int, last_id: int) -> int:
     if not locks.become_writer(show_id):
         return 0
@@ -255,7 +255,7 @@ class _Batch:
                 admissions.keep_inside(self.show.id, buyers, deadline(self.show))
             except admissions.NotAdmitted as error:
                 # Someone's time ran out since their seats were chosen. The next in line should have those.
-                raise locks.StartAgain from error
+                raise transactions.StartAgain from error
         bookings = hold_together(self.catalog, self.show, [each[1:] for each in self.pending])
         for booking, (request, *_order) in zip(bookings, self.pending, strict=True):
             request.booking = booking

@@ -9,7 +9,7 @@ from enum import StrEnum
 from django.conf import settings
 from django.utils import timezone
 
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import LockedShow
 from bookings.inventory.availability import Availability, Left, get_availability
 from bookings.inventory.cache import Recent
@@ -109,7 +109,7 @@ def _refresh(catalog: Catalog, *, wait: bool = False) -> QueueStatus:
     return moved or QueueStatus(**queue.status)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _move_on(catalog: Catalog, last_number: int, stock: Availability, wait: bool) -> QueueStatus | None:
     show = locks.lock_show(catalog.show.id)
     if not (queue := locks.lock_queue(show.id, wait=wait)):

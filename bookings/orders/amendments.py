@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history, modes
-from bookings.db import locks
+from bookings.db import transactions
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import claims, gift_cards
 from bookings.inventory.catalog import Catalog, catalog_by_id
@@ -159,7 +159,7 @@ def _amend(
 ) -> Amended:
     catalog = catalog_by_id(stale.show_id, fresh=True)
 
-    @locks.whole_transaction
+    @transactions.whole_transaction
     def attempt(_wait: bool) -> Amended:
         _show, booking = lock_live_hold(stale)
         asks = bool(code or card) or _asks_for_more(booking, changes)

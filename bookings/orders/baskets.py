@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import Locked
 from bookings.errors import HoldEnded, Invalid, NotOnSale, Outdated, Refused
 from bookings.inventory import gift_cards, releases, sale
@@ -160,7 +160,7 @@ def align_deadlines(basket: Basket) -> bool:
     return is_needed
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _align(stale: Sequence[Booking]) -> None:
     locked = locks.lock_together(stale)
     # One that has been given time to pay keeps that.
@@ -251,7 +251,7 @@ def retype(basket: Basket, types: Mapping[int, int], *, by_staff: bool = False) 
     return _retype(nights, {each.id: types[each.id] for each in changing}, by_staff) if changing else 0
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _retype(stale: Sequence[Booking], types: Mapping[int, int], by_staff: bool) -> int:
     locked = locks.lock_together(stale)
     bookings = {each.id: each for each in locked.bookings}

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from django.utils import translation
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import Locked
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claims
@@ -66,7 +66,7 @@ def sell_together(*, seen: Seen, method: str, staff_id: int, name: str = "", ema
             ) from None
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _sell(seen: Seen, method: str, staff_id: int, name: str, email: str) -> None:
     locked = _lock(seen)
     _name(locked, name, email, staff_id)
@@ -100,7 +100,7 @@ def reserve(
     reserve_together(seen={booking: revision}, until=until, staff_id=staff_id, name=name, email=email)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def reserve_together(*, seen: Seen, until: datetime, staff_id: int, name: str, email: str = "") -> None:
     """Keep holds and items until then, and mail their one pay link if there is an address."""
     if not name:
@@ -134,7 +134,7 @@ def _changed_since_its_mail(booking: Booking) -> bool:
     return mail is not None and booking.events.filter(kind="changed", at__gt=mail.sent_at).exists()
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def note_buyer(*, booking: Booking, name: str, email: str, staff_id: int) -> None:
     """Keep what was typed at the till while its places are changed."""
     locked = locks.lock_together([booking])
@@ -169,7 +169,7 @@ def _name(locked: Locked, name: str, email: str, staff_id: int) -> None:
     purchases.take_over(*locked.bookings, *locked.items, name=name, email=email)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def correct_details(*, booking: Booking, name: str, email: str, was: tuple[str, str], staff_id: int) -> None:
     """`was` is the name and address that staff saw. Mail that has not arrived goes to the new address.
 
@@ -235,7 +235,7 @@ def mail_pay_link(booking: Booking, *, whole_order: bool = False) -> None:
         )
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def resend(*, booking: Booking, ticket_id: int | None = None, nonce: str, staff_id: int) -> str:
     """Mail the tickets or the pay link again; or one ticket to its holder. Returns the address."""
     show, booking = locks.lock_booking(booking)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Count, F, Q, QuerySet
 
 from bookings.audience import Role, audience_of
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.leases import BATCH, SWEEP_SECONDS
 from bookings.errors import Refused
 from bookings.inventory.releases import end_hold
@@ -34,7 +34,7 @@ NEVER_ON_SALE = "This show was never on sale, so it can simply be deleted."
 TOLD_AT_ONCE = (Role.HOLD, Role.PARTY)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def cancel_show(*, show_id: int) -> None:
     """Once this commits, no hold or payment in flight can still turn into tickets."""
     if locks.lock_show(show_id, exclusive=True).status == Show.Status.DRAFT:
@@ -69,7 +69,7 @@ def refund_cancelled_shows() -> int:
     return done
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _cancel_with_show(booking: Booking) -> bool:
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.HELD:

@@ -10,7 +10,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import Person
 from bookings.errors import Invalid, Refused, Unavailable
 from bookings.inventory.stock import make_counters
@@ -138,7 +138,7 @@ def add_codes(*, promotion: Promotion, texts: Iterable[str], uses: int | None) -
 
 
 def add_named_code(*, promotion: Promotion, text: str, uses: int | None) -> None:
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         locks.lock_form(f"code:{plain_code(text)}")
         if not promotion.codes.filter(Q(counter__total=uses), text=plain_code(text)).exists():
             _add(promotion, [text], uses)
@@ -147,7 +147,7 @@ def add_named_code(*, promotion: Promotion, text: str, uses: int | None) -> None
 def add_unique_codes(*, promotion: Promotion, count: int, start: str, uses: int, nonce: str) -> None:
     """The codes follow from the nonce and the secret key, so a repeat finds them already there."""
     texts = [plain_code(start) + _drawn(f"{promotion.id}:{nonce}:{uses}:{count}:{n}") for n in range(count)]
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         locks.lock_form(nonce)
         if not promotion.codes.filter(text__in=texts).exists():
             _add(promotion, texts, uses)
@@ -162,6 +162,6 @@ def _add(promotion: Promotion, texts: list[str], uses: int | None) -> None:
     try:
         add_codes(promotion=promotion, texts=texts, uses=uses)
     except IntegrityError as error:
-        if "text" not in locks.constraint_name(error):
+        if "text" not in transactions.constraint_name(error):
             raise
         raise Refused("Someone has just made the same code.") from error

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import LockedPlace, LockedShow, Person
 from bookings.errors import Busy, Invalid, Refused
 from bookings.inventory import claims, sale, standing_room
@@ -112,7 +112,7 @@ def _has_grown(promotion: Promotion, line: Line) -> bool:
     return codes.discount_minor(promotion, line.price_minor + line.discount_minor) > line.discount_minor
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _exchange(asked: Exchange, wait: bool) -> Booking:
     person = None if asked.staff_id else _enter_as_buyer(asked)
     locked = locks.lock_together([asked.booking], show_ids=[asked.show_id], person=person)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from bookings.db import locks
+from bookings.db import transactions
 from bookings.inventory import gift_cards
 from bookings.models import GiftCard, GiftEntry, Item, Order, Payment, PaymentPart, Refund
 from bookings.orders import ledger
@@ -13,7 +13,7 @@ def issue_card(
     *, amount_minor: int, currency: str, nonce: str, staff_id: int, method: str = "", note: str = ""
 ) -> GiftCard:
     """With no `method` it is given away. The same `nonce` gives the same card."""
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         card = gift_cards.issue(
             amount_minor=amount_minor,
             currency=currency,
@@ -28,7 +28,7 @@ def issue_card(
 
 def adjust_card(*, card: GiftCard, amount_minor: int, nonce: str, staff_id: int, method: str = "") -> None:
     """Below zero, the amount is taken off the card and, with a `method`, handed back."""
-    with locks.all_or_busy():
+    with transactions.all_or_busy():
         gift_cards.adjust(card=card, amount_minor=amount_minor, nonce=nonce, staff_id=staff_id, method=method)
         _book_money(nonce)
 

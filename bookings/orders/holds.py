@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import LockedShow, Person
 from bookings.errors import Busy, HoldEnded, NotOnSale, Refused, Unavailable
 from bookings.inventory import claims, sale
@@ -105,7 +105,7 @@ def in_current_zones(catalog: Catalog, choice: Choice) -> Choice:
     return replace(choice, wanted=tuple(wanted))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _hold(catalog: Catalog, buyer: Buyer, choice: Choice, wait: bool) -> Booking:
     # The buyer's lock makes the copies of a double click take turns.
     ip_hash = buyer.ip_hash if catalog.show.max_holds_per_address else ""

@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import HoldEnded, Invalid, Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.releases import close_open_payments
@@ -44,7 +44,7 @@ def add_donation(*, buyer: str, nonce: str, fund: Fund, amount_minor: int) -> It
     return _add(item, buyer, nonce)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _add(item: Item, buyer: str, nonce: str) -> Item:
     """The same form twice adds one. Once that has left the basket unpaid, the form adds it again."""
     if not 0 < item.price_minor <= MAX_PRICE_MINOR:
@@ -74,7 +74,7 @@ def waiting(whose: Q) -> QuerySet[Item]:
     )
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def remove(*, item: Item) -> None:
     (item,) = locks.lock_together([], [item]).items
     if item.paid_at:
@@ -112,7 +112,7 @@ def refundable_minor(item: Item) -> int:
     return min(_held_of(item).total(), card.balance_minor) if card else 0
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def refund(*, item: Item, amount_minor: int, nonce: str, staff_id: int) -> list[Refund]:
     """The same `nonce` refunds once."""
     (item,) = locks.lock_together([], [item]).items

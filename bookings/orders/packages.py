@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import Person
 from bookings.errors import Outdated, Refused
 from bookings.models import Booking, Line
@@ -112,7 +112,7 @@ def settle_prices(bookings: Sequence[Booking]) -> bool:
     return bool(_wrongly_priced(bookings)[0]) and _reprice(bookings)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _reprice(stale: Sequence[Booking]) -> bool:
     locked = locks.lock_together(_singles(stale))
     bookings = [each for each in locked.bookings if each.is_live(locked.now)]

@@ -12,7 +12,7 @@ from django.db.models.functions import Greatest, Now
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.releases import free_places
@@ -34,7 +34,7 @@ _ENDED_BY: dict[str, str] = {
 }
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def refund_tickets(
     *,
     booking: Booking,
@@ -60,7 +60,7 @@ def refund_tickets(
     return plan.amount_minor
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def refund_extras(*, booking: Booking, extra_ids: Collection[int], staff_id: int | None = None) -> int:
     """Put extras back in stock and return what goes back for them. Those already refunded are passed over."""
     _show, booking = locks.lock_booking(booking)
@@ -74,7 +74,7 @@ def refund_extras(*, booking: Booking, extra_ids: Collection[int], staff_id: int
     return plan.amount_minor
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: int | None = None) -> None:
     """Give money back and leave the tickets valid. The same `nonce` refunds once."""
     _show, booking = locks.lock_booking(booking)
@@ -104,7 +104,7 @@ def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | 
         _cancel_as_staff(booking, staff_id)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _cancel_as_staff(booking: Booking, staff_id: int | None) -> None:
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.CANCELLED:
@@ -116,7 +116,7 @@ def _cancel_as_staff(booking: Booking, staff_id: int | None) -> None:
     queue_mail(Mail.Kind.REFUNDED, booking, occasion="cancelled", refund_ids=made)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def cancel_as_buyer(
     *, booking: Booking, ticket_ids: Collection[int] | None = None, amount_minor: int | None = None
 ) -> bool:

@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.leases import BATCH
 from bookings.db.locks import LockedShow
 from bookings.door.guests import expected
@@ -24,7 +24,7 @@ from venues.models import Show
 from venues.money import format_money
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def ask_for_volunteers(*, show_id: int, zone_id: int, staff_id: int) -> int:
     """Offer the remedy on the zone's booking pages, and mail buyers not yet asked. Returns how many."""
     show = locks.lock_show(show_id)
@@ -55,7 +55,7 @@ def takes_volunteers(show: LockedShow) -> bool:
     return show.status == Show.Status.PUBLISHED and show.now < show.ends_at
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def volunteer(*, booking: Booking, ticket_ids: Collection[int]) -> None:
     """Offer to give these up. They stay valid until staff take the offer."""
     show, booking = locks.lock_booking(booking)
@@ -72,7 +72,7 @@ def volunteer(*, booking: Booking, ticket_ids: Collection[int]) -> None:
         history.record(booking.id, "volunteered", f"Tickets: {sum(made)}")
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def withdraw(*, booking: Booking) -> None:
     _show, booking = locks.lock_booking(booking)
     offers = Volunteer.objects.filter(ticket__booking=booking)
@@ -91,7 +91,7 @@ def awaiting_remedy(show_id: int) -> QuerySet[Ticket]:
     )
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def apply_remedy(*, booking: Booking, ticket_ids: Collection[int], staff_id: int) -> list[Remedy]:
     """Refund the tickets, keep their places off sale and give the credit, as one card.
 

@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import LockedPlace, LockedShow, Person
 from bookings.errors import Busy, HoldEnded, NotOnSale, Refused, SeatsTaken, Unavailable
 from bookings.inventory import claims, sale
@@ -112,7 +112,7 @@ def lock_nights(catalog: Catalog, **person: str) -> dict[int, LockedShow]:
     return shows
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _hold(catalog: Catalog, buyer: Buyer, choice: Choice, demands: list[Demand], wait: bool) -> Booking:
     shows = lock_nights(catalog, buyer=buyer.id, ip_hash=buyer.ip_hash)
     series = catalog.as_sold(shows[catalog.show.id])

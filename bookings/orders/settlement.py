@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from bookings import events, history
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.leases import Lease
 from bookings.db.locks import Locked, LockedPlace, LockedShow, Person
 from bookings.errors import Refused, Unavailable
@@ -128,7 +128,7 @@ def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | N
     _settle(payment, report, lease, wait=True, how=_Try.LAST)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _settle(
     stale: Payment, report: PaymentReport, lease: Lease[Payment] | None, *, wait: bool, how: _Try
 ) -> None:

@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.leases import BATCH
 from bookings.db.locks import Person
 from bookings.errors import Invalid, Outdated, Refused
@@ -134,7 +134,7 @@ def _require_within_limit(show: Show, person: Person, size: int) -> None:
     limits.require_room_for(show, had=had + Line.objects.filter(booking__in=offers).count(), wanted=size)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _enter(wish: WaitlistEntry) -> WaitlistEntry:
     # Offers and cancelling take the exclusive lock, so neither can miss an entry that is not yet committed.
     show = locks.lock_show(wish.show_id)
@@ -162,7 +162,7 @@ def parties_ahead(entry: WaitlistEntry) -> int:
     return earlier.filter(Q(zone=None) | Q(zone=entry.zone_id) if entry.zone_id else Q()).count()
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def leave(*, entry: WaitlistEntry) -> None:
     locks.lock_show(entry.show_id)
     WaitlistEntry.objects.filter(id=entry.id, status=Status.WAITING).update(status=Status.LEFT)
@@ -226,7 +226,7 @@ def offer_places(show_id: int) -> int:
     return made
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _offer_batch(show_id: int) -> int:
     show = locks.lock_show(show_id, exclusive=True)
     expire_all_of(show_id)

@@ -7,7 +7,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from bookings import history, modes
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Outdated, Refused
 from bookings.mail.sender import SERVER_FAULT
 from bookings.models import Booking, Mail, Payment, PaymentPart, Refund
@@ -89,7 +89,7 @@ def review_state(payment: Payment) -> str:
     return f"{payment.review}:{payment.dispute_status}:{payment.refunded_minor}"
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def mark_reviewed(*, payment: Payment, seen: str, staff_id: int) -> None:
     """`seen` is the `review_state` that staff looked at, so that later news is not dismissed unread."""
     locks.lock_order(payment.order_id)
@@ -134,7 +134,7 @@ def _without_request_id(error: str) -> str:
     return re.sub(r"\breq_\w+", "", error)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def keep_test_tickets(*, booking: Booking, staff_id: int) -> None:
     locks.lock_booking(booking)
     _require_unpaid(booking)
@@ -159,7 +159,7 @@ def retry_mail(mails: QuerySet[Mail]) -> int:
     return count
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def give_up_mail(*, mail: Mail, staff_id: int) -> None:
     unsent = Mail.objects.filter(id=mail.id, status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE])
     # The new token keeps a worker that is failing on it just now from making it due again.

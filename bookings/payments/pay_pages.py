@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history, modes
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.leases import Lease
 from bookings.db.locks import LockedShow, Person
 from bookings.errors import Busy, HoldEnded, NotOnSale, Refused
@@ -102,7 +102,7 @@ def open_pay_page(payment: Payment) -> str:
     return page.url
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def abandon_start(payment: Payment, why: str, lease: Lease[Payment] | None = None) -> bool:
     """Fail a payment whose page no one has seen, so that the next try gets a new key.
 
@@ -122,7 +122,7 @@ def is_confirming(booking: Booking, payment: Payment) -> bool:
     return payment.booking_revision == booking.revision and not booking.confirmed_at and payment.seems_paid
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _prepare(
     stale: Sequence[Booking],
     items: Sequence[Item],

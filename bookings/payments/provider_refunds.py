@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from bookings import history, modes
-from bookings.db import leases, locks
+from bookings.db import leases, locks, transactions
 from bookings.db.leases import Lease
 from bookings.errors import Refused
 from bookings.models import Mail, Payment, Refund
@@ -98,7 +98,7 @@ def _send(lease: Lease[Refund]) -> None:
         lease.row.update(leased_until=None, due_at=None)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def record_refunds(
     payment: Payment,
     reports: Sequence[RefundReport],
@@ -181,7 +181,7 @@ def _note_obstacle(refund: Refund, report: RefundReport) -> None:
         _record(refund, "refund_held_up", f"{refund}: {report.obstacle}")
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def retry_refund(*, refund: Refund, staff_id: int) -> None:
     refund = _lock_unpaid(refund)
     if not refund.payment.provider:
@@ -189,7 +189,7 @@ def retry_refund(*, refund: Refund, staff_id: int) -> None:
     _owe_afresh(refund, staff_id)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def mark_paid_by_hand(*, refund: Refund, staff_id: int) -> None:
     """The buyer has collected the money, or staff have paid a failed refund some other way."""
     refund = _lock_unpaid(refund)

@@ -9,7 +9,7 @@ from itertools import groupby
 from django.db.models import IntegerField, Q, Value
 from django.db.models.functions import Now
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Busy
 from bookings.mail import folder
 from bookings.models import Booking, DataRequest, FormAnswer, Item, PendingErasure
@@ -61,7 +61,7 @@ def finish_erasures() -> int:
     return sum(map(_carry_out, requests)) + sum(wipe_batches(kinds.PAYMENTS, late, Wiping()))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _note(traces: Traces, staff_id: int | None) -> DataRequest | None:
     """None if it has all been asked for already."""
     locks.lock_form("erasure")
@@ -113,7 +113,7 @@ def ask_to_erase(request: DataRequest, kind: Kind, ids: list[int]) -> None:
     PendingErasure.objects.bulk_create(pending, BATCH, ignore_conflicts=True)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _wipe(
     kind: Kind, show_id: int | None, ids: list[int], wiping: Wiping, request: DataRequest | None
 ) -> int:

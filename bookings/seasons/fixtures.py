@@ -9,7 +9,7 @@ from itertools import groupby
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.errors import Invalid, Refused
 from bookings.inventory import claims
@@ -29,7 +29,7 @@ from venues.models import Night, Price, Series, Show
 BATCH = 25
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def add_fixture(*, series: Series, show: Show) -> Night:
     """Twice is once."""
     locks.lock_show(series.id, exclusive=True)
@@ -89,7 +89,7 @@ def give_fixtures() -> int:
     return done
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _give(night: Night, subscription_ids: list[int]) -> int:
     show = locks.lock_show(night.show_id)
     if show.status != Show.Status.PUBLISHED:

@@ -14,7 +14,7 @@ from django.db.models import Case, Exists, OuterRef, QuerySet, Subquery, Value, 
 from django.utils import timezone
 
 from bookings import history
-from bookings.db import locks, rows
+from bookings.db import locks, rows, transactions
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.db.locks import LockedPlace
 from bookings.errors import Invalid
@@ -121,7 +121,7 @@ def preview(*, series: Series, previous: Series, deadline: datetime) -> Preview:
     )
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def send(*, series: Series, previous: Series, deadline: datetime, staff_id: int | None) -> int:
     """Note whom to make an offer, for the sweep. Anyone who has had one is passed over. Returns how many."""
     _catalog_for(series, previous, deadline)
@@ -155,7 +155,7 @@ def offer_renewals() -> int:
     return done
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _offer_batch(catalog: Catalog) -> int:
     now = season_holds.lock_nights(catalog)[catalog.show.id].now
     locks.lock_form(f"renewals:{catalog.show.id}")

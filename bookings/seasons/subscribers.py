@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import LockedPlace
 from bookings.errors import Invalid, Outdated, Refused, SeatsTaken
 from bookings.inventory import claims
@@ -73,7 +73,7 @@ def _coming(subscription: Subscription) -> QuerySet[Booking]:
     return nights.filter(show__status=Show.Status.PUBLISHED).order_by("id")
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def replace_code(*, ticket: SeasonTicket, seen: int, staff_id: int | None = None) -> None:
     """`seen` is how often it had been replaced, so that a second click does not replace it again."""
     locks.lock_shows([])
@@ -113,14 +113,14 @@ def move(
     promised = {(each.show_id, each.zone_id): each.compensation_minor for each in rooms}
     places = claims.places_of_seats(show_ids, [item.seat_id for item in choice.wanted if item.seat_id])
 
-    @locks.whole_transaction
+    @transactions.whole_transaction
     def attempt(wait: bool) -> None:
         nights = list(_coming(subscription).filter(show__in=show_ids))
         bookings = {each.id: each for each in locks.lock_together(nights).bookings}
         if BookingEvent.objects.filter(booking__in=nights, nonce=nonce).exists():
             return
         if _coming(subscription).filter(show__in=show_ids).count() != len(nights):
-            raise locks.StartAgain
+            raise transactions.StartAgain
         wanted = _pairs(list(subscription.tickets.filter(id__in=ticket_ids)), choice)
         valid = Ticket.objects.filter(booking__in=nights, status=Ticket.Status.VALID, admitted_at=None)
         tickets = list(valid.filter(line__season_ticket__in=list(wanted)).select_related("line"))
@@ -202,7 +202,7 @@ def _plans(bookings: Sequence[Booking]) -> list[RefundPlan]:
     return [plan for plan in plans if plan.tickets]
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def end(*, subscription: Subscription, amount_minor: int, staff_id: int) -> list[int]:
     """Refund the rest of the season, for the sum that staff saw. Returns the ids of the refunds."""
     nights = list(_coming(subscription))
@@ -212,7 +212,7 @@ def end(*, subscription: Subscription, amount_minor: int, staff_id: int) -> list
     if not Subscription.objects.filter(id=subscription.id, ended_at=None).update(ended_at=Now()):
         return []
     if _coming(subscription).count() != len(nights):
-        raise locks.StartAgain
+        raise transactions.StartAgain
     plans = _plans(bookings)
     if sum(plan.amount_minor for plan in plans) != amount_minor:
         raise Outdated("The sum to refund has changed, so nothing was refunded. Check it again.")

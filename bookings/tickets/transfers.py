@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.db.locks import LockedShow
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.models import Booking, Mail, Ticket
@@ -21,7 +21,7 @@ NEVER_ARRIVED = (Mail.Status.UNDELIVERABLE, Mail.Status.DROPPED)
 _WITH_THE_CODE = (Mail.Kind.PASSED_ON, Mail.Kind.RESEATED)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def pass_on(*, booking: Booking, ticket_id: int, name: str, email: str) -> None:
     """Give the ticket to someone else, even if it had been passed on. The same request twice acts once."""
     if not name or not email:
@@ -29,7 +29,7 @@ def pass_on(*, booking: Booking, ticket_id: int, name: str, email: str) -> None:
     _hand_over(booking, ticket_id, name, email)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def take_back(*, booking: Booking, ticket_id: int) -> None:
     """Return a ticket that was passed on to the buyer."""
     _hand_over(booking, ticket_id, "", "")

@@ -73,7 +73,7 @@ def race_processes(contender, count, *, processes=4, threads=4, prepare=lambda p
 
     def work(process):
         prepare(process)
-        logging.getLogger("bookings.db.locks").addHandler(retries := BufferingHandler(count + 1000))
+        logging.getLogger("bookings.db.transactions").addHandler(retries := BufferingHandler(count + 1000))
         with ThreadPoolExecutor(threads) as pool:
             lanes = [pool.submit(lane) for _ in range(threads)]
         assert [record.getMessage() for record in retries.buffer] == []

@@ -14,7 +14,7 @@ from django.db.models import F
 from prometheus_client.parser import text_string_to_metric_families
 
 from bookings import tallies, tasks
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Busy
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Heartbeat, Queue, Refund
@@ -112,7 +112,7 @@ def test_waiting_for_a_lock_shows_and_giving_up_is_counted(scrape, settings, mon
 
     def take_lock(errors):
         try:
-            locks.whole_transaction(locks.lock_show)(show.id)
+            transactions.whole_transaction(locks.lock_show)(show.id)
         except Busy as error:
             errors.append(error)
         finally:

@@ -8,7 +8,7 @@ from django.db.models import F
 
 from bookings import history
 from bookings.audit import run_audit
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.inventory import claims
 from bookings.models import Booking, Payment, Place, Ticket
 from tests.helpers import buy, hold_seats, make_show, place
@@ -50,7 +50,7 @@ def test_without_its_lock_the_filtered_update_still_lets_one_buyer_win(no_row_lo
 
 
 def refused_by(results):
-    return [locks.constraint_name(result) for result in results if isinstance(result, IntegrityError)]
+    return [transactions.constraint_name(result) for result in results if isinstance(result, IntegrityError)]
 
 
 def test_the_constraint_alone_allows_one_ticket_for_a_place():

@@ -5,7 +5,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 
 from bookings.audit import run_audit
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.inventory import edits, gift_cards
 from bookings.inventory.blocks import set_block
 from bookings.inventory.edits import replace_plan
@@ -113,4 +113,4 @@ def test_locks_that_need_no_show_have_the_stall_timeout(monkeypatch, settings):
 def test_storing_a_plan_is_given_longer(monkeypatch):
     seen = timeouts_at(monkeypatch, edits, "store_plan")
     replace_plan(venue=make_show().venue, plan=grid_plan("A"))
-    assert seen == {locks.LONG_JOB_STALL_MS}
+    assert seen == {transactions.LONG_JOB_STALL_MS}

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.test.utils import CaptureQueriesContext
 
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Busy, SoldOut
 from bookings.inventory.edits import replace_plan
 from bookings.inventory.places import publish_show
@@ -89,7 +89,7 @@ def test_a_deadlock_starts_its_victim_again_and_is_logged(caplog, locks_in_order
     both_have_one = threading.Barrier(2, timeout=PATIENCE_SECONDS)
     met = threading.Event()
 
-    @locks.whole_transaction
+    @transactions.whole_transaction
     def out_of_order(first, second):
         locks.lock_places(Q(seat__row=first))
         if not met.is_set():

@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.safestring import mark_safe
 
 from bookings.admin.pages import may_view, page, staff_path, url_of
-from bookings.db import locks
+from bookings.db import transactions
 from bookings.errors import Refused
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.halls import Hall
@@ -95,7 +95,7 @@ def on_sale(request: HttpRequest, show_id: int) -> HttpResponse:
     return page(request, "on_sale.html", "Live sale", catalog.show, seconds=REFRESH_SECONDS, **context)
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def _control(request: HttpRequest, show: Show, form: LimitsForm) -> str:
     """Make the change and log it, both or neither. Returns what to tell staff."""
     if "paused" in request.POST:

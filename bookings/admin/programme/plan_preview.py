@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from bookings.admin import home
 from bookings.admin.pages import may_view, page, url_of
 from bookings.admin.programme.plan_export import figure
-from bookings.db import locks
+from bookings.db import locks, transactions
 from bookings.errors import Outdated, Refused
 from bookings.inventory.edits import booked_among, shows_that_follow
 from bookings.models import Booking, Place
@@ -123,7 +123,7 @@ def _saved_before(request: HttpRequest, venue: Venue) -> HttpResponse:
     return redirect(url_of(venue))
 
 
-@locks.whole_transaction
+@transactions.whole_transaction
 def apply_proposal(*, proposal: PlanProposal, plan: Plan) -> Changes | None:
     """None if it was applied before. Raises Outdated or PlanError, and then changes nothing."""
     venue = locks.lock_venue(proposal.venue_id)

@@ -19,7 +19,7 @@ from bookings.admin.edit_pages import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.programme import cancellations, changes, on_sale, oversell
 from bookings.admin.programme.show_form import TIMES, ShowForm, WallClockField
-from bookings.db import locks
+from bookings.db import transactions
 from bookings.errors import Refused
 from bookings.inventory.availability import count_places
 from bookings.inventory.edits import lock_for_editing, store_offer
@@ -270,7 +270,7 @@ class ShowAdmin(GuardedAdmin):
                 messages.info(request, f"“{show}” was already published.")
                 continue
             try:
-                locks.whole_transaction(self._publish)(request, show)
+                transactions.whole_transaction(self._publish)(request, show)
             except Refused as refusal:
                 messages.error(
                     request, format_html("{} was not published. {}", link(url_of(show), show), refusal)
