@@ -126,7 +126,9 @@ def tidy(basket: Basket) -> bool:
 
 def _with_nights_missing(bookings: Sequence[Booking]) -> list[Booking]:
     """A cancelled night is not missed: its share is simply not paid."""
-    nights = Booking.objects.filter(subscription__in={each.subscription_id for each in bookings} - {None})
+    if not (subscription_ids := {each.subscription_id for each in bookings} - {None}):
+        return []
+    nights = Booking.objects.filter(subscription__in=subscription_ids)
     absent = nights.exclude(id__in=[each.id for each in bookings]).exclude(show__status=Show.Status.CANCELLED)
     broken = set(absent.values_list("subscription", flat=True))
     return [each for each in bookings if each.subscription_id in broken]

@@ -96,6 +96,8 @@ def lost_lines(wanted: Mapping[Booking, list[Line]]) -> list[int]:
 
 def lost_in_words(payment: Payment) -> str:
     """Empty unless it came too late for some places."""
+    if not payment.lost_line_ids:
+        return ""
     lines = Line.objects.filter(id__in=payment.lost_line_ids).select_related(
         "booking__show", "seat__section", "zone"
     )

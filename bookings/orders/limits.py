@@ -83,6 +83,8 @@ def require_within_series_limits(bookings: Sequence[Booking], person: Person) ->
         for each in bookings
         if (each.subscription_id or each.in_package) and each.channel == Booking.Channel.WEB
     ]
+    if not bound:
+        return
     lines = Line.objects.filter(booking__in=bound, series__max_per_person__isnull=False).order_by()
     counts = lines.values_list("series").annotate(Count("id"), Count("season_ticket", distinct=True))
     for series_id, tickets, season_tickets in counts:

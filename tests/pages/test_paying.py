@@ -1,6 +1,8 @@
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import EmptyResultSet
+from django.db.models.sql.compiler import SQLCompiler
 from django.utils import timezone
 
 from bookings.models import Booking, Payment, Refund, SandboxRefund, SandboxSession, Ticket
@@ -53,6 +55,23 @@ def test_query_counts_of_a_whole_purchase(ann, bob, settings, django_assert_num_
         page = open_provider(ann, page)
     with django_assert_num_queries(18):
         assert ann.submit(page, "sandbox", outcome="paid").state == "confirmed"
+
+
+def test_a_plain_purchase_builds_no_query_that_it_does_not_send(ann, bob, settings, monkeypatch):
+    """One that asks for nothing, such as `id__in=[]`, is in no count, but costs as much to build."""
+    show, build, wasted = make_show(), SQLCompiler.as_sql, []
+    settings.SNAPSHOT_SECONDS = 1000
+    bob.pay(bob.choose(bob.open(show), "B1"))
+
+    def watch(compiler, *args, **kwargs):
+        try:
+            return build(compiler, *args, **kwargs)
+        except EmptyResultSet:
+            wasted.append(compiler.query.model)
+            raise
+
+    monkeypatch.setattr(SQLCompiler, "as_sql", watch)
+    assert (ann.pay(ann.choose(ann.open(show), "A1")).state, wasted) == ("confirmed", [])
 
 
 def test_every_page_of_a_purchase_has_the_sandbox_banner(ann, show, held):
