@@ -2,14 +2,14 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection, transaction
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
 from bookings import redis_store
 from bookings.db import rows
@@ -130,12 +130,16 @@ def looks_short(show_id: int, zone_id: int, quantity: int) -> bool:
     return snapshot is not None and snapshot.by_zone.get(zone_id, 0) < quantity
 
 
-def owned_among(catalog: Catalog, place_ids: Iterable[int]) -> list[int]:
+def places_behind(catalog: Catalog, ids: Collection[int]) -> QuerySet[Place]:
+    """These seats of the catalog's hall. In a series, each has one in every night."""
     if catalog.show.is_series:
-        places = Place.objects.filter(
-            show__in=[night.show.id for night in catalog.nights], seat__in=place_ids
-        )
-        return list(places.exclude(booking=None).values_list("seat", flat=True))
+        return Place.objects.filter(show__in=[night.show.id for night in catalog.nights], seat__in=ids)
+    return Place.objects.filter(show_id=catalog.show.id, id__in=ids)
+
+
+def owned_among(catalog: Catalog, place_ids: Collection[int]) -> list[int]:
+    if catalog.show.is_series:
+        return list(places_behind(catalog, place_ids).exclude(booking=None).values_list("seat", flat=True))
     (found,) = rows.run("SELECT id, booking_id FROM bookings_place WHERE id = ANY(%s)", [list(place_ids)])
     return [place_id for place_id, booking_id in found if booking_id]
 

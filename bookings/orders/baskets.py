@@ -54,6 +54,10 @@ class Basket:
             entries.setdefault(key_of(thing), []).append(thing)
         return entries
 
+    def has_more_than(self, booking: Booking) -> bool:
+        """The booking is in it, and is paid for with other things or as part of a season ticket."""
+        return booking in self.bookings and not purchases.is_one_booking(self.things)
+
     @property
     def due_minor(self) -> int:
         return sum(each.due_minor for each in self.things)

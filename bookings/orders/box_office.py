@@ -218,8 +218,7 @@ def _readdress(booking: Booking, old_email: str) -> None:
 
 def _is_in_a_basket(booking: Booking) -> bool:
     """Whether a live hold is paid on its order's page, with other things."""
-    things = baskets.of_order(booking.order).things if booking.order else []
-    return booking in things and not purchases.is_one_booking(things)
+    return booking.order is not None and baskets.of_order(booking.order).has_more_than(booking)
 
 
 def mail_pay_link(booking: Booking, *, whole_order: bool = False) -> None:

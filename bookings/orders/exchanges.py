@@ -168,6 +168,11 @@ def exchanges_end_at(booking: Booking) -> datetime | None:
     return booking.show.starts_at - timedelta(hours=hours)
 
 
+def may_exchange(booking: Booking, now: datetime) -> bool:
+    until = exchanges_end_at(booking)
+    return until is not None and now < until
+
+
 def is_other_date(booking: Booking, show: Show) -> bool:
     """Whether a subscriber may go there instead. Ordered allocation has no way in for chosen seats."""
     own = booking.show
@@ -182,9 +187,8 @@ def is_other_date(booking: Booking, show: Show) -> bool:
 def _require_may_exchange(
     catalog: Catalog, show: LockedShow, old: Booking, tickets: list[Ticket], person: Person
 ) -> None:
-    until = exchanges_end_at(old)
     are_theirs = all(ticket.is_on_season_ticket for ticket in tickets) and not why_not_rebook(old, tickets)
-    if not (until and show.now < until and are_theirs and is_other_date(old, catalog.show)):
+    if not (may_exchange(old, show.now) and are_theirs and is_other_date(old, catalog.show)):
         raise Refused(_("These tickets cannot be exchanged online. Please ask at the box office."))
     limits.require_within_limit(show, person, len(tickets))
 

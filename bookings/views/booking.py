@@ -22,7 +22,7 @@ from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
 from bookings.orders import amendments, codes, ledger, packages, purchases, refund_plans, trade_ins
-from bookings.orders.exchanges import exchanges_end_at
+from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
 from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import reconcile_if_due
@@ -149,8 +149,7 @@ def _of_a_season(found: Booking, lines: list[Line], now: datetime) -> dict[str, 
     # An order's address opens more than this booking's, so staff's link does not lead there.
     if not any(line.series_id for line in lines) or staff_links.is_staff_link(found):
         return {}
-    until = exchanges_end_at(found)
-    return {"order": found.order, "may_exchange": until and now < until}
+    return {"order": found.order, "may_exchange": may_exchange(found, now)}
 
 
 def _read(token: str) -> tuple[Booking, list[Payment], list[Line], list[Ticket], list[Mail], Progress]:

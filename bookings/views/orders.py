@@ -12,7 +12,7 @@ from bookings.errors import Refused
 from bookings.models import Booking, Mail, Order, Payment, Refund, SeasonTicket, Ticket
 from bookings.orders import baskets, purchases
 from bookings.orders.baskets import Basket
-from bookings.orders.exchanges import exchanges_end_at
+from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
 from bookings.orders.refund_plans import for_buyer, shares_of
 from bookings.payments.reconciler import reconcile_if_due
@@ -130,7 +130,6 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
     for wallet in season.nights:
         booking, own = wallet.booking, wallet.tickets
         booking.series = season.series
-        until = exchanges_end_at(booking)
         given = [each for each in passed_on if each.booking_id == booking.id]
         is_usual = {(each.line.seat_id, each.line.zone_id) for each in [*own, *given]} == places
         nights.append(
@@ -140,7 +139,7 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
                 "passed_on": given,
                 "is_exchanged": booking.id in exchanged,
                 "is_over": booking.show.starts_at <= now,
-                "may_exchange": own and until and now < until,
+                "may_exchange": own and may_exchange(booking, now),
             }
         )
     return nights

@@ -75,8 +75,7 @@ def print_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
     history.record(booking.id, "printed", "; ".join(map(str, wallet.tickets)), staff_id=staff_id(request))
     if "pdf" not in request.POST:
         return go("done", booking.id, print=1, ticket=ticket_id)
-    name = f'inline; filename="tickets-{booking.reference}.pdf"'
-    return HttpResponse(wallets.tickets_pdf(wallet), "application/pdf", headers={"Content-Disposition": name})
+    return common.pdf_to_print(wallets.tickets_pdf(wallet), f"tickets-{booking.reference}.pdf")
 
 
 @require_POST

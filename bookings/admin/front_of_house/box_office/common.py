@@ -19,7 +19,6 @@ from bookings.models import Booking, Place
 from bookings.orders import baskets
 from bookings.orders.baskets import Basket
 from bookings.orders.box_office import KEPT_BY_STAFF
-from bookings.orders.purchases import is_one_booking
 from bookings.views.buyers import whole_number
 from bookings.views.pages import SeeOther
 from venues.models import Show
@@ -96,7 +95,7 @@ def basket_address(booking: Booking) -> str:
         basket, till = baskets.of_order(booking.order), ("order_till", str(booking.order.id))
     else:
         return ""
-    return address(*till) if booking in basket.bookings and not is_one_booking(basket.things) else ""
+    return address(*till) if basket.has_more_than(booking) else ""
 
 
 def is_live_hold(booking: Any) -> bool:
@@ -127,3 +126,9 @@ def blocks_on(places: QuerySet[Place]) -> list[str]:
 def log(request: HttpRequest, shows: list[Show], what: str, action: int = CHANGE) -> None:
     """Into the shows' history, for what belongs to no booking."""
     LogEntry.objects.log_actions(staff_id(request), shows, action, what)
+
+
+def pdf_to_print(content: bytes, name: str) -> HttpResponse:
+    return HttpResponse(
+        content, "application/pdf", headers={"Content-Disposition": f'inline; filename="{name}"'}
+    )

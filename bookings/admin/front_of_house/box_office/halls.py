@@ -18,7 +18,7 @@ from bookings.admin.front_of_house.box_office.common import go, screen, staff_ca
 from bookings.admin.pages import NONCE, new_nonce
 from bookings.errors import Busy, Invalid, Refused
 from bookings.inventory import blocks, sale
-from bookings.inventory.availability import count_places, get_availability
+from bookings.inventory.availability import count_places, get_availability, places_behind
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.listings import announced_series
 from bookings.models import Booking, Place
@@ -177,7 +177,7 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     buyer = box_office.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
-        blocked = common.blocks_on(seat_map.places_of(catalog, place_ids).filter(status=Place.Status.BLOCKED))
+        blocked = common.blocks_on(places_behind(catalog, place_ids).filter(status=Place.Status.BLOCKED))
         had = again.tickets_of(ended)
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had)
         if blocked:

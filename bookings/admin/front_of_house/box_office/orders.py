@@ -78,22 +78,16 @@ def print_or_mail(request: HttpRequest, order_id: int) -> HttpResponse:
         except Refused as refusal:
             messages.error(request, str(refusal))
     elif what == "receipt" and (first or wallet.items):
-        return _pdf(order_receipt_pdf(wallet), f"receipt-{wallet.order}.pdf")
+        return common.pdf_to_print(order_receipt_pdf(wallet), f"receipt-{wallet.order}.pdf")
     elif card := next(
         (each for each in _printable_cards(request, wallet) if f"card-{each.id}" == what), None
     ):
-        return _pdf(order_wallets.gift_card_pdf(card), order_wallets.gift_card_name(card))
+        return common.pdf_to_print(order_wallets.gift_card_pdf(card), order_wallets.gift_card_name(card))
     elif what in ("print", "pdf") and first and wallet.has_tickets:
         history.record(first.id, "printed", "The whole order", staff_id=staff_id(request))
         if what == "print":
             return go("order_done", order_id, print=1)
-        return _pdf(order_wallets.tickets_pdf(wallet), f"tickets-{wallet.order}.pdf")
+        return common.pdf_to_print(order_wallets.tickets_pdf(wallet), f"tickets-{wallet.order}.pdf")
     else:
         messages.error(request, "There is nothing of that kind to print.")
     return go("order_done", order_id)
-
-
-def _pdf(content: bytes, name: str) -> HttpResponse:
-    return HttpResponse(
-        content, "application/pdf", headers={"Content-Disposition": f'inline; filename="{name}"'}
-    )

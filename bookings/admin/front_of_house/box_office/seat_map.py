@@ -4,14 +4,14 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Case, Q, QuerySet, Value, When
+from django.db.models import Case, Q, Value, When
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from django.views.decorators.http import require_safe
 
 from bookings.admin.front_of_house.box_office.common import screen, staff_catalog
-from bookings.inventory.availability import count_places, get_availability
+from bookings.inventory.availability import count_places, get_availability, places_behind
 from bookings.inventory.blocks import is_blocked
 from bookings.inventory.catalog import Catalog
 from bookings.models import Place, Ticket
@@ -24,16 +24,9 @@ MAX_CHOSEN = 900
 OWNED = (Place.Status.HELD, Place.Status.SOLD)
 
 
-def places_of(catalog: Catalog, ids: Collection[int]) -> QuerySet[Place]:
-    """Those behind these seats of the map. In a series, each has one in every night."""
-    if catalog.show.is_series:
-        return Place.objects.filter(show__in=[night.show.id for night in catalog.nights], seat__in=ids)
-    return Place.objects.filter(show_id=catalog.show.id, id__in=ids)
-
-
 def states_of(chart: Chart, catalog: Catalog) -> dict[int, str]:
     """The seats that are not free. An overdue hold has ended."""
-    places = places_of(catalog, list(chart.positions))
+    places = places_behind(catalog, list(chart.positions))
     free = Q(status=Place.Status.FREE) | overdue_hold("booking__")
     state = Case(When(is_blocked(), then=Value(Place.Status.BLOCKED)), default="status")
     found = places.exclude(free, block="").values_list("seat" if catalog.show.is_series else "id", state)
@@ -121,7 +114,7 @@ def states(request: HttpRequest, show_id: int) -> HttpResponse:
 @require_safe
 def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
     """A piece of the map's page: who has the seat, or why it is blocked."""
-    places = places_of(staff_catalog(show_id, or_series=True), [place_id])
+    places = places_behind(staff_catalog(show_id, or_series=True), [place_id])
     # In a series, the first night in which someone has it.
     places = places.select_related("booking", "seat__section", "show__venue").order_by(
         "-status", "show__starts_at"
