@@ -13,6 +13,14 @@ class Refused(Exception):
     retry_after_seconds = 0
 
 
+class Clashes(Refused):
+    """Of something that was asked for many shows at once. Each problem names its show."""
+
+    def __init__(self, problems: list[str]) -> None:
+        self.problems = problems
+        super().__init__(" ".join(problems))
+
+
 class Invalid(Refused):
     """The request makes no sense, whatever is in stock."""
 

@@ -77,7 +77,8 @@ def queue_for_each(
             people.values | about,
         )
         queued = cursor.rowcount
-    nudge("send_mail")
+    if queued:
+        nudge("send_mail")
     return queued
 
 

@@ -17,6 +17,7 @@ MAY_ISSUE = "bookings.add_giftcard"
 MAY_BLOCK = "bookings.change_place"
 MAY_MAIL = "bookings.add_mail"
 MAY_COPY = "venues.add_show"
+MAY_PRICE = "venues.change_pricelist"
 MAY_REPORT = "bookings.view_reports"
 MAY_ERASE = "bookings.handle_personal_data"
 _APPS = ("auth", "bookings", "venues")
@@ -47,10 +48,11 @@ MANAGER = {
     *_each("venues", "view change", "organisersettings"),
     MAY_COMP,
     MAY_MAIL,
+    MAY_PRICE,
     *_each("bookings", "change", "payment mail"),
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra"),
-    *_each("venues", "view add change delete", "show series production venue zone tickettype fund"),
+    *_each("venues", "view add change delete", "show series production venue zone tickettype label fund"),
     # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }

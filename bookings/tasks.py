@@ -13,6 +13,7 @@ from django_q.models import Schedule
 from bookings import sweeps
 from bookings.db import outages
 from bookings.inventory.releases import expire_overdue
+from bookings.mail.reminders import queue_reminders
 from bookings.mail.sender import is_paused, send_mail
 from bookings.onsale.ordered import serve_requests
 from bookings.onsale.rates import forget_full_buckets
@@ -41,6 +42,7 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "reconcile_payments": reconcile_payments,
     "refund_cancelled_shows": refund_cancelled_shows,
     "send_refunds": send_refunds,
+    "queue_reminders": queue_reminders,
     "send_mail": send_mail,
     "mail_breaches": nightly.mail_breaches,
     "erase_people": erase_people,

@@ -81,6 +81,7 @@ urlpatterns = [
     path("webhooks/stripe/", providers.stripe_events, name="stripe-webhook"),
     # Addresses are tried in turn, so these come after those of a single show's purchase.
     *(path(f"series/<slug:slug>/{end}", view, name=f"series-{name}") for end, view, name in _SALE),
+    path("productions/<slug:slug>/", programme.production, name="production"),
     path("basket/", basket.basket, name="basket"),
     path("basket/pay/", basket.pay),
     path("basket/change/", basket.change),

@@ -73,6 +73,11 @@ def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:
     return int(tax.quantize(Decimal(1), ROUND_HALF_UP))
 
 
+def percent_of(amount_minor: int, percent: Decimal | int) -> int:
+    """Rounded half up, as tax is."""
+    return int((amount_minor * Decimal(percent) / 100).quantize(Decimal(1), ROUND_HALF_UP))
+
+
 def split_minor(amount_minor: int, weights: Sequence[int]) -> list[int]:
     """Shares that add up exactly. What rounding leaves goes to the largest remainders, earliest first."""
     weights = weights if any(weights) else [1] * len(weights)

@@ -1,11 +1,11 @@
 """Times are stored in UTC. They are typed and shown in the venue's zone."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from babel import Locale
-from babel.dates import format_datetime
+from babel.dates import format_datetime, format_skeleton
 from django.core.exceptions import ValidationError
 from django.utils.translation import get_language, to_locale
 
@@ -57,6 +57,25 @@ def format_iso(instant: datetime, timezone: str) -> str:
 def format_local(instant: datetime, timezone: str, pattern: str = WHEN) -> str:
     """Format with a CLDR pattern, in the active language."""
     return _format(instant, timezone, pattern, get_language() or "en")
+
+
+@lru_cache(maxsize=1024)
+def _format_day(day: date, skeleton: str, language: str) -> str:
+    # Plain English has the day before the month, as in the patterns above.
+    return format_skeleton(
+        skeleton, datetime.combine(day, time()), locale=to_locale("en-150" if language == "en" else language)
+    )
+
+
+def format_day(day: date, skeleton: str) -> str:
+    """With the fields of a CLDR skeleton, such as yMMMM, in the active language's order."""
+    return _format_day(day, skeleton, get_language() or "en")
+
+
+def first_weekday() -> int:
+    """Monday is 0."""
+    language = get_language() or "en"
+    return 0 if language == "en" else Locale.parse(to_locale(language)).first_week_day
 
 
 def format_span(starts_at: datetime, ends_at: datetime, timezone: str, pattern: str = WHEN) -> str:

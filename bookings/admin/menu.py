@@ -6,18 +6,21 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from bookings.admin import home
+from bookings.admin.front_of_house import books
 from bookings.admin.pages import may_view
+from bookings.admin.programme import price_lists
 from bookings.admin.setup import privacy
 from bookings.models import Booking
-from bookings.roles import MAY_ERASE
+from bookings.roles import MAY_ERASE, MAY_PRICE, MAY_REPORT
+from venues.models import Venue
 
 # By app label, since the same words head the breadcrumbs.
 APP_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Site"}
 HEADINGS = {"front_of_house": "Front of house", **APP_HEADINGS}
 # Models by their class names, and pages of our own by their routes.
 ENTRIES = {
-    "front_of_house": ["box_office_shows", "door", "cash_up", "reports"],
-    "venues": ["Show", "Series", "Production", "Venue", "TicketType"],
+    "front_of_house": ["box_office_shows", "door", "cash_up", "reports", "books"],
+    "venues": ["Production", "Show", "Series", "price_lists", "Venue", "TicketType", "Label"],
     "bookings": [
         *("Order", "Booking", "Subscription", "Payment", "Refund", "Mail", "WaitlistEntry"),
         *("Promotion", "Code", "Extra", "GiftCard", "Fund"),
@@ -48,6 +51,10 @@ def _own_pages(request: HttpRequest) -> dict[str, Any]:
     titles.pop("box_office_shows", None)
     if may_view(request, Booking):
         titles["box_office_shows"] = "Box office"
+    if request.user.has_perm(MAY_REPORT):
+        titles["books"] = books.TITLE
+    if request.user.has_perm(MAY_PRICE) and may_view(request, Venue):
+        titles["price_lists"] = price_lists.TITLE
     if request.user.has_perm(MAY_ERASE):
         titles["people"] = privacy.TITLE
     return {

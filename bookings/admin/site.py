@@ -13,9 +13,10 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, path
 
 from bookings.admin import home, menu, replays
-from bookings.admin.front_of_house import door, reports
+from bookings.admin.front_of_house import books, door, reports
 from bookings.admin.front_of_house.box_office import routes as box_office
 from bookings.admin.pages import page
+from bookings.admin.programme import price_lists
 from bookings.admin.sales import attention
 from bookings.admin.setup import privacy, second_factor
 from bookings.errors import TooMany
@@ -68,7 +69,7 @@ class StaffSite(admin.AdminSite):
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         people = path("people/", self.admin_view(privacy.people), name="people")
-        own = (attention, door, box_office, reports, second_factor)
+        own = (attention, door, box_office, books, reports, price_lists, second_factor)
         return [people, *(url for pages in own for url in pages.urls()), *stock]
 
 

@@ -1,4 +1,4 @@
-"""Code uses, extras and gift money are with exactly the bookings that should have them."""
+"""Code uses, tiers, extras and gift money are with exactly the bookings that should have them."""
 
 from bookings.audit.check import Check
 
@@ -33,6 +33,12 @@ CHECKS = [
                  LEFT JOIN bookings_ticket t ON t.line_id = l.id AND t.status = 'valid'
                  WHERE b.status = 'held' OR t.id IS NOT NULL
                  UNION ALL
+                 SELECT b.id, tier.counter_id, 0, 1
+                 FROM bookings_line l
+                 JOIN bookings_tier tier ON tier.id = l.tier_id
+                 JOIN bookings_booking b ON b.id = l.booking_id
+                 WHERE b.status NOT IN ('expired', 'released')
+                 UNION ALL
                  SELECT b.id, v.counter_id, 0, 1
                  FROM bookings_extraline x
                  JOIN bookings_variant v ON v.id = x.variant_id
@@ -48,6 +54,36 @@ CHECKS = [
         "Line {} counts as a use of a code that booking {} does not have.",
         """SELECT l.id, b.reference FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
            WHERE l.code_id IS NOT NULL AND l.code_id IS DISTINCT FROM b.code_id""",
+    ),
+    Check(
+        1,
+        "tier_oversold",
+        "Tier {} is for {} tickets, but {} are held or sold in it.",
+        """SELECT tier.id, tier.quantity, count(*)
+           FROM bookings_tier tier
+           JOIN bookings_line l ON l.tier_id = tier.id
+           JOIN bookings_booking b ON b.id = l.booking_id AND b.status NOT IN ('expired', 'released')
+           GROUP BY tier.id HAVING count(*) > tier.quantity""",
+    ),
+    Check(
+        1,
+        "tier_differs_from_counter",
+        "Tier {} is for {} tickets, but its counter has a total of {}.",
+        """SELECT tier.id, tier.quantity, c.total
+           FROM bookings_tier tier JOIN bookings_counter c ON c.id = tier.counter_id
+           WHERE tier.quantity <> c.total""",
+    ),
+    Check(
+        1,
+        "tier_price_not_counted",
+        "Line {} of booking {} has a tier's price, but counts against no tier of its show.",
+        """SELECT l.id, b.reference
+           FROM bookings_line l
+           JOIN bookings_booking b ON b.id = l.booking_id
+           LEFT JOIN bookings_tier tier ON tier.id = l.tier_id AND tier.show_id = b.show_id
+           WHERE l.tier_minor > 0 AND tier.id IS NULL
+             AND (b.status = 'held'
+                  OR EXISTS (SELECT FROM bookings_ticket t WHERE t.line_id = l.id AND t.status = 'valid'))""",
     ),
     Check(
         2,

@@ -8,8 +8,9 @@ from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import expire_all_of
-from bookings.models import Place
+from bookings.models import Place, PlannedBlock
 from bookings.models.bookings import overdue_hold
+from venues.models import Show
 
 REASONS = [Place.Block.HOUSE, Place.Block.PRESS, Place.Block.BROKEN]
 
@@ -28,10 +29,31 @@ def set_block(*, show_id: int, place_ids: Collection[int], reason: str) -> int:
     if reason and reason not in REASONS:
         raise Invalid("Choose why the seats are blocked.")
     locks.lock_show(show_id, exclusive=True)
+    return _block(show_id, Q(id__in=place_ids), reason)
+
+
+def block_seats(show: Show, seat_ids: Collection[int], reason: str) -> None:
+    """As `set_block`, for a show that is locked exclusively, and that may be a draft."""
+    if show.status != Show.Status.DRAFT:
+        _block(show.id, Q(seat__in=seat_ids), reason)
+        return
+    show.planned_blocks.filter(seat__in=seat_ids).delete()
+    if reason:
+        PlannedBlock.objects.bulk_create(
+            PlannedBlock(show=show, seat_id=each, block=reason) for each in seat_ids
+        )
+
+
+def blocks_of(show: Show) -> dict[int, str]:
+    """Why staff keep each seat off sale, by its id."""
+    if show.status == Show.Status.DRAFT:
+        return dict(show.planned_blocks.values_list("seat", "block"))
+    return dict(show.places.filter(block__in=REASONS, seat__isnull=False).values_list("seat", "block"))
+
+
+def _block(show_id: int, which: Q, reason: str) -> int:
     expire_all_of(show_id)
-    unowned = Q(show_id=show_id, id__in=place_ids, booking=None) & ~Q(
-        block__in=[Place.Block.WITHDRAWN, reason]
-    )
+    unowned = Q(which, show_id=show_id, booking=None) & ~Q(block__in=[Place.Block.WITHDRAWN, reason])
     locks.lock_places(unowned)
     note_more_places(show_id)
     return Place.objects.filter(unowned).update(

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef
-from django.db.models.functions import JSONObject
+from django.db.models import Exists, OuterRef
+from django.db.models.functions import JSONObject, Now
 from django.utils import timezone
 
 from bookings.db import rows
@@ -17,8 +17,9 @@ from bookings.inventory.cache import Recent
 from bookings.inventory.halls import Hall, ShowSeat
 from bookings.inventory.nights import NightOnSale, fit_to_nights, load_nights
 from bookings.inventory.standing_room import oversold_rooms
+from bookings.inventory.tiers import HAS_TIERS, Step, TierNow, read_tiers, steps_for
 from bookings.models import Code, Line, Place
-from venues.models import Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
+from venues.models import Label, Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.plan import Plan
 from venues.plans.store import load_plan
@@ -30,9 +31,22 @@ _SECTION_NAME = "(SELECT name FROM venues_section WHERE id = section_id)"
 class Offer:
     ticket_type_id: int
     name: str
+    # The listed price, which tiers and discounts come off.
     amount_minor: int
     fee_minor: int
     needs_code: bool = False
+    # Pay what you want: the price is the least.
+    is_flexible: bool = False
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def now_minor(self) -> int:
+        """What the next ticket costs."""
+        return self.steps[0].amount_minor if self.steps else self.amount_minor
+
+    @property
+    def later_minor(self) -> list[int]:
+        return [*(step.amount_minor for step in self.steps[1:]), self.amount_minor] if self.steps else []
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,7 @@ class Catalog:
     # Of a show: the slug, title and kind of each published series that it is in.
     part_of: Sequence[dict[str, str]] = ()
 
+    tiers: Sequence[TierNow] = ()
     unlocked: Container[int] = frozenset()
     is_presale: bool = False
     is_staff: bool = False
@@ -101,7 +116,19 @@ class Catalog:
     @cached_property
     def lowest_minor(self) -> int:
         """Of each zone's first ticket type."""
-        return min((zone.default_offer.amount_minor for zone in self.zones.values()), default=0)
+        return min((zone.default_offer.now_minor for zone in self.zones.values()), default=0)
+
+    @cached_property
+    def has_open_tiers(self) -> bool:
+        return not all(tier.is_closed for tier in self.tiers)
+
+    @cached_property
+    def is_free(self) -> bool:
+        offers = [offer for zone in self.zones.values() for offer in zone.offers.values()]
+        return not any(offer.amount_minor or offer.is_flexible for offer in offers)
+
+    def tier(self, tier_id: int | None) -> TierNow | None:
+        return next((each for each in self.tiers if each.row.id == tier_id), None)
 
     @cached_property
     def has_coded_types(self) -> bool:
@@ -195,6 +222,16 @@ _PART_OF = ArraySubquery(
     .values(about=JSONObject(slug="series__slug", title="series__production__title", kind="series__kind"))
 )
 
+_LABELS = ArraySubquery(
+    Label.objects.filter(shows=OuterRef("id")).values(
+        about=JSONObject(name="name", description="description")
+    )
+)
+_HAS_OTHER_DATES = Exists(
+    Show.objects.filter(
+        production=OuterRef("production"), status=Show.Status.PUBLISHED, ends_at__gt=Now()
+    ).exclude(id=OuterRef("id"))
+)
 _catalogs: Recent[Catalog] = Recent(size=256)
 _halls: Recent[Hall] = Recent(size=64, versioned=True)
 _plans: Recent[Plan] = Recent(size=16, versioned=True)
@@ -222,13 +259,17 @@ def _load_catalog(**lookup: object) -> Catalog:
     # The show is read before its prices. An edit in between then leaves an old version number with
     # new prices, which a hold notices, and never the other way round.
     shows: Any = Show.with_series.select_related("venue", "production").exclude(status=Show.Status.DRAFT)
-    show = shows.annotate(part_of=_PART_OF).get(**lookup)
+    shows = shows.annotate(part_of=_PART_OF, has_tiers=HAS_TIERS)
+    show = shows.annotate(label_list=_LABELS, has_other_dates=_HAS_OTHER_DATES).get(**lookup)
     if show.is_series:
         return _load_series(show)
     promised = dict(oversold_rooms(show.id).values_list("zone_id", "compensation_minor"))
     prices = _prices_of(show)
     hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
-    return _catalog(show, prices, promised, hall, has_extras=show.extras.exists(), part_of=show.part_of)
+    tiers = read_tiers([show], timezone.now())[show.id] if show.has_tiers else []
+    return _catalog(
+        show, prices, promised, hall, tiers, has_extras=show.extras.exists(), part_of=show.part_of
+    )
 
 
 def _load_series(show: Show) -> Catalog:
@@ -255,23 +296,28 @@ def _prices_of(show: Show) -> list[Price]:
     return list(priced.order_by("ticket_type__needs_code", "ticket_type__position", "ticket_type_id"))
 
 
-def _catalog(show: Show, prices: list[Price], promised: dict[int, int], hall: Hall, **more: Any) -> Catalog:
+def _catalog(
+    show: Show,
+    prices: list[Price],
+    promised: dict[int, int],
+    hall: Hall,
+    tiers: Sequence[TierNow] = (),
+    **more: Any,
+) -> Catalog:
     zones: dict[int, ZoneOnSale] = {}
     for price in prices:
-        zone = price.zone
+        zone, kind = price.zone, price.ticket_type
         empty = ZoneOnSale(zone.id, zone.name, zone.colour, zone.is_standing, {}, promised.get(zone.id, 0))
         on_sale = zones.setdefault(zone.id, empty)
-        on_sale.offers[price.ticket_type_id] = Offer(
-            price.ticket_type_id,
-            price.ticket_type.name,
-            price.amount_minor,
-            price.fee_minor,
-            price.ticket_type.needs_code,
+        is_flexible = kind.is_flexible and not show.is_series
+        steps = () if is_flexible else steps_for(tiers, zone.id, kind.id, price.amount_minor)
+        on_sale.offers[kind.id] = Offer(
+            kind.id, kind.name, price.amount_minor, price.fee_minor, kind.needs_code, is_flexible, steps
         )
     dearest_first = sorted(zones.values(), key=lambda zone: (-zone.default_offer.amount_minor, zone.id))
     zone_rows = {price.zone_id: price.zone for price in prices}
     type_rows = {price.ticket_type_id: price.ticket_type for price in prices}
-    return Catalog(show, dearest_first, hall, zone_rows=zone_rows, type_rows=type_rows, **more)
+    return Catalog(show, dearest_first, hall, zone_rows=zone_rows, type_rows=type_rows, tiers=tiers, **more)
 
 
 def _hall_of_seats(venue: Venue) -> Hall:
@@ -303,3 +349,5 @@ def name_lines(lines: Sequence[Line], catalog: Catalog) -> None:
             line.zone = zone
         if ticket_type := catalog.type_rows.get(line.ticket_type_id):
             line.ticket_type = ticket_type
+        if line.tier_id and (tier := catalog.tier(line.tier_id)):
+            line.tier = tier.row

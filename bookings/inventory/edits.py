@@ -11,8 +11,8 @@ from bookings.errors import Busy, Invalid
 from bookings.inventory.places import follow_plan, sync_places
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.standing_room import oversold_rooms
-from bookings.models import Place
-from venues.models import Price, Seat, Show, StandingRoom, Venue, Zone
+from bookings.models import Place, Tier
+from venues.models import ListPrice, Price, PriceList, Seat, Show, StandingRoom, Venue, Zone
 from venues.plans.plan import Plan, PlanError
 from venues.plans.store import Changes, store_plan
 
@@ -71,6 +71,14 @@ def store_prices(show: Show, prices: Mapping[tuple[int, int], Charge]) -> None:
     show.prices.exclude(id__in=[price.id for price in stored]).delete()
 
 
+def charges_of(owner: Show | PriceList) -> dict[tuple[int, int], Charge]:
+    """By zone and ticket type."""
+    return {
+        (price.zone_id, price.ticket_type_id): Charge(price.amount_minor, price.fee_minor)
+        for price in owner.prices.all()
+    }
+
+
 def allowances_of(show: Show) -> dict[int, Allowance]:
     return {
         room.zone_id: Allowance(room.allowance, room.compensation_minor) for room in oversold_rooms(show.id)
@@ -95,7 +103,7 @@ def _store_rooms(show: Show, capacities: Mapping[int, int], allowances: Mapping[
 def zones_in_use(venue_id: int) -> QuerySet[Zone]:
     """Zones with seats, prices or places. A standing zone with places always has a StandingRoom."""
     used = Q()
-    for model in (Seat, Price, StandingRoom):
+    for model in (Seat, Price, ListPrice, Tier, StandingRoom):
         used |= Q(Exists(model._default_manager.filter(zone=OuterRef("id"))))
     return Zone.objects.filter(used, venue_id=venue_id)
 

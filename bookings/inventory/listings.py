@@ -1,5 +1,6 @@
 """Shows as anyone may be told of them: no drafts, and no ticket type that needs a code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from bookings.inventory.availability import Availability, Left, add_up, left_by_zone
-from bookings.inventory.catalog import Catalog
+from bookings.inventory.catalog import Catalog, Offer
 from bookings.inventory.sale import Sale, sale_state
+from bookings.inventory.tiers import HAS_TIERS, read_tiers, steps_for
 from venues.models import Night, Price, Series, Show
 
 
@@ -18,7 +20,13 @@ class PublicPrice(NamedTuple):
     zone_id: int
     zone: str
     ticket_type: str
+    # What the next ticket costs.
     amount_minor: int
+    # Its zone's first ticket type, which buyers get unless they choose a concession.
+    is_ordinary: bool
+    # It is a tier's price, or the least that buyers may pay.
+    may_rise: bool
+    listed_minor: int
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,6 @@ class Listing:
     # The dearest first.
     prices: list[PublicPrice]
     zones: dict[int, Left]
-
-    @cached_property
-    def lowest_minor(self) -> int:
-        return min((price.amount_minor for price in self.prices), default=0)
-
-    @cached_property
-    def highest_minor(self) -> int:
-        return max((price.amount_minor for price in self.prices), default=0)
 
     @cached_property
     def left_by_zone(self) -> dict[int, int]:
@@ -55,12 +55,16 @@ class Listing:
 
     @property
     def state(self) -> Sale:
-        return sale_state(self.show, timezone.now(), costs_money=bool(self.highest_minor))
+        return sale_state(
+            self.show, timezone.now(), costs_money=any(each.listed_minor for each in self.prices)
+        )
 
 
 def announced_shows() -> QuerySet[Show]:
     """Those still to end, cancelled ones too."""
-    shows = Show.objects.exclude(status=Show.Status.DRAFT).filter(ends_at__gt=Now())
+    shows = (
+        Show.objects.exclude(status=Show.Status.DRAFT).filter(ends_at__gt=Now()).annotate(has_tiers=HAS_TIERS)
+    )
     return shows.select_related("production", "venue").defer("venue__shapes").order_by("starts_at", "id")
 
 
@@ -70,23 +74,47 @@ def announced_series() -> QuerySet[Series]:
 
 
 def read_listings(shows: QuerySet[Show]) -> list[Listing]:
-    """Three queries, however many shows."""
+    """Three queries, however many shows, and one more if any has tiers."""
+    found = list(shows)
+    prices, left = read_prices(found), left_by_zone([show.id for show in found])
+    return [Listing(show, prices[show.id], left[show.id]) for show in found]
+
+
+def read_prices(shows: Sequence[Show]) -> dict[int, list[PublicPrice]]:
+    """By show, the dearest first. The shows come from `announced_shows`."""
     prices: dict[int, list[PublicPrice]] = {show.id: [] for show in shows}
+    tiered = [show for show in shows if getattr(show, "has_tiers", False)]
+    tiers = read_tiers(tiered, timezone.now()) if tiered else {}
     public = Price.objects.filter(show__in=list(prices), ticket_type__needs_code=False)
-    columns = ("show_id", "zone_id", "zone__name", "ticket_type__name", "amount_minor")
-    for show_id, *price in public.order_by("-amount_minor", "id").values_list(*columns):
-        prices[show_id].append(PublicPrice._make(price))
-    left = left_by_zone(list(prices))
-    return [Listing(show, prices[show.id], left[show.id]) for show in shows]
+    columns = ("show_id", "zone_id", "ticket_type_id", "amount_minor", "ticket_type__is_flexible")
+    rows = public.order_by("ticket_type__position", "ticket_type_id", "id")
+    seen = set()
+    for show_id, zone_id, type_id, listed_minor, is_flexible, zone, name in rows.values_list(
+        *columns, "zone__name", "ticket_type__name"
+    ):
+        steps = () if is_flexible else steps_for(tiers.get(show_id, ()), zone_id, type_id, listed_minor)
+        offer = Offer(type_id, name, listed_minor, 0, is_flexible=is_flexible, steps=steps)
+        prices[show_id].append(_public(zone_id, zone, offer, is_ordinary=(show_id, zone_id) not in seen))
+        seen.add((show_id, zone_id))
+    return {show_id: _dearest_first(own) for show_id, own in prices.items()}
 
 
 def listing_of(catalog: Catalog, snapshot: Availability) -> Listing:
     """No query. It is the public's view, even of a catalog that a code has widened."""
     prices = [
-        PublicPrice(zone.id, zone.name, offer.name, offer.amount_minor)
+        _public(zone.id, zone.name, offer, is_ordinary=offer is zone.default_offer)
         for zone in catalog.all_zones
         for offer in zone.offers.values()
         if not offer.needs_code
     ]
     left = {zone.id: snapshot.left(catalog, [zone.id]) for zone in catalog.all_zones}
-    return Listing(catalog.show, sorted(prices, key=lambda price: -price.amount_minor), left)
+    return Listing(catalog.show, _dearest_first(prices), left)
+
+
+def _public(zone_id: int, zone: str, offer: Offer, *, is_ordinary: bool) -> PublicPrice:
+    may_rise = offer.is_flexible or bool(offer.steps)
+    return PublicPrice(zone_id, zone, offer.name, offer.now_minor, is_ordinary, may_rise, offer.amount_minor)
+
+
+def _dearest_first(prices: list[PublicPrice]) -> list[PublicPrice]:
+    return sorted(prices, key=lambda price: -price.amount_minor)

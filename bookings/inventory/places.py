@@ -11,6 +11,9 @@ from bookings.inventory.standing_room import inside
 from bookings.models import Place
 from venues.models import Seat, Show, StandingRoom, Zone
 
+# In one web request, and under the venue's lock.
+MAX_PLACES_PUBLISHED = 300_000
+
 # Every seat gets a place, priced or not, so that pricing a zone later is all it takes to sell it.
 _ADD_SEATS = """
     INSERT INTO bookings_place (show_id, zone_id, seat_id, status, block)
@@ -50,8 +53,26 @@ def publish_show(*, show_id: int) -> None:
         raise Invalid(
             "The zones that have a price have no seats or standing room, so there is nothing to sell."
         )
+    _block_as_planned(show)
     draft = Show.objects.filter(id=show_id, status=Show.Status.DRAFT)
     draft.update(status=Show.Status.PUBLISHED, version=F("version") + 1)
+
+
+def _block_as_planned(show: Show) -> None:
+    planned = list(show.planned_blocks.values_list("block", "seat"))
+    for reason in {reason for reason, _seat in planned}:
+        seat_ids = [seat_id for each, seat_id in planned if each == reason]
+        free = Place.objects.filter(show=show, seat__in=seat_ids, status=Place.Status.FREE)
+        free.update(status=Place.Status.BLOCKED, block=reason)
+    if planned:
+        show.planned_blocks.all().delete()
+
+
+def places_in(show: Show) -> int:
+    """How many publishing it makes, at most."""
+    rooms = {room.zone_id: room.capacity + room.allowance for room in show.standing_rooms.all()}
+    seats = Seat.objects.filter(section__venue=show.venue_id, retired=False).count()
+    return seats + sum(rooms.get(zone.id, zone.standing_capacity or 0) for zone in show.venue.zones.all())
 
 
 def sync_places(show: Show) -> None:

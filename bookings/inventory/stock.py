@@ -1,4 +1,4 @@
-"""Things that are only a count: the uses of a code, the stock of an extra."""
+"""Things that are only a count: the uses of a code, the stock of an extra, the tickets of a tier."""
 
 import random
 from collections.abc import Mapping
@@ -30,8 +30,8 @@ class Need(NamedTuple):
 class Lacking(Exception):
     """There is too little, unless these overdue holds have it. The whole transaction must start again."""
 
-    def __init__(self, refusal: Unavailable, overdue: list[tuple[int, int]]) -> None:
-        self.refusal, self.overdue = refusal, overdue
+    def __init__(self, refusal: Unavailable, overdue: list[tuple[int, int]], counter_id: int = 0) -> None:
+        self.refusal, self.overdue, self.counter_id = refusal, overdue, counter_id
 
 
 def overdue_holds(having: Q, booking: Booking) -> list[tuple[int, int]]:
@@ -130,7 +130,7 @@ def _refuse_if_short(booking: Booking, needs: Mapping[int, Need], got: Mapping[i
         if count < need.most:
             overdue = overdue_holds(Q(stock_uses__bucket__counter=counter_id), booking)
             if overdue or count < need.least:
-                raise Lacking(Unavailable(need.refusal.replace("{left}", str(count))), overdue)
+                raise Lacking(Unavailable(need.refusal.replace("{left}", str(count))), overdue, counter_id)
 
 
 def _store(booking: Booking, own: Mapping[int, int], shares: Mapping[int, int]) -> None:

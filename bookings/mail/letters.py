@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.mail import notices
+from bookings.mail import notices, reminders
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.mail.order_letters import failed_refund_in_words, letter_for_order, money_back
 from bookings.models import Booking, Mail, Refund, Ticket
@@ -355,4 +355,5 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.VOLUNTEERS: _volunteers,
     Mail.Kind.COMPENSATED: _compensated,
     Mail.Kind.ANNOUNCEMENT: _announcement,
+    Mail.Kind.REMINDER: reminders.reminder,
 }

@@ -1,3 +1,4 @@
+from bookings.models.accounts import Account, AccountCode
 from bookings.models.addons import (
     Bucket,
     Code,
@@ -18,14 +19,17 @@ from bookings.models.mail import Announcement, Mail, ShowChange
 from bookings.models.money import LedgerEntry, Payment, PaymentPart, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.orders import Item, Order
-from bookings.models.places import Place, Ticket
+from bookings.models.places import Place, PlannedBlock, Ticket
 from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
 from bookings.models.sandbox import SandboxRefund, SandboxSession
 from bookings.models.seasons import LostCode, Renewal, SeasonTicket, Subscription
+from bookings.models.tiers import Tier
 from bookings.models.upkeep import AuditRun, Heartbeat
 from bookings.models.waitlist import WaitlistEntry
 
 __all__ = [
+    "Account",
+    "AccountCode",
     "Admission",
     "Announcement",
     "AuditRun",
@@ -54,6 +58,7 @@ __all__ = [
     "PendingErasure",
     "Place",
     "PlaceRequest",
+    "PlannedBlock",
     "Promotion",
     "ProviderEvent",
     "ProviderFeed",
@@ -71,6 +76,7 @@ __all__ = [
     "StockUse",
     "Subscription",
     "Ticket",
+    "Tier",
     "Variant",
     "Volunteer",
     "WaitlistEntry",

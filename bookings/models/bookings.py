@@ -189,6 +189,10 @@ class Line(models.Model):
     # What was taken off to make `price_minor`, and the code if this ticket counts as a use of one.
     discount_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     code = models.ForeignKey("Code", models.PROTECT, null=True, related_name="lines", db_index=False)
+    # The tier that it counts against, and what a tier and a group discount took off when it was held.
+    tier = models.ForeignKey("Tier", models.PROTECT, null=True, related_name="lines", db_index=False)
+    tier_minor = models.PositiveBigIntegerField(default=0, db_default=0)
+    group_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # The part of the fee that the discount left no room for. It returns if the discount goes.
     waived_fee_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     # In an oversold zone, the credit that was promised should there be no room.
@@ -213,6 +217,7 @@ class Line(models.Model):
         ]
         indexes = [
             models.Index(fields=["code"], condition=Q(code__isnull=False), name="line_by_code"),
+            models.Index(fields=["tier"], condition=Q(tier__isnull=False), name="line_by_tier"),
             models.Index(
                 fields=["season_ticket"],
                 condition=Q(season_ticket__isnull=False),
@@ -222,6 +227,15 @@ class Line(models.Model):
 
     def __str__(self) -> str:
         return str(self.seat or self.zone)
+
+    @property
+    def listed_minor(self) -> int:
+        """Its price before anything was taken off."""
+        return self.price_minor + self.discount_minor
+
+    @property
+    def tiered_minor(self) -> int:
+        return self.listed_minor - self.tier_minor
 
 
 class BookingEvent(models.Model):

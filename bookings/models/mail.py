@@ -73,6 +73,7 @@ class Mail(Leased):
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
         ANNOUNCEMENT = "announcement", "Message to everyone"
+        REMINDER = "reminder", "Reminder"
         RENEWAL = "renewal", "Offer to renew"
         FIXTURE = "fixture", "Added to the season"
         NEW_CODE = "new_code", "Season ticket replaced"

@@ -114,3 +114,18 @@ class Ticket(models.Model):
     @property
     def printed_code(self) -> str:
         return in_fours(self.door_code)
+
+
+class PlannedBlock(models.Model):
+    """A draft has no places yet. Publishing it blocks these seats, and deletes the rows."""
+
+    show = models.ForeignKey(Show, models.CASCADE, related_name="planned_blocks", db_index=False)
+    seat = models.ForeignKey(Seat, models.CASCADE, related_name="+", db_index=False)
+    block = models.CharField(max_length=12, choices=Place.Block)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["show", "seat"], name="one_planned_block_per_seat")]
+
+    def __str__(self) -> str:
+        return str(self.seat)

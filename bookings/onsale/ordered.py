@@ -129,7 +129,7 @@ def _serve(show_id: int, last_id: int) -> int:
     if not (requests := list(waiting.order_by("id")[:BATCH])):
         return 0
     catalog = current_catalog(show)
-    codes = _lock_codes(show, requests)
+    codes = _lock_codes(catalog, show, requests)
     expire_all_of(show_id)
 
     batch = _Batch(catalog, show, requests, codes)
@@ -151,10 +151,11 @@ def _serve(show_id: int, last_id: int) -> int:
     return len(requests)
 
 
-def _lock_codes(show: LockedShow, requests: list[PlaceRequest]) -> dict[int, Code]:
+def _lock_codes(catalog: Catalog, show: LockedShow, requests: list[PlaceRequest]) -> dict[int, Code]:
     """Other shows share their counts, so all that the batch may touch are locked in order, once."""
     codes = Code.objects.select_related("promotion").in_bulk({each.code_id for each in requests} - {None})
-    if counter_ids := [code.counter_id for code in codes.values() if code.counter_id]:
+    counter_ids = [code.counter_id for code in codes.values() if code.counter_id]
+    if counter_ids := counter_ids + [tier.row.counter_id for tier in catalog.tiers]:
         changing = overdue_hold() | Q(buyer__in={each.buyer for each in requests})
         holds = Booking.objects.filter(changing, show_id=show.id, status=Booking.Status.HELD)
         counter_ids += StockUse.objects.filter(booking__in=holds).values_list("bucket__counter", flat=True)

@@ -1,4 +1,4 @@
-"""Keeps a locked booking's code uses, extras and gift money in step with its lines.
+"""Keeps a locked booking's tiers, code uses, extras and gift money in step with its lines.
 
 They are reserved with the hold, returned when it ends, and taken again by a late payment.
 """
@@ -6,13 +6,14 @@ They are reserved with the hold, returned when it ends, and taken again by a lat
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from django.db import transaction
 from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks
 from bookings.db.locks import Person
-from bookings.errors import Refused, Unavailable
+from bookings.errors import Busy, Refused, Unavailable
 from bookings.inventory import gift_cards, stock
 from bookings.inventory.releases import close_open_payments, lock_addons
 from bookings.inventory.stock import Need
@@ -24,31 +25,65 @@ from bookings.models import (
     Line,
     Payment,
     PaymentPart,
+    Promotion,
     Ticket,
 )
-from bookings.orders import codes, ledger
+from bookings.orders import codes, discounts, ledger
 from venues.money import included_tax_minor
 
 # Those of a line that `set_price` sets.
 PRICE_FIELDS = ("price_minor", "discount_minor", "fee_minor", "waived_fee_minor", "tax_minor")
+# Each round that is lost means that a rival has taken the last of a tier, or nearly.
+MAX_TIER_ROUNDS = 20
 
 
-def reprice(booking: Booking, *, must_use_code: bool = False, new_card: GiftCard | None = None) -> None:
-    """Apply the code, reserve all that is limited, and store the totals. Raises Refused or Lacking."""
-    lines = list(booking.lines.select_related("ticket_type", "code__promotion"))
+def reprice(
+    booking: Booking,
+    *,
+    must_use_code: bool = False,
+    new_card: GiftCard | None = None,
+    new: discounts.NewLines | None = None,
+) -> None:
+    """Apply all discounts, reserve all that is limited, and store the totals. Raises Refused or Lacking."""
+    lines = list(booking.lines.select_related("ticket_type", "code__promotion", "tier"))
     extras = list(booking.extra_lines.select_related("variant__extra"))
-    needs = _stock_for(extras)
-    candidates, least = _lines_for_code(booking, lines, must_use_code)
-    counter_id = booking.code and booking.code.counter_id
-    if counter_id:
-        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
-    got = stock.set_uses(booking, needs)
-    _discount(booking, lines, candidates[: got.get(counter_id, 0)] if counter_id else candidates)
-
+    if booking.is_comp:
+        discounts.drop(lines)
+    if new and not booking.is_comp:
+        coded = _reserve_with_tiers(booking, lines, extras, must_use_code, new)
+    else:
+        coded = _reserve(booking, lines, extras, must_use_code)
+    _discount(booking, lines, coded)
     total = sum(line.price_minor for line in lines) + sum(extra.price_minor for extra in extras)
     history.change(
         booking, has_addons=True, total_minor=total, gift_minor=_spend_gifts(booking, total, new_card)
     )
+
+
+def _reserve_with_tiers(
+    booking: Booking, lines: list[Line], extras: list[ExtraLine], must_use: bool, new: discounts.NewLines
+) -> list[Line]:
+    for _round in range(MAX_TIER_ROUNDS):
+        discounts.give_out(booking, lines, new)
+        try:
+            with transaction.atomic():
+                return _reserve(booking, lines, extras, must_use)
+        except stock.Lacking as lack:
+            # If a rival has taken some since they were counted, count again.
+            if lack.overdue or lack.counter_id not in discounts.needs_of(lines):
+                raise
+    raise Busy
+
+
+def _reserve(booking: Booking, lines: list[Line], extras: list[ExtraLine], must_use: bool) -> list[Line]:
+    """Returns the lines that have a use of the code."""
+    needs = _stock_for(extras) | discounts.needs_of(lines)
+    candidates, least = _lines_for_code(booking, lines, must_use)
+    counter_id = booking.code and booking.code.counter_id
+    if counter_id:
+        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
+    got = stock.set_uses(booking, needs)
+    return candidates[: got.get(counter_id, 0)] if counter_id else candidates
 
 
 def note_new_prices(bookings: Sequence[Booking], detail: str) -> None:
@@ -89,9 +124,9 @@ def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tupl
 
     needy = lines if booking.is_presale else coded_types
     cheaper = [
-        line for line in lines if line not in needy and codes.discount_minor(promotion, _full_price(line))
+        line for line in lines if line not in needy and _code_minor(promotion, line) > line.group_minor
     ]
-    candidates = needy + sorted(cheaper, key=_full_price, reverse=True)
+    candidates = needy + sorted(cheaper, key=lambda line: line.tiered_minor, reverse=True)
     if must_use and not candidates and not promotion.unlocks_id:
         raise Refused(_("That code makes no difference to these tickets."))
     least = max(len(needy), int(must_use and bool(candidates)))
@@ -108,21 +143,22 @@ def _needs_code(line: Line, booking: Booking) -> bool:
     return line.code is not None and line.code.promotion.unlocks_id == line.ticket_type_id
 
 
-def _full_price(line: Line) -> int:
-    return line.price_minor + line.discount_minor
+def _code_minor(promotion: Promotion, line: Line) -> int:
+    return codes.discount_minor(promotion, line.tiered_minor)
 
 
 def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:
+    """A tier's price comes first. A code or the group discount comes off that, whichever is more."""
     for line in lines:
         line.code = booking.code if line in coded else None
-        full = _full_price(line)
-        off = codes.discount_minor(line.code.promotion, full) if line.code else 0
-        set_price(line, 0 if booking.is_comp else line.price_minor if line.series_id else full - off)
-    Line.objects.bulk_update(lines, ["code", *PRICE_FIELDS])
+        off = max(line.group_minor, _code_minor(line.code.promotion, line) if line.code else 0)
+        alone_minor = line.tiered_minor - off
+        set_price(line, 0 if booking.is_comp else line.price_minor if line.series_id else alone_minor)
+    Line.objects.bulk_update(lines, ["code", *discounts.FIELDS, *PRICE_FIELDS])
 
 
 def set_price(line: Line, price_minor: int) -> None:
-    line.price_minor, line.discount_minor = price_minor, max(0, _full_price(line) - price_minor)
+    line.price_minor, line.discount_minor = price_minor, max(0, line.listed_minor - price_minor)
     full_fee = line.fee_minor + line.waived_fee_minor
     line.fee_minor = min(full_fee, price_minor)
     line.waived_fee_minor = full_fee - line.fee_minor
@@ -182,6 +218,7 @@ def give_back_unused(booking: Booking) -> None:
 
 def _needs_of(booking: Booking, lines: Iterable[Line]) -> dict[int, Need]:
     needs = _stock_for(booking.extra_lines.filter(refunded=False).select_related("variant__extra"))
+    needs |= discounts.needs_of(list(booking.lines.exclude(tier=None).select_related("tier")))
     if booking.code and booking.code.counter_id:
         uses = sum(line.code_id is not None for line in lines)
         needs[booking.code.counter_id] = Need(uses, uses)

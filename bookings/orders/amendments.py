@@ -1,4 +1,4 @@
-"""Changes to a hold that leave its places and deadline alone: ticket types, a code, extras, gift cards.
+"""Changes to a hold that leave its places and deadline alone: types and prices, a code, extras, gift cards.
 
 All that one form asks for is one transaction and one new revision.
 """
@@ -20,14 +20,16 @@ from bookings.inventory import claims, gift_cards
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.releases import close_open_payments
 from bookings.models import Booking, BookingEvent, Code, ExtraLine, GiftCard, Line, Variant
-from bookings.orders import addons, codes
+from bookings.orders import addons, codes, discounts
 from bookings.orders.choices import Wanted, seats_digest
 from bookings.orders.holds import lock_live_hold
 from bookings.orders.new_bookings import count_tickets
-from bookings.orders.prices import price_line, total_minor
+from bookings.orders.prices import offer_for, price_line, set_chosen_price, total_minor
 from venues.money import format_money, included_tax_minor
 
 MAX_GIFT_CARDS = 5
+# For one ticket. More is a slip, and a few of them would be more than providers take at once.
+MAX_CHOSEN_MINOR = 10**7
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Changes:
     typed: str = ""
     drop_code: bool = False
     drop_gift_cards: bool = False
+    # What the buyer wants to pay, by line id. It counts only for a ticket type that allows it.
+    amounts: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def touch_vouchers(self) -> bool:
@@ -87,11 +91,12 @@ def variants_for(booking: Booking) -> list[Any]:
 
 
 def price_digest(catalog: Catalog, variants: Iterable[Variant]) -> str:
-    """Changes when the price of a ticket type or of an extra does."""
+    """Changes when the price of a ticket type, a tier or an extra does."""
     offers = [
         (zone.id, key, offer.amount_minor) for zone in catalog.all_zones for key, offer in zone.offers.items()
     ]
-    return _digest(offers, [(variant.id, variant.price_minor) for variant in variants])
+    tiers = [(tier.row.id, tier.row.price_minor, tier.row.percent_off) for tier in catalog.tiers]
+    return _digest(offers, [(variant.id, variant.price_minor) for variant in variants], *tiers)
 
 
 def _digest(*parts: object) -> str:
@@ -142,6 +147,11 @@ def _asks_for_more(booking: Booking, changes: Changes) -> bool:
     types = changes.types.items()
     if types and not types <= set(booking.lines.values_list("id", "ticket_type_id")):
         return True
+    flexible = (
+        booking.lines.filter(id__in=changes.amounts, ticket_type__is_flexible=True) if changes.amounts else ()
+    )
+    if any(line.listed_minor != changes.amounts[line.id] for line in flexible):
+        return True
     if changes.extras is None:
         return False
     had = booking.extra_lines.values_list("variant_id", flat=True) if booking.has_addons else []
@@ -171,7 +181,7 @@ def _amend(
             return Amended(booking.revision)
         if booking.replaces_id:
             raise Refused(_("An exchange cannot be changed here. Please ask at the box office."))
-        if booking.subscription_id and (code or changes.types or changes.extras):
+        if booking.subscription_id and (code or changes.types or changes.extras or changes.amounts):
             raise Refused(_("A season ticket or pass takes no code or extras, and is changed in the basket."))
         return _apply(booking, _Amendment(catalog, changes, seen, code, card, by_staff))
 
@@ -206,8 +216,8 @@ def _apply(booking: Booking, asked: _Amendment) -> Amended:
         history.change(booking, code=code)
         done.append(f"Code of “{code.promotion}”" if code else "Code removed")
     lines = list(booking.lines.all())
-    dearer_types = _retype(booking, lines, changes.types, _seen_by(booking, catalog, by_staff))
-    if dearer_types is not None:
+    retyped, dearer_types = _retype(booking, lines, changes, _seen_by(booking, catalog, by_staff))
+    if retyped:
         done.append(count_tickets(lines))
     variants = variants_for(booking)
     dearer_extras = None if changes.extras is None else _restock(booking, changes.extras, variants)
@@ -221,8 +231,10 @@ def _apply(booking: Booking, asked: _Amendment) -> Amended:
     elif not done:
         return Amended(booking.revision)
 
-    if booking.has_addons or swaps_code or card or dearer_extras is not None:
-        addons.reprice(booking, must_use_code=swaps_code, new_card=card)
+    new = discounts.NewLines(catalog, {line.id for line in retyped if not line.tier_id}) if retyped else None
+    has_more = swaps_code or card or dearer_extras is not None
+    if booking.has_addons or has_more or (new and discounts.may_apply(catalog, len(lines))):
+        addons.reprice(booking, must_use_code=swaps_code, new_card=card, new=new)
     else:
         history.change(booking, total_minor=total_minor(lines))
     # A card that is typed again can move the total too: the code may have uses left again, or other terms.
@@ -232,7 +244,7 @@ def _apply(booking: Booking, asked: _Amendment) -> Amended:
         return Amended(booking.revision)
 
     is_foreseen = (
-        booking.total_minor <= before[0] + (dearer_types or 0) + (dearer_extras or 0)
+        booking.total_minor <= before[0] + dearer_types + (dearer_extras or 0)
         and seen.prices in ("", price_digest(catalog, variants))
         and not drops_cards
         and not (swaps_code and code and _falls_short(booking, code))
@@ -252,33 +264,54 @@ def given_type_of(line: Line, booking: Booking, catalog: Catalog) -> int | None:
     return line.ticket_type_id if ticket_type and ticket_type.needs_code else None
 
 
-def _retype(booking: Booking, lines: list[Line], types: Mapping[int, int], catalog: Catalog) -> int | None:
-    """Returns how much dearer the tickets are at the listed prices, or None if none has changed.
+def _retype(
+    booking: Booking, lines: list[Line], changes: Changes, catalog: Catalog
+) -> tuple[list[Line], int]:
+    """Returns the lines that have changed, and how much dearer they are at the prices that the page listed.
 
     A line keeps its id, so the fields of a form that is still open keep their meaning.
     """
-    if not types.keys() <= {line.id for line in lines}:
+    if not {*changes.types, *changes.amounts} <= {line.id for line in lines}:
         raise Invalid(_("One of those tickets is not in this booking."))
     dearer_minor, retyped = 0, []
     for index, old in enumerate(lines):
-        if (ticket_type_id := types.get(old.id, old.ticket_type_id)) != old.ticket_type_id:
-            given_id = None if catalog.is_staff else given_type_of(old, booking, catalog)
-            goes_back = ticket_type_id == given_id
-            wanted = Wanted(old.zone_id, ticket_type_id, seat_id=old.seat_id)
-            new = price_line(catalog.unlocking({ticket_type_id}) if goes_back else catalog, wanted)
-            new.id, new.booking, new.given_type_id = old.id, booking, None if goes_back else given_id
-            if not (catalog.is_staff or goes_back) and catalog.type_rows[new.ticket_type_id].needs_code:
-                new.code = booking.code
-            dearer_minor += new.price_minor - old.price_minor
-            lines[index] = new
+        ticket_type_id, amount_minor = (
+            changes.types.get(old.id, old.ticket_type_id),
+            changes.amounts.get(old.id),
+        )
+        is_new_amount = amount_minor not in (None, old.listed_minor) and old.ticket_type.is_flexible
+        if ticket_type_id != old.ticket_type_id or is_new_amount:
+            lines[index] = new = _line_as(old, ticket_type_id, amount_minor, booking, catalog)
+            dearer_minor += new.tiered_minor - old.price_minor
             retyped.append(new)
     if not retyped:
-        return None
+        return [], 0
     Line.objects.bulk_update(retyped, [each.name for each in Line._meta.fields if not each.primary_key])
     # Named seats are asked for without types, so their request still stands. A quantity does not.
     if booking.choice != seats_digest(booking.places.values_list("id", flat=True)):
         history.change(booking, choice="")
-    return dearer_minor
+    return retyped, dearer_minor
+
+
+def _line_as(old: Line, type_id: int, amount_minor: int | None, booking: Booking, catalog: Catalog) -> Line:
+    given_id = None if catalog.is_staff else given_type_of(old, booking, catalog)
+    goes_back = type_id == given_id
+    wanted = Wanted(old.zone_id, type_id, seat_id=old.seat_id)
+    seen = catalog.unlocking({type_id}) if goes_back else catalog
+    new, offer = price_line(seen, wanted), offer_for(seen, wanted)
+    new.id, new.booking, new.given_type_id = old.id, booking, None if goes_back else given_id
+    if not (catalog.is_staff or goes_back) and offer.needs_code:
+        new.code = booking.code
+    if saving_minor := offer.amount_minor - discounts.price_as(offer, old, catalog):
+        new.tier_id, new.tier_minor = old.tier_id, saving_minor
+    if offer.is_flexible and amount_minor is not None:
+        if not offer.amount_minor <= amount_minor <= max(offer.amount_minor, MAX_CHOSEN_MINOR):
+            least, most = (
+                format_money(each, booking.currency) for each in (offer.amount_minor, MAX_CHOSEN_MINOR)
+            )
+            raise Invalid(_("Choose an amount from %(least)s to %(most)s.") % {"least": least, "most": most})
+        set_chosen_price(new, amount_minor)
+    return new
 
 
 def _restock(booking: Booking, quantities: Mapping[int, int], variants: list[Any]) -> int | None:

@@ -1,7 +1,6 @@
 """Discount and presale codes: making them, which are good, and for how many tickets."""
 
 from collections.abc import Iterable, Sequence
-from decimal import ROUND_HALF_UP, Decimal
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q, Sum
@@ -19,6 +18,7 @@ from bookings.models.base import READABLE, plain_code
 from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import limits
 from venues.models import Show
+from venues.money import percent_of
 
 MAX_CODES_AT_ONCE = 10_000
 
@@ -92,9 +92,8 @@ def cover_in_words(code: Code, tickets: int) -> str:
 
 
 def discount_minor(promotion: Promotion, price_minor: int) -> int:
-    """Off one ticket, rounded half up as tax is."""
-    by_percent = (price_minor * promotion.percent_off / 100).quantize(Decimal(1), ROUND_HALF_UP)
-    return min(price_minor, int(by_percent) + promotion.amount_off_minor)
+    """Off one ticket."""
+    return min(price_minor, percent_of(price_minor, promotion.percent_off) + promotion.amount_off_minor)
 
 
 def left_for(promotion: Promotion, person: Person) -> int | None:

@@ -85,6 +85,8 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
         zone = catalog.zones.get(wanted.zone_id)
         carried = ticket.line.ticket_type_id if zone and ticket.line.ticket_type_id in zone.offers else None
         line = prices.price_line(catalog, wanted._replace(ticket_type_id=carried))
+        if carried and catalog.type_rows[carried].is_flexible:
+            prices.set_chosen_price(line, max(line.price_minor, ticket.line.listed_minor))
         line.replaces, line.series_id = ticket, ticket.line.series_id
         set_price(line, _price_in_exchange(ticket, line.price_minor))
         lines.append(line)
@@ -92,9 +94,9 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
 
 
 def _price_in_exchange(ticket: Ticket, listed_minor: int) -> int:
-    """Whatever was taken off a ticket follows it: a comp, a code's discount, a move at no charge."""
+    """Whatever was taken off a ticket follows it: a comp, a tier, a discount, a move at no charge."""
     old = ticket.line
-    was_listed_minor = old.price_minor + old.discount_minor
+    was_listed_minor = old.listed_minor
     if ticket.booking.is_comp or listed_minor == was_listed_minor:
         return old.price_minor
     if old.code and not _has_grown(old.code.promotion, old):
@@ -109,7 +111,7 @@ def _has_grown(promotion: Promotion, line: Line) -> bool:
     """Whether staff have made it more generous since the ticket was first sold."""
     while line.replaces:
         line = line.replaces.line
-    return codes.discount_minor(promotion, line.price_minor + line.discount_minor) > line.discount_minor
+    return codes.discount_minor(promotion, line.listed_minor) > line.discount_minor
 
 
 @transactions.whole_transaction

@@ -17,7 +17,7 @@ from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.inventory.releases import close_open_payments, expire
 from bookings.models import Booking, Code, Line
 from bookings.models.bookings import LIVE_HOLD
-from bookings.orders import addons, admissions, limits, prices, waitlist
+from bookings.orders import addons, admissions, discounts, limits, prices, waitlist
 from bookings.orders.choices import Choice, Wanted, find_zone, own_bookings
 from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings
 
@@ -150,13 +150,13 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
 
     if booking := current:
         replace_lines(
-            booking, old_lines, lines, new_code=new_code, choice=choice.digest, nonces=[buyer.nonce]
+            catalog, booking, old_lines, lines, new_code=new_code, choice=choice.digest, nonces=[buyer.nonce]
         )
     else:
         early = {"series_id": package.id} if package else {"is_presale": is_presale}
         (booking,) = open_bookings(catalog, show, [(buyer, choice, lines)], code=buyer.code, **early)
-        if buyer.code:
-            addons.reprice(booking)
+        if buyer.code or discounts.may_apply(catalog, len(lines)):
+            addons.reprice(booking, new=discounts.NewLines(catalog, {line.id for line in lines}))
     claims.take(claim, booking)
     return booking
 
@@ -199,7 +199,13 @@ def _lock_current(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | N
 
 
 def replace_lines(
-    booking: Booking, old: list[Line], new: list[Line], *, new_code: Code | None = None, **values: object
+    catalog: Catalog,
+    booking: Booking,
+    old: list[Line],
+    new: list[Line],
+    *,
+    new_code: Code | None = None,
+    **values: object,
 ) -> None:
     dropped = [line.id for line in old if line not in new]
     added = [line for line in new if line.pk is None]
@@ -212,8 +218,10 @@ def replace_lines(
     for line in added:
         line.booking = booking
     Line.objects.bulk_create(added)
-    if booking.has_addons:
-        addons.reprice(booking)
+    if booking.has_addons or discounts.may_apply(catalog, len(new)):
+        is_other = bool(added or dropped)
+        fresh = discounts.NewLines(catalog, {line.id for line in added}) if is_other else None
+        addons.reprice(booking, new=fresh)
     else:
         values["total_minor"] = prices.total_minor(new)
     history.change(booking, revision=booking.revision + 1, **values)

@@ -10,7 +10,7 @@ from bookings.db.locks import LockedShow
 from bookings.inventory import claims
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, BookingEvent, Code, Line
-from bookings.orders import prices
+from bookings.orders import addons, discounts, prices
 from bookings.orders.choices import Choice
 from venues.models import Show
 
@@ -106,4 +106,8 @@ def hold_together(
             for item in choice.wanted
         }
     )
+    for booking, (_buyer, _choice, lines) in zip(bookings, wanted, strict=True):
+        if discounts.may_apply(catalog, len(lines)):
+            new = discounts.NewLines(catalog, {line.id for line in lines}, overdue_too=False)
+            addons.reprice(booking, new=new)
     return bookings

@@ -41,7 +41,7 @@ def _was_on_sale(package: Series, booking: Booking) -> bool:
 
 
 def _single_minor(line: Line) -> int:
-    return line.price_minor + line.discount_minor
+    return line.tiered_minor - line.group_minor
 
 
 def _prices(

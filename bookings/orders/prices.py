@@ -30,6 +30,11 @@ def price_line(catalog: Catalog, wanted: Wanted) -> Line:
     )
 
 
+def set_chosen_price(line: Line, amount_minor: int) -> None:
+    """Pay what you want: the amount becomes a new line's listed price."""
+    line.price_minor, line.tax_minor = amount_minor, included_tax_minor(amount_minor, line.tax_rate)
+
+
 def season_line(night: NightOnSale, ticket: SeasonTicket, series_id: int) -> Line:
     """An unsaved line for one night of a season ticket, at that night's share of its price."""
     share = night.shares[ticket.zone_id, ticket.ticket_type_id]

@@ -146,7 +146,7 @@ def _included(currency: str, lines: list[Line], extras: list[ExtraLine]) -> list
     if fees := sum(line.fee_minor for line in lines):
         rows.append(Row(_("Fees"), format_money(fees, currency)))
     everything: list[Line | ExtraLine] = [*lines, *extras]
-    for rate in sorted({line.tax_rate for line in everything}):
+    for rate in sorted({line.tax_rate for line in everything if line.price_minor}):
         taxed = [line for line in everything if line.tax_rate == rate]
         tax = sum(line.tax_minor for line in taxed)
         net = format_money(sum(line.price_minor for line in taxed) - tax, currency)

@@ -17,7 +17,7 @@ from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, ExtraLine, GiftEntry, Mail, Payment, Place, Refund, Ticket
-from bookings.orders import addons, ledger
+from bookings.orders import addons, discounts, ledger
 from bookings.orders.ledger import Target
 from bookings.orders.refund_plans import RefundPlan, Way, plan_refund, way_back
 from bookings.outbox import queue_mail
@@ -146,7 +146,10 @@ def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now:
     going = [ticket for ticket in chosen if ticket.status == Ticket.Status.VALID]
     if going and not buyer_may_cancel(booking.show, going, now):
         raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
-    staying = _access_of(each for each in tickets if each.status == Ticket.Status.VALID and each not in going)
+    kept = [each for each in tickets if each.status == Ticket.Status.VALID and each not in going]
+    if going:
+        discounts.require_still_a_group(booking, kept)
+    staying = _access_of(kept)
     if Seat.Access.WHEELCHAIR in _access_of(going) - staying and Seat.Access.COMPANION in staying:
         raise Refused(_("A companion seat goes with its wheelchair space. Please cancel them together."))
     return going
@@ -177,6 +180,9 @@ def carry_out(
     if plan.tickets:
         status = Ticket.Status.EXCHANGED if reason == Reason.EXCHANGE else Ticket.Status.REFUNDED
         _void_tickets(booking, plan.tickets, status, block=block, sell_used=sell_used, staff_id=staff_id)
+        # An exchanged ticket's price goes on to the new one, so it still counts.
+        if status == Ticket.Status.REFUNDED:
+            discounts.return_to_open_tiers(booking, plan.tickets)
     if plan.extras:
         unrefunded = ExtraLine.objects.filter(id__in=[extra.id for extra in plan.extras], refunded=False)
         history.expect_rows(unrefunded.update(refunded=True, refunded_at=Now()), len(plan.extras))

@@ -20,6 +20,7 @@ from venues.times import to_wall_clock
 ROWS_PER_QUERY = 2000
 BREAKDOWNS = {
     "day": "Day",
+    "production_id": "Production",
     "show_id": "Show",
     "zone": "Zone",
     "type": "Ticket type",
@@ -42,7 +43,7 @@ def _clock(instant: datetime | None, scope: Scope) -> datetime | None:
 
 
 def tickets(scope: Scope) -> Sheet:
-    """Those of the scope's show, or those sold on its days. A replaced ticket gives way to its successor."""
+    """Those of the scope's shows, or those sold on its days. A replaced ticket gives way to its successor."""
     header = [
         *("Booking", "Ticket", "Status", "Show", f"Starts ({scope.timezone})", "Zone", "Seat", "Ticket type"),
         *("Buyer", "E-mail", "Holder", "Holder's e-mail", "Channel", "Comp", "Code", "Currency", "Price"),
@@ -52,7 +53,7 @@ def tickets(scope: Scope) -> Sheet:
 
 
 def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
-    sold = Ticket.objects.filter(scope.during("booking__confirmed_at"), scope.for_show("booking__show"))
+    sold = Ticket.objects.filter(scope.during("booking__confirmed_at"), scope.bookings())
     seat = [f"line__seat__{name}" for name in ("section__name", "row", "number", "row_label", "seat_label")]
     of_booking = ("reference", "name", "email", "channel", "is_comp", "currency", "confirmed_at")
     of_line = ("price_minor", "discount_minor", "fee_minor", "tax_rate", "tax_minor")
@@ -78,7 +79,7 @@ def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
 
 
 def money(scope: Scope) -> Sheet:
-    """The ledger. An exchange is no new money, so only a single show's file has it."""
+    """The ledger. An exchange is no new money, so the file for a run of days leaves it out."""
     header = [
         *("Kind", "Number", f"When ({scope.timezone})", "Currency", "Amount", "Method", "Status", "Reason"),
         *("Staff", "Provider's reference", "Booking", "Buyer", "E-mail", "Channel", "Show", "Starts"),
@@ -88,14 +89,14 @@ def money(scope: Scope) -> Sheet:
 
 
 def _money_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
-    entries = LedgerEntry.objects.filter(scope.during("at"), scope.for_show("booking__show"))
+    entries = LedgerEntry.objects.filter(scope.during("at"), scope.bookings())
     of_payment = ("id", "method", "staff__username", "charge_ref", "currency", "order__reference")
     of_refund = ("id", "method", "staff__username", "provider_ref", "status", "reason")
     of_booking = [
         f"booking__{name}" for name in ("reference", "name", "email", "channel", "show__production__title")
     ]
     for row in in_batches(
-        entries if scope.show_id else entries.exclude(kind=LedgerEntry.Kind.EXCHANGE),
+        entries.exclude(kind=LedgerEntry.Kind.EXCHANGE) if scope.is_of_days else entries,
         *("kind", "at", "amount_minor", "item__kind", "booking__show__starts_at", *of_booking),
         *(f"payment__{name}" for name in of_payment),
         *(f"refund__{name}" for name in of_refund),
@@ -115,6 +116,7 @@ def _money_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
 def breakdowns(scope: Scope) -> Sheet:
     """All in one table, to be filtered by its first column. Each breakdown has the same total."""
     header = ["Breakdown", "Item", "Currency", "Tickets", "Comps", "Extras", "Tax included", "Takings"]
+    header.append("Booking fees included")
     rows: list[Sequence[Cell]] = [
         (
             f"Day ({scope.timezone})" if name == "day" else title,
@@ -122,6 +124,7 @@ def breakdowns(scope: Scope) -> Sheet:
             # A payment is for a whole booking, so no ticket or tax belongs to one method.
             *([None] * 4 if name == "method" else _goods(row, each.currency)),
             to_major(row.takings_minor, each.currency),
+            None if name == "method" else to_major(row.fee_minor, each.currency),
         )
         for each in takings(scope)
         for name, title in BREAKDOWNS.items()

@@ -69,7 +69,7 @@ def with_houses(shows: Collection[Show]) -> list[tuple[Show, House]]:
 
 def shows_in(scope: Scope) -> list[Show]:
     """Those that start on the scope's days."""
-    shows = Show.objects.filter(scope.during("starts_at"), scope.for_show("id"))
+    shows = Show.objects.filter(scope.during("starts_at"), scope.shows())
     return list(shows.exclude(status=Show.Status.DRAFT).select_related("production", "venue"))
 
 

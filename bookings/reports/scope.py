@@ -1,4 +1,4 @@
-"""What a report covers: one show, or a run of days on one clock."""
+"""What a report covers: a show, a production, a series, or a run of days on one clock."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -8,16 +8,20 @@ from zoneinfo import ZoneInfo
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from bookings.models import Line
 from venues.models import Show, Venue
 
 
 @dataclass(frozen=True)
 class Scope:
     timezone: str
-    # Both are included. A show's report has neither, and covers all time.
+    # Both are included. The other reports have neither, and cover all time.
     first: date | None = None
     last: date | None = None
     show_id: int | None = None
+    production_id: int | None = None
+    # The bookings that have a ticket at this series' price.
+    series_id: int | None = None
 
     @classmethod
     def of_show(cls, show: Show) -> "Scope":
@@ -34,11 +38,26 @@ class Scope:
     def during(self, field: str) -> Q:
         return Q(**{f"{field}__gte": self.since, f"{field}__lt": self.until})
 
-    def for_show(self, field: str) -> Q:
-        return Q(**{field: self.show_id}) if self.show_id else Q()
+    @property
+    def is_of_days(self) -> bool:
+        return not (self.show_id or self.production_id or self.series_id)
+
+    def shows(self) -> Q:
+        return _given(id=self.show_id, production=self.production_id, in_series__series=self.series_id)
+
+    def bookings(self) -> Q:
+        """For rows that have a `booking`."""
+        in_series = Line.objects.filter(series=self.series_id).values("booking") if self.series_id else None
+        return _given(
+            booking__show=self.show_id, booking__show__production=self.production_id, booking__in=in_series
+        )
 
     def _midnight(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)).astimezone(UTC)
+
+
+def _given(**lookups: Any) -> Q:
+    return Q(**{name: value for name, value in lookups.items() if value is not None})
 
 
 def timezones_by_use() -> QuerySet[Venue, Any]:

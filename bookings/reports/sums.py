@@ -7,7 +7,7 @@ Rows for goods say what the money was for. A ticket or an extra adds its price w
 confirmed, and takes it off when it is refunded or exchanged. What they leave unexplained gets its own row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import connection
 
@@ -29,26 +29,34 @@ _EXTRAS = """
     FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id,
     LATERAL (VALUES (b.confirmed_at, 1), (x.refunded_at, -1)) change (at, sign)
 """
-_ENTRIES = f"""
+ENTRIES = f"""
     SELECT CASE m.kind WHEN 'overpaid' THEN 'refund' ELSE m.kind END AS kind, p.currency, m.at, b.show_id,
            b.channel, p.method::text, p.applied,
            NULL::text AS zone, NULL::text AS type, NULL::numeric AS rate,
-           0 AS units, 0 AS comps, m.amount_minor AS amount, 0 AS tax
+           0 AS units, 0 AS comps, m.amount_minor AS amount, 0 AS tax, 0 AS fee,
+           b.id AS booking_id, m.kind = 'overpaid' AS is_overpaid
     FROM bookings_ledgerentry m JOIN bookings_payment p ON p.id = m.payment_id
     JOIN bookings_booking b ON b.id = m.booking_id
     UNION ALL
     SELECT 'ticket', currency, at, show_id, channel, NULL, true, zone.name, type.name, tax_rate,
-           sign, sign * is_comp::int, sign * price_minor, sign * tax_minor
+           sign, sign * is_comp::int, sign * price_minor, sign * tax_minor, sign * fee_minor,
+           booking_id, false
     FROM ({_TICKETS}) l JOIN venues_zone zone ON zone.id = l.zone_id
     JOIN venues_tickettype type ON type.id = l.ticket_type_id
     UNION ALL
     SELECT 'extra', x.currency, at, show_id, channel, NULL, true, extra.name,
            concat_ws(', ', extra.name, nullif(variant.name, '')), x.tax_rate,
-           sign, 0, sign * x.price_minor, sign * tax_minor
+           sign, 0, sign * x.price_minor, sign * tax_minor, 0, booking_id, false
     FROM ({_EXTRAS}) x JOIN bookings_variant variant ON variant.id = x.variant_id
     JOIN bookings_extra extra ON extra.id = variant.extra_id
 """
-DIMENSIONS = ("day", "show_id", "channel", "method", "zone", "type", "rate")
+_WITHIN = {
+    "show_id": "show_id = %(show_id)s",
+    "production_id": "production_id = %(production_id)s",
+    "series_id": "booking_id IN (SELECT booking_id FROM bookings_line WHERE series_id = %(series_id)s)",
+}
+
+DIMENSIONS = ("day", "production_id", "show_id", "channel", "method", "zone", "type", "rate")
 
 
 class Sum(NamedTuple):
@@ -64,19 +72,22 @@ class Sum(NamedTuple):
     comps: int
     amount_minor: int
     tax_minor: int
+    fee_minor: int
 
 
 def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Sum]:
     """One statement, so that all breakdowns are of the same moment even while people buy."""
     which = " ".join(f"WHEN GROUPING({name}) = 0 THEN '{name}'" for name in dimensions)
+    ids: dict[str, Any] = {name: getattr(scope, name) for name in _WITHIN}
+    within = "".join(f" AND {_WITHIN[name]}" for name in ids if ids[name])
     with connection.cursor() as cursor:
         cursor.execute(
             f"""SELECT currency, CASE {which} END, concat({", ".join(dimensions)}), kind, applied,
-                       sum(units), sum(comps), sum(amount)::bigint, sum(tax)::bigint
-                FROM (SELECT *, (at AT TIME ZONE %(zone)s)::date AS day FROM ({_ENTRIES}) entry
-                      WHERE at >= %(since)s AND at < %(until)s
-                      {"AND show_id = %(show)s" if scope.show_id else ""}) entry
+                       sum(units), sum(comps), sum(amount)::bigint, sum(tax)::bigint, sum(fee)::bigint
+                FROM (SELECT entry.*, production_id, (at AT TIME ZONE %(zone)s)::date AS day
+                      FROM ({ENTRIES}) entry LEFT JOIN venues_show s ON s.id = show_id
+                      WHERE at >= %(since)s AND at < %(until)s {within}) entry
                 GROUP BY currency, kind, applied, GROUPING SETS ({", ".join(dimensions)})""",
-            {"zone": scope.timezone, "since": scope.since, "until": scope.until, "show": scope.show_id},
+            {"zone": scope.timezone, "since": scope.since, "until": scope.until, **ids},
         )
         return [Sum(*row) for row in cursor.fetchall()]

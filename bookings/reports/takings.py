@@ -9,7 +9,7 @@ from decimal import Decimal
 from bookings.models import Booking, Payment
 from bookings.reports.scope import Scope
 from bookings.reports.sums import DIMENSIONS, EXCHANGE, EXTRA, MONEY, PAYMENT, REFUND, TICKET, Sum, read_sums
-from venues.models import Show
+from venues.models import Production, Show
 
 BOUGHT_NOTHING = "Payments that bought nothing, less their refunds"
 BY_AMOUNT = "Refunds by amount, tied to no ticket"
@@ -18,8 +18,7 @@ BY_AMOUNT = "Refunds by amount, tied to no ticket"
 @dataclass
 class Row:
     label: str
-    # The day or the show that the row stands for.
-    about: date | Show | None = None
+    about: date | Show | Production | None = None
     tickets: int = 0
     comps: int = 0
     extras: int = 0
@@ -29,6 +28,7 @@ class Row:
     exchanged_minor: int = 0
     takings_minor: int = 0
     tax_minor: int = 0
+    fee_minor: int = 0
     is_remainder: bool = False
 
     def add(self, each: Sum, *, counting: Iterable[str]) -> None:
@@ -37,6 +37,7 @@ class Row:
         self.extras += each.units if each.kind == EXTRA else 0
         self.comps += each.comps
         self.tax_minor += each.tax_minor
+        self.fee_minor += each.fee_minor
         self.paid_minor += each.amount_minor if each.kind == PAYMENT else 0
         self.refunded_minor -= each.amount_minor if each.kind == REFUND else 0
         self.exchanged_minor += each.amount_minor if each.kind == EXCHANGE else 0
@@ -60,6 +61,7 @@ def takings(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Taki
     shows = Show.objects.select_related("production", "venue").in_bulk(map(int, show_ids))
     builders: dict[str, Callable[[list[Sum]], list[Row]]] = {
         "day": _by_day,
+        "production_id": _by_production,
         "show_id": lambda sums: _by_show(sums, shows),
         "channel": lambda sums: _largest_first(_by_money(sums, lambda key: Row(Booking.Channel(key).label))),
         "method": _by_method,
@@ -96,6 +98,11 @@ def _by_day(sums: list[Sum]) -> list[Row]:
 def _by_show(sums: list[Sum], shows: dict[int, Show]) -> list[Row]:
     in_order = sorted(sums, key=lambda each: shows[int(each.value)].starts_at)
     return _by_money(in_order, lambda key: Row(str(shows[int(key)]), shows[int(key)]))
+
+
+def _by_production(sums: list[Sum]) -> list[Row]:
+    found = Production.objects.in_bulk({int(each.value) for each in sums})
+    return _largest_first(_by_money(sums, lambda key: Row(str(found[int(key)]), found[int(key)])))
 
 
 def _by_method(sums: list[Sum]) -> list[Row]:

@@ -12,15 +12,21 @@ from django.utils.translation import gettext as _
 
 from bookings.inventory.halls import ShowSeat
 from bookings.tickets.phrases import seat_notes
+from bookings.views import price_words
 from bookings.views.seatmap import SectionLeft
+from venues.descriptions import to_html
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money
 from venues.regions import without_region
-from venues.times import CLOCK, format_local
+from venues.times import CLOCK, format_day, format_local
 
 register = template.Library()
 register.filter("money", format_money)
 register.filter("decimal_places", decimal_places)
+register.filter("day", format_day)
+register.filter("markdown", to_html)
+for words in (price_words.price, price_words.or_more, price_words.listed_price, price_words.price_now):
+    register.filter(words)
 
 
 @register.filter
@@ -74,5 +80,7 @@ def seats_together(block: list[ShowSeat]) -> str:
 def what_is_left(section: SectionLeft, currency: str) -> str:
     if not section.left:
         return _("None left")
+    if section.is_free:
+        return ngettext("%d left", "%d left", section.left) % section.left
     text = ngettext("%(left)d left, from %(price)s", "%(left)d left, from %(price)s", section.left)
     return text % {"left": section.left, "price": format_money(section.lowest_minor, currency)}

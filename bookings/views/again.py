@@ -92,7 +92,7 @@ def earlier_hold(booking: Booking | None, catalog: Catalog, free_seats: Set[int]
 def _is_still_offered(line: Line, catalog: Catalog) -> bool:
     zone = catalog.zones.get(line.zone_id)
     offer = zone.offers.get(line.ticket_type_id) if zone else None
-    return offer is not None and offer.amount_minor == line.price_minor + line.discount_minor
+    return offer is not None and offer.now_minor == line.tiered_minor
 
 
 def tickets_of(booking: Booking | None) -> Had:

@@ -52,13 +52,13 @@ def change_types(request: HttpRequest, booking: Booking) -> None:
 
 @booking_form
 def change_extras(request: HttpRequest, booking: Booking) -> None:
-    changes = changes_in(request.POST)
+    changes = changes_in(request.POST, booking.currency)
     amend_as_asked(request, booking, replace(changes, extras=changes.extras or {}))
 
 
 @booking_form
 def redeem(request: HttpRequest, booking: Booking) -> None:
-    changes = changes_in(request.POST)
+    changes = changes_in(request.POST, booking.currency)
     if not changes.touch_vouchers:
         raise Invalid(_("Type a code or the number of a gift card."))
     amend_as_asked(request, booking, changes)

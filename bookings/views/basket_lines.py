@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 from bookings.inventory import sale
 from bookings.inventory.catalog import Offer, catalog_by_id
 from bookings.models import Booking, Code, GiftUse, Item, Line, SeasonTicket
-from bookings.orders import baskets, packages
+from bookings.orders import baskets, discounts, packages
 from bookings.orders.baskets import Basket
 from bookings.orders.choices import digest
 from bookings.tickets.phrases import extras_of
@@ -38,13 +38,17 @@ class Entry:
         return self.price_minor - sum(line.price_minor for line in self.lines)
 
     @property
+    def tier_notes(self) -> list[str]:
+        return discounts.notes_for(self.lines, catalog_by_id(self.booking.show_id))
+
+    @property
     def promises(self) -> dict[str, int]:
         return {line.zone.name: line.compensation_minor for line in self.lines if line.compensation_minor}
 
 
 def entries_of(basket: Basket, *, by_staff: bool = False) -> list[Entry]:
     lines = Line.objects.filter(booking__in=basket.bookings)
-    lines = lines.select_related("zone", "seat__section", "ticket_type", "series__production")
+    lines = lines.select_related("zone", "seat__section", "ticket_type", "series__production", "tier")
     by_booking: dict[int, list[Line]] = {}
     for line in lines:
         by_booking.setdefault(line.booking_id, []).append(line)

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import get_language
@@ -21,7 +22,7 @@ from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
 from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
-from bookings.orders import amendments, codes, ledger, packages, purchases, refund_plans, trade_ins
+from bookings.orders import amendments, codes, discounts, ledger, packages, purchases, refund_plans, trade_ins
 from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
 from bookings.payments.pay_pages import start_payment
@@ -36,7 +37,7 @@ from bookings.views.oversold import after_the_sale, promises_for
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, delivery_of, last_mail_with_tickets, progress_of
 from venues.models import Show
-from venues.money import format_money
+from venues.money import format_money, to_major
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -216,7 +217,8 @@ def lines_of(
         "on_offer": variants,
         "prices": amendments.price_digest(catalog, variants),
         "promises": promises_for(found, lines),
-        "has_types": any(len(each) > 1 for each in offers),
+        "has_types": any(len(each) > 1 or any(offer.is_flexible for offer in each) for each in offers),
+        "tier_notes": discounts.notes_for(lines, catalog) if is_held and not found.is_comp else [],
         "fees_minor": sum(line.fee_minor for line in lines),
         "tax_minor": sum(line.tax_minor for line in lines) + sum(extra.tax_minor for extra in extras),
         "has_access_seats": any(line.seat and line.seat.access for line in lines),
@@ -228,10 +230,23 @@ def _offers_for(line: Line, catalog: Catalog) -> list[Offer]:
     offers = catalog.zones[line.zone_id].offers if line.zone_id in catalog.zones else {}
     if line.given_type_id and (zone := catalog.unlocking({line.given_type_id}).zones.get(line.zone_id)):
         offers = zone.offers | offers
-    if line.ticket_type_id in offers:
-        return list(offers.values())
-    own = Offer(line.ticket_type_id, line.ticket_type.name, line.price_minor, line.fee_minor)
-    return [own, *offers.values()]
+    listed = [
+        replace(offer, amount_minor=discounts.price_as(offer, line, catalog)) if line.tier_id else offer
+        for offer in offers.values()
+    ]
+    own = Offer(line.ticket_type_id, line.ticket_type.name, line.tiered_minor, line.fee_minor)
+    if not (on_sale := offers.get(line.ticket_type_id)):
+        return [own, *listed]
+    own = on_sale if on_sale.is_flexible else own
+    return [own if offer.ticket_type_id == own.ticket_type_id else offer for offer in listed]
+
+
+def amount_box(line: Line, offers: list[Offer], currency: str, typed: Mapping[str, str]) -> dict[str, Any]:
+    """Pay what you want: the least, and what the box holds. Empty for a ticket with a fixed price."""
+    own = next((each for each in offers if each.ticket_type_id == line.ticket_type_id), None)
+    if not (own and own.is_flexible):
+        return {}
+    return {"offer": own, "value": typed.get(f"pays_{line.id}", to_major(line.listed_minor, currency))}
 
 
 def _form(
@@ -252,7 +267,12 @@ def _form(
         "invalid": draft.invalid,
         "details": {"name": found.name, "email": found.email} | typed,
         "choices": [
-            (line, offers, _chosen(typed.get(f"type_{line.id}", ""), offers) or line.ticket_type_id)
+            (
+                line,
+                offers,
+                _chosen(typed.get(f"type_{line.id}", ""), offers) or line.ticket_type_id,
+                settings.PAYMENT_PROVIDER and amount_box(line, offers, found.currency, typed),
+            )
             for line, offers in page["lines"]
         ],
         "variants": [
@@ -340,7 +360,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
 def amend_as_asked(
     request: HttpRequest, found: Booking, changes: amendments.Changes | None = None
 ) -> amendments.Amended:
-    changes = changes or changes_in(request.POST)
+    changes = changes or changes_in(request.POST, found.currency)
     if changes.typed:
         rates.spend(rates.CODE, buyer=found.buyer or found.reference, ip_hash=ip_hash_of(request))
     revision = revision_in(request) if "revision" in request.POST else None

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.halls import Hall, ShowSeat
 from bookings.tickets.phrases import seat_notes
-from venues.money import format_money
+from bookings.views.price_words import price_now
 from venues.plans import drawing
 from venues.plans.arrange import seat_pitch
 from venues.plans.drawing import Frame, number
@@ -133,9 +133,7 @@ def chart_with(hall: Hall, place_id: int) -> Chart:
 def open_tags(chart: Chart, catalog: Catalog) -> list[str]:
     """Each seat's `<input`, complete but for its state and the closing bracket."""
     currency = catalog.show.currency
-    prices = tuple(
-        (zone.id, format_money(zone.default_offer.amount_minor, currency)) for zone in catalog.zones.values()
-    )
+    prices = tuple((zone.id, price_now(zone.default_offer, currency)) for zone in catalog.zones.values())
     return _open_tags(chart, prices, get_language())
 
 

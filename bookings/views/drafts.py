@@ -20,7 +20,7 @@ MAX_COOKIE_BYTES = 2500
 MAX_VALUE = 300
 
 _DETAILS = ("name", "email", "access", "give_", "donation_", "amount", "recipient", "message")
-_CHOICES = ("type_", "extra_")
+_CHOICES = ("type_", "extra_", "pays_")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from django.utils import translation
 from django.views.decorators.http import require_safe
 
 from bookings.inventory.availability import Left
+from bookings.inventory.brochure import get_brochure
 from bookings.inventory.cache import Recent
 from bookings.inventory.listings import Listing, announced_series, announced_shows, read_listings
 from bookings.inventory.sale import Sale
@@ -24,7 +25,7 @@ from bookings.tickets import calendars
 from bookings.tickets.calendars import Entry, write_calendar
 from bookings.views.pages import tag_of, unless_known
 from bookings.views.previews import address_of_picture, address_of_show
-from bookings.views.programme import price_range
+from bookings.views.price_words import starting_price
 from venues.models import Show
 from venues.money import format_money, to_major
 from venues.organiser import current_organiser
@@ -89,7 +90,7 @@ def _bad_request(why: str) -> HttpResponse:
 
 def _write_shows(page: int, language: str) -> bytes:
     skip = (page - 1) * SHOWS_PER_PAGE
-    listings = read_listings(announced_shows()[skip : skip + SHOWS_PER_PAGE + 1])
+    listings = read_listings(announced_shows().prefetch_related("labels")[skip : skip + SHOWS_PER_PAGE + 1])
     more = len(listings) > SHOWS_PER_PAGE and page < MAX_PAGES
     following = f"{settings.SITE_URL}{reverse('shows-json')}?language={language}&page={page + 1}"
     with translation.override(language):
@@ -105,9 +106,11 @@ def _describe(listing: Listing) -> dict[str, Any]:
         "slug": show.slug,
         "url": address_of_show(show),
         "production": show.production_id,
+        "production_url": settings.SITE_URL + show.production.get_absolute_url(),
+        "labels": [label.name for label in show.labels.all()],
         "title": show.production.title,
         "summary": show.production.summary,
-        "picture": address_of_picture(show) or None,
+        "picture": address_of_picture(show.production) or None,
         "venue": {"name": venue.name, "address": venue.address, "timezone": venue.timezone},
         "starts_at": format_iso(show.starts_at, venue.timezone),
         "ends_at": format_iso(show.ends_at, venue.timezone),
@@ -118,7 +121,7 @@ def _describe(listing: Listing) -> dict[str, Any]:
         "places_left": 0 if is_off else listing.left,
         "access_places_left": 0 if is_off else listing.all_left.access,
         "currency": show.currency,
-        "price_text": price_range(listing),
+        "price_text": starting_price([listing])[0],
         "prices": [
             {
                 "zone": price.zone,
@@ -151,6 +154,7 @@ class PublicPages(Sitemap):
     def items(self) -> list[str]:
         slugs = announced_shows().filter(status=Show.Status.PUBLISHED).values_list("slug", flat=True)
         pages = [reverse("programme"), *(each.get_absolute_url() for each in announced_series())]
+        pages += [each.get_absolute_url() for each in get_brochure().runs]
         return [*pages, *(reverse("show", args=[slug]) for slug in slugs[: self.limit - len(pages)])]
 
     def location(self, item: Any) -> str:

@@ -1,5 +1,6 @@
 """The forms in which buyers type."""
 
+import re
 import unicodedata
 
 from django import forms
@@ -8,9 +9,11 @@ from django.http import QueryDict
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from bookings.errors import Invalid
 from bookings.orders.amendments import Changes
 from bookings.views.buyers import whole_number
 from venues.emails import EmailField
+from venues.money import decimal_places
 
 
 class NameField(forms.CharField):
@@ -44,7 +47,29 @@ def numbered_fields(form: QueryDict, prefix: str, problem: str) -> dict[int, int
     }
 
 
-def changes_in(form: QueryDict) -> Changes:
+def typed_amount(typed: str, currency: str) -> int:
+    """With a point or a comma."""
+    places = decimal_places(currency)
+    # "1,000" is a thousand to some and one to others, so it is neither.
+    found = re.fullmatch(r"([0-9]{1,12})(?:[.,]([0-9]{1,2}))?", typed)
+    if not found or len(found[2] or "") > places:
+        raise Invalid(
+            gettext("Type the amount in digits, such as 25, with no currency sign or thousands mark.")
+        )
+    return int(found[1] + (found[2] or "").ljust(places, "0"))
+
+
+def _amounts(form: QueryDict, currency: str) -> dict[int, int]:
+    problem = gettext("One of those tickets is not in this booking.")
+    typed = {name: form.get(name, "").strip() for name in form if name.startswith("pays_")}
+    return {
+        whole_number(name.removeprefix("pays_"), problem): typed_amount(text, currency)
+        for name, text in typed.items()
+        if text
+    }
+
+
+def changes_in(form: QueryDict, currency: str) -> Changes:
     """What the held booking's form asks for."""
     removing = form.get("remove", "")
     return Changes(
@@ -53,4 +78,5 @@ def changes_in(form: QueryDict) -> Changes:
         typed="" if removing else form.get("code", "").strip(),
         drop_code=removing == "code",
         drop_gift_cards=removing not in ("", "code"),
+        amounts=_amounts(form, currency),
     )

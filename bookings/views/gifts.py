@@ -1,6 +1,5 @@
 """The pages for a gift card and for a donation. Each puts it in the basket."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,9 +18,9 @@ from bookings.orders.choices import digest
 from bookings.orders.new_bookings import Buyer
 from bookings.orders.purchases import Thing
 from bookings.views import buyers, drafts
-from bookings.views.forms import NameField
+from bookings.views.forms import NameField, typed_amount
 from bookings.views.pages import SeeOther, form_page
-from venues.money import decimal_places, format_money
+from venues.money import format_money
 from venues.organiser import current_organiser
 
 # A card for more than this many times the largest suggestion is a slip, or a stolen bank card.
@@ -42,14 +41,7 @@ def amount_in(form: QueryDict, name: str, currency: str) -> int:
     """What was typed, with a point or a comma, or else the suggestion that was chosen."""
     if not (typed := form.get(f"{name}_other", "").strip()):
         return buyers.whole_number(form.get(name, ""), _("Choose or type an amount."))
-    places = decimal_places(currency)
-    # "1,000" is a thousand to some and one to others, so it is neither.
-    if (
-        not (found := re.fullmatch(r"([0-9]{1,12})(?:[.,]([0-9]{1,2}))?", typed))
-        or len(found[2] or "") > places
-    ):
-        raise Invalid(_("Type the amount in digits, such as 25, with no currency sign or thousands mark."))
-    return int(found[1] + (found[2] or "").ljust(places, "0"))
+    return typed_amount(typed, currency)
 
 
 def donations_ticked(request: HttpRequest, things: Sequence[Thing]) -> list[Item]:

@@ -17,7 +17,7 @@ from bookings.inventory.listings import Listing, PublicPrice, listing_of
 from bookings.inventory.sale import Sale
 from bookings.views import buyers
 from bookings.views.pages import NO_STORE, page
-from venues.models import Show
+from venues.models import Production, Show
 from venues.money import to_major
 from venues.organiser import current_organiser
 from venues.times import format_iso
@@ -43,18 +43,25 @@ def address_of_show(show: Show) -> str:
     return settings.SITE_URL + show.get_absolute_url()
 
 
-def address_of_picture(show: Show) -> str:
-    digest = show.production.picture_id
+def address_of_picture(production: Production) -> str:
+    digest = production.picture_id
     return settings.SITE_URL + reverse("picture", args=[digest]) if digest else ""
 
 
 def link_preview(show: Show) -> SafeString:
-    where = f"{show.when} · {show.venue.name}"
+    return _preview(show.production, address_of_show(show), f"{show.when} · {show.venue.name}")
+
+
+def preview_of_production(production: Production) -> SafeString:
+    return _preview(production, settings.SITE_URL + production.get_absolute_url())
+
+
+def _preview(production: Production, address: str, where: str = "") -> SafeString:
     context = {
-        "show": show,
-        "address": address_of_show(show),
-        "picture": address_of_picture(show),
-        "description": " · ".join(filter(None, [where, show.production.summary])),
+        "title": production.title,
+        "address": address,
+        "picture": address_of_picture(production),
+        "description": " · ".join(filter(None, [where, production.summary])),
         "site_name": current_organiser().name,
     }
     return render_to_string("show/link_preview.html", context)
@@ -79,7 +86,7 @@ def _event(listing: Listing) -> dict[str, Any]:
         "@type": "Event",
         "name": show.production.title,
         "description": show.production.summary,
-        "image": address_of_picture(show),
+        "image": address_of_picture(show.production),
         "url": address_of_show(show),
         "startDate": format_iso(show.starts_at, venue.timezone),
         "endDate": format_iso(show.ends_at, venue.timezone),

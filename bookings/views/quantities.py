@@ -1,16 +1,19 @@
 """The quantity form, for standing room and best available: what it offers, and what it asked for."""
 
+import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from bookings.errors import Invalid
 from bookings.inventory.availability import Availability
-from bookings.inventory.catalog import Catalog, Offer
+from bookings.inventory.catalog import Catalog, Offer, ZoneOnSale
 from bookings.orders.choices import Asked, Held
+from bookings.views import price_words
 from bookings.views.buyers import whole_number
 from venues.models import Seat
 from venues.money import format_money
@@ -30,21 +33,28 @@ class Area:
 
 
 def areas(catalog: Catalog) -> list[Area]:
-    def price(amount_minor: int) -> str:
-        return format_money(amount_minor, catalog.show.currency)
+    currency = catalog.show.currency
 
-    standing = [zone for zone in catalog.zones.values() if zone.is_standing]
+    def of_zone(zone: ZoneOnSale) -> Area:
+        offer = zone.default_offer
+        label = f"{zone.name}, {offer.name} {price_words.price_now(offer, currency)}"
+        return Area(
+            str(zone.id), label if len(catalog.zones) > 1 else zone.name, (zone.id,), zone.is_standing
+        )
+
     seated = [zone for zone in catalog.zones.values() if not zone.is_standing]
-    found = [
-        Area(str(z.id), f"{z.name}, {price(z.default_offer.amount_minor)}", (z.id,), True) for z in standing
-    ]
+    found = [of_zone(zone) for zone in catalog.zones.values() if zone.is_standing]
     if seated:
         found.append(Area(ANY_SEATS, _("Best seats available"), tuple(zone.id for zone in seated)))
-    found += [Area(str(z.id), f"{z.name}, {price(z.default_offer.amount_minor)}", (z.id,)) for z in seated]
+    found += map(of_zone, seated)
+    # The value has the listed price, so that a form still means the same once a tier has ended.
     for limit in sorted({zone.default_offer.amount_minor for zone in seated}, reverse=True)[1:]:
-        within = tuple(zone.id for zone in seated if zone.default_offer.amount_minor <= limit)
+        within = [zone for zone in seated if zone.default_offer.amount_minor <= limit]
         if len(within) > 1:
-            found.append(Area(f"{UP_TO}{limit}", _("Best seats up to %s") % price(limit), within))
+            most = format_money(max(zone.default_offer.now_minor for zone in within), currency)
+            found.append(
+                Area(f"{UP_TO}{limit}", _("Best seats up to %s") % most, tuple(z.id for z in within))
+            )
     return found
 
 
@@ -53,16 +63,41 @@ def default_area(offered: list[Area], snapshot: Availability) -> Area | None:
     return next(with_room, offered[0] if offered else None)
 
 
-@lru_cache(maxsize=64)
-def type_fields(catalog: Catalog) -> list[tuple[str, str]]:
-    """The name and label of each number field. `quantity` is for each zone's first ticket type."""
-    zones = catalog.zones.values()
-    firsts = {zone.default_offer.name for zone in zones}
-    others: dict[int, Offer] = {}
-    for zone in zones:
-        others |= {type_id: offer for type_id, offer in zone.offers.items() if offer != zone.default_offer}
-    first = firsts.pop() if len(firsts) == 1 and others else ""
-    return [("quantity", first), *((f"quantity_{type_id}", offer.name) for type_id, offer in others.items())]
+class Box(NamedTuple):
+    """A number field. The one named `quantity` is for each zone's first ticket type."""
+
+    name: str
+    label: str
+    price: str
+    # JSON for the script, which narrows the price down to the area that is chosen.
+    by_area: str
+
+
+def boxes(catalog: Catalog, offered: list[Area]) -> list[Box]:
+    by_box: dict[str, dict[int, Offer]] = {"quantity": {}}
+    for zone in catalog.zones.values():
+        for type_id, offer in zone.offers.items():
+            name = "quantity" if offer is zone.default_offer else f"quantity_{type_id}"
+            by_box.setdefault(name, {})[zone.id] = offer
+    return [
+        _box(name, offers, offered, catalog, is_alone=len(by_box) == 1) for name, offers in by_box.items()
+    ]
+
+
+def _box(
+    name: str, offers: dict[int, Offer], offered: list[Area], catalog: Catalog, *, is_alone: bool
+) -> Box:
+    names = {offer.name for offer in offers.values()}
+    label = names.pop() if len(names) == 1 and not is_alone else ""
+
+    def price_in(zone_ids: Iterable[int]) -> str:
+        there = [offers[zone_id] for zone_id in zone_ids if zone_id in offers]
+        types = "" if label else " / ".join(dict.fromkeys(offer.name for offer in there))
+        return f"{types} {price_words.span_of(there, catalog.show.currency)}".strip()
+
+    by_area = {area.value: price_in(area.zone_ids) for area in offered}
+    varies = len(set(by_area.values())) > 1
+    return Box(name, label, price_in(offers), json.dumps(by_area, ensure_ascii=False) if varies else "")
 
 
 def read(form: QueryDict, catalog: Catalog) -> Asked:

@@ -83,6 +83,7 @@ class SectionLeft:
     # How many of those left are wheelchair spaces and companion seats.
     access: int = 0
     needs_code: bool = False
+    is_free: bool = False
 
 
 def sections_left(catalog: Catalog, snapshot: Availability) -> list[SectionLeft]:
@@ -108,7 +109,9 @@ def _section_left(chart: Chart, label: SafeString, catalog: Catalog, snapshot: A
         for zone_id in left
     )
     cheapest = min(
-        (catalog.zones[zone_id] for zone_id in left), key=lambda zone: zone.default_offer.amount_minor
+        (catalog.zones[zone_id] for zone_id in left), key=lambda zone: zone.default_offer.now_minor
     )
-    lowest_minor = cheapest.default_offer.amount_minor
-    return SectionLeft(chart, label, sum(left.values()), lowest_minor, cheapest.colour, access)
+    lowest_minor = cheapest.default_offer.now_minor
+    return SectionLeft(
+        chart, label, sum(left.values()), lowest_minor, cheapest.colour, access, is_free=catalog.is_free
+    )

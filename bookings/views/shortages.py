@@ -11,7 +11,7 @@ from bookings.inventory.catalog import Catalog
 from bookings.orders import waitlist
 from bookings.orders.choices import Asked, Held
 from bookings.views.attempts import Attempt
-from bookings.views.programme import FEW_LEFT
+from bookings.views.dates import FEW_LEFT
 
 
 def about_what_is_left(

@@ -26,6 +26,7 @@ from bookings.views import (
     packages,
     presale,
     previews,
+    price_words,
     quantities,
     seatmap,
     series_access,
@@ -209,6 +210,8 @@ def _about_the_show(catalog: Catalog, state: sale.Sale, attempt: Attempt, verdic
         "code_words": verdict.words,
         "takes_code": not catalog.show.is_series
         and (not_yet or (state == sale.Sale.OPEN and codes_matter and not verdict.is_on_hold)),
+        "is_free": catalog.is_free,
+        "tier_lines": price_words.tier_lines(catalog) if catalog.tiers else [],
         "part_of": catalog.part_of,
         "package": catalog.package,
         "renewing": catalog.renewing,
@@ -227,9 +230,7 @@ def _quantity_form(sent: Mapping[str, str], catalog: Catalog, snapshot: Availabi
         "areas": areas,
         "full_areas": [area.value for area in areas if not snapshot.left_in(area.zone_ids)],
         "chosen_area": sent.get("zone") or (default and default.value),
-        "type_fields": [
-            (name, label, sent.get(name, "0")) for name, label in quantities.type_fields(catalog)
-        ],
+        "type_fields": [(box, sent.get(box.name, "0")) for box in quantities.boxes(catalog, areas)],
         "has_wheelchair_spaces": any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
         "wheelchairs": sent.get("wheelchairs", "0"),
     }
@@ -255,7 +256,7 @@ def _seat_form(
         chart = charts.chart_with(hall, chosen[0].place_id)
     else:
         return {"overview": charts.overview_of(hall), "sections": seatmap.sections_left(catalog, snapshot)}
-    prices = {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
+    prices = {zone.id: zone.default_offer.now_minor for zone in catalog.zones.values()}
     return {
         "chart": chart,
         "chart_query": f"section={chart.index}&v={geometry_version(catalog)}",

@@ -36,3 +36,11 @@ for (const form of document.querySelectorAll("form:has([type=password], [autocom
     else sentAt = event.timeStamp;
   });
 }
+
+// One box ticks or clears a whole column.
+for (const all of document.querySelectorAll("[data-ticks]")) {
+  all.hidden = false;
+  all.addEventListener("change", () => {
+    for (const box of document.querySelectorAll(`[name=${all.dataset.ticks}]:enabled`)) box.checked = all.checked;
+  });
+}

@@ -44,7 +44,9 @@ async function send(action, withCode) {
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
   const isOutdated = "outdated" in page.forms.till.dataset;
   const [focused, typedCode] = [document.activeElement, $("code")?.value];
-  if (isOutdated) $("basket").replaceWith(page.getElementById("basket"));
+  // A ticket type that lets the buyer choose the price brings a field with it.
+  const amounts = (within) => [...within.querySelectorAll("[name^=pays_]")].map(({ id }) => id).join();
+  if (isOutdated || amounts(page) !== amounts(document)) $("basket").replaceWith(page.getElementById("basket"));
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
     if (fresh && !fresh.isEqualNode(part)) part.replaceWith(fresh);
@@ -59,7 +61,7 @@ async function send(action, withCode) {
 
 $("update").hidden = true;
 form.addEventListener("input", ({ target }) => {
-  if (!/^(type|extra)_/.test(target.name)) return;
+  if (!/^(type|pays|extra)_/.test(target.name)) return;
   clearTimeout(timer);
   timer = setTimeout(() => update("update", false), target.matches("select") ? 0 : SETTLED_MS);
 });

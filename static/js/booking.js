@@ -12,7 +12,7 @@ const { address } = document.querySelector("[data-address]").dataset;
 const timer = document.querySelector("[data-seconds]");
 const { pay } = document.forms;
 const fields = pay.elements;
-const choices = [...fields].filter(({ name }) => /^(type|extra)_/.test(name));
+const choices = [...fields].filter(({ name }) => /^(type|pays|extra)_/.test(name));
 
 if (timer) {
   countDown(timer, (left) => {
@@ -70,7 +70,7 @@ function saveSoon(field, wait) {
     while (saving) await saving;
     if (pressed || chosen() === saved || choices.some(({ validity }) => validity.badInput)) return;
     // A save that fails loses nothing: the fields keep their values, and the next button sends them.
-    saving = save(field.name.startsWith("type") ? "types" : "extras").catch(() => {}).finally(() => (saving = null));
+    saving = save(field.name.startsWith("extra") ? "extras" : "types").catch(() => {}).finally(() => (saving = null));
   }, wait);
 }
 

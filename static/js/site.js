@@ -45,3 +45,12 @@ const entries = document.cookie.match(/(?:^|; )basket=([^;]+)/)?.[1].split(".") 
 const count = document.querySelector(".bag b");
 count.textContent = entries.filter((entry) => entry.split("-")[1] * 1000 > Date.now()).length;
 count.hidden = count.textContent === "0";
+
+// The price beside a quantity box is a range, until a place is chosen.
+for (const price of document.querySelectorAll("[data-by-area]")) {
+  const [where, byArea] = [price.closest("form").elements.zone, JSON.parse(price.dataset.byArea)];
+  const follow = () => (price.textContent = byArea[where.value]);
+  where.addEventListener("change", follow);
+  addEventListener("pageshow", follow);
+  follow();
+}

@@ -17,7 +17,7 @@ from tests.helpers import buy, hold_seats, make_show
 from tests.orders.steps import nonce
 from tests.reports.steps import make_shirt
 from tests.seasons.steps import make_fund, make_series, pay_for, subscribe
-from venues.models import OrganiserSettings
+from venues.models import Label, OrganiserSettings
 
 pytestmark = pytest.mark.django_db
 
@@ -67,7 +67,7 @@ def addresses():
         ),
         *(add_codes(promotion=promotion, texts=["A"], uses=1)[0], make_shirt(show).extra),
         WaitlistEntry.objects.create(show=show, size=99, email="a@example.com"),
-        OrganiserSettings(),
+        *(OrganiserSettings(), Label.objects.create(name="Relaxed")),
         *(User.objects.create_user("someone"), Group.objects.first()),
     ]
     values = {f"{row._meta.model_name}_id": row.pk for row in rows}
@@ -84,7 +84,7 @@ def addresses():
             name = found[1] or found[2]
             return str(values[f"{route.split('/')[1]}_id" if name in ("object_id", "id") else name])
 
-        return "/admin/" + PARAMETER.sub(value, route)
+        return "/admin/" + PARAMETER.sub(value, route).replace("books/tickets", "books/journal")
 
     return {name: fill(route) for name, route in staff_routes().items()}
 

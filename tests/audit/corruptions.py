@@ -120,6 +120,18 @@ CORRUPTIONS = {
         update("extraline", "refunded = true", "booking_id = {laden}"),
         update("booking", "status = 'expired'", "id = {laden}"),
         update("stockuse", "booking_id = {first}", "booking_id = {laden}"),
+        update("line", "tier_id = NULL", "booking_id = {early}"),
+        "DELETE FROM bookings_stockuse WHERE booking_id = {early}",
+    ],
+    "tier_oversold": [
+        update("tier", "quantity = 1", "true"),
+        update("line", "tier_id = (SELECT id FROM bookings_tier)", "booking_id = {sold}"),
+    ],
+    "tier_differs_from_counter": [update("tier", "quantity = 4", "true")],
+    "tier_price_not_counted": [
+        update("line", "tier_id = NULL", "booking_id = {early}"),
+        update("line", "tier_minor = 1", "booking_id = {sold}"),
+        update("tier", "show_id = {show}", "true"),
     ],
     "line_has_another_code": [update("booking", "code_id = NULL", "id = {laden}")],
     "extra_outlives_its_booking": [update("extraline", "refunded = false", "booking_id = {first}")],

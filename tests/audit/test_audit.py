@@ -43,6 +43,7 @@ from tests.orders.steps import (
     sell,
     wait_for,
 )
+from tests.prices.steps import early, set_tiers
 from tests.races.racing import race
 from venues.models import Show
 
@@ -80,7 +81,8 @@ def run_a_box_office():
         wait_for(full, size)
     release(booking=taken)
     make_offers()
-    return {"laden": laden, "first": first, "second": second}
+    set_tiers(tiered := make_show(rows="A"), early(3))
+    return {"laden": laden, "first": first, "second": second, "early": hold_seats(tiered, "A1", "A2")}
 
 
 @pytest.fixture

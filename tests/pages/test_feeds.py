@@ -32,7 +32,7 @@ def test_the_list_has_times_prices_and_what_is_left(client):
     assert entry["starts_at"] == f"{starts_at.year}-07-01T19:30:00+02:00"
     assert entry["when"].endswith(f"1. Juli {starts_at.year}, 19:30")
     assert (entry["url"], entry["sale"]) == (f"http://testserver/shows/{show.slug}/", "open")
-    assert (entry["places_left"], entry["price_text"]) == (22, "ab 12,50\xa0€")
+    assert (entry["places_left"], entry["price_text"]) == (22, "25,00\xa0€")
     assert {tuple(price.values()) for price in entry["prices"]} == {
         ("Stalls", "Adult", "25.00", "25,00\xa0€", 18, 0),
         ("Floor", "Adult", "25.00", "25,00\xa0€", 4, 0),
@@ -76,11 +76,11 @@ def test_a_price_that_needs_a_code_is_told_to_no_one(client):
         assert not re.search(r"Friends|Lounge|7\.77", body)
 
 
-def test_the_list_takes_three_queries_and_none_in_a_rush(client, settings, django_assert_num_queries):
+def test_the_list_takes_four_queries_and_none_in_a_rush(client, settings, django_assert_num_queries):
     for _each in range(4):
         make_show(rows="", standing=2)
     settings.SNAPSHOT_SECONDS = 60
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         assert len(listed(client)) == 4
     with django_assert_num_queries(0):
         assert len(listed(client, "?made=up")) == 4
@@ -128,7 +128,10 @@ def test_the_calendar_keeps_one_entry_through_a_cancellation(client):
 def test_the_sitemap_names_the_site_whichever_host_is_asked(client, show):
     sitemap = ElementTree.fromstring(client.get("/sitemap.xml", headers={"Host": "localhost"}).content)
     addresses = [loc.text for loc in sitemap.iterfind(".//{*}loc")]
-    assert addresses == ["http://testserver/", f"http://testserver/shows/{show.slug}/"]
+    assert addresses == [
+        f"http://testserver/{path}"
+        for path in ("", f"productions/{show.production.slug}/", f"shows/{show.slug}/")
+    ]
 
 
 def test_robots_may_read_shows_but_nothing_private(client, show):

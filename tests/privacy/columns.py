@@ -34,12 +34,14 @@ THE_ORGANISERS = (
     | columns("otp", totp_totpdevice="name key", static_staticdevice="name", static_statictoken="token")
     | columns(
         "bookings",
+        accountcode="account code",
         announcement="subject text nonce",
         code="text",
         extra="name description currency",
         promotion="name currency",
         scan="door",
         showchange="differences",
+        tier="name",
         variant="name",
     )
     | columns(
@@ -49,7 +51,9 @@ THE_ORGANISERS = (
         series="kind",
         picture="digest content_type content",
         planproposal="filename packed",
-        production="title summary text picture_id",
+        label="name description",
+        pricelist="name currency",
+        production="title slug summary text reminder_text picture_id",
         seat="row number row_label seat_label access",
         section="name",
         show="slug status currency",
@@ -80,6 +84,7 @@ NOT_PERSONAL = (
         "dispute_status review",
         pendingerasure="kind",
         place="status block",
+        plannedblock="block",
         placerequest="nonce language asked choice status answer",
         providerevent="provider event_id kind charge_ref",
         providerfeed="last_error provider cursor",

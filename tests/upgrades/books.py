@@ -5,6 +5,8 @@ from dataclasses import asdict
 
 import django
 
+# Those that every release has.
+BREAKDOWNS = ("day", "show_id", "channel", "method", "zone", "type", "rate")
 FIGURES = ("tickets", "comps", "extras", "paid_minor", "refunded_minor", "takings_minor", "tax_minor")
 
 
@@ -24,6 +26,7 @@ def read_books():
             | {
                 name: {getattr(row.about, "slug", row.label): figures(row) for row in rows}
                 for name, rows in each.by.items()
+                if name in BREAKDOWNS
             }
             for each in takings(always)
         },

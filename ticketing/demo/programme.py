@@ -1,6 +1,6 @@
 """What the sample venues put on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import time
 
 from ticketing.demo import posters
@@ -10,6 +10,11 @@ from ticketing.demo.theatre import BOXES, PREMIUM, STANDARD, VALUE
 FLOOR, GALLERY = "Floor", "Gallery"
 
 _EVENING, _MATINEE = time(19, 30), time(15)
+LABELS = {
+    "Preview": "Before the opening night, so details may still change.",
+    "Relaxed": "Softer light and sound, and you may come and go.",
+    "Captioned": "The words are shown beside the stage.",
+}
 _PLAY_EUROS = {PREMIUM: 54, STANDARD: 39, VALUE: 24, BOXES: 62}
 
 
@@ -30,6 +35,9 @@ class Sample:
     last_date_in_presale: bool = False
     # The dates are put off until the first is a Saturday.
     from_saturday: bool = False
+    # Of the dates, counted from 0.
+    labels: dict[int, str] = field(default_factory=dict)
+    has_early_price: bool = False
 
 
 AT_THE_THEATRE = (
@@ -38,7 +46,7 @@ AT_THE_THEATRE = (
         "A shipwreck, an island full of noises, and one afternoon to settle an old score.",
         "Twelve years after he was set adrift with his daughter and his books, Prospero sees his enemies "
         "sail within reach. He raises a storm, and then must decide what to do with them.\n\n"
-        "Shakespeare's late play, staged with live music and a great deal of water. "
+        "Shakespeare's late play, staged with **live music** and a great deal of water. "
         "There is one interval.\n\n"
         f"Try it: once you have chosen seats, add a programme or a shirt, enter {DISCOUNT_CODE} for 10% off, "
         f"or pay with the gift card {GIFT_CODE}.",
@@ -47,6 +55,7 @@ AT_THE_THEATRE = (
         _PLAY_EUROS,
         ((3, _EVENING), (4, _EVENING), (11, _MATINEE), (11, _EVENING)),
         has_extras=True,
+        labels={0: "Preview", 2: "Relaxed", 3: "Captioned"},
     ),
     Sample(
         "Carmen in Concert",
@@ -69,6 +78,8 @@ AT_THE_THEATRE = (
         135,
         _PLAY_EUROS,
         ((17, _EVENING), (18, _MATINEE), (24, _EVENING)),
+        labels={1: "Relaxed"},
+        has_early_price=True,
     ),
     Sample(
         "The Goldberg Variations",

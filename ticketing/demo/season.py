@@ -10,22 +10,33 @@ from django.utils import timezone
 
 from bookings.db import locks
 from bookings.inventory.places import publish_show
+from bookings.inventory.tier_edits import Terms, store_tiers
 from bookings.seasons.series import follow_shows, publish, set_shows
 from ticketing.demo import offers
 from ticketing.demo.audience import sell_nearly_out
 from ticketing.demo.organiser import add_organiser
 from ticketing.demo.posters import poster
-from ticketing.demo.programme import AT_THE_CLUB, AT_THE_THEATRE, FLOOR, GALLERY, SERIES, Sample, SampleSeries
+from ticketing.demo.programme import (
+    AT_THE_CLUB,
+    AT_THE_THEATRE,
+    FLOOR,
+    GALLERY,
+    LABELS,
+    SERIES,
+    Sample,
+    SampleSeries,
+)
 from ticketing.demo.theatre import theatre_plan
-from venues.models import Price, Production, Series, Show, TicketType, Venue, Zone
+from venues.models import Label, Price, Production, Series, Show, TicketType, Venue, Zone
 from venues.pictures import store_picture
 from venues.plans.store import store_plan
-from venues.slots import free_slug
+from venues.slots import free_production_slug, free_slug
 from venues.times import from_wall_clock, to_wall_clock
 
 TIMEZONE = "Europe/Berlin"
 TAX_RATE = Decimal(7)
 FEE_MINOR = 150
+EARLY_PRICE = Terms("Early bird", percent_off=20, quantity=30, days_before=7)
 PUBLIC_SALE_LASTS = timedelta(days=7)
 # Each ticket type's share of the adult price.
 SHARES = {"Adult": 1.0, "Reduced": 0.7}
@@ -78,7 +89,7 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> dict[str, list[Show]]:
     for sample in samples:
         production = _production(sample)
         later = (calendar.SATURDAY - today.weekday() - sample.dates[0][0]) % 7 if sample.from_saturday else 0
-        for days, clock in sample.dates:
+        for index, (days, clock) in enumerate(sample.dates):
             day = today + timedelta(days + later)
             starts_at = from_wall_clock(datetime.combine(day, clock), venue.timezone)
             show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
@@ -88,6 +99,12 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> dict[str, list[Show]]:
                 show.sale_opens_at = starts_at - PUBLIC_SALE_LASTS
             show.slug = free_slug(show)
             show.save()
+            if name := sample.labels.get(index):
+                show.labels.add(
+                    Label.objects.get_or_create(name=name, defaults={"description": LABELS[name]})[0]
+                )
+            if sample.has_early_price:
+                store_tiers(show, [("", EARLY_PRICE)])
             if sample.has_extras:
                 offers.offer_extras(show)
             # Staff may have replaced the sample zones since the last season.
@@ -117,6 +134,7 @@ def _add_series(sample: SampleSeries, new: dict[str, list[Show]]) -> None:
 def _production(sample: Sample) -> Production:
     return Production.objects.filter(title=sample.title).first() or Production.objects.create(
         title=sample.title,
+        slug=free_production_slug(sample.title),
         summary=sample.summary,
         text=sample.text,
         picture=store_picture(poster(sample.painter)),

@@ -1,16 +1,20 @@
 from venues.models.halls import Seat, Section, Venue, Zone
 from venues.models.organiser import Fund, OrganiserSettings
-from venues.models.programme import Picture, Price, Production, Show, StandingRoom, TicketType
+from venues.models.prices import ListPrice, Price, PriceList
+from venues.models.programme import Label, Picture, Production, Show, StandingRoom, TicketType
 from venues.models.proposals import PlanProposal
 from venues.models.series import Night, Series
 
 __all__ = [
     "Fund",
+    "Label",
+    "ListPrice",
     "Night",
     "OrganiserSettings",
     "Picture",
     "PlanProposal",
     "Price",
+    "PriceList",
     "Production",
     "Seat",
     "Section",

@@ -1,5 +1,6 @@
 """What is on: productions, their shows and prices."""
 
+import secrets
 from decimal import Decimal
 from functools import lru_cache
 
@@ -18,6 +19,7 @@ from venues.times import format_span
 # Payment providers take at most 100 lines, and a claim locks this many rows at once.
 MAX_TICKETS_PER_BOOKING = 100
 MAX_HOLD_SECONDS = 12 * 3600
+MAX_REMINDER_HOURS = 30 * 24
 
 
 class Picture(models.Model):
@@ -38,11 +40,34 @@ class _OwnProductions(models.Manager["Production"]):
         return super().get_queryset().exclude(shows__is_series=True)
 
 
+def random_slug() -> str:
+    """For a production that has no page of its own, or is not named yet."""
+    return secrets.token_hex(6)
+
+
 class Production(models.Model):
     title = models.CharField(max_length=200)
+    slug = models.SlugField("web address", max_length=120, unique=True, default=random_slug)
     summary = models.CharField(max_length=300, blank=True, help_text="One line for the programme page.")
-    text = models.TextField(blank=True, help_text="Plain text. An empty line starts a new paragraph.")
+    text = models.TextField(
+        blank=True, help_text="Markdown: *italic*, **bold**, # Heading, - list, [link](https://example.org)."
+    )
     picture = models.ForeignKey(Picture, models.SET_NULL, null=True, blank=True, editable=False)
+    reminder_hours = models.PositiveSmallIntegerField(
+        "remind (hours before)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_REMINDER_HOURS)],
+        help_text="Everyone with a ticket gets one mail before each show. Leave empty for none.",
+    )
+    reminder_text = models.TextField(
+        "what the reminder adds",
+        max_length=5000,
+        blank=True,
+        db_default="",
+        default="",
+        help_text="Such as when the doors open. Plain text.",
+    )
     version = models.PositiveIntegerField(default=1, editable=False)
 
     objects = _OwnProductions()
@@ -52,6 +77,25 @@ class Production(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("production", args=[self.slug])
+
+
+class Label(models.Model):
+    """What sets some dates apart from the rest of a run."""
+
+    name = models.CharField(max_length=40, unique=True, help_text="Preview, Captioned, Relaxed…")
+    description = models.CharField(
+        max_length=200, blank=True, help_text="What it means. Buyers read it beside the dates."
+    )
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Period(Func):
@@ -165,6 +209,20 @@ class Show(models.Model):
         blank=True,
         help_text="They get a full refund. Leave empty if only staff may cancel.",
     )
+    labels = models.ManyToManyField(Label, blank=True, related_name="shows")
+    # The list's prices are copied to the show whenever they change, unless it has been given its own.
+    price_list = models.ForeignKey("PriceList", models.SET_NULL, null=True, blank=True, related_name="shows")
+    has_own_prices = models.BooleanField(default=False, db_default=False, editable=False)
+    group_size = models.PositiveSmallIntegerField(
+        "group discount from (tickets)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(2), MaxValueValidator(MAX_TICKETS_PER_BOOKING)],
+        help_text="In one booking. Free tickets do not count. Leave empty for no group discount.",
+    )
+    group_percent = models.PositiveSmallIntegerField(
+        "group discount (%)", null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(100)]
+    )
     # Goes up when the show is moved, so that calendars replace the entry that they have.
     schedule_version = models.PositiveIntegerField(default=0, editable=False)
     # Goes up when anything else on its tickets changes, such as the title. With both at zero, pages look
@@ -193,6 +251,12 @@ class Show(models.Model):
                 condition=Q(sale_closes_at__gt=F("sale_opens_at")),
                 name="sale_closes_after_it_opens",
                 violation_error_message="The sale must close after it opens.",
+            ),
+            models.CheckConstraint(
+                condition=Q(group_size=None, group_percent=None)
+                | Q(group_size__isnull=False, group_percent__isnull=False),
+                name="group_discount_is_whole",
+                violation_error_message="A group discount needs both a number of tickets and a percentage.",
             ),
             ExclusionConstraint(
                 name="one_show_at_a_time",
@@ -224,6 +288,12 @@ class TicketType(models.Model):
     needs_code = models.BooleanField(
         default=False, help_text="Sold only at the box office, or with a code that unlocks it."
     )
+    is_flexible = models.BooleanField(
+        "pay what you want",
+        default=False,
+        db_default=False,
+        help_text="Its price is the least that buyers may pay, and they can choose to pay more.",
+    )
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:
@@ -231,33 +301,6 @@ class TicketType(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-
-class Price(models.Model):
-    """What one ticket costs, fee and tax included. A zone with no price is not sold for that show."""
-
-    show = models.ForeignKey(Show, models.CASCADE, related_name="prices")
-    zone = models.ForeignKey(Zone, models.PROTECT, related_name="prices")
-    ticket_type = models.ForeignKey(TicketType, models.PROTECT, related_name="prices")
-    amount_minor = models.PositiveBigIntegerField()
-    fee_minor = models.PositiveBigIntegerField(default=0)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["show", "zone", "ticket_type"],
-                name="one_price_per_zone_and_type",
-                violation_error_message="This zone already has a price for this ticket type.",
-            ),
-            models.CheckConstraint(
-                condition=Q(fee_minor__lte=F("amount_minor")),
-                name="fee_is_inside_the_price",
-                violation_error_message="The fee is part of the price, so it cannot be larger.",
-            ),
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.zone}, {self.ticket_type}"
 
 
 class StandingRoom(models.Model):

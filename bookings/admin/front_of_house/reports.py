@@ -1,4 +1,4 @@
-"""The report pages: a run of days, one show, cash-up, and their downloads."""
+"""The report pages: a run of days, a show, a production, a series, cash-up, and their downloads."""
 
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -14,16 +14,16 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from bookings.admin.downloads import download
+from bookings.admin.fields import FIRST_YEAR, LAST_YEAR
 from bookings.admin.front_of_house.report_pictures import day_chart, with_bars
 from bookings.admin.pages import View, page
-from bookings.admin.programme.show_form import FIRST_YEAR, LAST_YEAR
 from bookings.reports import exports, houses
 from bookings.reports.cash_up import Till, cash_up, totals_of
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.sheets import Sheet
 from bookings.reports.takings import takings
 from bookings.roles import MAY_REPORT, MAY_SELL
-from venues.models import Show
+from venues.models import Production, Series, Show
 
 USUAL_DAYS = 30
 # Each download's title, its table, and what it needs beside the right to see reports.
@@ -51,6 +51,14 @@ def urls() -> list[URLPattern]:
         route("<slug:table>.<slug:kind>", export_days, "report_export", MAY_REPORT),
         route("show/<int:show_id>/", one_show, "show_report", MAY_REPORT),
         route("show/<int:show_id>/<slug:table>.<slug:kind>", export_show, "show_report_export", MAY_REPORT),
+        *(
+            route(f"{what}/<int:{what}_id>/{tail}", view, f"{what}_report{name}", MAY_REPORT)
+            for what in ("production", "series")
+            for tail, view, name in (
+                ("", several_shows, ""),
+                ("<slug:table>.<slug:kind>", export_several, "_export"),
+            )
+        ),
     ]
 
 
@@ -135,7 +143,11 @@ def days(request: HttpRequest) -> HttpResponse:
         request, scope, lambda *file: f"{reverse('admin:report_export', args=file)}?{_query(scope)}"
     )
     house = houses.added_up(house for _show, house in shows)
-    return _page(request, "report_days.html", "Reports", form, shows=shows, house=house, **figures)
+    sold = Series.objects.filter(ends_at__gt=scope.since)
+    series = sold.exclude(status=Show.Status.DRAFT).select_related("production")
+    return _page(
+        request, "report_days.html", "Reports", form, shows=shows, house=house, series=series, **figures
+    )
 
 
 def _show(show_id: int) -> Show:
@@ -160,6 +172,36 @@ def one_show(request: HttpRequest, show_id: int) -> HttpResponse:
             lambda *file: reverse("admin:show_report_export", args=[show.id, *file]),
         ),
     )
+
+
+def _several(production_id: int | None, series_id: int | None) -> tuple[Production | Series, Scope]:
+    if series_id is not None:
+        series = get_object_or_404(Series.objects.select_related("production", "venue"), id=series_id)
+        return series, Scope(series.venue.timezone, series_id=series_id)
+    production = get_object_or_404(Production, id=production_id)
+    zone = production.shows.values_list("venue__timezone", flat=True).first() or venue_timezones()[0]
+    return production, Scope(zone, production_id=production_id)
+
+
+def several_shows(
+    request: HttpRequest, production_id: int | None = None, series_id: int | None = None
+) -> HttpResponse:
+    about, scope = _several(production_id, series_id)
+    shows = houses.with_houses(houses.shows_in(scope))
+    figures = _figures(request, scope, lambda table, kind: f"{request.path}{table}.{kind}")
+    house = houses.added_up(house for _show, house in shows)
+    return page(request, "report_shows.html", str(about), None, shows=shows, house=house, **figures)
+
+
+def export_several(
+    request: HttpRequest,
+    table: str,
+    kind: str,
+    production_id: int | None = None,
+    series_id: int | None = None,
+) -> HttpResponse:
+    about, scope = _several(production_id, series_id)
+    return download(_sheet(request, table)(scope), name=f"{table}-{about.slug}", kind=kind)
 
 
 def _sheet(request: HttpRequest, table: str) -> Callable[[Scope], Sheet]:

@@ -12,8 +12,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
+from bookings.admin.fields import WallClockField
 from bookings.admin.pages import page, staff_path
-from bookings.admin.programme.show_form import WallClockField
 from bookings.admin.sales.addon_forms import posted
 from bookings.errors import Refused
 from bookings.inventory.catalog import catalog_by_id

@@ -13,10 +13,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from bookings.admin.edit_pages import MAX_NAMED, GuardedAdmin, as_id
+from bookings.admin.fields import HoldTimeField, WallClockField
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.programme import fixtures, renewals
+from bookings.admin.programme.price_grid import PriceGrid
 from bookings.admin.programme.productions import PictureForm
-from bookings.admin.programme.show_form import PriceGrid, WallClockField
 from bookings.errors import Invalid
 from bookings.inventory import sale
 from bookings.inventory.availability import get_availability
@@ -44,10 +45,15 @@ WORDS = {
 class SeriesForm(PictureForm):
     title = forms.CharField(max_length=200, help_text="Such as “Fridays 2027” or “Weekend pass”.")
     summary = forms.CharField(max_length=300, required=False, help_text="One line under the title.")
-    text = forms.CharField(widget=forms.Textarea({"rows": 4}), required=False, help_text="Plain text.")
+    text = forms.CharField(
+        widget=forms.Textarea({"rows": 4}),
+        required=False,
+        help_text=Production._meta.get_field("text").help_text,
+    )
     shows = forms.ModelMultipleChoiceField(Show.objects.none(), widget=forms.CheckboxSelectMultiple)
     sale_opens_at = WallClockField(label="Sale opens", required=False)
     sale_closes_at = WallClockField(label="Sale closes", required=False)
+    hold_seconds = HoldTimeField()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -57,7 +63,7 @@ class SeriesForm(PictureForm):
         for name in WORDS.keys() & self.fields.keys():
             self.fields[name].help_text = WORDS[name]
         self._offer_shows()
-        self.grid = PriceGrid(self, series, only=self._zones()) if series.pk else None
+        self.grid = PriceGrid.of(self, series, only=self._zones()) if series.pk else None
         if series.pk:
             self.initial.update(
                 {name: getattr(series.production, name) for name in BILLING}, shows=self.stored

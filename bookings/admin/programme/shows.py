@@ -5,8 +5,9 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import QuerySet
+from django.db.models import ManyToManyField, QuerySet
 from django.db.models.functions import Now
+from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -16,27 +17,44 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import capfirst
 
 from bookings.admin.edit_pages import MAX_NAMED, GuardedAdmin, as_id
+from bookings.admin.fields import WallClockField
 from bookings.admin.pages import badge, link, url_of
-from bookings.admin.programme import cancellations, changes, on_sale, oversell
-from bookings.admin.programme.show_form import TIMES, ShowForm, WallClockField
+from bookings.admin.programme import cancellations, changes, on_sale, oversell, together
+from bookings.admin.programme.show_form import TIMES, ShowForm
 from bookings.db import transactions
 from bookings.errors import Refused
 from bookings.inventory.availability import count_places
 from bookings.inventory.edits import lock_for_editing, store_offer
+from bookings.inventory.new_shows import delete_draft
 from bookings.inventory.places import publish_show
 from bookings.inventory.sale import Sale, explain, sale_state
+from bookings.inventory.tier_edits import store_tiers
+from bookings.inventory.tiers import read_tiers
 from bookings.models import Promotion
 from bookings.orders.show_changes import move_deadlines, move_presales, reopen_used_tickets
 from bookings.tickets.changes import time_differences, times_of
 from bookings.tickets.wallets import cancellation_deadline
-from venues.models import Production, Show, Venue
+from venues.models import Label, PriceList, Production, Show, Venue
 from venues.money import format_money
 from venues.times import format_local
 
 Status = Show.Status
-SALE_FIELDS = ["currency", "tax_rate", "hold_seconds", "cancel_until_hours", "slug"]
-RULE_FIELDSETS = [
-    ("Limits", {"fields": ["max_tickets", "max_per_person", "max_holds_per_address"]}),
+PUT_AWAY = {"classes": ["collapse"]}
+RARE_FIELDSETS: list[tuple[str, dict[str, Any]]] = [
+    ("Tax, currency and address", {"fields": ["tax_rate", "currency", "slug"]}),
+    ("Group discount", {"fields": ["group_size", "group_percent"]}),
+    (
+        "Limits",
+        {
+            "fields": [
+                "max_tickets",
+                "max_per_person",
+                "max_holds_per_address",
+                "hold_seconds",
+                "cancel_until_hours",
+            ]
+        },
+    ),
     ("Giving out places", {"fields": ["avoid_single_seats", "ordered_allocation", "offer_minutes"]}),
     (
         "Waiting room",
@@ -109,10 +127,11 @@ class ShowAdmin(GuardedAdmin):
     change_form_template = "admin/venues/show/change_form.html"
     list_display = ["title", "starts", "venue", "state", "free", "held", "sold", "live"]
     list_filter = [WhenFilter, "status", "venue", "production"]
-    list_per_page = 50
+    list_per_page = 100
     search_fields = ["production__title", "venue__name", "slug"]
     ordering = ["-starts_at"]
-    actions = ["publish"]
+    actions = ["change_together", "publish"]
+    formfield_overrides = {ManyToManyField: {"widget": CheckboxSelectMultiple}}
     show_facets = admin.ShowFacets.NEVER
 
     def get_urls(self) -> list[URLPattern]:
@@ -121,6 +140,7 @@ class ShowAdmin(GuardedAdmin):
             *changes.urls(),
             *on_sale.urls(),
             *oversell.urls(),
+            *together.urls(),
             *super().get_urls(),
         ]
 
@@ -146,8 +166,8 @@ class ShowAdmin(GuardedAdmin):
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
             return [
-                (None, {"fields": ["production", "venue", "starts", "ends", "sale", "prices", *SALE_FIELDS]}),
-                *RULE_FIELDSETS,
+                (None, {"fields": ["production", "venue", "starts", "ends", "sale", "prices"]}),
+                *RARE_FIELDSETS,
             ]
         clock = f"Times are on the venue's clock{f' ({obj.venue.timezone})' if obj else ''}."
         if obj and obj.status == Status.PUBLISHED:
@@ -159,10 +179,18 @@ class ShowAdmin(GuardedAdmin):
             "fields": ["production", "venue", "starts_at", "ends_at"],
             "description": format_html("{}", clock),
         }
+        sale = ["sale_opens_at", "sale_closes_at"]
+        if PriceList.objects.exists():
+            sale += ["price_list", "follow_list"] if obj and obj.has_own_prices else ["price_list"]
+        if Label.objects.exists():
+            sale.append("labels")
+        # A first show needs its tax rate and currency.
+        shown = 0 if obj else 1
         return [
             ("What and when", when),
-            ("Sale", {"fields": ["sale_opens_at", "sale_closes_at", *SALE_FIELDS]}),
-            *RULE_FIELDSETS,
+            ("Sale", {"fields": sale}),
+            *RARE_FIELDSETS[:shown],
+            *((name, options | PUT_AWAY) for name, options in RARE_FIELDSETS[shown:]),
         ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -202,6 +230,7 @@ class ShowAdmin(GuardedAdmin):
                 "subtitle": f"{show.when} · {show.venue}",
                 "show": show,
                 "is_oversold": show.standing_rooms.filter(allowance__gt=0).exists(),
+                "tiers_now": read_tiers([show], timezone.now())[show.id],
                 "counts": count_places([show.id])[show.id],
                 "sale_note": explain(state, show) or "On sale now.",
                 "needs_provider": not settings.PAYMENT_PROVIDER
@@ -229,6 +258,11 @@ class ShowAdmin(GuardedAdmin):
         super().save_related(request, form, formsets, change)
         show = form.instance
         store_offer(show=show, prices=form.prices, capacities=form.capacities, allowances=form.allowances)
+        if change and "venue" in form.changed_data:
+            store_tiers(show, [])
+            show.planned_blocks.all().delete()
+        elif form.tiers is not None:
+            store_tiers(show, form.tiers)
         if change and {"starts_at", "ends_at"} & set(form.changed_data):
             _move(request, form)
         if change and show.status != Status.PUBLISHED and "_publish" in request.POST:
@@ -245,8 +279,9 @@ class ShowAdmin(GuardedAdmin):
             or not self.has_change_permission(request)
         ):
             return super().response_add(request, obj, post_url_continue)
+        step = "check" if obj.price_list else "set"
         messages.success(
-            request, "The show is saved as a draft. Next step: set its prices below, then publish it."
+            request, f"The show is saved as a draft. Next step: {step} its prices below, then publish it."
         )
         return redirect(url_of(obj))
 
@@ -262,6 +297,13 @@ class ShowAdmin(GuardedAdmin):
                 request, format_html("It is still a draft. Next step: {}.", link(url_of(obj), step))
             )
         return response
+
+    def delete_model(self, request: HttpRequest, obj: Show) -> None:
+        delete_draft(obj)
+
+    @admin.action(description="Change the selected shows together", permissions=["change"])
+    def change_together(self, request: HttpRequest, queryset: QuerySet[Show]) -> HttpResponse:
+        return together.go_to(request, queryset)
 
     @admin.action(description="Publish the selected shows", permissions=["change"])
     def publish(self, request: HttpRequest, queryset: QuerySet[Show]) -> None:

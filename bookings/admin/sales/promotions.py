@@ -11,8 +11,8 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 
 from bookings.admin.edit_pages import GuardedAdmin, VersionedForm
+from bookings.admin.fields import WallClockField
 from bookings.admin.pages import may_view, url_of
-from bookings.admin.programme.show_form import WallClockField
 from bookings.admin.sales import addon_forms, codes
 from bookings.models import Booking, Code, Counter, Promotion
 from bookings.reports.scope import venue_timezones

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
+from bookings.admin.fields import MoneyField
 from bookings.admin.pages import OnceForm, page, staff_path, url_of
-from bookings.admin.programme.show_form import MoneyField
 from bookings.admin.sales.outcomes import Outcome
 from bookings.errors import Refused
 from bookings.models import Booking, Ticket

@@ -64,7 +64,8 @@ def test_a_copy_is_a_draft_unless_staff_may_publish_it(staff_client, show):
 def test_every_clash_is_named_and_nothing_is_copied(admin_client, show):
     dates = "2037-04-01\n2037-03-27 20:00\n2037-03-29 02:30\n2037-04-01 20:00\n2001-01-01"
     page = text(submit(admin_client, address("copy", show.id), dates=dates))
-    for problem in ("27 Mar 2037, 20:00: Hall", "does not exist", "1 Apr 2037, 20:00: Hall", "in the past"):
+    assert "27 Mar 2037, 20:00" not in page
+    for problem in ("does not exist", "1 Apr 2037, 20:00: Hall", "in the past"):
         assert problem in page
     assert copies_of(show) == []
 

@@ -46,7 +46,7 @@ def test_times_are_typed_and_shown_on_the_venues_clock(admin_client, berlin):
         ({"venue": ""}, "This field is required"),
         ({"venue": "9" * 30}, "Select a valid choice"),
         ({"production": ""}, "This field is required"),
-        ({"hold_seconds": "0"}, "greater than or equal to 1"),
+        ({"hold_seconds": "0"}, "Give a time above zero"),
     ],
 )
 def test_a_mistake_is_a_form_message(admin_client, berlin, typed, message):

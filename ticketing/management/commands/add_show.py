@@ -1,6 +1,7 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
@@ -26,6 +27,15 @@ class Command(BaseCommand):
         add("--title", required=True, type=text)
         add("--starts", required=True, type=_time, help='On the venue\'s clock, such as "2027-05-01 19:30".')
         add("--price", required=True, type=amount, help="Such as 25.00, tax and fees included.")
+        add(
+            "--tier",
+            type=_tier,
+            action="append",
+            default=[],
+            dest="tiers",
+            metavar="PRICE:N",
+            help="Sell N tickets at this price first. Repeat it for the next tier.",
+        )
         add("--timezone", default="UTC", metavar="TZ", help="Of a new venue. The default is UTC.")
         add("--minutes", type=between(1, MAX_MINUTES), default=120, help="How long it runs (120).")
         add("--currency", type=str.upper, default="EUR", help="The default is EUR.")
@@ -39,6 +49,7 @@ class Command(BaseCommand):
             "title",
             "starts",
             "price",
+            "tiers",
             "timezone",
             "minutes",
             "currency",
@@ -72,3 +83,10 @@ def _time(value: str) -> datetime:
     if not time or ":" not in value or not 1970 < time.year < 9000:
         raise ArgumentTypeError(f'{value!r} is not a date and time such as "2027-05-01 19:30"')
     return time
+
+
+def _tier(value: str) -> tuple[Decimal, int]:
+    price, colon, quantity = value.partition(":")
+    if not colon or not amount(price).is_finite():
+        raise ArgumentTypeError(f"{value!r} is not a price and a number of tickets, such as 10.00:50")
+    return amount(price), between(1, MAX_PLACES)(quantity)

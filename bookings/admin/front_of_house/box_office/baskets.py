@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from bookings.admin.edit_pages import as_id
+from bookings.admin.fields import WallClockField
 from bookings.admin.front_of_house.box_office import common
 from bookings.admin.front_of_house.box_office.common import go, screen, staff_id
 from bookings.admin.front_of_house.box_office.till import (
@@ -23,7 +24,6 @@ from bookings.admin.front_of_house.box_office.till import (
     usual_deadline,
 )
 from bookings.admin.pages import NONCE, new_nonce, url_of
-from bookings.admin.programme.show_form import WallClockField
 from bookings.admin.sales.addon_forms import usual_currency
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.models import Booking, Order, Payment, Place

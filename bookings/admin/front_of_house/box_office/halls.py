@@ -25,7 +25,7 @@ from bookings.models import Booking, Place
 from bookings.models.bookings import live_hold
 from bookings.orders import baskets, box_office, choices, seats
 from bookings.orders.choices import held_by
-from bookings.views import again, charts, quantities
+from bookings.views import again, charts, price_words, quantities
 from bookings.views.buyers import whole_number
 from venues.models import Series
 from venues.plans.changes import counted
@@ -102,9 +102,10 @@ def hall(request: HttpRequest, show_id: int) -> HttpResponse:
         areas=areas,
         chosen_area=asked.get("zone") or (default and default.value),
         type_fields=[
-            (name, label, asked.get(name, "1" if name == "quantity" else "0"))
-            for name, label in quantities.type_fields(catalog)
+            (box, asked.get(box.name, "1" if box.name == "quantity" else "0"))
+            for box in quantities.boxes(catalog, areas)
         ],
+        tier_lines=price_words.tier_lines(catalog),
         has_wheelchair_spaces=any("wheelchair" in chart.marks for chart in charts.charts_of(catalog.hall)),
         reasons=blocks.REASONS,
         kept_off=kept_off.annotate(count=Count("id")).order_by("zone__name"),

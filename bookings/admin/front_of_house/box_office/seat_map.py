@@ -63,7 +63,7 @@ def map_context(
         sections = seatmap.sections_left(catalog, get_availability(catalog.show.id, fresh=True))
         return context | {"overview": charts.overview_of(hall), "sections": sections}
     prices = dict.fromkeys(chart.by_zone, 0)
-    prices |= {zone.id: zone.default_offer.amount_minor for zone in catalog.zones.values()}
+    prices |= {zone.id: zone.default_offer.now_minor for zone in catalog.zones.values()}
     return context | {
         "chart": chart,
         "checkboxes": _checkboxes(chart, catalog, set(ticked), set(own), set(regainable)),

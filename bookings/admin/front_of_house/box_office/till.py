@@ -15,16 +15,16 @@ from django.shortcuts import redirect
 
 from bookings import history
 from bookings.admin.edit_pages import as_id
+from bookings.admin.fields import WallClockField
 from bookings.admin.front_of_house.box_office import common
 from bookings.admin.front_of_house.box_office.common import booking_or_404, go, screen, staff_id
 from bookings.admin.pages import new_nonce, url_of
-from bookings.admin.programme.show_form import WallClockField
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import releases
 from bookings.models import Booking, Payment
 from bookings.orders import amendments, box_office, packages, trade_ins
 from bookings.roles import MAY_COMP
-from bookings.views.booking import lines_of, revision_in
+from bookings.views.booking import amount_box, lines_of, revision_in
 from bookings.views.forms import NameField, changes_in
 from bookings.views.pages import SeeOther
 from venues.emails import EmailField
@@ -106,7 +106,7 @@ def _onward(request: HttpRequest, booking: Booking, action: str) -> str:
 
 def _amend(request: HttpRequest, booking: Booking, revision: int, action: str) -> int:
     """Returns the revision that has what the form says."""
-    changes = changes_in(request.POST)
+    changes = changes_in(request.POST, booking.currency)
     if action in ("remove_code", "remove_gift"):
         changes = replace(
             changes, typed="", drop_code=action == "remove_code", drop_gift_cards=action == "remove_gift"
@@ -225,7 +225,12 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         booking=booking,
         show=booking.show,
         tickets=[
-            (line, offers, as_id(chosen.get(f"type_{line.id}")) or line.ticket_type_id)
+            (
+                line,
+                offers,
+                as_id(chosen.get(f"type_{line.id}")) or line.ticket_type_id,
+                amount_box(line, offers, booking.currency, chosen),
+            )
             for line, offers in basket["lines"]
         ],
         variants=[
@@ -245,4 +250,5 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         has_provider=bool(settings.PAYMENT_PROVIDER),
         prices=basket["prices"],
         promises=basket["promises"],
+        tier_notes=basket["tier_notes"],
     )

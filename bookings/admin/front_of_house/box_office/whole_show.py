@@ -1,7 +1,7 @@
 """What is done to a show as a whole: copying it to other dates, and mailing its audience."""
 
 import re
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
@@ -12,19 +12,19 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from bookings import outbox
+from bookings.admin.fields import WEEKDAYS, WallClockField, clock_field, day_field, days_from
 from bookings.admin.front_of_house.box_office import common
 from bookings.admin.front_of_house.box_office.common import admin_page
 from bookings.admin.pages import OnceForm, url_of
 from bookings.admin.programme.changes import everyone_without_address
-from bookings.admin.programme.show_form import WallClockField
-from bookings.errors import Refused
+from bookings.errors import Clashes, Refused
 from bookings.inventory import new_shows
+from bookings.inventory.blocks import blocks_of
 from bookings.views.forms import NameField
 from venues.models import Show
 from venues.plans.changes import counted
 from venues.times import to_wall_clock
 
-WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 # A few printed pages. Anything longer belongs on a web page that the mail points to.
 MAX_MESSAGE = 10_000
 
@@ -34,9 +34,7 @@ def _show_or_404(show_id: int) -> Show:
 
 
 class CopyForm(forms.Form):
-    first = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
-    last = forms.DateField(label="Until", required=False, widget=forms.DateInput({"type": "date"}))
-    at = forms.TimeField(label="Starts at", widget=forms.TimeInput({"type": "time"}, "%H:%M"))
+    first, last, at = day_field("From"), day_field("Until"), clock_field("Starts at")
     weekdays = forms.TypedMultipleChoiceField(
         label="On",
         choices=list(enumerate(WEEKDAYS)),
@@ -52,6 +50,7 @@ class CopyForm(forms.Form):
         widget=forms.Textarea({"rows": 4, "cols": 30}),
         help_text="One a line, such as 2027-05-01, or 2027-05-02 15:00 for another time.",
     )
+    keep_blocks = forms.BooleanField(label="Keep the same seats blocked", required=False)
     publish = forms.BooleanField(label="Publish the copies at once", required=False)
 
     def clean(self) -> dict[str, Any]:
@@ -65,10 +64,7 @@ class CopyForm(forms.Form):
     def _run(self, first: date | None, last: date | None, weekdays: list[int]) -> list[date]:
         if not first and not last:
             return []
-        if not first or not last or not 0 <= (last - first).days < new_shows.MAX_COPIES:
-            raise forms.ValidationError("Give the first and the last day of the run, at most a year apart.")
-        days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
-        if not (run := [day for day in days if day.weekday() in weekdays]):
+        if not (run := [day for day in days_from(first, last) if day.weekday() in weekdays]):
             raise forms.ValidationError("None of the ticked weekdays falls between those two days.")
         return run
 
@@ -87,9 +83,14 @@ def copy(request: HttpRequest, show_id: int) -> HttpResponse:
     if form.is_valid():
         publish = form.cleaned_data["publish"] and may_publish
         try:
-            copies = new_shows.copy_show(show=show, starts=form.cleaned_data["starts"], publish=publish)
+            copies = new_shows.copy_show(
+                show=show,
+                starts=form.cleaned_data["starts"],
+                publish=publish,
+                keep_blocks=form.cleaned_data["keep_blocks"],
+            )
         except Refused as refusal:
-            problems = refusal.problems if isinstance(refusal, new_shows.Clashes) else [str(refusal)]
+            problems = refusal.problems if isinstance(refusal, Clashes) else [str(refusal)]
             for problem in ["Nothing was copied.", *problems]:
                 form.add_error(None, problem)
         else:
@@ -101,7 +102,7 @@ def copy(request: HttpRequest, show_id: int) -> HttpResponse:
                 messages.info(request, "Each of those dates has this show now. No more were added.")
             shows = reverse("admin:venues_show_changelist")
             return redirect(f"{shows}?production__id__exact={show.production_id}")
-    context = {"form": form, "may_publish": may_publish}
+    context = {"form": form, "may_publish": may_publish, "blocked": len(blocks_of(show))}
     return admin_page(request, "copy.html", "Copy to other dates", show, **context)
 
 

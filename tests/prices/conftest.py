@@ -1,0 +1,1 @@
+from tests.pages.conftest import _promises_hold_afterwards, ann, bob  # noqa: F401

@@ -1,0 +1,110 @@
+"""The group discount, pay what you want, and free shows."""
+
+import pytest
+from django.utils import timezone
+
+from bookings.errors import Refused
+from bookings.models import Booking, Line
+from bookings.orders.receipts import receipt_parts
+from bookings.orders.refunds import cancel_booking, tickets_to_cancel
+from tests.admin.forms import submit
+from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, new_buyer
+from tests.orders.steps import add, hold_at_counter, make_code, move
+from tests.prices.steps import add_type, early, prices_of, set_tiers
+from venues.models import TicketType
+
+
+@pytest.fixture
+def groups():
+    return make_show(standing=20, group_size=3, group_percent=10, cancel_until_hours=1)
+
+
+def test_the_group_discount_comes_and_goes_with_the_size_of_the_party(groups, ann):
+    assert "Group discount · 10% off from 3 tickets" in ann.open(groups).text
+    buyer = new_buyer()
+    totals = [fresh(hold_standing(groups, size, new_buyer(buyer))).total_minor for size in (2, 3, 4, 2)]
+    assert totals == [5000, 6750, 9000, 5000]
+    assert "€22.50€2.50 offGroup discount" in ann.choose(ann.open(groups), "A1", "A2", "A3").text
+
+
+@pytest.mark.parametrize(("percent", "prices"), [(5, [900, 2250, 2250]), (20, [800, 2000, 2000])])
+def test_the_better_of_a_code_and_the_group_discount_comes_off_a_tiers_price(groups, percent, prices):
+    set_tiers(groups, early(1))
+    booking = hold_standing(groups, 3)
+    if percent < 10:
+        with pytest.raises(Refused, match="no difference"):
+            add(booking, code=make_code(percent_off=percent))
+    else:
+        add(booking, code=make_code(percent_off=percent))
+    assert prices_of(booking) == prices
+
+
+def test_free_tickets_do_not_make_a_group(groups, ann):
+    baby, page = add_type(groups, "Baby", 0), ann.choose(ann.open(groups), "A1", "A2", "A3")
+    page = ann.submit(
+        page, "pay", name="Ann", email="ann@example.com", **{f"type_{Line.objects.first().id}": baby.id}
+    )
+    assert prices_of(Booking.objects.get()) == [0, 2500, 2500]
+    # The other two have lost their discount, which the page could not show.
+    assert page.state == "held"
+
+
+def test_a_buyer_cannot_cancel_down_to_less_than_a_group(groups):
+    booking = buy(hold_standing(groups, 4))
+    ids = list(booking.tickets.values_list("id", flat=True))
+    assert [len(tickets_to_cancel(booking, ids[:count], timezone.now())) for count in (1, 4)] == [1, 4]
+    with pytest.raises(Refused, match="3 tickets or more"):
+        tickets_to_cancel(booking, ids[:2], timezone.now())
+
+
+@pytest.fixture
+def open_price():
+    show = make_show(price=500, tax_rate=25)
+    TicketType.objects.update(is_flexible=True)
+    return show
+
+
+def box():
+    return f"pays_{Line.objects.first().id}"
+
+
+def test_a_buyer_pays_what_they_want_and_gets_that_back(open_price, ann):
+    assert "Adult €5.00 or more" in ann.open(open_price).text
+    page = ann.choose(ann.open(open_price), "A1", "A2")
+    assert page.forms["pay"].values.get(box(), page.forms["types"].values.get(box())) == ["5.00"]
+    sandbox = ann.submit(page, "pay", name="Ann", email="ann@example.com", **{box(): "12,5"})
+    assert ann.submit(sandbox, "sandbox", outcome="paid").state == "confirmed"
+    booking = Booking.objects.get()
+    assert sorted(booking.lines.values_list("price_minor", "tax_minor")) == [(500, 100), (1250, 250)]
+    moved = move(booking, make_show(venue=open_price.venue, price=500), "A1", "A2")
+    cancel_booking(booking=moved)
+    assert (moved.total_minor, booking.payments.get().refunded_minor) == (1750, 1750)
+
+
+@pytest.mark.parametrize("typed", ["4.99", "1,000", "-5", "€7", "1e3", "999999999", "5\0"])
+def test_an_amount_that_cannot_be_is_refused_and_nothing_is_paid(open_price, ann, typed):
+    page = ann.choose(ann.open(open_price), "A1")
+    page = ann.submit(page, "pay", name="Ann", email="ann@example.com", **{box(): typed})
+    assert (page.state, page.status, Booking.objects.get().total_minor) == ("held", 400, 500)
+    assert "amount" in page.text
+
+
+def test_a_fixed_price_cannot_be_named_by_the_buyer(ann):
+    page = ann.press(ann.choose(ann.open(make_show()), "A1"), "types", **{box(): "1"})
+    assert "Pay €25.00" in page.text
+
+
+def test_the_till_takes_a_chosen_amount(open_price, admin_client):
+    booking = hold_at_counter(open_price, "A1")
+    submit(admin_client, f"/admin/box-office/bookings/{booking.id}/till/", action="cash", **{box(): "20"})
+    assert booking.payments.get().amount_minor == 2000
+
+
+def test_a_free_show_says_free_and_nothing_of_tax(ann):
+    show = make_show(standing=5, price=0, tax_rate=7)
+    pages = [ann.get("/"), ann.get(show.production.get_absolute_url()), ann.open(show)]
+    pages.append(ann.choose(pages[-1], "A1"))
+    for page in pages:
+        assert "Free" in page.text
+        assert [word for word in ("€0.00", "tax") if word in page.text] == []
+    assert [heading for heading, _rows in receipt_parts(buy(hold_seats(show, "B1")))] == ["Tickets"]

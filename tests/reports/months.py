@@ -1,0 +1,199 @@
+"""Spreads a history over the ends of months, and holds each month's pack to the ledger."""
+
+from collections import Counter
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from bookings.models import ExtraLine, GiftEntry, LedgerEntry, Line, Refund, Ticket
+from bookings.payments.comparison import compare_books
+from bookings.payments.provider_refunds import send_refunds
+from bookings.reports.cash_up import cash_up, totals_of
+from bookings.reports.journal import journal
+from bookings.reports.packs import packs
+from bookings.reports.scope import Scope
+from tests.helpers import rewriting_the_ledger
+from venues.models import Show
+from venues.money import to_minor
+
+ZONES = ["Pacific/Auckland", "America/Los_Angeles", "Europe/Berlin", "Asia/Kathmandu"]
+# The clocks change in some of these, and 2024 is a leap year.
+FIRSTS = [date(2024, month, 1) for month in (1, 2, 3, 4, 5, 6)]
+AROUND_MIDNIGHT = [
+    timedelta(microseconds=-1),
+    timedelta(0),
+    timedelta(hours=-5),
+    timedelta(hours=5),
+    timedelta(days=12),
+]
+TIMES = {
+    "ledgerentry": "at",
+    "giftentry": "at",
+    "booking": "confirmed_at",
+    "ticket": "voided_at",
+    "extraline": "refunded_at",
+    "refund": "handed_back_at",
+}
+TILLS = {"cash": "Cash", "terminal": "Card terminal", "online": "Online payments paid back by hand"}
+ROLLED = ("Advance sales", "Gift cards and credit", "Refunds to hand back")
+
+
+@contextmanager
+def ends_of_transactions():
+    ends, leave = [], transaction.Atomic.__exit__
+
+    def note(block, *error):
+        leave(block, *error)
+        if all(each._from_testcase for each in connection.atomic_blocks):
+            ends.append(timezone.now())
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(transaction.Atomic, "__exit__", note)
+        yield ends
+
+
+def check_months(ends, chance):
+    """`ends` part the history into steps. Returns the tables that the packs had."""
+    zone = chance.choice(ZONES)
+    midnights = [datetime(each.year, each.month, 1, tzinfo=ZoneInfo(zone)).astimezone(UTC) for each in FIRSTS]
+    moments = [midnight + shift for midnight in midnights[1:-1] for shift in AROUND_MIDNIGHT]
+    ends, tables, before = list(ends), set(), Counter()
+    _check_provider()
+    with transaction.atomic():
+        _move_history(ends, sorted(chance.choices(moments, k=len(ends) + 1)))
+        starts = chance.sample([*moments, midnights[-1]], Show.objects.count())
+        for show, start in zip(Show.objects.all(), starts, strict=True):
+            Show.objects.filter(id=show.id).update(starts_at=start, ends_at=start + timedelta(microseconds=1))
+        for first, following, since, until in zip(FIRSTS, FIRSTS[1:], midnights, midnights[1:], strict=False):
+            scope = Scope(zone, first, following - timedelta(days=1))
+            pack = figures(scope)
+            expected = _from_the_ledger(since, until) | _from_goods(since, until) | _from_cash_ups(scope)
+            assert {key: pack[key] for key in expected} == expected
+            for key in {(currency, table) for currency, table, *_cell in [*pack, *before] if table in ROLLED}:
+                assert pack[*key, "At the start", "Amount"] == before[*key, "At the end", "Amount"]
+            _check_journal(scope, pack)
+            tables, before = tables | {key[1] for key in pack}, pack
+        transaction.set_rollback(True)
+    return tables
+
+
+def _move_history(ends, moments):
+    with rewriting_the_ledger(), connection.cursor() as cursor:
+        for table, column in TIMES.items():
+            moved = f"(%s::timestamptz[])[width_bucket({column}, %s::timestamptz[]) + 1]"
+            cursor.execute(f"UPDATE bookings_{table} SET {column} = {moved}", [moments, ends])
+
+
+def figures(scope):
+    """By currency, table, row and column."""
+    return Counter(
+        {
+            (pack.currency, str(table.title), str(row), str(column)): amount
+            for pack in packs(scope, timezone.now())
+            for table in pack.tables
+            for row, amounts in [*table.rows, (table.last_row, table.totals)]
+            for column, amount in zip(table.columns, amounts, strict=True)
+        }
+    )
+
+
+def _from_the_ledger(since, until):
+    sums = Counter()
+    for entry in LedgerEntry.objects.select_related(
+        "payment", "refund", "item__fund", "booking__show__production", "booking__show__venue"
+    ):
+        currency, amount, is_in = entry.payment.currency, entry.amount_minor, since <= entry.at < until
+        counts = entry.payment.applied and entry.kind != "overpaid"
+        if entry.payment.method == "online" and entry.kind != "exchange":
+            by_hand = (
+                entry.refund and entry.refund.handed_back_at and since <= entry.refund.handed_back_at < until
+            )
+            sums[currency, "Money by method", "Payment provider", "Net"] += amount * (is_in - bool(by_hand))
+        if counts and entry.booking:
+            show = entry.booking.show
+            sums[currency, "Advance sales", "At the end", "Amount"] += amount * (
+                entry.at < until <= show.starts_at
+            )
+            for row in (str(show), "Total"):
+                sums[currency, "Income by date of performance", row, "Total"] += amount * (
+                    since <= max(entry.at, show.starts_at) < until
+                )
+        if counts and entry.item and entry.item.fund:
+            sums[currency, "Donations", str(entry.item.fund), "Less refunds"] += amount * is_in
+        if entry.refund and entry.refund.method in ("cash", "terminal"):
+            is_owed = entry.at < until <= (entry.refund.handed_back_at or until)
+            sums[currency, "Refunds to hand back", "At the end", "Amount"] -= amount * is_owed
+    for entry in GiftEntry.objects.select_related("card", "booking"):
+        # What a hold has set aside is the card's until the hold is paid.
+        is_hold = entry.kind in ("reserved", "returned")
+        at = entry.booking.confirmed_at if is_hold else entry.at
+        sums[entry.card.currency, "Gift cards and credit", "At the end", "Amount"] += (
+            entry.amount_minor * bool(at and at < until)
+        )
+    return dict(sums)
+
+
+def _from_goods(since, until):
+    lines = Line.objects.select_related("booking__show")
+    changes = [(line, line.booking.confirmed_at, 1) for line in lines]
+    changes += [
+        (each.line, each.voided_at, -1) for each in Ticket.objects.select_related("line__booking__show")
+    ]
+    for extra in ExtraLine.objects.select_related("booking__show"):
+        changes += [(extra, extra.booking.confirmed_at, 1), (extra, extra.refunded_at, -1)]
+    sums = Counter()
+    for line, at, sign in (each for each in changes if each[1]):
+        currency, rate = line.booking.currency, f"{line.tax_rate.normalize():f}%"
+        for table, when in (("performances", max(at, line.booking.show.starts_at)), ("sales", at)):
+            count, title = sign * (since <= when < until), f"Tax on the month's {table}"
+            sums[currency, title, rate, "Tax"] += count * line.tax_minor
+            sums[currency, title, rate, "Before tax"] += count * (line.price_minor - line.tax_minor)
+    return dict(sums)
+
+
+def _from_cash_ups(scope):
+    currencies = set(LedgerEntry.objects.values_list("payment__currency", flat=True))
+    sums = {
+        (currency, "Money by method", name, "Net"): 0 for currency in currencies for name in TILLS.values()
+    }
+    for till in totals_of(cash_up(scope)):
+        if till.method != "gift":
+            row = (till.currency, "Money by method", TILLS[till.method])
+            sums |= {(*row, "Taken"): till.taken_minor, (*row, "Net"): till.net_minor}
+    return sums
+
+
+def _check_journal(scope, pack):
+    by_entry, by_account = Counter(), Counter()
+    for day, entry, _code, account, _what, _rate, currency, debit, credit in journal(
+        scope, timezone.now()
+    ).rows:
+        assert scope.first <= day <= scope.last
+        net = to_minor(debit, currency) if credit is None else -to_minor(credit, currency)
+        by_entry[entry] += net
+        by_account[currency, str(account)] += net
+    assert not any(by_entry.values())
+    for currency in {key[0] for key in pack}:
+        for name in ("Payment provider", *TILLS.values()):
+            assert by_account[currency, name] == pack[currency, "Money by method", name, "Net"]
+        for name in ROLLED:
+            start, end = (pack[currency, name, row, "Amount"] for row in ("At the start", "At the end"))
+            assert by_account[currency, name] == start - end
+        for name in ("Tickets", "Booking fees", "Extras", "Refunds by amount", "Tax"):
+            assert (
+                by_account[currency, name] == -pack[currency, "Income by date of performance", "Total", name]
+            )
+
+
+def _check_provider():
+    """Against the sandbox's own records, once what is owed has been sent."""
+    send_refunds()
+    pack, comparison = figures(Scope("UTC")), compare_books(provider_name="sandbox")
+    unsent = Refund.objects.filter(method="online", status__in=["owed", "failed"])
+    for currency, balance in comparison.balances.items():
+        waiting = sum(each.amount_minor for each in unsent.filter(payment__currency=currency))
+        assert pack[currency, "Money by method", "Payment provider", "Net"] + waiting == balance.held_minor
