@@ -114,9 +114,13 @@ class Catalog:
         return any(offer.amount_minor for zone in self.zones.values() for offer in zone.offers.values())
 
     @cached_property
-    def lowest_minor(self) -> int:
+    def lowest_offer(self) -> Offer | None:
         """Of each zone's first ticket type."""
-        return min((zone.default_offer.now_minor for zone in self.zones.values()), default=0)
+        return min(
+            (zone.default_offer for zone in self.zones.values()),
+            key=lambda each: each.now_minor,
+            default=None,
+        )
 
     @cached_property
     def has_open_tiers(self) -> bool:

@@ -27,7 +27,10 @@ def expect_status(page, status):
 
 def assert_accessible(page):
     page.wait_for_load_state()
-    violations = Axe().run(page).response["violations"]
+    # Preloading would copy the admin's imported sheets into the page, which its policy forbids.
+    violations = (
+        Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    )
     assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 

@@ -49,7 +49,7 @@ def test_one_tier_follows_another_and_then_the_full_price(show):
 def test_the_page_has_the_price_now_and_what_comes_next(show, ann):
     set_tiers(show, early(3), early(None, 1800, name="Advance", days_before=2))
     page = ann.open(show)
-    assert "Adult €10.00Early bird, then €18.00, then €25.00" in page.text
+    assert "Adult €10.00 then €18.00 then €25.00" in page.text
     assert "Early bird · 3 left Advance · until" in page.text
     assert "€10.00" in page.seat("A1")["aria-label"]
     assert "from €10.00" in ann.get("/").text
@@ -58,7 +58,7 @@ def test_the_page_has_the_price_now_and_what_comes_next(show, ann):
     }
 
     hold_standing(show, 3)
-    assert "Adult €18.00Advance, then €25.00" in ann.open(show).text
+    assert "Adult €18.00 then €25.00" in ann.open(show).text
     assert "Early bird · None left" in ann.open(show).text
 
 

@@ -52,7 +52,7 @@ class ListsForm(forms.Form):
         required=False,
         min_value=0,
         max_digits=12,
-        widget=forms.NumberInput({"step": "any", "placeholder": "Such as 0.50"}),
+        widget=forms.NumberInput({"step": "any", "placeholder": "0.01"}),
     )
 
     def __init__(self, data: Any, *, venue: Venue, like: Show | None) -> None:

@@ -176,12 +176,12 @@ class ShowAdmin(GuardedAdmin):
             clock += " The sale's times move with the start, unless you change them too."
         # A description is not escaped by Django.
         when = {
-            "fields": ["production", "venue", "starts_at", "ends_at"],
+            "fields": [("production", "venue"), ("starts_at", "ends_at")],
             "description": format_html("{}", clock),
         }
-        sale = ["sale_opens_at", "sale_closes_at"]
+        sale: list[Any] = [("sale_opens_at", "sale_closes_at")]
         if PriceList.objects.exists():
-            sale += ["price_list", "follow_list"] if obj and obj.has_own_prices else ["price_list"]
+            sale.append(("price_list", "follow_list") if obj and obj.has_own_prices else "price_list")
         if Label.objects.exists():
             sale.append("labels")
         # A first show needs its tax rate and currency.

@@ -60,11 +60,12 @@ class TierRows:
 
     @property
     def have_changed(self) -> bool:
-        return any(field.name in self.form.changed_data for row in self.rows for field in row.values())
+        names = {field.name for row in self.rows for field in row.values()}
+        return self.form.is_bound and not names.isdisjoint(self.form.changed_data)
 
     @property
-    def are_in_use(self) -> bool:
-        return bool(self.stored) or (self.form.is_bound and self.have_changed)
+    def names(self) -> str:
+        return ", ".join(each.name for each in self.stored)
 
     def clean(self, currency: str) -> list[tuple[str, Terms]]:
         """Each with the name that it had. Mistakes become errors of their fields."""

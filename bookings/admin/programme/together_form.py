@@ -66,7 +66,7 @@ class TogetherForm(forms.Form):
         self._add(
             "then", _choice("Drafts", ("", "Leave them as drafts"), ("publish", "Publish them"), *delete)
         )
-        self.pricing = [each for name in PRICING for each in self._setting(name, shows)]
+        self.pricing = [self._setting(name, shows) for name in PRICING]
         self.limits = [self._setting(name, shows) for name in LIMITS]
         self.labels = {
             each: self._add(f"label_{each.id}", _choice(each.name, *ADD_OR_NOT))
