@@ -58,7 +58,7 @@ def queue_for_each(
     people: Audience,
     *,
     kind: str,
-    occasion: int | None = None,
+    occasion: int | str | None = None,
     announcement_id: int | None = None,
     change_id: int | None = None,
 ) -> int:
@@ -69,7 +69,7 @@ def queue_for_each(
             f"""INSERT INTO bookings_mail (key, kind, status, "to", language, booking_id, ticket_id, party_id,
                     announcement_id, change_id, due_at, lease_token, failures, last_error)
                 SELECT concat_ws(':', %(kind)s::text, coalesce(booking_id::text, 'party-' || party_id),
-                                 concat_ws('-', %(occasion)s::bigint, ticket_id)),
+                                 concat_ws('-', %(occasion)s::text, ticket_id)),
                     %(kind)s, 'waiting', address, language, booking_id, ticket_id, party_id,
                     %(announcement)s::bigint, %(change)s::bigint, now(), 0, 0, ''
                 FROM ({people.sql}) people WHERE address <> ''

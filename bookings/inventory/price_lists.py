@@ -12,6 +12,7 @@ from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated
 from bookings.inventory.edits import Charge, charges_of
 from bookings.inventory.places import sync_places
+from bookings.inventory.releases import expire_all_of
 from venues.models import ListPrice, Price, PriceList, Show, Venue
 from venues.money import MAX_AMOUNT_MINOR
 
@@ -97,7 +98,9 @@ def store_lists(*, venue: Venue, wanted: Sequence[Wanted], version: str, preview
     reaches = reach_of(venue, wanted)
     if previewed != digest_of(reaches):
         raise Outdated("The shows that this reaches have changed. Look at the preview again.")
-    locks.lock_shows([show.id for each in reaches for show in each.following], exclusive=True)
+    show_ids = [show.id for each in reaches for show in each.following]
+    locks.lock_shows(show_ids, exclusive=True)
+    expire_all_of(*show_ids)
     _store(venue, wanted)
     repriced = [each for each in reaches if not each.wanted.is_removed]
     for each in repriced:

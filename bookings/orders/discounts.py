@@ -46,9 +46,10 @@ def give_out(booking: Booking, lines: Sequence[Line], new: NewLines) -> None:
         for tier in read_tiers([show], timezone.now(), own=booking, overdue_too=new.overdue_too)[show.id]:
             if tier.is_open:
                 waiting = _fill(tier, waiting, tier.left - kept[tier.row.id])
-    is_group = show.group_size is not None and len(fixed) >= show.group_size
+    paying = [line for line in fixed if line.tiered_minor]
+    is_group = show.group_size is not None and len(paying) >= show.group_size
     for line in lines:
-        percent = show.group_percent if is_group and line in fixed else None
+        percent = show.group_percent if is_group and line in paying else None
         line.group_minor = percent_of(line.tiered_minor, percent or 0)
 
 
@@ -92,8 +93,11 @@ def return_to_open_tiers(booking: Booking, refunded: Sequence[Ticket]) -> None:
 
 def require_still_a_group(booking: Booking, staying: Sequence[Ticket]) -> None:
     """For buyers who cancel, or ten tickets could be bought at the discount to keep one."""
-    size = booking.show.group_size or 0
-    if 0 < sum(bool(ticket.line.group_minor) for ticket in staying) < size:
+    if not any(each.line.group_minor and not (each.line.code_id or each.line.series_id) for each in staying):
+        return
+    # The show may no longer have the discount, or the tickets may have come from one that has.
+    size = booking.show.group_size or booking.lines.filter(group_minor__gt=0).count()
+    if sum(bool(ticket.line.group_minor) for ticket in staying) < size:
         problem = _("The group discount is for %d tickets or more. Cancel all, or ask at the box office.")
         raise Refused(problem % size)
 

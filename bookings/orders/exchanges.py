@@ -89,6 +89,7 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
             prices.set_chosen_price(line, max(line.price_minor, ticket.line.listed_minor))
         line.replaces, line.series_id = ticket, ticket.line.series_id
         set_price(line, _price_in_exchange(ticket, line.price_minor))
+        line.group_minor = min(ticket.line.group_minor, line.discount_minor)
         lines.append(line)
     return lines
 

@@ -9,8 +9,10 @@ from bookings import history
 from bookings.db import locks, transactions
 from bookings.db.locks import Person
 from bookings.errors import Outdated, Refused
+from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking, Line
 from bookings.orders import addons, limits
+from bookings.orders.prices import chosen_minor
 from venues.models import Series, Show
 from venues.money import split_minor
 
@@ -52,13 +54,16 @@ def _prices(
     by_id = {each.id: each for each in bookings}
     for package in packages_for(bookings) if len(bookings) > 1 else ():
         size = package.package_size or 1
-        listed = {(each.zone_id, each.ticket_type_id): each.amount_minor for each in package.prices.all()}
+        offered = package.prices.select_related("ticket_type")
+        listed = {(each.zone_id, each.ticket_type_id): each.amount_minor for each in offered}
+        flexible = {each.ticket_type_id for each in offered if each.ticket_type.is_flexible}
         productions = dict(package.nights.values_list("show", "show__production"))
         pools: dict[int, list[Line]] = {}
         # In this order each person's tickets tend to make one package.
         for line in sorted(lines, key=lambda each: (each.ticket_type_id, -_single_minor(each), each.id)):
             booking = by_id[line.booking_id]
-            is_plain = coded_too or not line.code_id
+            pays_more = line.ticket_type_id in flexible and chosen_minor(catalog_by_id(booking.show_id), line)
+            is_plain = (coded_too or not line.code_id) and not pays_more
             is_open = line.id not in priced and is_plain and _was_on_sale(package, booking)
             if is_open and booking.show_id in productions and (line.zone_id, line.ticket_type_id) in listed:
                 pools.setdefault(productions[booking.show_id], []).append(line)

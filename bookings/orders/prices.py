@@ -35,6 +35,13 @@ def set_chosen_price(line: Line, amount_minor: int) -> None:
     line.price_minor, line.tax_minor = amount_minor, included_tax_minor(amount_minor, line.tax_rate)
 
 
+def chosen_minor(catalog: Catalog, line: Line) -> int:
+    """What the buyer wants to pay for it, if that is more than the least. Otherwise 0."""
+    zone = catalog.zones.get(line.zone_id)
+    offer = zone.offers.get(line.ticket_type_id) if zone else None
+    return line.listed_minor if offer and offer.is_flexible and line.listed_minor > offer.amount_minor else 0
+
+
 def season_line(night: NightOnSale, ticket: SeasonTicket, series_id: int) -> Line:
     """An unsaved line for one night of a season ticket, at that night's share of its price."""
     share = night.shares[ticket.zone_id, ticket.ticket_type_id]
@@ -63,6 +70,12 @@ def price_lines(catalog: Catalog, wanted: Iterable[Wanted], *, existing: Sequenc
         if kept:
             unused.remove(kept)
         lines.append(kept or line)
+    # An amount that the buyer chose goes with them to their new place.
+    new = [line for line in lines if line.pk is None]
+    for old in (each for each in unused if chosen_minor(catalog, each)):
+        if heir := next((line for line in new if line.ticket_type_id == old.ticket_type_id), None):
+            new = [line for line in new if line is not heir]
+            set_chosen_price(heir, max(heir.price_minor, old.listed_minor))
     return lines
 
 

@@ -1,15 +1,12 @@
 """The booking page, from hold to tickets, and its Pay button."""
 
-import math
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
 from typing import Any
 
-from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import get_language
@@ -19,10 +16,10 @@ from django.views.decorators.http import require_http_methods, require_safe
 from bookings.db import rows
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import sale
-from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
-from bookings.models import Booking, ExtraLine, GiftUse, Line, Mail, Payment, Ticket
+from bookings.inventory.catalog import catalog_by_id, name_lines
+from bookings.models import Booking, GiftUse, Line, Mail, Payment, Ticket
 from bookings.onsale import rates
-from bookings.orders import amendments, codes, discounts, ledger, packages, purchases, refund_plans, trade_ins
+from bookings.orders import amendments, ledger, packages, purchases, refund_plans
 from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
 from bookings.payments.pay_pages import start_payment
@@ -30,14 +27,15 @@ from bookings.payments.reconciler import reconcile_if_due
 from bookings.tickets.transfers import last_mail_to_holder
 from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
 from bookings.views import basket_cookie, drafts, gifts, staff_links
-from bookings.views.buyers import ip_hash_of, new_random, whole_number
+from bookings.views.buyers import ip_hash_of, whole_number
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, changes_in
-from bookings.views.oversold import after_the_sale, promises_for
+from bookings.views.held import form_of, lines_of
+from bookings.views.oversold import after_the_sale
 from bookings.views.pages import SeeOther, form_page
 from bookings.views.progress import Progress, delivery_of, last_mail_with_tickets, progress_of
 from venues.models import Show
-from venues.money import format_money, to_major
+from venues.money import format_money
 
 # How often the "confirming" page looks again: for a card, and for a method that takes days.
 REFRESH_SECONDS, SLOW_REFRESH_SECONDS = 3, 30
@@ -126,7 +124,7 @@ def booking_page(
     is_held = progress.status == "held"
     entries = basket_cookie.with_booking(request, found, is_held=is_held)
     if is_held:
-        context |= _form(found, context, extras, draft, progress.now)
+        context |= form_of(found, context, extras, draft, progress.now)
         context["in_basket"] = len(entries) if basket_cookie.is_in_basket(request, found) else 0
     elif not found.confirmed_at:
         state = sale.state_for(catalog_by_id(found.show_id), found.show, progress.now)
@@ -201,121 +199,6 @@ def _cancelling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[st
         "cancel_some": choices if len(valid) > 1 or not may_cancel_all else [],
         "may_cancel_any": any(may for _ticket, may in choices),
     }
-
-
-def lines_of(
-    found: Booking, lines: list[Line], extras: list[ExtraLine], *, by_staff: bool = False
-) -> dict[str, Any]:
-    name_lines(lines, catalog_by_id(found.show_id))
-    lines = sorted(lines, key=lambda line: line.seat.sequence if line.seat else math.inf)
-    catalog = amendments.catalog_for(found, by_staff=by_staff)
-    offers = [[] if found.replaces_id else _offers_for(line, catalog) for line in lines]
-    is_held = found.status == Booking.Status.HELD and not found.replaces_id
-    variants = amendments.variants_for(found) if is_held and (catalog.has_extras or extras) else []
-    return {
-        "lines": list(zip(lines, offers, strict=True)),
-        "on_offer": variants,
-        "prices": amendments.price_digest(catalog, variants),
-        "promises": promises_for(found, lines),
-        "has_types": any(len(each) > 1 or any(offer.is_flexible for offer in each) for each in offers),
-        "tier_notes": discounts.notes_for(lines, catalog) if is_held and not found.is_comp else [],
-        "fees_minor": sum(line.fee_minor for line in lines),
-        "tax_minor": sum(line.tax_minor for line in lines) + sum(extra.tax_minor for extra in extras),
-        "has_access_seats": any(line.seat and line.seat.access for line in lines),
-    }
-
-
-def _offers_for(line: Line, catalog: Catalog) -> list[Offer]:
-    """Always with the line's own type: a list without it would send another, and so change the ticket."""
-    offers = catalog.zones[line.zone_id].offers if line.zone_id in catalog.zones else {}
-    if line.given_type_id and (zone := catalog.unlocking({line.given_type_id}).zones.get(line.zone_id)):
-        offers = zone.offers | offers
-    listed = [
-        replace(offer, amount_minor=discounts.price_as(offer, line, catalog)) if line.tier_id else offer
-        for offer in offers.values()
-    ]
-    own = Offer(line.ticket_type_id, line.ticket_type.name, line.tiered_minor, line.fee_minor)
-    if not (on_sale := offers.get(line.ticket_type_id)):
-        return [own, *listed]
-    own = on_sale if on_sale.is_flexible else own
-    return [own if offer.ticket_type_id == own.ticket_type_id else offer for offer in listed]
-
-
-def amount_box(line: Line, offers: list[Offer], currency: str, typed: Mapping[str, str]) -> dict[str, Any]:
-    """Pay what you want: the least, and what the box holds. Empty for a ticket with a fixed price."""
-    own = next((each for each in offers if each.ticket_type_id == line.ticket_type_id), None)
-    if not (own and own.is_flexible):
-        return {}
-    return {"offer": own, "value": typed.get(f"pays_{line.id}", to_major(line.listed_minor, currency))}
-
-
-def _form(
-    found: Booking, page: dict[str, Any], extras: list[ExtraLine], draft: Draft, now: datetime
-) -> dict[str, Any]:
-    """The held page's fields: as the buyer left them, or else as the booking has them."""
-    typed, counts = draft.typed_for(found.revision), Counter(extra.variant_id for extra in extras)
-    lines = [line for line, _offers in page["lines"]]
-    until = None if found.in_package or found.series_id else cancellation_deadline(found.show)
-    parts = {"types": page["has_types"], "extras": page["on_offer"], "code": not found.replaces_id}
-    return {
-        "page_id": new_random(),
-        "donations": [] if found.replaces_id else gifts.donation_fields(found.currency, typed),
-        "lapsed": trade_ins.has_lapsed(found) and trade_ins.LAPSED,
-        "at": draft.at,
-        # A refusal stands by the button that was pressed, if the page has that part.
-        "problem_at": draft.at if parts.get(draft.at) else "",
-        "invalid": draft.invalid,
-        "details": {"name": found.name, "email": found.email} | typed,
-        "choices": [
-            (
-                line,
-                offers,
-                _chosen(typed.get(f"type_{line.id}", ""), offers) or line.ticket_type_id,
-                settings.PAYMENT_PROVIDER and amount_box(line, offers, found.currency, typed),
-            )
-            for line, offers in page["lines"]
-        ],
-        "variants": [
-            (each, typed.get(f"extra_{each.id}", counts[each.id]), counts[each.id], _most(each, counts))
-            for each in page["on_offer"]
-        ],
-        "tickets_minor": sum(line.price_minor for line in lines),
-        "extras_minor": sum(extra.price_minor for extra in extras),
-        "code_note": _code_note(found, page["lines"]),
-        "seconds_left": max(0, int((found.expires_at - now).total_seconds())),
-        "cancel_until": until if until and until > now else None,
-    }
-
-
-def _chosen(typed: str, offers: list[Offer]) -> int | None:
-    return next((offer.ticket_type_id for offer in offers if str(offer.ticket_type_id) == typed), None)
-
-
-def _most(variant: Any, counts: Counter[int]) -> int:
-    return max(counts[variant.id], variant.extra.max_per_booking if variant.is_offered else 0)
-
-
-def _code_note(found: Booking, offered: list[tuple[Line, list[Offer]]]) -> str:
-    """Why the booking's code is not on every ticket."""
-    lines = [line for line, _offers in offered]
-    if not found.code or found.replaces_id or all(line.code_id or not line.price_minor for line in lines):
-        return ""
-    promotion, used = found.code.promotion, sum(line.code_id is not None for line in lines)
-    try:
-        cover = codes.cover_for(found, found.code)
-    except Refused as refusal:
-        return str(refusal)
-    if used and (promotion.percent_off or promotion.amount_off_minor):
-        return codes.cover_in_words(found.code, used)
-    notes = [codes.cover_in_words(found.code, cover)] if cover and cover < len(lines) else []
-    if promotion.unlocks and not used and all(line.ticket_type_id != promotion.unlocks_id for line in lines):
-        if any(offer.ticket_type_id == promotion.unlocks_id for _line, offers in offered for offer in offers):
-            notes.append(_("To use the code, choose the ticket type %s.") % promotion.unlocks)
-        else:
-            notes.append(
-                _("The code is for the ticket type %s, which these places do not have.") % promotion.unlocks
-            )
-    return " ".join(notes)
 
 
 @posted_from_booking

@@ -51,7 +51,7 @@ def typed_amount(typed: str, currency: str) -> int:
     """With a point or a comma."""
     places = decimal_places(currency)
     # "1,000" is a thousand to some and one to others, so it is neither.
-    found = re.fullmatch(r"([0-9]{1,12})(?:[.,]([0-9]{1,2}))?", typed)
+    found = re.fullmatch(r"([0-9]{1,12})(?:(?:\.|,(?![0-9]{3}))([0-9]{1,4}))?", typed)
     if not found or len(found[2] or "") > places:
         raise Invalid(
             gettext("Type the amount in digits, such as 25, with no currency sign or thousands mark.")

@@ -74,6 +74,20 @@ class Bench:
             "Hold on one standing zone of 5,000", lambda: scenarios.hold_quantity(self.port, path, HOLDS)
         )
 
+    def tiers(self):
+        path, _id = self.show("Club", "--standing=5000", "--tier=10:1000", "--tier=15:4000")
+        self.measure(
+            "Hold on one standing zone, in tiers", lambda: scenarios.hold_quantity(self.port, path, HOLDS)
+        )
+
+    def programme(self):
+        for number in range(72):
+            self.show(self.hall(1000), f"--title=Play {number // 12}")
+        self.measure(
+            "Programme with 72 dates", lambda: scenarios.fetch(self.port, "/", SECONDS, must_have=b"Play 4")
+        )
+        print(f"{'With all assets':<44}{asyncio.run(scenarios.page_weight(self.port, '/')) / 1000:>8.0f} KB")
+
     def seats(self, name="Hold on distinct named seats, of 5,000", venue=None, count=HOLDS):
         path, show_id = self.show(venue or self.hall(5000))
         return self.measure(
@@ -175,6 +189,7 @@ class Bench:
 GROUPS = [
     "page",
     "hold",
+    "tiers",
     "seats",
     "soldout",
     "race",
@@ -186,6 +201,7 @@ GROUPS = [
     "sql",
     "stadium",
     "season",
+    "programme",
     "upgrade",
 ]
 

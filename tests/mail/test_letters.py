@@ -161,7 +161,7 @@ NEVER_TO_A_HOLDER |= {"waitlisted", "over_limit", "back_with_buyer", "pass_bounc
 def test_no_letter_to_a_holder_has_anything_that_is_the_buyers(post, shared, kind, admin_user):
     own, given = valid(shared)
     news = Announcement.objects.create(show=shared.show, subject="Doors", text="At 7.", staff=admin_user)
-    start = int(shared.show.starts_at.timestamp())
+    start = f"for{shared.show.starts_at.timestamp():.0f}."
     queue_mail(kind, shared, occasion=start, to=given.holder_email, ticket=given, announcement=news)
     (message,) = post.deliver()
     files = files_of(message)

@@ -4,11 +4,12 @@ import pytest
 from django.utils import timezone
 
 from bookings.mail.reminders import queue_reminders
+from bookings.orders.box_office import correct_details
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
 from tests.helpers import buy, hold_seats, make_show
-from tests.orders.steps import hold_at_counter, sell
+from tests.orders.steps import clerk, hold_at_counter, sell
 from tests.seasons.steps import make_nights, make_series, subscribe
 from venues.models import Production, Show
 
@@ -112,3 +113,31 @@ def test_no_one_is_reminded_of_a_cancelled_show(post, show):
     queue_reminders()
     cancel_show(show_id=show.id)
     assert reminded(post) == []
+
+
+def test_a_corrected_address_and_a_move_back_each_get_a_reminder(post, show):
+    booking = buy_for(show, "anm", "A1")
+    start_in(show, hours=3)
+    assert reminded(post) == ["anm"]
+    correct_details(
+        booking=booking,
+        name="Ann",
+        email="ann@example.com",
+        was=(booking.name, booking.email),
+        staff_id=clerk(),
+    )
+    assert reminded(post) == ["ann"]
+    first = Show.objects.values("starts_at", "ends_at").get()
+    start_in(show, hours=20)
+    assert reminded(post) == ["ann"]
+    Show.objects.update(**first)
+    assert (reminded(post), reminded(post)) == (["ann"], [])
+
+
+def test_someone_who_was_passed_two_tickets_gets_one_mail_with_both(post, show):
+    booking = buy_for(show, "ann", "A1", "A2")
+    give(booking, "bo"), give(booking, "bo")
+    start_in(show, hours=3)
+    (message,) = reminders(post)
+    tokens = [*booking.tickets.filter(status="valid").values_list("holder_token", flat=True), booking.token]
+    assert [each in text_of(message) for each in tokens] == [True, True, False]

@@ -4,13 +4,16 @@ import pytest
 from django.utils import timezone
 
 from bookings.errors import Refused
-from bookings.models import Booking, Line
+from bookings.models import Booking, Line, Payment
+from bookings.orders.amendments import Changes, Seen, amend
+from bookings.orders.packages import settle_prices
 from bookings.orders.receipts import receipt_parts
 from bookings.orders.refunds import cancel_booking, tickets_to_cancel
 from tests.admin.forms import submit
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, new_buyer
 from tests.orders.steps import add, hold_at_counter, make_code, move
 from tests.prices.steps import add_type, early, prices_of, set_tiers
+from tests.seasons.steps import basket_of, make_nights, make_series
 from venues.models import TicketType
 
 
@@ -57,6 +60,28 @@ def test_a_buyer_cannot_cancel_down_to_less_than_a_group(groups):
         tickets_to_cancel(booking, ids[:2], timezone.now())
 
 
+def cancel_one(booking):
+    return tickets_to_cancel(
+        fresh(booking), [booking.tickets.filter(status="valid").first().id], timezone.now()
+    )
+
+
+def test_nor_after_an_exchange_to_a_show_that_has_no_group_discount(groups):
+    moved = move(buy(hold_standing(groups, 3)), make_show(venue=groups.venue, cancel_until_hours=1), 3)
+    assert moved.total_minor == 6750
+    with pytest.raises(Refused, match="3 tickets or more"):
+        cancel_one(moved)
+
+
+def test_a_buyer_whose_code_beat_the_group_discount_may_cancel_one(groups):
+    assert len(cancel_one(buy(add(hold_standing(groups, 3), code=make_code(percent_off=20))))) == 1
+
+
+def test_tickets_that_a_tier_makes_free_do_not_make_a_group(groups):
+    set_tiers(groups, early(2, 0))
+    assert prices_of(hold_standing(groups, 3)) == [0, 0, 2500]
+
+
 @pytest.fixture
 def open_price():
     show = make_show(price=500, tax_rate=25)
@@ -87,6 +112,36 @@ def test_an_amount_that_cannot_be_is_refused_and_nothing_is_paid(open_price, ann
     page = ann.submit(page, "pay", name="Ann", email="ann@example.com", **{box(): typed})
     assert (page.state, page.status, Booking.objects.get().total_minor) == ("held", 400, 500)
     assert "amount" in page.text
+
+
+@pytest.mark.parametrize("currency", ["KWD", "JPY", "EUR"])
+def test_the_box_can_be_sent_as_it_was_drawn_in_any_currency(ann, currency):
+    show = make_show(price=5000, currency=currency)
+    TicketType.objects.update(is_flexible=True)
+    page = ann.choose(ann.open(show), "A1")
+    ann.submit(page, "pay", name="Ann", email="ann@example.com", **{box(): page.forms["types"].values[box()]})
+    assert Payment.objects.get().asked_minor == 5000
+
+
+def pay_more(booking, amount_minor):
+    amend(booking=booking, changes=Changes(amounts={booking.lines.first().id: amount_minor}), seen=Seen())
+
+
+def test_a_chosen_amount_goes_along_to_another_seat(open_price):
+    pay_more(hold_seats(open_price, "A1", "A2", buyer=(buyer := new_buyer())), 2000)
+    assert prices_of(hold_seats(open_price, "B1", "B2", buyer=new_buyer(buyer))) == [500, 2000]
+
+
+def test_a_package_does_not_take_back_a_chosen_amount():
+    shows, buyer = make_nights(prices=[500, 500]), new_buyer()
+    TicketType.objects.update(is_flexible=True)
+    make_series(shows, price="9", package_size=2)
+    first, _second = (hold_seats(show, "A1", buyer=new_buyer(buyer)) for show in shows)
+    settle_prices(basket_of(first).bookings)
+    assert basket_of(first).total_minor == 900
+    pay_more(first, 5000)
+    settle_prices(basket_of(first).bookings)
+    assert basket_of(first).total_minor == 5500
 
 
 def test_a_fixed_price_cannot_be_named_by_the_buyer(ann):

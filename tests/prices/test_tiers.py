@@ -7,8 +7,9 @@ from django.utils import timezone
 from bookings.errors import Refused
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.releases import expire_overdue, release
-from bookings.models import Booking, Counter, Refund, Tier
+from bookings.models import Booking, Counter, Line, Payment, Refund, Tier
 from bookings.orders.cancellations import cancel_show
+from bookings.orders.packages import settle_prices
 from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.orders.waitlist import make_offers
 from tests.helpers import (
@@ -186,6 +187,7 @@ def test_a_season_ticket_uses_no_tier_and_a_package_costs_no_more_than_its_early
     make_series(shows, price="40", title="Any two", package_size=2)
     buyer = new_buyer()
     held = [hold_seats(show, "A1", buyer=new_buyer(buyer)) for show in shows]
+    assert settle_prices(basket_of(held[0]).bookings)
     assert pay_for(basket_of(held[0])).payments.get().amount_minor == 2000
     assert [left_in_tiers(show) for show in shows] == [[2], [2]]
 
@@ -250,3 +252,22 @@ def test_the_command_names_what_is_wrong_with_a_tier(tier, problem):
     with pytest.raises(CommandError, match=problem):
         add_show(tier)
     assert not Show.objects.exists()
+
+
+def test_pay_stops_if_a_tier_no_longer_has_the_type_that_the_page_priced(show, ann):
+    adult, child = show.prices.first().ticket_type_id, add_type(show, "Child", 2000)
+    page = ann.choose(ann.open(show), "A1")
+    assert "Child, €10.00" in page.text
+    set_tiers(show, early(3, ticket_type_id=adult))
+    page = ann.submit(
+        page, "pay", name="Ann", email="a@example.com", **{f"type_{Line.objects.get().id}": child.id}
+    )
+    assert (Payment.objects.count(), "Pay €20.00" in page.text) == (0, True)
+
+
+def test_an_edit_of_many_shows_frees_what_their_overdue_holds_have_in_lock_order():
+    shows, code = make_nights(2), make_code(percent_off=10, uses=5)
+    pass_deadline(add(hold_seats(shows[0], "A1"), card=make_card(500)))
+    pass_deadline(add(hold_seats(shows[1], "A1"), code=code))
+    change(*shows, tiers=[("", early(3))])
+    assert set(Booking.objects.values_list("status", flat=True)) == {"expired"}

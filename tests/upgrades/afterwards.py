@@ -8,9 +8,14 @@ from bookings.mail.mime import write_letter
 from bookings.models import Booking, GiftCard, Mail, Order, Refund
 from bookings.orders import ledger
 from bookings.orders.refunds import cancel_booking
+from bookings.reports.cash_up import cash_up, totals_of
+from bookings.reports.scope import Scope
 from tests.helpers import buy, come_back, fresh, press, run_sweeps
 from tests.orders.steps import clerk, sell
+from tests.reports.months import TILLS, figures
 from tests.upgrades.kept import EXPECTED, RELEASES
+from venues.models import Production
+from venues.slots import is_made_from
 
 STORIES = json.loads((RELEASES / "0.1.0-money" / EXPECTED).read_text())["stories"]
 
@@ -38,6 +43,7 @@ def finish():
     _check_cancellation()
     _pay_what_was_open()
     _refund_around_disputes()
+    _check_the_pack()
 
 
 def _check_orders():
@@ -98,3 +104,14 @@ def _refund_around_disputes():
     run_sweeps()
     assert list(lost.payments.get().refunds.values_list("reason", "amount_minor")) == [("dispute", 5000)]
     assert refunds(undecided) == [("online", "owed", 5000)]
+
+
+def _check_the_pack():
+    """What the first release stored adds up in the books, and its productions have addresses."""
+    pack, tills = figures(always := Scope("UTC")), totals_of(cash_up(always))
+    for till in (each for each in tills if each.method in TILLS):
+        assert pack[till.currency, "Money by method", TILLS[till.method], "Net"] == till.net_minor
+    on_cards = sum(GiftCard.objects.filter(currency="EUR").values_list("balance_minor", flat=True))
+    on_cards += sum(Booking.objects.filter(status="held").values_list("gift_minor", flat=True))
+    assert pack["EUR", "Gift cards and credit", "At the end", "Amount"] == on_cards > 0
+    assert all(is_made_from(each.slug, each.title) for each in Production.objects.all())

@@ -110,7 +110,7 @@ class Migration(migrations.Migration):
                 ('amount_minor', models.PositiveBigIntegerField()),
                 ('fee_minor', models.PositiveBigIntegerField(default=0)),
                 ('ticket_type', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='list_prices', to='venues.tickettype')),
-                ('zone', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='list_prices', to='venues.zone')),
+                ('zone', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='list_prices', to='venues.zone')),
                 ('price_list', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='prices', to='venues.pricelist')),
             ],
             options={

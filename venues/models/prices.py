@@ -59,7 +59,7 @@ class PriceList(models.Model):
 
 class ListPrice(models.Model):
     price_list = models.ForeignKey(PriceList, models.CASCADE, related_name="prices", db_index=False)
-    zone = models.ForeignKey(Zone, models.PROTECT, related_name="list_prices")
+    zone = models.ForeignKey(Zone, models.RESTRICT, related_name="list_prices")
     ticket_type = models.ForeignKey(TicketType, models.PROTECT, related_name="list_prices")
     amount_minor = models.PositiveBigIntegerField()
     fee_minor = models.PositiveBigIntegerField(default=0)

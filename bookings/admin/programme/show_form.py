@@ -90,7 +90,11 @@ class ShowForm(VersionedForm):
             self.prices = self.grid.clean_prices(data.get("currency", show.currency))
             self.capacities = self.grid.clean_capacities()
             self.allowances = self.grid.clean_allowances(data.get("currency", show.currency))
-        if self.tier_rows and venue == show.venue and self.tier_rows.have_changed:
+        if (
+            self.tier_rows
+            and venue == show.venue
+            and (self.tier_rows.have_changed or "currency" in self.changed_data)
+        ):
             self.tiers = self.tier_rows.clean(data.get("currency", show.currency))
         if venue:
             self._follow_list(venue)

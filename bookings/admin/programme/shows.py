@@ -20,6 +20,7 @@ from bookings.admin.edit_pages import MAX_NAMED, GuardedAdmin, as_id
 from bookings.admin.fields import WallClockField
 from bookings.admin.pages import badge, link, url_of
 from bookings.admin.programme import cancellations, changes, on_sale, oversell, together
+from bookings.admin.programme.moves import follow_move
 from bookings.admin.programme.show_form import TIMES, ShowForm
 from bookings.db import transactions
 from bookings.errors import Refused
@@ -31,9 +32,6 @@ from bookings.inventory.sale import Sale, explain, sale_state
 from bookings.inventory.tier_edits import store_tiers
 from bookings.inventory.tiers import read_tiers
 from bookings.models import Promotion
-from bookings.orders.show_changes import move_deadlines, move_presales, reopen_used_tickets
-from bookings.tickets.changes import time_differences, times_of
-from bookings.tickets.wallets import cancellation_deadline
 from venues.models import Label, PriceList, Production, Show, Venue
 from venues.money import format_money
 from venues.times import format_local
@@ -89,36 +87,6 @@ class CountedList(ChangeList):
 
 def _sale_state(show: Show) -> Sale:
     return sale_state(show, timezone.now(), costs_money=show.prices.filter(amount_minor__gt=0).exists())
-
-
-def _move(request: HttpRequest, form: Any) -> None:
-    """After new times were stored: what follows them, and who is told."""
-    before, show, now = form.before, form.instance, timezone.now()
-    zone = show.venue.timezone
-    notes = [
-        f"“{form[name].label}” moves with the start, to {format_local(getattr(show, name), zone)}."
-        for name in form.followed
-    ]
-    if show.starts_at != before.starts_at:
-        presales = move_presales(before=before, after=show, now=now)
-        notes += [f"The presale “{presale}” moves with the sale's opening." for presale in presales]
-    differences = []
-    if show.status == Status.PUBLISHED and show.ends_at > now:
-        differences = time_differences(times_of(before), times_of(show))
-        if count := move_deadlines(before=before, after=show, now=now, staff_id=request.user.pk):
-            notes.append(f"Reservations and offers with a new deadline: {count}.")
-        if count := reopen_used_tickets(before=before, after=show, now=now, staff_id=request.user.pk):
-            notes.append(
-                f"Tickets that were used at the door, and that admit again on the new date: {count}."
-            )
-        if until := cancellation_deadline(show):
-            when = format_local(until, zone)
-            notes.append(
-                f"Buyers may cancel until {when}."
-                if until > now
-                else f"Buyers cannot cancel online: the deadline was {when}."
-            )
-    changes.preview_or_tell(request, {show: differences}, notes)
 
 
 @admin.register(Show)
@@ -264,7 +232,7 @@ class ShowAdmin(GuardedAdmin):
         elif form.tiers is not None:
             store_tiers(show, form.tiers)
         if change and {"starts_at", "ends_at"} & set(form.changed_data):
-            _move(request, form)
+            follow_move(request, form)
         if change and show.status != Status.PUBLISHED and "_publish" in request.POST:
             self._publish(request, show)
         elif change and "venue" in form.changed_data:

@@ -115,9 +115,8 @@ class TogetherForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         self.seats = self.seat_lines.clean() if self.seat_lines else []
-        tiers = (
-            self.tier_rows.clean(self.currency) if self.tier_rows and self.tier_rows.have_changed else None
-        )
+        currency = data["price_list"].currency if data.get("price_list") else self.currency
+        tiers = self.tier_rows.clean(currency) if self.tier_rows and self.tier_rows.have_changed else None
         labels = self._links(self.labels)
         if name := data.get("new_label"):
             labels.append((Label.objects.filter(name__iexact=name).first() or Label(name=name), True))

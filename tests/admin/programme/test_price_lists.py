@@ -143,3 +143,9 @@ def test_a_ticket_type_on_a_list_cannot_be_deleted(admin_client):
 def test_a_mistake_is_named_and_nothing_is_saved(admin_client, show, typed, problem):
     assert problem in text(submit(admin_client, PAGE, **typed))
     assert (PriceList.objects.get().version, amounts(show)) == (1, [2000])
+
+
+def test_a_venue_with_no_shows_is_deleted_with_its_lists(admin_client):
+    save_list(venue := ZoneFactory().venue, "Weekday", 2000)
+    admin_client.post(f"/admin/venues/venue/{venue.id}/delete/", {"post": "yes"})
+    assert not PriceList.objects.exists()

@@ -10,7 +10,7 @@ from tests.admin.forms import open_form, submit, text
 from tests.factories import ProductionFactory
 from tests.helpers import buy, fresh, hold_seats, make_show, place
 from tests.orders.steps import make_code, make_extra
-from tests.prices.steps import amounts, change, early, left_in_tiers, save_list
+from tests.prices.steps import amounts, change, early, left_in_tiers, save_list, set_tiers
 from venues.models import Label, Production, Show
 from venues.times import to_wall_clock
 
@@ -305,3 +305,9 @@ def test_a_drafts_address_follows_its_production_and_a_published_one_stays(admin
         "hamlet-prince-2037-03-30",
     ]
     assert fresh(run[0].production).slug == "hamlet"
+
+
+def test_a_drafts_tiers_are_read_in_its_new_currency(admin_client):
+    set_tiers(show := make_show(publish=False, currency="JPY", price=25), early(5, 10))
+    submit(admin_client, show, currency="EUR")
+    assert (amounts(show), show.tiers.get().price_minor) == ([2500], 1000)

@@ -24,8 +24,9 @@ from bookings.inventory import releases
 from bookings.models import Booking, Payment
 from bookings.orders import amendments, box_office, packages, trade_ins
 from bookings.roles import MAY_COMP
-from bookings.views.booking import amount_box, lines_of, revision_in
+from bookings.views.booking import revision_in
 from bookings.views.forms import NameField, changes_in
+from bookings.views.held import amount_box, lines_of
 from bookings.views.pages import SeeOther
 from venues.emails import EmailField
 from venues.money import format_money, to_major, to_minor
