@@ -12,7 +12,8 @@ def to_html(text: str) -> SafeString:
 
     # Indented lines and single line breaks stay as they look in plain text.
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).disable(["code", "image"])
-    tokens = parser.parse(text)
+    # There are no pictures but the production's own, so one in the text is a link.
+    tokens = parser.parse(text.replace("![", "[").replace("](www.", "](https://www."))
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             # The page has the two levels above.

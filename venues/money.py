@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from babel import Locale, numbers
 from django.core.exceptions import ValidationError
-from django.utils.translation import get_language, to_locale
+from django.utils.translation import get_language, gettext, to_locale
 
 from venues.regions import without_region
 
@@ -71,6 +71,10 @@ def included_tax_minor(price_minor: int, rate_percent: Decimal) -> int:
     """The one rounding rule: tax is worked out per ticket, half up, and totals add those figures."""
     tax = price_minor * rate_percent / (100 + rate_percent)
     return int(tax.quantize(Decimal(1), ROUND_HALF_UP))
+
+
+def format_price(amount_minor: int, currency: str) -> str:
+    return format_money(amount_minor, currency) if amount_minor else gettext("Free")
 
 
 def percent_of(amount_minor: int, percent: Decimal | int) -> int:

@@ -45,8 +45,10 @@ class Offer:
         return self.steps[0].amount_minor if self.steps else self.amount_minor
 
     @property
-    def later_minor(self) -> list[int]:
-        return [*(step.amount_minor for step in self.steps[1:]), self.amount_minor] if self.steps else []
+    def later(self) -> list[tuple[int, str]]:
+        """The prices that come next, each with its tier's name. The listed one has none."""
+        tiers = [(step.amount_minor, step.tier.row.name) for step in self.steps[1:]]
+        return [*tiers, (self.amount_minor, "")] if self.steps else []
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,9 @@ def raised(charges: Charges, *, percent: Decimal, amount_minor: int, step_minor:
         if charge.amount_minor:
             steps = (charge.amount_minor * (1 + percent / 100) + amount_minor) / step_minor
             price_minor = int(steps.quantize(Decimal(1), ROUND_HALF_UP)) * step_minor
+            # Rounding never turns a rise into a fall, or a fall into a rise.
+            if (price_minor - charge.amount_minor) * (percent or amount_minor) < 0:
+                continue
             if price_minor < max(charge.fee_minor, 1):
                 raise Invalid("That would take a price down to nothing, or below its fee.")
             if price_minor > MAX_AMOUNT_MINOR:

@@ -1,5 +1,6 @@
 """One edit of many shows. It is described first, and then made in all of them or in none."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from django.db.models.functions import Now
 from bookings.db import locks, transactions
 from bookings.errors import Clashes, Invalid, Outdated, Refused
 from bookings.inventory.blocks import block_seats
-from bookings.inventory.edits import charges_of
+from bookings.inventory.edits import MAX_NAMED, charges_of
 from bookings.inventory.new_shows import delete_draft
 from bookings.inventory.places import MAX_PLACES_PUBLISHED, places_in, publish_show
 from bookings.inventory.price_lists import give_prices, require_fit
@@ -75,23 +76,32 @@ def editable(shows: QuerySet[Show]) -> QuerySet[Show]:
 
 def plan(shows: Sequence[Show], edit: Edit) -> list[Show]:
     """Unsaved copies of the shows as they will be. Raises Refused with all that stands in the way."""
-    planned, problems = [], []
+    planned, problems = [], defaultdict(list)
     for show in shows:
         try:
             planned.append(after := _edited(show, edit))
-            problems += [f"{show}: {problem}" for problem in _problems(after, edit)]
+            found = list(_problems(after, edit))
         except ValidationError as error:
-            problems.append(f"{show}: {error.messages[0]}")
+            found = error.messages
         except Invalid as refusal:
-            problems.append(f"{show}: {refusal}")
+            found = [str(refusal)]
+        for problem in found:
+            problems[problem].append(show)
     if problems:
-        raise Clashes(problems)
+        raise Clashes(
+            [f"{_name(theirs, among=len(shows))}: {problem}" for problem, theirs in problems.items()]
+        )
     drafts = [show for show in shows if edit.publish and show.status == Show.Status.DRAFT]
     if len(drafts) > 1 and sum(map(places_in, drafts)) > MAX_PLACES_PUBLISHED:
         raise Invalid(
             f"Publish fewer shows at a time: together they may have {MAX_PLACES_PUBLISHED:,} places."
         )
     return planned
+
+
+def _name(shows: Sequence[Show], *, among: int) -> str:
+    more = f"; and {len(shows) - MAX_NAMED} more" if len(shows) > MAX_NAMED else ""
+    return "Each show" if 1 < len(shows) == among else "; ".join(map(str, shows[:MAX_NAMED])) + more
 
 
 def _edited(show: Show, edit: Edit) -> Show:

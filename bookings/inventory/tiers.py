@@ -35,6 +35,12 @@ class TierNow:
         """For good: its time has passed, or every ticket of it is sold."""
         return self.is_over or not (self.left or self.held)
 
+    def outlasts(self, other: "TierNow") -> bool:
+        """Whether that one is sure to have ended before this one does."""
+        return bool(
+            not self.row.quantity and self.ends_at and other.ends_at and other.ends_at <= self.ends_at
+        )
+
     def price_for(self, zone_id: int, ticket_type_id: int, listed_minor: int) -> int | None:
         """None unless it is for such tickets, and makes them cheaper."""
         row = self.row
@@ -52,8 +58,16 @@ class Step(NamedTuple):
 
 def steps_for(tiers: Sequence[TierNow], zone_id: int, type_id: int, listed_minor: int) -> tuple[Step, ...]:
     """The prices that such a ticket has from now on, before its listed one."""
-    prices = ((tier, tier.price_for(zone_id, type_id, listed_minor)) for tier in tiers if tier.is_open)
-    return tuple(Step(tier, amount_minor) for tier, amount_minor in prices if amount_minor is not None)
+    steps: list[Step] = []
+    for tier in (each for each in tiers if each.is_open):
+        if (amount_minor := tier.price_for(zone_id, type_id, listed_minor)) is not None:
+            # A tier with no count is open to everyone now, so no one waits for it in a dearer one.
+            dearer = (n for n, each in enumerate(steps) if each.amount_minor > amount_minor)
+            at = len(steps) if tier.row.quantity else next(dearer, len(steps))
+            steps.insert(at, Step(tier, amount_minor))
+    return tuple(
+        step for n, step in enumerate(steps) if not any(each.tier.outlasts(step.tier) for each in steps[:n])
+    )
 
 
 def _total(rows: QuerySet[Any], counter: str, column: str) -> Coalesce:

@@ -128,6 +128,10 @@ def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tupl
     ]
     candidates = needy + sorted(cheaper, key=lambda line: line.tiered_minor, reverse=True)
     if must_use and not candidates and not promotion.unlocks_id:
+        if any(line.group_minor for line in lines):
+            raise Refused(
+                _("Your group discount is at least as good as that code. Leave the code out to go on.")
+            )
         raise Refused(_("That code makes no difference to these tickets."))
     least = max(len(needy), int(must_use and bool(candidates)))
     left = codes.left_for(promotion, Person(booking.buyer, booking.email_key))
@@ -144,7 +148,7 @@ def _needs_code(line: Line, booking: Booking) -> bool:
 
 
 def _code_minor(promotion: Promotion, line: Line) -> int:
-    return codes.discount_minor(promotion, line.tiered_minor)
+    return 0 if line.ticket_type.is_flexible else codes.discount_minor(promotion, line.tiered_minor)
 
 
 def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:

@@ -12,7 +12,7 @@ from django.utils.translation import ngettext
 from bookings.errors import Refused
 from bookings.inventory.catalog import Catalog, Offer
 from bookings.inventory.stock import Need
-from bookings.inventory.tiers import TierNow, read_tiers
+from bookings.inventory.tiers import TierNow, read_tiers, steps_for
 from bookings.models import Booking, Line, Ticket
 from venues.money import percent_of
 
@@ -43,9 +43,8 @@ def give_out(booking: Booking, lines: Sequence[Line], new: NewLines) -> None:
     drop(waiting)
     if waiting and new.catalog.tiers:
         kept = Counter(line.tier_id for line in lines)
-        for tier in read_tiers([show], timezone.now(), own=booking, overdue_too=new.overdue_too)[show.id]:
-            if tier.is_open:
-                waiting = _fill(tier, waiting, tier.left - kept[tier.row.id])
+        tiers = read_tiers([show], timezone.now(), own=booking, overdue_too=new.overdue_too)[show.id]
+        _fill(waiting, tiers, {tier.row.id: tier.left - kept[tier.row.id] for tier in tiers})
     paying = [line for line in fixed if line.tiered_minor]
     is_group = show.group_size is not None and len(paying) >= show.group_size
     for line in lines:
@@ -53,12 +52,13 @@ def give_out(booking: Booking, lines: Sequence[Line], new: NewLines) -> None:
         line.group_minor = percent_of(line.tiered_minor, percent or 0)
 
 
-def _fill(tier: TierNow, lines: list[Line], room: int) -> list[Line]:
-    """The last tickets of a tier go where they save the most. Returns the lines that got none."""
-    savings = {line: saving_in(tier, line) for line in lines}
-    for line in sorted(filter(savings.get, lines), key=lambda each: -savings[each])[: max(room, 0)]:
-        line.tier, line.tier_minor = tier.row, savings[line]
-    return [line for line in lines if not line.tier_id]
+def _fill(lines: list[Line], tiers: Sequence[TierNow], room: dict[int, int]) -> None:
+    """The last tickets of a tier go to the dearest lines, where they save the most."""
+    for line in sorted(lines, key=lambda each: -each.listed_minor):
+        steps = steps_for(tiers, line.zone_id, line.ticket_type_id, line.listed_minor)
+        if step := next((each for each in steps if room[each.tier.row.id] > 0), None):
+            line.tier, line.tier_minor = step.tier.row, line.listed_minor - step.amount_minor
+            room[step.tier.row.id] -= 1
 
 
 def saving_in(tier: TierNow, line: Line) -> int:

@@ -6,13 +6,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings.inventory.catalog import Catalog, Offer
-from bookings.inventory.listings import Listing, PublicPrice
-from venues.money import format_money
+from bookings.inventory.listings import Listing
+from venues.money import format_money, format_price
 from venues.times import format_local
-
-
-def price(amount_minor: int, currency: str) -> str:
-    return format_money(amount_minor, currency) if amount_minor else _("Free")
 
 
 def or_more(least_minor: int, currency: str) -> str:
@@ -20,11 +16,11 @@ def or_more(least_minor: int, currency: str) -> str:
 
 
 def listed_price(offer: Offer, currency: str) -> str:
-    return (or_more if offer.is_flexible else price)(offer.amount_minor, currency)
+    return (or_more if offer.is_flexible else format_price)(offer.amount_minor, currency)
 
 
 def price_now(offer: Offer, currency: str) -> str:
-    return (or_more if offer.is_flexible else price)(offer.now_minor, currency)
+    return (or_more if offer.is_flexible else format_price)(offer.now_minor, currency)
 
 
 def span_of(offers: Collection[Offer], currency: str) -> str:
@@ -33,7 +29,7 @@ def span_of(offers: Collection[Offer], currency: str) -> str:
     lowest, *dearer = sorted(offers, key=lambda offer: offer.now_minor)
     if lowest.is_flexible or not dearer or dearer[-1].now_minor == lowest.now_minor:
         return price_now(lowest, currency)
-    return f"{price(lowest.now_minor, currency)} – {price(dearer[-1].now_minor, currency)}"
+    return f"{format_price(lowest.now_minor, currency)} – {format_price(dearer[-1].now_minor, currency)}"
 
 
 def starting_price(listings: Sequence[Listing]) -> tuple[str, str]:
@@ -44,11 +40,14 @@ def starting_price(listings: Sequence[Listing]) -> tuple[str, str]:
         return "", ""
     if not any(each.amount_minor or each.may_rise for each in prices):
         return _("Free"), ""
-    ordinary: list[PublicPrice] = [each for each in prices if each.is_ordinary]
+    # A zone may sell only what is a concession in the others.
+    concessions = {each.ticket_type for each in prices if not each.is_ordinary}
+    firsts = [each for each in prices if each.is_ordinary]
+    ordinary = [each for each in firsts if each.ticket_type not in concessions] or firsts
     lowest = min(ordinary, key=lambda each: each.amount_minor)
     if any(each.may_rise or each.amount_minor > lowest.amount_minor for each in ordinary):
         return _("from %s") % format_money(lowest.amount_minor, currency), lowest.ticket_type
-    return price(lowest.amount_minor, currency), lowest.ticket_type
+    return format_price(lowest.amount_minor, currency), lowest.ticket_type
 
 
 def tier_lines(catalog: Catalog) -> list[tuple[str, str]]:

@@ -175,4 +175,10 @@ def test_a_description_can_run_and_load_nothing(text):
 
 
 def test_a_picture_in_a_description_is_only_a_link():
-    assert to_html("![a](https://example.org/a.png)") == '<p>!<a href="https://example.org/a.png">a</a></p>\n'
+    assert to_html("![a](www.example.org/a.png)") == '<p><a href="https://www.example.org/a.png">a</a></p>\n'
+
+
+def test_a_zone_with_only_a_concession_does_not_lower_from(ann, show):
+    add_type(show, "Child", 900)
+    show.prices.filter(zone__name="Floor", ticket_type__name="Adult").delete()
+    assert "€25.00 Adult" in ann.get("/").text

@@ -9,11 +9,13 @@ from bookings.orders.amendments import Changes, Seen, amend
 from bookings.orders.packages import settle_prices
 from bookings.orders.receipts import receipt_parts
 from bookings.orders.refunds import cancel_booking, tickets_to_cancel
+from bookings.tickets.wallets import buyers_wallet, tickets_pdf
 from tests.admin.forms import submit
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, new_buyer
 from tests.orders.steps import add, hold_at_counter, make_code, move
 from tests.prices.steps import add_type, early, prices_of, set_tiers
 from tests.seasons.steps import basket_of, make_nights, make_series
+from tests.tickets.reading import pdf_text
 from venues.models import TicketType
 
 
@@ -35,7 +37,7 @@ def test_the_better_of_a_code_and_the_group_discount_comes_off_a_tiers_price(gro
     set_tiers(groups, early(1))
     booking = hold_standing(groups, 3)
     if percent < 10:
-        with pytest.raises(Refused, match="no difference"):
+        with pytest.raises(Refused, match="group discount is at least as good"):
             add(booking, code=make_code(percent_off=percent))
     else:
         add(booking, code=make_code(percent_off=percent))
@@ -144,6 +146,11 @@ def test_a_package_does_not_take_back_a_chosen_amount():
     assert basket_of(first).total_minor == 5500
 
 
+def test_no_code_takes_a_chosen_amount_below_the_least(open_price):
+    with pytest.raises(Refused, match="no difference"):
+        add(hold_seats(open_price, "A1"), code=make_code(percent_off=10))
+
+
 def test_a_fixed_price_cannot_be_named_by_the_buyer(ann):
     page = ann.press(ann.choose(ann.open(make_show()), "A1"), "types", **{box(): "1"})
     assert "Pay €25.00" in page.text
@@ -158,7 +165,9 @@ def test_the_till_takes_a_chosen_amount(open_price, admin_client):
 def test_a_free_show_says_free_and_nothing_of_tax(ann):
     show = make_show(standing=5, price=0, tax_rate=7)
     pages = [ann.get("/"), ann.get(show.production.get_absolute_url()), ann.open(show)]
-    pages.append(ann.choose(pages[-1], "A1"))
+    pages += [ann.choose(pages[-1], "A1"), ann.get("/basket/")]
+    pages.append(ann.submit(pages[-2], "pay", name="Ann", email="ann@example.com"))
+    assert "Adult · Free" in pdf_text(tickets_pdf(buyers_wallet(Booking.objects.get(status="confirmed"))))
     for page in pages:
         assert "Free" in page.text
         assert [word for word in ("€0.00", "tax") if word in page.text] == []

@@ -50,7 +50,7 @@ def test_one_tier_follows_another_and_then_the_full_price(show):
 def test_the_page_has_the_price_now_and_what_comes_next(show, ann):
     set_tiers(show, early(3), early(None, 1800, name="Advance", days_before=2))
     page = ann.open(show)
-    assert "Adult €10.00 then €18.00 then €25.00" in page.text
+    assert "Adult €10.00 then €18.00 (Advance) then €25.00" in page.text
     assert "Early bird · 3 left Advance · until" in page.text
     assert "€10.00" in page.seat("A1")["aria-label"]
     assert "from €10.00" in ann.get("/").text
@@ -271,3 +271,14 @@ def test_an_edit_of_many_shows_frees_what_their_overdue_holds_have_in_lock_order
     pass_deadline(add(hold_seats(shows[1], "A1"), code=code))
     change(*shows, tiers=[("", early(3))])
     assert set(Booking.objects.values_list("status", flat=True)) == {"expired"}
+
+
+def test_no_one_pays_more_in_an_early_tier_than_in_one_that_is_open_to_all(show, ann):
+    set_tiers(
+        show,
+        early(3, 2000),
+        early(None, 1800, name="Advance", days_before=7),
+        early(None, 1900, name="Over by then", days_before=8),
+    )
+    assert "Adult €18.00 then €20.00 (Early bird) then €25.00" in ann.open(show).text
+    assert (prices_of(hold_standing(show, 4)), left_in_tiers(show)[0]) == ([1800] * 4, 3)

@@ -15,6 +15,16 @@ KINDS_OF_DAY = 4
 USUAL_MINUTES = 120
 
 
+def _likely_venue(last: Show | None) -> int | None:
+    """That of the show that was added last, unless only others have price lists."""
+    with_lists = list(PriceList.objects.values_list("venue", flat=True))
+    return (
+        last.venue_id
+        if last and (last.venue_id in with_lists or not with_lists)
+        else next(iter(with_lists), None)
+    )
+
+
 class NewDates:
     """Adds its fields to the form. Left alone, they add no date."""
 
@@ -30,7 +40,7 @@ class NewDates:
         self.run = self._add(
             "run",
             venue=forms.ModelChoiceField(
-                venues, label="Venue", empty_label=None, initial=last and last.venue_id
+                venues, label="Venue", empty_label=None, initial=own.venue_id if own else _likely_venue(last)
             ),
             first=day_field("First day"),
             last=day_field("Last day"),

@@ -14,14 +14,15 @@ from django.urls import URLPattern
 from bookings.admin.edit_pages import as_id
 from bookings.admin.fields import minor_of
 from bookings.admin.pages import page, staff_path
+from bookings.admin.programme.price_changes import price_changes
 from bookings.admin.programme.price_grid import PriceGrid
 from bookings.errors import Invalid, Refused
 from bookings.inventory import price_lists
-from bookings.inventory.edits import Charge, charges_of
+from bookings.inventory.edits import charges_of
 from bookings.inventory.price_lists import MAX_LISTS, Charges, Reach, Wanted
 from bookings.roles import MAY_PRICE
-from venues.models import PriceList, Show, TicketType, Venue
-from venues.money import format_money, to_minor, validate_currency
+from venues.models import PriceList, Show, Venue
+from venues.money import to_minor, validate_currency
 from venues.plans.changes import counted
 
 TITLE = "Price lists"
@@ -132,22 +133,6 @@ class ListsForm(forms.Form):
             return charges
 
 
-def _differences(reach: Reach, venue: Venue) -> list[tuple[str, str, str]]:
-    def words(charge: Charge | None) -> str:
-        if not charge:
-            return "Not sold"
-        amount, fee = (format_money(each, reach.wanted.currency) for each in charge)
-        return f"{amount} (fee {fee})" if charge.fee_minor else amount
-
-    before, after, types = reach.before, reach.wanted.charges, list(TicketType.objects.all())
-    return [
-        (f"{zone}, {kind}", words(before.get(key)), words(after.get(key)))
-        for zone in venue.zones.order_by("id")
-        for kind in types
-        if before.get(key := (zone.id, kind.id)) != after.get(key)
-    ]
-
-
 def _store(request: HttpRequest, form: ListsForm, reaches: Sequence[Reach]) -> None:
     shows = price_lists.store_lists(
         venue=form.venue,
@@ -191,7 +176,13 @@ def lists(request: HttpRequest) -> HttpResponse:
         digest = price_lists.digest_of(reaches)
         is_confirmed = "confirmed" in request.POST and request.POST.get("previewed") == digest
         if not is_confirmed and any(each.following or each.with_own_prices for each in reaches):
-            context |= {"preview": [(each, _differences(each, venue)) for each in reaches], "digest": digest}
+            context |= {
+                "preview": [
+                    (each, price_changes(each.before, each.wanted.charges, venue, each.wanted.currency))
+                    for each in reaches
+                ],
+                "digest": digest,
+            }
         else:
             try:
                 _store(request, form, reaches)

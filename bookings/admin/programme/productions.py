@@ -164,7 +164,7 @@ class ProductionAdmin(GuardedAdmin):
             shows = add_dates(production=obj, **form.dates_to_add)
             LogEntry.objects.log_actions(request.user.pk or 0, shows, ADDITION, "Added with its run.")
             words = (
-                f"Added {counted(len(shows), 'date')} as drafts. Next step: tick them, and set their sale."
+                f"Added {counted(len(shows), 'draft')}. Next step: “Change dates together”, to set the sale."
             )
             messages.info(request, words if shows else "The run has all those dates already.")
 

@@ -28,7 +28,7 @@ def offer_lists(field: "forms.ModelChoiceField[PriceList]", venue_id: int | None
     """Those of the venue. If that is still to be chosen, each says whose it is."""
     lists = PriceList.objects.filter(Q(venue=venue_id) if venue_id else Q())
     field.queryset = lists.select_related("venue").defer("venue__shapes")
-    if not venue_id and lists.values("venue").order_by().distinct().count() > 1:
+    if not venue_id and Venue.objects.count() > 1:
         field.label_from_instance = lambda each: f"{each} ({each.venue})"  # type: ignore[method-assign,assignment]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 
 from bookings.admin.fields import MoneyField, WallClockField, minor_of
 from bookings.inventory.tier_edits import MAX_TIERS, UNLIMITED, Terms
@@ -87,7 +88,13 @@ class TierRows:
 
     def _check(self, row: dict[str, forms.BoundField], terms: Terms, names: list[str]) -> None:
         has_end = terms.ends_at is not None or terms.days_before is not None
+        is_new_end = row["ends_at"].name in self.form.changed_data
         for name, is_wrong, problem in [
+            (
+                "ends_at",
+                is_new_end and terms.ends_at and terms.ends_at < timezone.now(),
+                "That is in the past. Check the year.",
+            ),
             ("name", not terms.name, "Give a name that buyers will see, such as Early bird."),
             ("name", terms.name in names, "Another tier has this name."),
             (

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.admin.models import CHANGE, DELETION, LogEntry
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
@@ -15,14 +15,16 @@ from django.utils.text import capfirst
 
 from bookings.admin.edit_pages import MAX_NAMED, as_id
 from bookings.admin.pages import page, staff_path, url_of
+from bookings.admin.programme.price_changes import PriceChanges, price_changes
 from bookings.admin.programme.together_form import TogetherForm
 from bookings.errors import Clashes, Outdated, Refused
 from bookings.inventory import runs
+from bookings.inventory.edits import charges_of
 from bookings.inventory.runs import MAX_SHOWS, Edit
 from bookings.inventory.tier_edits import Terms
 from bookings.models import Place
 from bookings.roles import MAY_BLOCK
-from venues.models import Show
+from venues.models import PriceList, Show
 from venues.money import format_money
 from venues.plans.changes import counted
 from venues.times import STAMP, format_local
@@ -98,6 +100,20 @@ def _for_all(form: TogetherForm, shows: Sequence[Show]) -> Iterator[str]:
         yield f"{what} ({len(form.seats)}): {'; '.join(map(str, form.seats[:MAX_NAMED]))}{more}"
 
 
+def _new_prices(shows: Sequence[Show], price_list: PriceList) -> list[tuple[list[Show], PriceChanges]]:
+    """Shows that have the same prices now share a table."""
+    prefetch_related_objects(shows, "prices")
+    alike: dict[Any, list[Show]] = {}
+    for show in shows:
+        alike.setdefault(frozenset(charges_of(show).items()), []).append(show)
+    after = charges_of(price_list)
+    return [
+        (theirs, price_changes(dict(before), after, price_list.venue, price_list.currency))
+        for before, theirs in alike.items()
+        if dict(before) != after
+    ]
+
+
 def _preview(form: TogetherForm, shows: Sequence[Show]) -> dict[str, Any]:
     edit, rows = form.edit, []
     owned = Place.objects.filter(
@@ -109,6 +125,7 @@ def _preview(form: TogetherForm, shows: Sequence[Show]) -> dict[str, Any]:
         rows.append((before, [*_differences(before, after, edit), *passed_by]))
     return {
         "rows": rows,
+        "prices": _new_prices(shows, edit.price_list) if edit.price_list else [],
         "for_all": list(_for_all(form, shows)),
         "has_rows": any(lines for _show, lines in rows),
     }

@@ -10,7 +10,7 @@ from bookings.tickets.pdf.document import BLACK, MUTED, PAPER, WHITE, Document, 
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
 from bookings.tickets.phrases import extras_of, long_date, ticket_kind
 from venues.models import Series, Show
-from venues.money import format_money
+from venues.money import format_price
 from venues.organiser import Organiser, current_organiser
 
 WIDTH, HEIGHT, MARGIN = 420, 595, 32
@@ -73,7 +73,7 @@ def _facts(booking: Booking, ticket: Ticket) -> list[tuple[str, str]]:
     name = (_("Name"), ticket.holder_name or booking.name)
     if ticket.holder_token:
         return [name, (_("Ticket"), ticket_kind(ticket.line))]
-    price = format_money(ticket.line.price_minor, booking.currency)
+    price = format_price(ticket.line.price_minor, booking.currency)
     return [name, (_("Ticket"), f"{ticket_kind(ticket.line)} · {price}"), (_("Booking"), booking.reference)]
 
 

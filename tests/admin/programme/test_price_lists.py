@@ -1,5 +1,9 @@
+from decimal import Decimal
+
 import pytest
 
+from bookings.inventory.edits import Charge
+from bookings.inventory.price_lists import raised
 from tests.admin.forms import open_form, price_field, submit, text
 from tests.factories import TicketTypeFactory, ZoneFactory
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show
@@ -149,3 +153,10 @@ def test_a_venue_with_no_shows_is_deleted_with_its_lists(admin_client):
     save_list(venue := ZoneFactory().venue, "Weekday", 2000)
     admin_client.post(f"/admin/venues/venue/{venue.id}/delete/", {"post": "yes"})
     assert not PriceList.objects.exists()
+
+
+@pytest.mark.parametrize(("percent", "prices"), [(2, [2200, 2500]), (-2, [2000, 2400])])
+def test_rounding_never_moves_a_price_the_wrong_way(percent, prices):
+    charges = {(1, 1): Charge(2200, 0), (2, 1): Charge(2400, 0)}
+    new = raised(charges, percent=Decimal(percent), amount_minor=0, step_minor=500)
+    assert [each.amount_minor for each in new.values()] == prices

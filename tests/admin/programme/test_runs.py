@@ -212,7 +212,11 @@ def test_a_form_that_is_edited_under_its_preview_is_previewed_again(admin_client
         ({"max_tickets": "101"}, "less than or equal to 100"),
         ({"max_per_person": "0"}, "greater than or equal to 1"),
         ({"tax_rate": "101"}, "less than or equal to 100"),
-        ({"group_size": "5"}, "needs both"),
+        ({"group_size": "5"}, "Each show: A group discount needs both"),
+        (
+            {"tier_1_name": "Early", "tier_1_percent_off": "5", "tier_1_ends_at": "2001-01-01T10:00"},
+            "in the past",
+        ),
         ({"group_size": "11", "group_percent": "10"}, "at most 10 tickets"),
         ({"seats_1_numbers": "1"}, "Choose the row"),
         ({"seats_1_row": "A", "seats_1_numbers": "8-11"}, "This row has no “8-11”"),
@@ -311,3 +315,17 @@ def test_a_drafts_tiers_are_read_in_its_new_currency(admin_client):
     set_tiers(show := make_show(publish=False, currency="JPY", price=25), early(5, 10))
     submit(admin_client, show, currency="EUR")
     assert (amounts(show), show.tiers.get().price_minor) == ([2500], 1000)
+
+
+def test_the_preview_has_the_prices_that_a_list_brings_and_the_zones_that_it_takes_off_sale(admin_client):
+    shows = [make_show(standing=5)]
+    shows.append(make_show(venue=shows[0].venue))
+    price_list = save_list(shows[0].venue, "Weekday", 3300)
+    price_list.prices.filter(zone__name="Floor").delete()
+    page = text(submit(admin_client, together(shows), price_list=price_list.id))
+    for words in (
+        "and 1 more with the same prices",
+        "Stalls, Adult€25.00€33.00",
+        "This takes Floor off sale",
+    ):
+        assert words in page
