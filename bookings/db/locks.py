@@ -215,6 +215,19 @@ def lock_buckets(condition: Q) -> list[Bucket]:
     return list(Bucket.objects.select_for_update(no_key=True, of=("self",)).filter(condition).order_by("id"))
 
 
+def lock_any_bucket(counter_id: int, at_least: int) -> int | None:
+    """The id of the fullest that has so many, and that no one else has locked."""
+    require_transaction()
+    (found,) = rows.run(*_any_bucket(counter_id, at_least))
+    return found[0][0] if found else None
+
+
+@lru_cache(maxsize=256)
+def _any_bucket(counter_id: int, at_least: int) -> tuple[str, tuple[Any, ...]]:
+    unlocked = Bucket.objects.select_for_update(no_key=True, skip_locked=True).order_by("-remaining")
+    return _sql_of(unlocked.filter(counter=counter_id, remaining__gte=at_least).values("id")[:1])
+
+
 def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
     require_transaction()
     return list(

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Q, Sum
 
 from bookings import history
-from bookings.db import locks, transactions
+from bookings.db import locks, rows, transactions
 from bookings.errors import Refused, Unavailable
 from bookings.models import Booking, Bucket, Counter, StockUse
 from bookings.models.bookings import overdue_hold
@@ -91,6 +91,23 @@ def set_uses(booking: Booking, needs: Mapping[int, Need]) -> dict[int, int]:
     return got
 
 
+def take_at_once(booking: Booking, counter_id: int, count: int) -> bool:
+    """The quick way for a new booking: all from one bucket, with no wait. If it cannot, it keeps no lock."""
+    with transaction.atomic():
+        if not (bucket_id := locks.lock_any_bucket(counter_id, count)):
+            # A bucket that ran low as it was read is locked all the same.
+            transaction.set_rollback(True)
+            return False
+        _take_from(bucket_id, count)
+        rows.insert([StockUse(booking=booking, bucket_id=bucket_id, amount=count)])
+    return True
+
+
+def _take_from(bucket_id: int, count: int) -> None:
+    enough = Bucket.objects.filter(id=bucket_id, remaining__gte=count)
+    history.expect_rows(enough.update(remaining=F("remaining") - count), 1)
+
+
 def keep_at_most(booking: Booking, needs: Mapping[int, Need]) -> None:
     """Give back what is beyond the needs. It takes nothing, so a refund can never be short of stock."""
     has = StockUse.objects.filter(booking=booking, bucket__counter__in=needs).values_list("bucket__counter")
@@ -136,8 +153,7 @@ def _refuse_if_short(booking: Booking, needs: Mapping[int, Need], got: Mapping[i
 def _store(booking: Booking, own: Mapping[int, int], shares: Mapping[int, int]) -> None:
     for bucket_id in sorted({*own, *shares}):
         if extra := shares.get(bucket_id, 0) - own.get(bucket_id, 0):
-            enough = Bucket.objects.filter(id=bucket_id, remaining__gte=extra)
-            history.expect_rows(enough.update(remaining=F("remaining") - extra), 1)
+            _take_from(bucket_id, extra)
     StockUse.objects.filter(booking=booking).delete()
     StockUse.objects.bulk_create(
         StockUse(booking=booking, bucket_id=bucket_id, amount=amount) for bucket_id, amount in shares.items()

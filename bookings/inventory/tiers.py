@@ -1,15 +1,16 @@
 """A show's tiers: what is left of each, and the prices that they make."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
+from bookings.db import rows
 from bookings.models import Booking, Bucket, StockUse, Tier
-from bookings.models.bookings import live_hold, overdue_hold
+from bookings.models.bookings import OVERDUE_HOLD, live_hold, overdue_hold
 from venues.models import Show
 from venues.money import percent_of
 
@@ -82,14 +83,38 @@ def read_tiers(
     starts = {show.id: show.starts_at for show in shows}
     free = (overdue_hold("booking__") if overdue_too else Q()) | Q(booking=own.id if own else 0)
     uses = StockUse.objects.filter(booking__show=OuterRef("show"))
-    rows: Any = Tier.objects.filter(show__in=starts).annotate(
+    stored: Any = Tier.objects.filter(show__in=starts).annotate(
         left=_total(Bucket.objects.all(), "counter", "remaining")
         + _total(uses.filter(free), "bucket__counter", "amount"),
         held=_total(uses.filter(live_hold("booking__")), "bucket__counter", "amount"),
     )
     found: dict[int, list[TierNow]] = {show_id: [] for show_id in starts}
-    for row in rows:
+    for row in stored:
         ends_at = row.end_for(starts[row.show_id])
         is_over = row.is_withdrawn or (ends_at is not None and now >= ends_at)
         found[row.show_id].append(TierNow(row, ends_at, is_over, row.left, row.held))
     return found
+
+
+# Plain SQL, as every hold in a tier runs it, and `read_tiers` takes longer to build than the hold does.
+_LEFT = f"""
+    SELECT counter_id, sum(count) FROM (
+        SELECT counter_id, remaining AS count FROM bookings_bucket WHERE counter_id = ANY(%(counters)s)
+        UNION ALL
+        SELECT bucket.counter_id, u.amount
+        FROM bookings_booking b
+        JOIN bookings_stockuse u ON u.booking_id = b.id
+        JOIN bookings_bucket bucket ON bucket.id = u.bucket_id
+        WHERE %(overdue_too)s AND b.show_id = %(show)s AND {OVERDUE_HOLD}) free
+    GROUP BY counter_id
+"""
+
+
+def counted_again(tiers: Sequence[TierNow], now: datetime, *, overdue_too: bool) -> list[TierNow]:
+    """Of a catalog's tiers, those that are not over, with what is left at this moment."""
+    running = [each for each in tiers if not each.is_over and not (each.ends_at and now >= each.ends_at)]
+    if not running:
+        return []
+    values = {"counters": [each.row.counter_id for each in running], "show": running[0].row.show_id}
+    left = dict(rows.run(_LEFT, values | {"overdue_too": overdue_too})[0])
+    return [replace(each, left=left[each.row.counter_id]) for each in running]

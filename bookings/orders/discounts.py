@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings.errors import Refused
-from bookings.inventory.catalog import Catalog, Offer
+from bookings.inventory.catalog import Catalog, Offer, name_lines
 from bookings.inventory.stock import Need
-from bookings.inventory.tiers import TierNow, read_tiers, steps_for
+from bookings.inventory.tiers import TierNow, counted_again, read_tiers, steps_for
 from bookings.models import Booking, Line, Ticket
+from venues.models import Show
 from venues.money import percent_of
 
 FIELDS = ("tier", "tier_minor", "group_minor")
@@ -38,14 +39,29 @@ def may_apply(catalog: Catalog, tickets: int) -> bool:
 def give_out(booking: Booking, lines: Sequence[Line], new: NewLines) -> None:
     """Set the tier of each new line, by counts that are read with no lock, and the group's discount."""
     show = new.catalog.show
-    fixed = [line for line in lines if line.listed_minor and not line.ticket_type.is_flexible]
-    waiting = [line for line in fixed if line.id in new.ids]
+    waiting = [line for line in lines if line.id in new.ids]
     drop(waiting)
     if waiting and new.catalog.tiers:
         kept = Counter(line.tier_id for line in lines)
         tiers = read_tiers([show], timezone.now(), own=booking, overdue_too=new.overdue_too)[show.id]
         _fill(waiting, tiers, {tier.row.id: tier.left - kept[tier.row.id] for tier in tiers})
-    paying = [line for line in fixed if line.tiered_minor]
+    _discount_group(lines, show)
+
+
+def give_out_first(
+    parties: Sequence[list[Line]], catalog: Catalog, now: datetime, *, overdue_too: bool
+) -> None:
+    """The same for new holds that are not stored yet, in the order given."""
+    tiers = counted_again(catalog.tiers, now, overdue_too=overdue_too)
+    room = {tier.row.id: tier.left for tier in tiers}
+    for lines in parties:
+        name_lines(lines, catalog)
+        _fill(lines, tiers, room)
+        _discount_group(lines, catalog.show)
+
+
+def _discount_group(lines: Sequence[Line], show: Show) -> None:
+    paying = [line for line in lines if line.tiered_minor and not line.ticket_type.is_flexible]
     is_group = show.group_size is not None and len(paying) >= show.group_size
     for line in lines:
         percent = show.group_percent if is_group and line in paying else None
@@ -54,7 +70,8 @@ def give_out(booking: Booking, lines: Sequence[Line], new: NewLines) -> None:
 
 def _fill(lines: list[Line], tiers: Sequence[TierNow], room: dict[int, int]) -> None:
     """The last tickets of a tier go to the dearest lines, where they save the most."""
-    for line in sorted(lines, key=lambda each: -each.listed_minor):
+    fixed = [line for line in lines if not line.ticket_type.is_flexible]
+    for line in sorted(fixed, key=lambda each: -each.listed_minor):
         steps = steps_for(tiers, line.zone_id, line.ticket_type_id, line.listed_minor)
         if step := next((each for each in steps if room[each.tier.row.id] > 0), None):
             line.tier, line.tier_minor = step.tier.row, line.listed_minor - step.amount_minor

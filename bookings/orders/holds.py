@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -19,7 +20,7 @@ from bookings.models import Booking, Code, Line
 from bookings.models.bookings import LIVE_HOLD
 from bookings.orders import addons, admissions, discounts, limits, prices, waitlist
 from bookings.orders.choices import Choice, Wanted, find_zone, own_bookings
-from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings
+from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings, open_discounted
 
 # More tabs than anyone opens. The oldest is forgotten first.
 MAX_NONCES = 20
@@ -153,10 +154,12 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
             catalog, booking, old_lines, lines, new_code=new_code, choice=choice.digest, nonces=[buyer.nonce]
         )
     else:
-        early = {"series_id": package.id} if package else {"is_presale": is_presale}
-        (booking,) = open_bookings(catalog, show, [(buyer, choice, lines)], code=buyer.code, **early)
-        if buyer.code or discounts.may_apply(catalog, len(lines)):
+        early: dict[str, Any] = {"series_id": package.id} if package else {"is_presale": is_presale}
+        if buyer.code:
+            (booking,) = open_bookings(catalog, show, [(buyer, choice, lines)], code=buyer.code, **early)
             addons.reprice(booking, new=discounts.NewLines(catalog, {line.id for line in lines}))
+        else:
+            (booking,) = open_discounted(catalog, show, [(buyer, choice, lines)], **early)
     claims.take(claim, booking)
     return booking
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bookings.db import rows
 from bookings.db.locks import LockedShow
-from bookings.inventory import claims
+from bookings.inventory import claims, stock
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, BookingEvent, Code, Line
 from bookings.orders import addons, discounts, prices
@@ -71,6 +71,30 @@ def open_bookings(
     return store_bookings(bookings)
 
 
+def open_discounted(
+    catalog: Catalog, show: LockedShow, wanted: Sequence[NewHold], *, overdue_too: bool = True, **fields: Any
+) -> list[Booking]:
+    """As `open_bookings`, with the tiers and the group discount that each has earned."""
+    parties = [lines for _buyer, _choice, lines in wanted]
+    if not discounts.may_apply(catalog, max(map(len, parties), default=0)):
+        return open_bookings(catalog, show, wanted, **fields)
+    discounts.give_out_first(parties, catalog, show.now, overdue_too=overdue_too)
+    fields.setdefault("expires_at", deadline(show))
+    new = []
+    for buyer, choice, lines in wanted:
+        for line in lines:
+            addons.set_price(line, line.tiered_minor - line.group_minor)
+        booking = new_booking(catalog.show, buyer, choice, prices.total_minor(lines), **fields)
+        booking.has_addons = any(line.discount_minor for line in lines)
+        new.append((booking, lines))
+    bookings = store_bookings(new)
+    for booking, lines in new:
+        needs = [(counter_id, need.most) for counter_id, need in discounts.needs_of(lines).items()]
+        if needs and not (len(needs) == 1 and stock.take_at_once(booking, *needs[0])):
+            addons.reprice(booking, new=discounts.NewLines(catalog, {line.id for line in lines}, overdue_too))
+    return bookings
+
+
 def store_bookings(new: Sequence[tuple[Booking, list[Line]]]) -> list[Booking]:
     bookings = [booking for booking, _lines in new]
     # A single booking goes in the same round trip as the rows that point at it.
@@ -98,7 +122,7 @@ def hold_together(
     standing: dict[int, list[int]] = {}
     for place in reversed(claim.places):
         standing.setdefault(place.zone_id, []).append(place.id)
-    bookings = open_bookings(catalog, show, wanted, **fields)
+    bookings = open_discounted(catalog, show, wanted, overdue_too=False, **fields)
     claims.take_for_each(
         {
             item.place_id or standing[item.zone_id].pop(): booking
@@ -106,8 +130,4 @@ def hold_together(
             for item in choice.wanted
         }
     )
-    for booking, (_buyer, _choice, lines) in zip(bookings, wanted, strict=True):
-        if discounts.may_apply(catalog, len(lines)):
-            new = discounts.NewLines(catalog, {line.id for line in lines}, overdue_too=False)
-            addons.reprice(booking, new=new)
     return bookings

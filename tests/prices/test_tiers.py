@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from bookings.errors import Refused
@@ -282,3 +284,14 @@ def test_no_one_pays_more_in_an_early_tier_than_in_one_that_is_open_to_all(show,
     )
     assert "Adult €18.00 then €20.00 (Early bird) then €25.00" in ann.open(show).text
     assert (prices_of(hold_standing(show, 4)), left_in_tiers(show)[0]) == ([1800] * 4, 3)
+
+
+def test_a_hold_in_a_tier_takes_six_more_statements_than_a_plain_one(settings):
+    settings.SNAPSHOT_SECONDS, counts = 60, []
+    set_tiers(tiered := make_show(standing=20), early(10))
+    for show in (make_show(standing=20), tiered):
+        get_catalog(show.slug)
+        with CaptureQueriesContext(connection) as queries:
+            hold_standing(show, 2)
+        counts.append(len(queries))
+    assert counts[1] - counts[0] == 6
