@@ -238,6 +238,13 @@ _HAS_OTHER_DATES = Exists(
         production=OuterRef("production"), status=Show.Status.PUBLISHED, ends_at__gt=Now()
     ).exclude(id=OuterRef("id"))
 )
+# Built once: that costs more than running it.
+_SHOWS: Any = (
+    Show.with_series.select_related("venue", "production")
+    .exclude(status=Show.Status.DRAFT)
+    .annotate(part_of=_PART_OF, has_tiers=HAS_TIERS, label_list=_LABELS, has_other_dates=_HAS_OTHER_DATES)
+)
+
 _catalogs: Recent[Catalog] = Recent(size=256)
 _halls: Recent[Hall] = Recent(size=64, versioned=True)
 _plans: Recent[Plan] = Recent(size=16, versioned=True)
@@ -264,9 +271,7 @@ def get_plan(venue: Venue) -> Plan:
 def _load_catalog(**lookup: object) -> Catalog:
     # The show is read before its prices. An edit in between then leaves an old version number with
     # new prices, which a hold notices, and never the other way round.
-    shows: Any = Show.with_series.select_related("venue", "production").exclude(status=Show.Status.DRAFT)
-    shows = shows.annotate(part_of=_PART_OF, has_tiers=HAS_TIERS)
-    show = shows.annotate(label_list=_LABELS, has_other_dates=_HAS_OTHER_DATES).get(**lookup)
+    show = _SHOWS.get(**lookup)
     if show.is_series:
         return _load_series(show)
     promised = dict(oversold_rooms(show.id).values_list("zone_id", "compensation_minor"))
