@@ -93,7 +93,7 @@ def _box(
     def price_in(zone_ids: Iterable[int]) -> str:
         there = [offers[zone_id] for zone_id in zone_ids if zone_id in offers]
         types = "" if label else " / ".join(dict.fromkeys(offer.name for offer in there))
-        return f"{types} {price_words.span_of(there, catalog.show.currency)}".strip()
+        return " · ".join(filter(None, [types, price_words.span_of(there, catalog.show.currency)]))
 
     by_area = {area.value: price_in(area.zone_ids) for area in offered}
     varies = len(set(by_area.values())) > 1

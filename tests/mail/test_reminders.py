@@ -10,6 +10,7 @@ from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
 from tests.helpers import buy, hold_seats, make_show
 from tests.orders.steps import clerk, hold_at_counter, sell
+from tests.privacy.steps import columns_with, erase, put_in_the_past
 from tests.seasons.steps import make_nights, make_series, subscribe
 from venues.models import Production, Show
 
@@ -141,3 +142,12 @@ def test_someone_who_was_passed_two_tickets_gets_one_mail_with_both(post, show):
     (message,) = reminders(post)
     tokens = [*booking.tickets.filter(status="valid").values_list("holder_token", flat=True), booking.token]
     assert [each in text_of(message) for each in tokens] == [True, True, False]
+
+
+def test_erasure_takes_the_address_out_of_a_reminder(post, show):
+    buy_for(show, "erased", "A1")
+    start_in(show, hours=3)
+    assert reminded(post) == ["erased"]
+    put_in_the_past(show)
+    erase("erased@example.com")
+    assert columns_with("erased@example.com") == set()
