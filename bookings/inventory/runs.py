@@ -18,8 +18,7 @@ from bookings.inventory.edits import MAX_NAMED, charges_of
 from bookings.inventory.new_shows import delete_draft
 from bookings.inventory.places import MAX_PLACES_PUBLISHED, places_in, publish_show
 from bookings.inventory.price_lists import give_prices, require_fit
-from bookings.inventory.releases import expire_all_of
-from bookings.inventory.tier_edits import Terms, store_tiers
+from bookings.inventory.tier_edits import Terms, make_way, store_tiers
 from bookings.models import Extra, Promotion
 from venues.models import Label, PriceList, Show
 from venues.times import from_wall_clock, to_wall_clock
@@ -149,8 +148,7 @@ def edit_shows(*, versions: Mapping[int, int], edit: Edit) -> list[Show]:
     if {show.id: show.version for show in shows} != versions:
         raise Outdated("Someone has just changed one of these shows.")
     shows = plan(shows, edit)
-    # All together, so that what they give back is locked in order.
-    expire_all_of(*versions)
+    make_way(list(versions))
     if edit.delete:
         for show in shows:
             delete_draft(show)

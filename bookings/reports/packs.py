@@ -114,6 +114,12 @@ def _about_the_provider(scope: Scope, currency: str) -> Iterator[str]:
     if sums["unsent"]:
         amount = format_money(-int(sums["unsent"]), currency)
         yield f"Refunds of {amount} have not left the provider yet, so its own figure is that much higher."
+    disputed = Payment.objects.filter(
+        currency=currency, paid_at__lt=scope.until, dispute_status__in=Payment.DISPUTE_OPEN
+    )
+    if kept := disputed.aggregate(sum=Sum("amount_minor"))["sum"]:
+        amount = format_money(int(kept), currency)
+        yield f"Payments of {amount} are in dispute, and the provider keeps that money until a bank decides."
     if sums["pretend"]:
         amount = format_money(int(sums["pretend"]), currency)
         yield f"{amount} of the provider's figure is test or sandbox money."

@@ -269,6 +269,7 @@ def test_pay_stops_if_a_tier_no_longer_has_the_type_that_the_page_priced(show, a
 
 def test_an_edit_of_many_shows_frees_what_their_overdue_holds_have_in_lock_order():
     shows, code = make_nights(2), make_code(percent_off=10, uses=5)
+    change(*shows, tiers=[("", early(5))])
     pass_deadline(add(hold_seats(shows[0], "A1"), card=make_card(500)))
     pass_deadline(add(hold_seats(shows[1], "A1"), code=code))
     change(*shows, tiers=[("", early(3))])

@@ -196,4 +196,7 @@ def _check_provider():
     unsent = Refund.objects.filter(method="online", status__in=["owed", "failed"])
     for currency, balance in comparison.balances.items():
         waiting = sum(each.amount_minor for each in unsent.filter(payment__currency=currency))
-        assert pack[currency, "Money by method", "Payment provider", "Net"] + waiting == balance.held_minor
+        assert (
+            pack[currency, "Money by method", "Payment provider", "Net"] + waiting
+            == balance.held_minor + balance.disputed_minor
+        )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from bookings.models import Booking, LedgerEntry, Line
+from bookings.models import Booking, LedgerEntry, Line, Payment
 from bookings.orders import refunds
 from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
@@ -139,10 +139,16 @@ def test_a_month_that_is_not_over_has_no_income_from_shows_to_come_and_says_what
 ):
     show = make_show(starts_at=timezone.now() + timedelta(minutes=30))
     refunds.refund_amount(booking=buy(hold_seats(show, "A1")), amount_minor=300, nonce="n")
+    Payment.objects.update(dispute_status="under_review")
     month = f"{LedgerEntry.objects.last().at:%Y-%m}"
     page = text(admin_client.get(f"/admin/books/?month={month}"))
     assert "Income by date" not in page
-    for words in ("Refunds of €3.00 have not left the provider yet", "sandbox money", "At the end€22.00"):
+    for words in (
+        "Refunds of €3.00 have not left the provider yet",
+        "Payments of €25.00 are in dispute",
+        "sandbox money",
+        "At the end€22.00",
+    ):
         assert words in page
 
 

@@ -225,12 +225,12 @@ class ShowAdmin(GuardedAdmin):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         show = form.instance
-        store_offer(show=show, prices=form.prices, capacities=form.capacities, allowances=form.allowances)
         if change and "venue" in form.changed_data:
             store_tiers(show, [])
             show.planned_blocks.all().delete()
         elif form.tiers is not None:
             store_tiers(show, form.tiers)
+        store_offer(show=show, prices=form.prices, capacities=form.capacities, allowances=form.allowances)
         if change and {"starts_at", "ends_at"} & set(form.changed_data):
             follow_move(request, form)
         if change and show.status != Status.PUBLISHED and "_publish" in request.POST:
