@@ -12,13 +12,21 @@ class Refused(Exception):
     http_status = 409
     retry_after_seconds = 0
 
+    @property
+    def problems(self) -> list[str]:
+        return [str(self)]
+
 
 class Clashes(Refused):
     """Of something that was asked for many shows at once. Each problem names its show."""
 
     def __init__(self, problems: list[str]) -> None:
-        self.problems = problems
+        self._problems = problems
         super().__init__(" ".join(problems))
+
+    @property
+    def problems(self) -> list[str]:
+        return self._problems
 
 
 class Invalid(Refused):

@@ -30,3 +30,11 @@ def explore(new_machine, seen, *, kinds, effort):
         if len(seen) >= wanted:
             return
     raise AssertionError(f"Only these outcomes were met: {seen}")
+
+
+def play(machine, story, check=lambda: None):
+    """Each step is a rule's name and its arguments, with 0 and 1 for no and yes, and -1 for the newest."""
+    for step in story.split(";"):
+        name, *words = step.split()
+        getattr(machine, name)(*(int(word) if word.lstrip("-").isdigit() else word for word in words))
+        check()

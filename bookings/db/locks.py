@@ -106,6 +106,11 @@ def lock_venue(venue_id: int) -> Venue:
     return Venue.objects.select_for_update(no_key=True, of=("self",)).get(id=venue_id)
 
 
+def lock_venues(condition: Q) -> None:
+    for venue_id in Venue.objects.filter(condition).order_by("id").values_list("id", flat=True):
+        lock_venue(venue_id)
+
+
 def _sql_of(locking: QuerySet[Any, Any]) -> tuple[str, tuple[Any, ...]]:
     """Compiling a busy lock costs more than running it, so its callers keep the result."""
     return locking.query.sql_with_params()

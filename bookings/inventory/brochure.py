@@ -11,7 +11,7 @@ from django.db.models import Prefetch
 
 from bookings.inventory.availability import left_by_zone
 from bookings.inventory.cache import Recent
-from bookings.inventory.listings import Listing, announced_shows, read_prices
+from bookings.inventory.listings import Listing, announced_shows, read_listings, read_prices
 from venues.models import Label, Production, Show, Venue
 from venues.times import to_wall_clock
 
@@ -115,9 +115,7 @@ def _read() -> Brochure:
 
 
 def listings_of(dates: Sequence[Date]) -> dict[int, Listing]:
-    prices = read_prices([each.show for each in dates])
-    left = left_by_zone(list(prices))
-    return {each.show.id: Listing(each.show, prices[each.show.id], left[each.show.id]) for each in dates}
+    return {each.show.id: each for each in read_listings(each.show for each in dates)}
 
 
 def listings_of_runs(runs: Sequence[Sequence[Date]]) -> dict[int, Listing]:

@@ -29,14 +29,17 @@ class Allowance(NamedTuple):
     compensation_minor: int
 
 
+def editable(shows: QuerySet[Show]) -> QuerySet[Show]:
+    coming = shows.filter(ends_at__gt=Now()).exclude(status=Show.Status.CANCELLED)
+    return coming.select_related("production", "venue", "price_list").defer("venue__shapes")
+
+
 def lock_for_editing(*, show_id: int | None, venue_id: int | None) -> None:
     """Lock the venue that the show is in, the one that it is going to, and then the show."""
     present = (
         Show.with_series.filter(id=show_id).values_list("venue_id", flat=True).first() if show_id else None
     )
-    wanted = [each for each in (present, venue_id) if each]
-    for each in Venue.objects.filter(id__in=wanted).order_by("id").values_list("id", flat=True):
-        locks.lock_venue(each)
+    locks.lock_venues(Q(id__in=[each for each in (present, venue_id) if each]))
     if show_id and present:
         locks.lock_show(show_id, exclusive=True)
 

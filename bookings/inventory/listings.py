@@ -1,6 +1,6 @@
 """Shows as anyone may be told of them: no drafts, and no ticket type that needs a code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -73,7 +73,7 @@ def announced_series() -> QuerySet[Series]:
     return Series.objects.filter(Exists(coming), status=Show.Status.PUBLISHED).order_by("starts_at", "id")
 
 
-def read_listings(shows: QuerySet[Show]) -> list[Listing]:
+def read_listings(shows: Iterable[Show]) -> list[Listing]:
     """Three queries, however many shows, and one more if any has tiers."""
     found = list(shows)
     prices, left = read_prices(found), left_by_zone([show.id for show in found])

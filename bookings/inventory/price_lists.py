@@ -6,11 +6,10 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
-from django.db.models.functions import Now
 
 from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated
-from bookings.inventory.edits import Charge, charges_of
+from bookings.inventory.edits import Charge, charges_of, editable
 from bookings.inventory.places import sync_places
 from bookings.inventory.releases import expire_all_of
 from venues.models import ListPrice, Price, PriceList, Show, Venue
@@ -65,10 +64,7 @@ def raised(charges: Charges, *, percent: Decimal, amount_minor: int, step_minor:
 
 
 def coming_shows_on(list_ids: Collection[int]) -> QuerySet[Show]:
-    shows = Show.objects.filter(price_list__in=list_ids, ends_at__gt=Now()).exclude(
-        status=Show.Status.CANCELLED
-    )
-    return shows.select_related("production", "venue").defer("venue__shapes")
+    return editable(Show.objects.filter(price_list__in=list_ids))
 
 
 def reach_of(venue: Venue, wanted: Sequence[Wanted]) -> list[Reach]:

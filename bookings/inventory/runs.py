@@ -8,13 +8,12 @@ from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from django.core.exceptions import ValidationError
-from django.db.models import F, QuerySet
-from django.db.models.functions import Now
+from django.db.models import F, Q
 
 from bookings.db import locks, transactions
 from bookings.errors import Clashes, Invalid, Outdated, Refused
 from bookings.inventory.blocks import block_seats
-from bookings.inventory.edits import MAX_NAMED, charges_of
+from bookings.inventory.edits import MAX_NAMED, charges_of, editable
 from bookings.inventory.new_shows import delete_draft
 from bookings.inventory.places import MAX_PLACES_PUBLISHED, places_in, publish_show
 from bookings.inventory.price_lists import give_prices, require_fit
@@ -66,11 +65,6 @@ class Edit:
     @property
     def is_empty(self) -> bool:
         return self.tiers is None and not any(vars(self).values())
-
-
-def editable(shows: QuerySet[Show]) -> QuerySet[Show]:
-    coming = shows.filter(ends_at__gt=Now()).exclude(status=Show.Status.CANCELLED)
-    return coming.select_related("production", "venue", "price_list").defer("venue__shapes")
 
 
 def plan(shows: Sequence[Show], edit: Edit) -> list[Show]:
@@ -137,8 +131,7 @@ def _problems(show: Show, edit: Edit) -> Iterator[str]:
 def edit_shows(*, versions: Mapping[int, int], edit: Edit) -> list[Show]:
     """`versions` has each show's as staff saw it, by its id."""
     chosen = Show.objects.filter(id__in=versions)
-    for venue_id in sorted(set(chosen.values_list("venue", flat=True))):
-        locks.lock_venue(venue_id)
+    locks.lock_venues(Q(id__in=chosen.values("venue")))
     # An extra's own page has its row before any show's lock.
     extras = Extra.objects.filter(id__in=[extra.id for extra, _is_added in edit.extras])
     extras.update(version=F("version") + 1)

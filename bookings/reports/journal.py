@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from bookings.models import Account, AccountCode
 from bookings.reports.movements import Event, read_movements
-from bookings.reports.packs import GOODS, percent
+from bookings.reports.packs import GOODS
 from bookings.reports.scope import Scope
 from bookings.reports.sheets import Cell, Sheet
+from bookings.reports.takings import percent
 from venues.models import Fund, Show
 from venues.money import to_major
 

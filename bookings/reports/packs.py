@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import datetime
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from django.db.models import Q, Sum
@@ -11,7 +10,7 @@ from bookings.models import Account, LedgerEntry, Payment, Refund
 from bookings.reports.movements import Event, Movement, read_movements
 from bookings.reports.scope import Scope
 from bookings.reports.sheets import Sheet
-from bookings.reports.takings import takings
+from bookings.reports.takings import percent, takings
 from venues.models import Fund, Show
 from venues.money import format_money, to_major
 
@@ -136,10 +135,6 @@ def _income(month: Sequence[Movement]) -> Table:
     return Table(
         "Income by date of performance", [*(each.label for each in INCOME), "Total"], rows, notes=[note]
     )
-
-
-def percent(rate: Decimal) -> str:
-    return f"{rate.normalize():f}%"
 
 
 def _tax(month: Sequence[Movement]) -> Table:

@@ -67,12 +67,16 @@ def takings(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Taki
         "method": _by_method,
         "zone": lambda sums: _by_goods(sums, _name),
         "type": lambda sums: _by_goods(sums, _name),
-        "rate": lambda sums: _by_goods(sums, lambda each: f"{Decimal(each.value).normalize():f}%"),
+        "rate": lambda sums: _by_goods(sums, lambda each: percent(Decimal(each.value))),
     }
     return [
         Takings(currency, _total(by[dimensions[0]]), {name: builders[name](by[name]) for name in dimensions})
         for currency, by in sorted(sums.items())
     ]
+
+
+def percent(rate: Decimal) -> str:
+    return f"{rate.normalize():f}%"
 
 
 def _total(sums: list[Sum]) -> Row:

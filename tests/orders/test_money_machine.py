@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import machines
 from tests.helpers import make_show
 from tests.machines import explore, short_and_long
 from tests.orders import steps
@@ -24,11 +25,7 @@ def test_any_season_matches_the_model_and_passes_the_audit(new_season, effort):
 
 
 def play(season, story):
-    """Each step is a rule's name and its arguments, with 0 and 1 for no and yes, and -1 for the newest."""
-    for step in story.split(";"):
-        name, *words = step.split()
-        getattr(season, name)(*(int(word) if word.lstrip("-").isdigit() else word for word in words))
-        season.the_tables_match_the_model()
+    machines.play(season, story, season.the_tables_match_the_model)
 
 
 TOUR = """sell_card 3000 cash; buy 0 3 2 online 1 0; refund 1 amount 300 1; exchange 0 1 0 cash;

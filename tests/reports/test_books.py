@@ -12,7 +12,7 @@ from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
 from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, hold_seats, make_show, rewriting_the_ledger
-from tests.machines import explore, short_and_long
+from tests.machines import explore, play, short_and_long
 from tests.orders import test_money_machine as money
 from tests.orders.money_machine import KINDS, Season
 from tests.orders.steps import hold_at_counter, move, sell
@@ -43,12 +43,6 @@ def test_the_pack_of_any_history_agrees_with_the_ledger_in_every_month(new_seaso
 
     with ends_of_transactions() as ends:
         explore(lambda: WithBooks(first.shows, first.code, seen), seen, kinds=len(KINDS) - 6, effort=effort)
-
-
-def play(machine, story):
-    for step in story.split(";"):
-        name, *words = step.split()
-        getattr(machine, name)(*(int(word) if word.lstrip("-").isdigit() else word for word in words))
 
 
 def tables_over_calendars(ends):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import make_show
-from tests.machines import explore, short_and_long
+from tests.machines import explore, play, short_and_long
 from tests.seasons.season_machine import KINDS, Seasons
 from tests.seasons.steps import make_fund, make_nights, make_series, sell_gift_cards
 
@@ -67,8 +67,5 @@ TOUR = """open_the_season 0; renew 0 1 pay; hold_season 1 7 open; start_basket 0
 def test_one_run_with_every_kind_of_step_keeps_the_promises(programme):
     """A short random run cannot be sure to meet them all."""
     machine = Seasons(programme, seen := Counter())
-    for step in TOUR.split(";"):
-        name, *words = step.split()
-        getattr(machine, name)(*(int(word) if word.lstrip("-").isdigit() else word for word in words))
-        machine.the_promises_hold()
+    play(machine, TOUR, machine.the_promises_hold)
     assert set(seen) == KINDS

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_safe
 
 from bookings.admin.downloads import download
 from bookings.admin.fields import FIRST_YEAR, LAST_YEAR
+from bookings.admin.front_of_house.reports import range_page
 from bookings.admin.pages import View, page
 from bookings.db import locks, transactions
 from bookings.errors import Outdated, Refused
@@ -88,16 +89,13 @@ class MonthForm(forms.Form):
 def month(request: HttpRequest) -> HttpResponse:
     form = MonthForm(request)
     if not form.is_valid():
-        response = page(request, "books.html", TITLE, None, form=form)
-        response.status_code = 400
-        return response
+        return range_page(request, "books.html", TITLE, form)
     scope, now = form.scope(), timezone.now()
-    return page(
+    return range_page(
         request,
         "books.html",
         TITLE,
-        None,
-        form=form,
+        form,
         scope=scope,
         query=form.query(form.cleaned_data["month"]),
         is_over=scope.until <= now,

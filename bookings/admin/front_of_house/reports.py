@@ -109,7 +109,9 @@ def _query(scope: Scope) -> str:
     return urlencode({"first": str(scope.first), "last": str(scope.last), "zone": scope.timezone})
 
 
-def _page(request: HttpRequest, template: str, title: str, form: DaysForm, **context: Any) -> HttpResponse:
+def range_page(
+    request: HttpRequest, template: str, title: str, form: forms.Form, **context: Any
+) -> HttpResponse:
     response = page(request, template, title, None, form=form, **context)
     response.status_code = 200 if form.is_valid() else 400
     return response
@@ -136,7 +138,7 @@ def _figures(request: HttpRequest, scope: Scope, export_url: Callable[[str, str]
 def days(request: HttpRequest) -> HttpResponse:
     form = DaysForm(request, usual_days=USUAL_DAYS)
     if not form.is_valid():
-        return _page(request, "report_days.html", "Reports", form)
+        return range_page(request, "report_days.html", "Reports", form)
     scope = form.scope()
     shows = houses.with_houses(houses.shows_in(scope))
     figures = _figures(
@@ -145,7 +147,7 @@ def days(request: HttpRequest) -> HttpResponse:
     house = houses.added_up(house for _show, house in shows)
     sold = Series.objects.filter(ends_at__gt=scope.since)
     series = sold.exclude(status=Show.Status.DRAFT).select_related("production")
-    return _page(
+    return range_page(
         request, "report_days.html", "Reports", form, shows=shows, house=house, series=series, **figures
     )
 
@@ -216,7 +218,7 @@ def _sheet(request: HttpRequest, table: str) -> Callable[[Scope], Sheet]:
 def export_days(request: HttpRequest, table: str, kind: str) -> HttpResponse:
     sheet, form = _sheet(request, table), DaysForm(request, usual_days=USUAL_DAYS)
     if not form.is_valid():
-        return _page(request, "report_days.html", "Reports", form)
+        return range_page(request, "report_days.html", "Reports", form)
     scope = form.scope()
     return download(sheet(scope), name=f"{table}-{scope.first}-to-{scope.last}", kind=kind)
 
@@ -234,9 +236,9 @@ def _tills(request: HttpRequest, scope: Scope) -> list[Till]:
 def tills(request: HttpRequest) -> HttpResponse:
     form = DaysForm(request, usual_days=1)
     if not form.is_valid():
-        return _page(request, "cash_up.html", "Cash-up", form)
+        return range_page(request, "cash_up.html", "Cash-up", form)
     scope = form.scope()
-    return _page(
+    return range_page(
         request,
         "cash_up.html",
         "Cash-up",
@@ -250,7 +252,7 @@ def tills(request: HttpRequest) -> HttpResponse:
 def export_tills(request: HttpRequest, kind: str) -> HttpResponse:
     form = DaysForm(request, usual_days=1)
     if not form.is_valid():
-        return _page(request, "cash_up.html", "Cash-up", form)
+        return range_page(request, "cash_up.html", "Cash-up", form)
     scope = form.scope()
     return download(
         exports.tills(_tills(request, scope)), name=f"cash-up-{scope.first}-to-{scope.last}", kind=kind

@@ -22,7 +22,7 @@ from bookings.models import Line, Promotion, Tier
 from bookings.orders.show_changes import coming_shows
 from bookings.roles import MAY_COPY
 from venues import pictures
-from venues.models import Label, PriceList, Production, Show, TicketType, Venue
+from venues.models import Label, PriceList, Production, Show, TicketType
 from venues.plans.changes import counted
 from venues.slots import free_production_slug, is_made_from
 from venues.times import DAY, format_local
@@ -54,6 +54,10 @@ class PictureForm(VersionedForm):
         return data
 
 
+def _is_public(production: Production) -> bool:
+    return production.shows.exclude(status=Show.Status.DRAFT).exists()
+
+
 class ProductionForm(PictureForm):
     may_add_dates = False
 
@@ -62,7 +66,7 @@ class ProductionForm(PictureForm):
         production = self.instance
         self.new_dates = NewDates(self, production) if self.may_add_dates else None
         self.dates_to_add: dict[str, Any] = {}
-        self.is_public = bool(production.pk) and production.shows.exclude(status=Show.Status.DRAFT).exists()
+        self.is_public = bool(production.pk) and _is_public(production)
         for name in {"text", "reminder_text"} & self.fields.keys():
             self.fields[name].widget.attrs["rows"] = 5
         if slug := self.fields.get("slug"):
@@ -100,8 +104,7 @@ class ProductionAdmin(GuardedAdmin):
         return counted.annotate(zone=Min("shows__venue__timezone")).order_by("title", "id")
 
     def view_on_site(self, production: Production) -> str | None:
-        is_public = production.shows.exclude(status=Show.Status.DRAFT).exists()
-        return production.get_absolute_url() if is_public else None
+        return production.get_absolute_url() if _is_public(production) else None
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         page = ["text", "current_picture"] if obj and obj.picture_id else ["text"]
@@ -147,9 +150,7 @@ class ProductionAdmin(GuardedAdmin):
     def lock(self, request: HttpRequest, row_id: int | None) -> None:
         # New dates need their venue, and a new title the venues of the drafts whose addresses follow it.
         drafts = Show.objects.filter(production=row_id or 0, status=Show.Status.DRAFT).values("venue")
-        venues = Venue.objects.filter(Q(id=as_id(request.POST.get("run_venue")) or 0) | Q(id__in=drafts))
-        for venue_id in venues.order_by("id").values_list("id", flat=True):
-            locks.lock_venue(venue_id)
+        locks.lock_venues(Q(id=as_id(request.POST.get("run_venue")) or 0) | Q(id__in=drafts))
         super().lock(request, row_id)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

@@ -17,9 +17,9 @@ from bookings.admin.edit_pages import MAX_NAMED, as_id
 from bookings.admin.pages import page, staff_path, url_of
 from bookings.admin.programme.price_changes import PriceChanges, price_changes
 from bookings.admin.programme.together_form import TogetherForm
-from bookings.errors import Clashes, Outdated, Refused
+from bookings.errors import Outdated, Refused
 from bookings.inventory import runs
-from bookings.inventory.edits import charges_of
+from bookings.inventory.edits import charges_of, editable
 from bookings.inventory.runs import MAX_SHOWS, Edit
 from bookings.inventory.tier_edits import Terms
 from bookings.models import Place
@@ -33,14 +33,14 @@ TOO_MANY = f"Choose at most {MAX_SHOWS} shows at a time."
 
 
 def go_to(request: HttpRequest, shows: QuerySet[Show]) -> HttpResponse:
-    ids = list(runs.editable(shows).values_list("id", flat=True)[: MAX_SHOWS + 1])
+    ids = list(editable(shows).values_list("id", flat=True)[: MAX_SHOWS + 1])
     return redirect(f"{reverse('admin:shows_together')}?show={','.join(map(str, ids))}")
 
 
 def _chosen(request: HttpRequest) -> list[Show]:
     ids = [as_id(each) for given in request.GET.getlist("show") for each in given.split(",")]
     which = Q(id__in=ids) if ids else Q(production=as_id(request.GET.get("production")) or 0)
-    return list(runs.editable(Show.objects.filter(which))[: MAX_SHOWS + 1])
+    return list(editable(Show.objects.filter(which))[: MAX_SHOWS + 1])
 
 
 def _setting(show: Show, name: str) -> str:
@@ -170,7 +170,7 @@ def together(request: HttpRequest) -> HttpResponse:
                 return redirect(back)
             context["preview"] = _preview(form, shows) | {"digest": digest}
     except Refused as refusal:
-        problems = refusal.problems if isinstance(refusal, Clashes) else [str(refusal)]
+        problems = refusal.problems
         more = [f"And {len(problems) - MAX_NAMED} more."] if len(problems) > MAX_NAMED else []
         form.add_error(None, [*problems[:MAX_NAMED], *more])
     context["has_drafts"] = any(show.status == Show.Status.DRAFT for show in shows)

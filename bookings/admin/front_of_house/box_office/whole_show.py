@@ -17,7 +17,7 @@ from bookings.admin.front_of_house.box_office import common
 from bookings.admin.front_of_house.box_office.common import admin_page
 from bookings.admin.pages import OnceForm, url_of
 from bookings.admin.programme.changes import everyone_without_address
-from bookings.errors import Clashes, Refused
+from bookings.errors import Refused
 from bookings.inventory import new_shows
 from bookings.inventory.blocks import blocks_of
 from bookings.views.forms import NameField
@@ -90,8 +90,7 @@ def copy(request: HttpRequest, show_id: int) -> HttpResponse:
                 keep_blocks=form.cleaned_data["keep_blocks"],
             )
         except Refused as refusal:
-            problems = refusal.problems if isinstance(refusal, Clashes) else [str(refusal)]
-            for problem in ["Nothing was copied.", *problems]:
+            for problem in ["Nothing was copied.", *refusal.problems]:
                 form.add_error(None, problem)
         else:
             if copies:
