@@ -10,10 +10,12 @@ from bookings.errors import Refused
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.releases import expire_overdue, release
 from bookings.models import Booking, Counter, Line, Payment, Refund, Tier
+from bookings.orders.box_office import reserve
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.packages import settle_prices
 from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.orders.waitlist import make_offers
+from bookings.tickets.transfers import pass_on
 from tests.helpers import (
     buy,
     come_back,
@@ -27,7 +29,18 @@ from tests.helpers import (
     run_sweeps,
     start_paying,
 )
-from tests.orders.steps import add, hold_at_counter, make_card, make_code, move, sell, wait_for
+from tests.onsale.steps import let_in
+from tests.orders.steps import (
+    add,
+    clerk,
+    hold_at_counter,
+    make_card,
+    make_code,
+    make_extra,
+    move,
+    sell,
+    wait_for,
+)
 from tests.prices.steps import add_type, change, early, left_in_tiers, prices_of, set_tiers
 from tests.seasons.steps import basket_of, make_nights, make_series, nights, pay_for, subscribe
 from venues.models import Show
@@ -296,3 +309,24 @@ def test_a_hold_in_a_tier_takes_six_more_statements_than_a_plain_one(settings):
             hold_standing(show, 2)
         counts.append(len(queries))
     assert counts[1] - counts[0] == 6
+
+
+def test_those_let_in_from_the_queue_get_the_tier_in_the_order_that_they_hold():
+    set_tiers(show := make_show(rows="", standing=9, queue_capacity=2), early(3))
+    first, second = let_in(show), let_in(show)
+    with pytest.raises(Refused):
+        hold_standing(show, 1)
+    assert [prices_of(hold_standing(show, 2, buyer)) for buyer in (second, first)] == [
+        [1000, 1000],
+        [1000, 2500],
+    ]
+
+
+def test_a_reservation_with_an_extra_keeps_its_tier_and_so_does_its_ticket_when_passed_on(show):
+    booking = add(hold_at_counter(show, "A1", "A2"), extras={make_extra(show, stock=1): 1})
+    reserve(booking=booking, revision=booking.revision, until=show.starts_at, staff_id=clerk(), name="Ann")
+    booking = buy(fresh(booking))
+    pass_on(booking=booking, ticket_id=booking.tickets.first().id, name="Bo", email="bo@example.com")
+    assert (booking.total_minor, left_in_tiers(show)) == (3500, [1])
+    refund_tickets(booking=booking, ticket_ids=[booking.tickets.get(holder_email="bo@example.com").id])
+    assert (Refund.objects.get().amount_minor, left_in_tiers(show)) == (1000, [2])
