@@ -12,7 +12,7 @@ from django.db.models import F
 
 from venues.accents import Accent
 from venues.logos import Logo, open_logo
-from venues.models import Fund, OrganiserSettings
+from venues.models import Fund, MembershipPlan, OrganiserSettings
 from venues.models.organiser import DEFAULT_ACCENT, ONLY_ROW
 
 
@@ -33,6 +33,9 @@ class Organiser:
     gift_card_currency: str = "EUR"
     # Those that take donations.
     funds: tuple[Fund, ...] = ()
+    # Also those that are no longer sold, as they may still have members.
+    plans: tuple[MembershipPlan, ...] = ()
+    news_wording: str = ""
 
     @property
     def name(self) -> str:
@@ -45,6 +48,10 @@ class Organiser:
 
     def funds_at_checkout(self, currency: str) -> list[Fund]:
         return [fund for fund in self.funds if fund.at_checkout and fund.currency == currency]
+
+    @cached_property
+    def open_plans(self) -> list[MembershipPlan]:
+        return [plan for plan in self.plans if plan.is_open]
 
     @cached_property
     def contact(self) -> list[str]:
@@ -83,7 +90,7 @@ def reload_organiser() -> None:
 
 
 def note_fund_change() -> None:
-    """Has every process read the funds again."""
+    """Has every process read the funds and the membership plans again."""
     OrganiserSettings.objects.get_or_create(id=ONLY_ROW)
     OrganiserSettings.objects.update(version=F("version") + 1)
     transaction.on_commit(reload_organiser)
@@ -112,4 +119,6 @@ def _from_row(row: OrganiserSettings) -> Organiser:
         gift_card_amounts_minor=tuple(row.gift_card_amounts_minor),
         gift_card_currency=row.gift_card_currency,
         funds=tuple(Fund.objects.filter(is_open=True)),
+        plans=tuple(MembershipPlan.objects.all()),
+        news_wording=row.news_wording,
     )

@@ -54,6 +54,10 @@ def format_iso(instant: datetime, timezone: str) -> str:
     return instant.astimezone(ZoneInfo(timezone)).isoformat(timespec="seconds")
 
 
+def format_date(day: date) -> str:
+    return format_local(datetime.combine(day, time(), UTC), "UTC", DAY)
+
+
 def format_local(instant: datetime, timezone: str, pattern: str = WHEN) -> str:
     """Format with a CLDR pattern, in the active language."""
     return _format(instant, timezone, pattern, get_language() or "en")

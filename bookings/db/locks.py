@@ -10,6 +10,8 @@
 8. counter buckets by id, then gift cards by id
 9. payments and refunds, by the update that changes them
 10. the show's door, to count who is inside an oversold zone
+11. customers, by id
+12. the run of invoice numbers
 
 Nothing is left on the connection after COMMIT, so a transaction pooler may sit in between.
 """
@@ -26,12 +28,23 @@ from django.db.models.expressions import RawSQL
 
 from bookings.db import rows
 from bookings.db.transactions import StartAgain, require_transaction, timeouts
-from bookings.models import Booking, Bucket, GiftCard, Item, Order, Payment, PaymentPart, Place, Queue
+from bookings.models import (
+    Booking,
+    Bucket,
+    Customer,
+    GiftCard,
+    Item,
+    Order,
+    Payment,
+    PaymentPart,
+    Place,
+    Queue,
+)
 from bookings.models.bookings import LIVE_HOLD
 from bookings.models.money import naming
 from venues.models import Venue
 
-SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR = range(1, 10)
+SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR, INVOICE_NUMBER = range(1, 11)
 
 
 class LockedShow(NamedTuple):
@@ -264,6 +277,17 @@ def lock_door(show_id: int) -> None:
     require_transaction()
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_advisory_xact_lock({DOOR}, %s)", [show_id])
+
+
+def lock_customers(ids: Collection[int]) -> list[Customer]:
+    require_transaction()
+    return list(Customer.objects.select_for_update(no_key=True).filter(id__in=ids).order_by("id"))
+
+
+def lock_invoice_numbers() -> None:
+    """Everyone who writes an invoice shares it, so no hold or payment of a buyer ever takes it."""
+    require_transaction()
+    rows.run(f"SELECT pg_advisory_xact_lock({INVOICE_NUMBER}, 0)")
 
 
 def lock_queue(show_id: int, *, wait: bool) -> Queue | None:

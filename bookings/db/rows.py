@@ -40,10 +40,18 @@ def run(statement: str, values: Any = None) -> list[list[tuple[Any, ...]]]:
         return [each.fetchall() for each in cursor.results() if each.rownumber is not None]
 
 
-def insert(*batches: Sequence[models.Model]) -> None:
+class Statement(NamedTuple):
+    """One that changes rows, and has no RETURNING of its own."""
+
+    text: str
+    values: Sequence[object]
+
+
+def insert(*batches: Sequence[models.Model], alongside: Sequence[Statement] = ()) -> list[bool]:
     """Store new rows, a batch per table, in one statement. Each gets its id, and no other value back.
 
-    A row may point at an earlier one that is alone in its batch.
+    A row may point at an earlier one that is alone in its batch. What is run `alongside` costs no round trip
+    of its own: the result says for each whether it changed a row.
     """
     batches = tuple(batch for batch in batches if batch)
     parents = {id(batch[0]): f"(SELECT id FROM new{n})" for n, batch in enumerate(batches) if len(batch) == 1}
@@ -52,21 +60,29 @@ def insert(*batches: Sequence[models.Model]) -> None:
         f"new{n} AS ({_insertion(batch, values, parents)} RETURNING id)" for n, batch in enumerate(batches)
     ]
     results = [f"ARRAY(SELECT id FROM new{n})" for n in range(len(batches))]
-    [[new_ids]] = run(f"WITH {', '.join(steps)} SELECT {', '.join(results)}", values)
-    for batch, ids in zip(batches, new_ids, strict=True):
+    for n, statement in enumerate(alongside):
+        steps.append(f"other{n} AS ({statement.text} RETURNING 1)")
+        results.append(f"EXISTS(SELECT FROM other{n})")
+        values += statement.values
+    [[found]] = run(f"WITH {', '.join(steps)} SELECT {', '.join(results)}", values)
+    for batch, ids in zip(batches, found, strict=False):
         for row, row_id in zip(batch, ids, strict=True):
             row.pk, row._state.adding, row._state.db = row_id, False, DEFAULT_DB_ALIAS
             for name, related in list(row._state.fields_cache.items()):
                 if id(related) in parents:
                     setattr(row, name, related)
+    return list(found[len(batches) :])
+
+
+def unless_there(row: models.Model) -> Statement:
+    values: list[Any] = []
+    return Statement(f"{_insertion([row], values, {})} ON CONFLICT DO NOTHING", values)
 
 
 def insert_unless_there(row: models.Model) -> bool:
     """False if a unique constraint finds the row there already. A new row gets its id."""
-    values: list[Any] = []
-    (stored,) = run(
-        f"{_insertion([row], values, {})} ON CONFLICT DO NOTHING RETURNING {row._meta.pk.column}", values
-    )
+    text, values = unless_there(row)
+    (stored,) = run(f"{text} RETURNING {row._meta.pk.column}", values)
     if stored:
         row.pk, row._state.adding, row._state.db = stored[0][0], False, DEFAULT_DB_ALIAS
     return bool(stored)

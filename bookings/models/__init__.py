@@ -14,13 +14,17 @@ from bookings.models.addons import (
 )
 from bookings.models.answers import FormAnswer
 from bookings.models.bookings import Booking, BookingEvent, Line
+from bookings.models.customers import Consent, Customer, Membership
 from bookings.models.door import Remedy, Scan, Volunteer
+from bookings.models.imports import ImportedTicket, Upload
+from bookings.models.invoices import Billing, Invoice
 from bookings.models.mail import Announcement, Mail, ShowChange
 from bookings.models.money import LedgerEntry, Payment, PaymentPart, ProviderEvent, ProviderFeed, Refund
 from bookings.models.onsale import Admission, PlaceRequest, Queue, QueueCounter, RateBucket
 from bookings.models.orders import Item, Order
 from bookings.models.places import Place, PlannedBlock, Ticket
 from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
+from bookings.models.questions import Answer, Question
 from bookings.models.sandbox import SandboxRefund, SandboxSession
 from bookings.models.seasons import LostCode, Renewal, SeasonTicket, Subscription
 from bookings.models.tiers import Tier
@@ -32,12 +36,16 @@ __all__ = [
     "AccountCode",
     "Admission",
     "Announcement",
+    "Answer",
     "AuditRun",
+    "Billing",
     "Booking",
     "BookingEvent",
     "Bucket",
     "Code",
+    "Consent",
     "Counter",
+    "Customer",
     "DataRequest",
     "ErasedShow",
     "Extra",
@@ -47,11 +55,14 @@ __all__ = [
     "GiftEntry",
     "GiftUse",
     "Heartbeat",
+    "ImportedTicket",
+    "Invoice",
     "Item",
     "LedgerEntry",
     "Line",
     "LostCode",
     "Mail",
+    "Membership",
     "Order",
     "Payment",
     "PaymentPart",
@@ -62,6 +73,7 @@ __all__ = [
     "Promotion",
     "ProviderEvent",
     "ProviderFeed",
+    "Question",
     "Queue",
     "QueueCounter",
     "RateBucket",
@@ -77,6 +89,7 @@ __all__ = [
     "Subscription",
     "Ticket",
     "Tier",
+    "Upload",
     "Variant",
     "Volunteer",
     "WaitlistEntry",

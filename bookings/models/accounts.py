@@ -8,6 +8,10 @@ class Account(models.TextChoices):
     CASH = "cash", "Cash"
     TERMINAL = "terminal", "Card terminal"
     BY_HAND = "by_hand", "Online payments paid back by hand"
+    TRANSFER = "transfer", "Bank"
+    PREVIOUS = "previous", "Brought over from the previous system"
+    PREVIOUS_BACK = "old_back", "Previous system's sales paid back by hand"
+    INVOICE = "invoice", "Owed to you on invoices"
     ADVANCE = "advance", "Advance sales"
     GIFT = "gift", "Gift cards and credit"
     OWED = "owed", "Refunds to hand back"
@@ -17,6 +21,7 @@ class Account(models.TextChoices):
     EXTRAS = "extras", "Extras"
     BY_AMOUNT = "by_amount", "Refunds by amount"
     DONATIONS = "donations", "Donations"
+    MEMBERSHIPS = "memberships", "Memberships"
     GIVEN = "given", "Credit given away"
     LOST = "lost", "Money lost"
 

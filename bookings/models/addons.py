@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings.models.base import in_fours, new_gift_code
-from venues.models import Show, TicketType
+from venues.models import MembershipPlan, Show, TicketType
 from venues.models.fields import TaxRateField
 from venues.money import validate_currency
 
@@ -77,6 +77,10 @@ class Promotion(models.Model):
     max_per_person = models.PositiveSmallIntegerField(
         "tickets per person", null=True, blank=True, validators=[MinValueValidator(1)]
     )
+    # Set on the one that carries a membership's terms. Staff do not see it, or its codes.
+    plan = models.OneToOneField(
+        MembershipPlan, models.CASCADE, null=True, related_name="promotion", editable=False
+    )
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:
@@ -94,6 +98,9 @@ class Promotion(models.Model):
 
 
 class Code(models.Model):
+    # A member has a code for each show. No typed code has a dash, so no one can enter these.
+    OF_A_MEMBER = "M-"
+
     promotion = models.ForeignKey(Promotion, models.CASCADE, related_name="codes")
     # As `bookings.models.base.plain_code` leaves it.
     text = models.CharField(max_length=40, unique=True)
@@ -101,7 +108,11 @@ class Code(models.Model):
     counter = models.OneToOneField(Counter, models.PROTECT, null=True, blank=True, related_name="code")
 
     def __str__(self) -> str:
-        return self.text
+        return self.promotion.name if self.is_membership else self.text
+
+    @property
+    def is_membership(self) -> bool:
+        return self.text.startswith(self.OF_A_MEMBER)
 
 
 class Extra(models.Model):
@@ -166,11 +177,14 @@ class ExtraLine(models.Model):
 class GiftCard(models.Model):
     """A gift card, or credit. The balance is always the sum of the entries."""
 
-    code = models.CharField(max_length=16, default=new_gift_code, editable=False)
+    # One from a previous system may be longer than ours.
+    code = models.CharField(max_length=40, default=new_gift_code, editable=False)
     currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
     balance_minor = models.BigIntegerField(default=0, editable=False)
     # Personal data.
     note = models.CharField(max_length=200, blank=True, help_text="Who it is for, or why it was given.")
+    # Whose account shows it.
+    customer = models.ForeignKey("Customer", models.PROTECT, null=True, related_name="cards", editable=False)
     created_at = models.DateTimeField(db_default=Now(), editable=False)
 
     class Meta:
@@ -192,6 +206,7 @@ class GiftEntry(models.Model):
         ISSUED = "issued"
         ADJUSTED = "adjusted"
         BOUGHT = "bought"
+        IMPORTED = "imported", "From the previous system"
         # The money that bought it has gone back, or has come again after a dispute.
         PURCHASE_BACK = "purchase_back", "Purchase refunded"
         COMPENSATION = "compensation"

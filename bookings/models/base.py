@@ -6,6 +6,10 @@ from django.db import models
 
 # No 0, O, 1 or I: these get read out on the phone and typed at the door.
 READABLE = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
+# For an update that gives each of its rows another.
+RANDOM_TOKEN = models.Func(
+    template="replace(gen_random_uuid()::text, '-', '')", output_field=models.CharField()
+)
 
 
 def new_token() -> str:

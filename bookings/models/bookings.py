@@ -43,6 +43,7 @@ class Booking(models.Model):
         PHONE = "phone"
         WAITLIST = "waitlist"
         RENEWAL = "renewal"
+        IMPORT = "import", "Previous system"
 
     class EndedBy(models.TextChoices):
         EXCHANGE = "exchange"
@@ -100,6 +101,8 @@ class Booking(models.Model):
     # Made before the sale opened, so every ticket needs the code.
     is_presale = models.BooleanField(default=False, db_default=False)
     is_comp = models.BooleanField("complimentary", default=False, db_default=False)
+    # Sold on invoice, with tickets that go out only once that is paid.
+    is_withheld = models.BooleanField(default=False, db_default=False)
     # Set once it has had a code, extras or gift money. Other bookings are spared the queries for them.
     has_addons = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(db_default=Now())
@@ -204,6 +207,10 @@ class Line(models.Model):
     season_ticket = models.ForeignKey(
         "SeasonTicket", models.PROTECT, null=True, related_name="lines", db_index=False
     )
+    # A free place that staff gave a group.
+    is_free = models.BooleanField(default=False, db_default=False)
+    # Personal data: the name on the ticket, where that is asked for.
+    guest_name = models.CharField(max_length=200, blank=True, default="", db_default="")
     # In an exchange, the ticket that is given up for this one.
     replaces = models.ForeignKey("Ticket", models.PROTECT, null=True, related_name="+", db_index=False)
 

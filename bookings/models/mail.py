@@ -77,6 +77,11 @@ class Mail(Leased):
         RENEWAL = "renewal", "Offer to renew"
         FIXTURE = "fixture", "Added to the season"
         NEW_CODE = "new_code", "Season ticket replaced"
+        SIGN_IN = "sign_in", "Link to sign in"
+        CONSENT = "consent", "Link to confirm consent to news"
+        MEMBERSHIP_ENDS = "membership_ends", "Offer to renew a membership"
+        INVOICE = "invoice", "Invoice or credit note"
+        INVOICE_PAID = "invoice_paid", "Payment of an invoice"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -102,6 +107,9 @@ class Mail(Leased):
     order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="mails", db_index=False)
     # In place of a booking.
     party = models.ForeignKey(WaitlistEntry, models.CASCADE, null=True, related_name="mails", db_index=False)
+    invoice = models.ForeignKey("Invoice", models.PROTECT, null=True, related_name="+", db_index=False)
+    # The member; or, with a link to sign in, who wants this to be their new address.
+    customer = models.ForeignKey("Customer", models.PROTECT, null=True, related_name="+", db_index=False)
     # The refunds that it tells of, one for each payment that money goes back to.
     refund_ids = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     created_at = models.DateTimeField(db_default=Now())

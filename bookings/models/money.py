@@ -37,6 +37,10 @@ class Payment(Leased):
         CASH = "cash", _("Cash")
         TERMINAL = "terminal", _("Card terminal")
         GIFT = "gift", _("Gift card")
+        # A debt and no money. It is paid off by the payments of its order's `INVOICE` items.
+        INVOICE = "invoice", _("On invoice")
+        TRANSFER = "transfer", _("Bank transfer")
+        PREVIOUS = "previous", _("Paid in the previous system")
 
     class Review(models.TextChoices):
         DISPUTED = "disputed"
@@ -49,6 +53,10 @@ class Payment(Leased):
         TEST = "test"
 
     AT_COUNTER = (Method.CASH, Method.TERMINAL)
+    # The site cannot send these back.
+    BY_HAND = (*AT_COUNTER, Method.TRANSFER, Method.PREVIOUS)
+    # These never pass through a till, whoever records them.
+    OUTSIDE_THE_TILL = (Method.INVOICE, Method.TRANSFER, Method.PREVIOUS)
     UNDECIDED = (Status.OPEN, Status.PROCESSING)
     # The provider keeps the money from us, and refunds none of it. A mere inquiry is not one of these.
     DISPUTE_OPEN = ("needs_response", "under_review")
@@ -211,6 +219,7 @@ class Refund(Leased):
         STAFF = "staff", _("The box office made a refund.")
         OUTSIDE = "outside", _("The organiser made a refund.")
         DISPUTE = "dispute", _("The payment was disputed at your bank.")
+        PAID_TOO_MUCH = "paid_too_much", _("More was paid than the invoice comes to.")
 
     # The money has not reached the buyer.
     UNFINISHED = (Status.OWED, Status.SENT, Status.FAILED, Status.TO_COLLECT)

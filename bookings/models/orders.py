@@ -1,17 +1,20 @@
 """An order, and what it can have beside bookings."""
 
 from datetime import datetime
+from decimal import Decimal
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Lower, Now
+from django.db.models.functions import Lower, Now, Upper
 from django.urls import reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from bookings.models.addons import GiftCard
 from bookings.models.base import new_order_reference, new_token
-from venues.models import Fund
+from venues.models import Fund, MembershipPlan
+from venues.models.fields import TaxRateField
+from venues.money import included_tax_minor
 
 
 class Order(models.Model):
@@ -25,6 +28,12 @@ class Order(models.Model):
     email = models.EmailField("e-mail", blank=True)
     language = models.CharField(max_length=10, default="en")
     currency = models.CharField(max_length=3)
+    # Only where staff or an import said whose it is. It counts for what has no e-mail address.
+    customer = models.ForeignKey(
+        "Customer", models.PROTECT, null=True, blank=True, related_name="orders", db_index=False
+    )
+    # What the previous system called it.
+    old_reference = models.CharField(max_length=60, blank=True, default="", db_default="")
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
@@ -33,6 +42,10 @@ class Order(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["token"], name="order_token_is_random"),
             models.UniqueConstraint(fields=["reference"], name="order_reference_is_random"),
+        ]
+        indexes = [
+            models.Index(fields=["customer"], condition=Q(customer__isnull=False), name="order_by_customer"),
+            models.Index(Upper("old_reference"), condition=~Q(old_reference=""), name="order_by_old_name"),
         ]
 
     def __str__(self) -> str:
@@ -50,6 +63,9 @@ class Item(models.Model):
         DONATION = "donation", _("Donation")
         # The card pays for it, and that payment is refunded at the counter.
         CASH_OUT = "cash_out", "Gift card paid out"
+        MEMBERSHIP = "membership", _("Membership")
+        # Money towards what its order has bought on invoice.
+        INVOICE = "invoice", _("Payment of an invoice")
 
     # Like a hold, it has none until paying starts.
     order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="items")
@@ -59,6 +75,8 @@ class Item(models.Model):
     # What put its money on the card, or took it off. A card that is bought gets it when it is paid.
     gift_entry = models.OneToOneField("GiftEntry", models.PROTECT, null=True, related_name="item")
     fund = models.ForeignKey(Fund, models.PROTECT, null=True, related_name="donations")
+    plan = models.ForeignKey(MembershipPlan, models.PROTECT, null=True, related_name="items")
+    tax_rate = TaxRateField(default=Decimal(0), db_default=Decimal(0))
 
     # Personal data. `buyer` is whose basket it is in: a donation that is ticked at checkout is in none.
     buyer = models.CharField(max_length=32, blank=True, default="")
@@ -97,6 +115,8 @@ class Item(models.Model):
     def __str__(self) -> str:
         if self.fund:
             return gettext("Donation: %s") % self.fund
+        if self.plan:
+            return gettext("Membership: %s") % self.plan
         return f"{self.get_kind_display()} {self.card or ''}".strip()
 
     @property
@@ -105,6 +125,10 @@ class Item(models.Model):
 
     def is_live(self, now: datetime) -> bool:
         return not self.paid_at and self.expires_at is not None and self.expires_at > now
+
+    @property
+    def tax_minor(self) -> int:
+        return included_tax_minor(self.price_minor, self.tax_rate)
 
     @property
     def due_minor(self) -> int:

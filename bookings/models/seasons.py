@@ -16,6 +16,10 @@ class Subscription(models.Model):
     renewal = models.ForeignKey("Renewal", models.PROTECT, null=True, related_name="offers")
     # When staff refunded the rest of its season. It gets no fixtures and no offer after that.
     ended_at = models.DateTimeField(null=True)
+    # Of a subscriber to a season in the previous system. They have no bookings, so this says who they are.
+    former_order = models.OneToOneField(
+        "Order", models.PROTECT, null=True, related_name="former_subscription"
+    )
 
     class Meta:
         ordering = ["id"]

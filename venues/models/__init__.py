@@ -1,5 +1,5 @@
 from venues.models.halls import Seat, Section, Venue, Zone
-from venues.models.organiser import Fund, OrganiserSettings
+from venues.models.organiser import Fund, MembershipPlan, OrganiserSettings
 from venues.models.prices import ListPrice, Price, PriceList
 from venues.models.programme import Label, Picture, Production, Show, StandingRoom, TicketType
 from venues.models.proposals import PlanProposal
@@ -9,6 +9,7 @@ __all__ = [
     "Fund",
     "Label",
     "ListPrice",
+    "MembershipPlan",
     "Night",
     "OrganiserSettings",
     "Picture",

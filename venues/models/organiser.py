@@ -1,11 +1,14 @@
 """Who runs the site. There is one row, made when staff first open it."""
 
+from decimal import Decimal
+
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from venues.models.fields import TaxRateField
 from venues.money import validate_currency
 
 ONLY_ROW = 1
@@ -15,6 +18,8 @@ MAX_TEXT_CHARACTERS = 100_000
 # Erasing cannot be undone, and the first week is when a show's refunds and questions come.
 MIN_RETENTION_DAYS = 7
 MAX_RETENTION_DAYS = 100 * 365
+# The longest that common tax laws ask for.
+INVOICE_YEARS = 10
 _PLAIN_TEXT = "Plain text. An empty line starts a new paragraph, and a line that starts with # is a heading."
 
 
@@ -54,7 +59,41 @@ class OrganiserSettings(models.Model):
     gift_card_currency = models.CharField(
         "currency", max_length=3, default="EUR", db_default="EUR", validators=[validate_currency]
     )
-    # Also goes up when a fund changes, since each process keeps those with its copy of this row.
+    news_wording = models.CharField(
+        "consent to news",
+        max_length=300,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="The words beside an empty tick box at checkout, such as “Send me news of coming shows by "
+        "e-mail.” Leave empty to ask no one.",
+    )
+    invoice_prefix = models.CharField(
+        "before each number",
+        max_length=12,
+        blank=True,
+        default="",
+        db_default="",
+        validators=[RegexValidator(r"\A[A-Za-z0-9/_-]*\Z", "Use only letters, digits, / and -.")],
+        help_text="Such as T-, to tell these invoices from your others.",
+    )
+    invoice_footer = models.TextField(
+        "at the foot",
+        max_length=600,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Your bank account, and any tax or register numbers.",
+    )
+    invoice_years = models.PositiveSmallIntegerField(
+        "keep for (years)",
+        default=INVOICE_YEARS,
+        db_default=INVOICE_YEARS,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="An invoice keeps its buyer's name and address this long after the end of its year, even "
+        "if they are erased.",
+    )
+    # Also goes up when a fund or a membership changes: each process keeps those with its copy of this row.
     version = models.PositiveIntegerField(default=1, editable=False)
 
     class Meta:
@@ -89,3 +128,44 @@ class Fund(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("donate", args=[self.slug])
+
+
+class MembershipPlan(models.Model):
+    """A kind of membership: what it costs, how long it lasts and what it gives."""
+
+    name = models.CharField(max_length=100)
+    text = models.TextField(max_length=2000, blank=True, help_text="What else members get. Plain text.")
+    currency = models.CharField(max_length=3, default="EUR", validators=[validate_currency])
+    price_minor = models.PositiveBigIntegerField(editable=False)
+    tax_rate = TaxRateField(
+        "tax rate (%)", default=Decimal(0), validators=[MinValueValidator(0), MaxValueValidator(100)]
+    )
+    months = models.PositiveSmallIntegerField(
+        "lasts (months)", default=12, validators=[MinValueValidator(1), MaxValueValidator(1200)]
+    )
+    percent_off = models.DecimalField(
+        max_digits=5,
+        decimal_places=2,
+        default=Decimal(0),
+        validators=[MinValueValidator(0), MaxValueValidator(100)],
+    )
+    early_days = models.PositiveSmallIntegerField(
+        "books early by (days)",
+        default=0,
+        validators=[MaxValueValidator(365)],
+        help_text="Members may book this long before a show's sale opens.",
+    )
+    tickets_per_show = models.PositiveSmallIntegerField(
+        default=2,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="How many get the discount, and can be booked early.",
+    )
+    is_open = models.BooleanField("on sale", default=True, help_text="Members keep what they have bought.")
+    version = models.PositiveIntegerField(default=1, editable=False)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = "membership"
+
+    def __str__(self) -> str:
+        return self.name

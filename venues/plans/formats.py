@@ -8,7 +8,7 @@ from typing import Any
 from venues.plans.plan import PlanError
 from venues.plans.text import keyword
 
-_INSTEAD = (
+INSTEAD = (
     "Give a CSV or XLSX file with one line for each seat, or pretix JSON, or draw the hall in the builder."
 )
 _SIGNATURES = {
@@ -36,26 +36,26 @@ _COUNT_HEADINGS = frozenset(
 )
 
 
-def _not_read(what: str) -> PlanError:
-    return PlanError(f"This is {what}, which cannot be imported. {_INSTEAD}")
+def _not_read(what: str, instead: str = INSTEAD) -> PlanError:
+    return PlanError(f"This is {what}, which cannot be imported. {instead}")
 
 
-def refuse_other_bytes(content: bytes) -> None:
+def refuse_other_bytes(content: bytes, instead: str) -> None:
     for signature, what in _SIGNATURES.items():
         if re.match(signature, content, re.DOTALL):
-            raise _not_read(what)
+            raise _not_read(what, instead)
 
 
-def refuse_other_text(text: str) -> None:
+def refuse_other_text(text: str, instead: str) -> None:
     for opening, what in _OPENINGS.items():
         if re.match(opening, text[:5000], re.DOTALL | re.IGNORECASE):
-            raise _not_read(what)
+            raise _not_read(what, instead)
 
 
-def refuse_other_archive(names: Sequence[str]) -> None:
+def refuse_other_archive(names: Sequence[str], instead: str) -> None:
     for name, what in _MEMBERS.items():
         if name in names:
-            raise _not_read(what)
+            raise _not_read(what, instead)
 
 
 def other_json(root: Any) -> PlanError:
@@ -68,7 +68,7 @@ def other_json(root: Any) -> PlanError:
         return _not_read("a GeoJSON map")
     if any(isinstance(item, list) for item in first_items):
         return _not_read(_GRID)
-    return PlanError(f"This JSON is not a seating plan in pretix's format: it has no “zones”. {_INSTEAD}")
+    return PlanError(f"This JSON is not a seating plan in pretix's format: it has no “zones”. {INSTEAD}")
 
 
 def other_table(top: Sequence[Sequence[object]]) -> PlanError:

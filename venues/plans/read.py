@@ -1,4 +1,4 @@
-"""The one way in for a plan file."""
+"""The one way in for a plan file, and for any other table that staff bring."""
 
 import re
 
@@ -6,7 +6,7 @@ from venues.plans.draft import Draft
 from venues.plans.formats import refuse_other_bytes, refuse_other_text
 from venues.plans.plan import Plan, PlanError
 from venues.plans.pretix import read_pretix
-from venues.plans.sheets import csv_sheet, xlsx_sheet
+from venues.plans.sheets import SEATS, Layout, Sheet, csv_sheet, xlsx_sheet
 from venues.plans.table import read_table
 from venues.plans.text import decode
 from venues.plans.validate import MAX_FILE_BYTES
@@ -24,22 +24,34 @@ def read_plan(
     Pass the venue's plan so far as `current`. Its zones keep the settings that the file does not give,
     and a table with positions keeps its shapes. Names keep its spelling too, unless `respell` is set.
     """
+    current, draft = current or Plan(), Draft()
+    if isinstance(found := _open(content, SEATS, draft.warnings, encoding), Sheet):
+        read_table(found, draft, current)
+    elif _LIKE_JSON.match(found) or filename.lower().endswith(".json"):
+        read_pretix(found, draft)
+    else:
+        read_table(csv_sheet(found), draft, current)
+    return draft.finish(current, respell=respell)
+
+
+def read_sheet(content: bytes, layout: Layout, warnings: list[str], encoding: str = "") -> Sheet:
+    found = _open(content, layout, warnings, encoding)
+    if isinstance(found, str) and _LIKE_JSON.match(found):
+        raise PlanError(f"This is JSON, which cannot be imported. {layout.instead}")
+    return found if isinstance(found, Sheet) else csv_sheet(found, layout)
+
+
+def _open(content: bytes, layout: Layout, warnings: list[str], encoding: str) -> Sheet | str:
+    """A workbook's table, or else the file's text. Files are often misnamed, so the content decides."""
     if len(content) > MAX_FILE_BYTES:
         raise PlanError(f"The file is larger than {MAX_FILE_BYTES >> 20} MB.")
     if content.startswith(_OLD_OFFICE):
         raise PlanError("This is an old Excel file, or one with a password. Save it as plain XLSX or as CSV.")
-    refuse_other_bytes(content)
-    current, draft = current or Plan(), Draft()
-    # Files are often misnamed, so the content decides first.
+    refuse_other_bytes(content, layout.instead)
     if content.startswith(_ZIP):
-        read_table(xlsx_sheet(content), draft, current)
-    else:
-        text = decode(content, draft.warnings, encoding)
-        refuse_other_text(text)
-        if not text or text.isspace():
-            raise PlanError("The file is empty.")
-        if _LIKE_JSON.match(text) or filename.lower().endswith(".json"):
-            read_pretix(text, draft)
-        else:
-            read_table(csv_sheet(text), draft, current)
-    return draft.finish(current, respell=respell)
+        return xlsx_sheet(content, layout)
+    text = decode(content, warnings, encoding)
+    refuse_other_text(text, layout.instead)
+    if not text or text.isspace():
+        raise PlanError("The file is empty.")
+    return text

@@ -1,19 +1,19 @@
-"""Finds the table of seats in a CSV or XLSX file, and gives its cells line by line."""
+"""Finds the table in a CSV or XLSX file, and gives its cells line by line."""
 
 import csv
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 from functools import lru_cache
 from itertools import chain, islice, pairwise
 from typing import Any
 
 from venues.plans.columns import column_named
-from venues.plans.formats import other_table, refuse_other_archive
+from venues.plans.formats import INSTEAD, other_table, refuse_other_archive
 from venues.plans.plan import PlanError
 from venues.plans.text import tidy
 from venues.plans.validate import MAX_FILE_BYTES, MAX_SEATS, TOO_MANY_SEATS, quoted
@@ -50,20 +50,51 @@ class Sheet:
     lines: list[Line]
     # Empty for a workbook.
     delimiter: str = ""
+    # The titles of a workbook's other sheets that have such a table.
+    passed_over: Sequence[str] = ()
 
 
-def csv_sheet(text: str) -> Sheet:
+@dataclass(frozen=True)
+class Layout:
+    """The kind of table that is looked for."""
+
+    noun: str
+    things: str
+    # How much a line looks like the header. Zero if it is none.
+    score: Callable[[list[Cell]], int]
+    # Given the first lines of a file in which no header was found.
+    other_table: Callable[[list[list[Cell]]], PlanError]
+    # Ends the refusal of a file of another kind.
+    instead: str
+    too_many: str
+    max_lines: int
+    max_unpacked_bytes: int = MAX_FILE_BYTES
+    max_elements: int = MAX_ELEMENTS
+    # Of another program's export, the line and the sheet that score highest count. A number is read with
+    # the leading zeros that the sheet shows.
+    is_export: bool = False
+
+
+def _known_columns(cells: list[Cell]) -> int:
+    columns = {column_named(cell) for cell in cells[:MAX_COLUMNS] if isinstance(cell, str)} - {None}
+    return len(columns) if len(columns) > 1 and columns & {"number", "seat_label"} else 0
+
+
+SEATS = Layout("a plan", "seats", _known_columns, other_table, INSTEAD, TOO_MANY_SEATS, _MAX_FILLED_LINES)
+
+
+def csv_sheet(text: str, layout: Layout = SEATS) -> Sheet:
     _check_length(max(text.count("\n"), text.count("\r")))
-    widths = {delimiter: _header_width(text, delimiter) for delimiter in _DELIMITERS}
+    widths = {delimiter: _header_width(text, delimiter, layout) for delimiter in _DELIMITERS}
     delimiter = max(widths, key=lambda delimiter: widths[delimiter])
     try:
-        sheet = _below_header(_csv_lines(text, delimiter, strict=True))
+        sheet = _below_header(_csv_lines(text, delimiter, strict=True), layout)
     except _QuoteError:
         # Spaces after a closing quote are the one slip that cannot swallow other lines.
         unpadded = re.sub(rf'" +(?=[{delimiter}\r\n]|\Z)', '"', text)
-        sheet = _below_header(_csv_lines(unpadded, delimiter, strict=True))
+        sheet = _below_header(_csv_lines(unpadded, delimiter, strict=True), layout)
     if sheet is None:
-        raise other_table([cells for mark in _DELIMITERS for _, cells in _top_lines(text, mark)])
+        raise layout.other_table([cells for mark in _DELIMITERS for _, cells in _top_lines(text, mark)])
     sheet.delimiter = delimiter
     return sheet
 
@@ -72,8 +103,8 @@ class _QuoteError(PlanError):
     pass
 
 
-def _header_width(text: str, delimiter: str) -> int:
-    return max((_known_columns(cells) for _, cells in _top_lines(text, delimiter)), default=0)
+def _header_width(text: str, delimiter: str, layout: Layout) -> int:
+    return max((layout.score(cells) for _, cells in _top_lines(text, delimiter)), default=0)
 
 
 def _top_lines(text: str, delimiter: str) -> list[Line]:
@@ -120,27 +151,24 @@ def _check_length(line_number: int) -> None:
         raise PlanError(f"The file has more than {MAX_LINES:,} lines.")
 
 
-def _known_columns(cells: list[Cell]) -> int:
-    """Zero unless this is a header."""
-    columns = {column_named(cell) for cell in cells[:MAX_COLUMNS] if isinstance(cell, str)} - {None}
-    return len(columns) if len(columns) > 1 and columns & {"number", "seat_label"} else 0
+def _below_header(lines: Iterator[Line], layout: Layout) -> Sheet | None:
+    top = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
+    scores = [layout.score(cells) for _number, cells in top]
+    if not any(scores):
+        return None
+    index = scores.index(max(scores) if layout.is_export else next(filter(None, scores)))
+    number, cells = top[index]
+    return Sheet(number, [str(cell) for cell in cells], _body(chain(top[index + 1 :], lines), layout))
 
 
-def _below_header(lines: Iterator[Line]) -> Sheet | None:
-    for number, cells in islice(lines, MAX_LINES_ABOVE_HEADER + 1):
-        if _known_columns(cells):
-            return Sheet(number, [str(cell) for cell in cells], _body(lines))
-    return None
-
-
-def _body(lines: Iterator[Line]) -> list[Line]:
+def _body(lines: Iterator[Line], layout: Layout) -> list[Line]:
     body, room = [], MAX_CELLS
     for number, cells in lines:
         while cells[-1] == "":
             cells.pop()
         body.append((number, cells))
-        if len(body) > _MAX_FILLED_LINES:
-            raise PlanError(TOO_MANY_SEATS)
+        if len(body) > layout.max_lines:
+            raise PlanError(layout.too_many)
         if (room := room - len(cells)) < 0:
             raise PlanError(
                 f"The table has more than {MAX_CELLS:,} cells. Remove the columns that are not needed."
@@ -148,7 +176,7 @@ def _body(lines: Iterator[Line]) -> list[Line]:
     return body
 
 
-def xlsx_sheet(content: bytes) -> Sheet:
+def xlsx_sheet(content: bytes, layout: Layout = SEATS) -> Sheet:
     # Each part has this mark in the archive's list, which zipfile reads whole.
     if content.count(b"PK\x01\x02") > MAX_PARTS:
         raise PlanError(f"The workbook has more than {MAX_PARTS:,} parts. Save it as CSV.")
@@ -156,28 +184,34 @@ def xlsx_sheet(content: bytes) -> Sheet:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings():
             # openpyxl warns about styles and extensions, which do not matter here.
             warnings.simplefilter("ignore")
-            sheets = _workbook_sheets(content, archive)
+            sheets = _workbook_sheets(content, archive, layout)
     except PlanError:
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise
         raise PlanError(
             "The file is damaged, or is not an XLSX workbook. Save it again as XLSX or CSV."
         ) from error
-    if len(sheets) > 1:
-        one, other = map(quoted, list(sheets)[:2])
-        raise PlanError(f"The sheets {one} and {other} both list seats. Put all the seats on one sheet.")
-    return sheets.popitem()[1]
+    scores = {title: layout.is_export and layout.score([*sheet.header]) for title, sheet in sheets.items()}
+    best = [title for title in sheets if scores[title] == max(scores.values())]
+    if len(best) > 1:
+        (one, other), things = map(quoted, best[:2]), layout.things
+        raise PlanError(
+            f"The sheets {one} and {other} both list {things}. Put all the {things} on one sheet."
+        )
+    return replace(sheets.pop(best[0]), passed_over=list(sheets))
 
 
-def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Sheet]:
-    refuse_other_archive(archive.namelist())
-    _check_parts(archive)
+def _workbook_sheets(content: bytes, archive: zipfile.ZipFile, layout: Layout) -> dict[str, Sheet]:
+    refuse_other_archive(archive.namelist(), layout.instead)
+    _check_parts(archive, layout)
     # Imported on use: every process would otherwise carry it for the sake of a rare upload.
     from openpyxl import load_workbook
 
     book = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
     if len(book.worksheets) > MAX_SHEETS:
-        raise PlanError(f"The workbook has more than {MAX_SHEETS} sheets. Keep only the one with the seats.")
+        raise PlanError(
+            f"The workbook has more than {MAX_SHEETS} sheets. Keep only the one with the {layout.things}."
+        )
     found = {}
     tops: list[list[Cell]] = []
     worksheet: Any
@@ -186,37 +220,47 @@ def _workbook_sheets(content: bytes, archive: zipfile.ZipFile) -> dict[str, Shee
         worksheet.reset_dimensions()
         if worksheet.sheet_state != "visible":
             continue
-        lines = _xlsx_lines(worksheet.iter_rows(max_col=MAX_COLUMNS, values_only=True))
+        rows = worksheet.iter_rows(max_col=MAX_COLUMNS, values_only=not layout.is_export)
+        lines = _xlsx_lines(map(_as_shown, rows) if layout.is_export else rows)
         top = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
         tops += [cells for _, cells in top]
-        if sheet := _below_header(chain(top, lines)):
+        if sheet := _below_header(chain(top, lines), layout):
             _fill_merged_cells(sheet, archive.read(worksheet._worksheet_path))
             found[worksheet.title] = sheet
     if not found:
-        raise other_table(tops)
+        raise layout.other_table(tops)
     return {title: sheet for title, sheet in found.items() if sheet.lines} or dict(list(found.items())[:1])
 
 
-def _check_parts(archive: zipfile.ZipFile) -> None:
+def _check_parts(archive: zipfile.ZipFile, layout: Layout) -> None:
     # zipfile never unpacks more than a member declares.
-    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-        raise PlanError(f"Unpacked, the workbook is larger than {MAX_FILE_BYTES >> 20} MB. Save it as CSV.")
-    room = MAX_ELEMENTS
+    if sum(member.file_size for member in archive.infolist()) > layout.max_unpacked_bytes:
+        raise PlanError(
+            f"Unpacked, the workbook is larger than {layout.max_unpacked_bytes >> 20} MB. Save it as CSV."
+        )
+    room, most = layout.max_elements, layout.max_elements // 5
     for member in archive.infolist():
         xml = archive.read(member).replace(b"\0", b"")
         if b"<!ENTITY" in xml:
             raise PlanError("The workbook defines XML entities, which no spreadsheet does. Save it as CSV.")
-        starts = [found.start() for found in islice(_ROW_OR_TEXT.finditer(xml), _MAX_FILLED_LINES + 1)]
-        if len(starts) > _MAX_FILLED_LINES:
-            raise PlanError(
-                f"The workbook has more than {_MAX_FILLED_LINES:,} rows or texts. Save it as CSV."
-            )
+        starts = [found.start() for found in islice(_ROW_OR_TEXT.finditer(xml), most + 1)]
+        if len(starts) > most:
+            raise PlanError(f"The workbook has more than {most:,} rows or texts. Save it as CSV.")
         for start, end in pairwise([0, *starts, len(xml)]):
             elements = xml.count(b"<", start, end) - xml.count(b"</", start, end)
             if elements > MAX_ELEMENTS_AT_ONCE or (room := room - elements) < 0:
                 raise PlanError(
-                    "The workbook has far more cells or styles than a plan needs. Save it as CSV."
+                    f"The workbook has far more cells or styles than {layout.noun} needs. Save it as CSV."
                 )
+
+
+def _as_shown(row: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(
+        str(cell.value).zfill(len(cell.number_format))
+        if type(cell.value) is int and not cell.number_format.strip("0")
+        else cell.value
+        for cell in row
+    )
 
 
 def _xlsx_lines(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:
