@@ -1,15 +1,21 @@
 """Queues mail in the transaction that gives rise to it."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import connection
 from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from bookings.audience import Audience, audience_of
 from bookings.db import locks, rows, transactions
 from bookings.errors import Invalid, Refused
-from bookings.models import Announcement, Booking, Mail, Order, WaitlistEntry
+from bookings.models import Announcement, Booking, Customer, Mail, Order, WaitlistEntry
 from bookings.sweeps import nudge
+
+# No one can fill another person's inbox from a form.
+ONE_MAIL_PER = timedelta(minutes=5)
 
 
 def queue_mail(
@@ -47,6 +53,18 @@ def queue(mail: Mail) -> Mail:
         return Mail.objects.get(key=mail.key)
     nudge("send_mail")
     return mail
+
+
+def queue_for_address(
+    kind: str, email: str, *, language: str, every: timedelta = ONE_MAIL_PER, customer: Customer | None = None
+) -> None:
+    """For a form that anyone can fill in with any address: at most one mail in that time."""
+    person = salted_hmac("find my tickets", email.lower(), algorithm="sha256").hexdigest()[:32]
+    period = int(timezone.now().timestamp() // every.total_seconds())
+    # The unique key allows one mail per period. A mail from the end of the last period counts too.
+    before, key = (f"{kind}:{person}{'+' * bool(customer)}:{number}" for number in (period - 1, period))
+    if not Mail.objects.filter(key=before, created_at__gt=Now() - every).exists():
+        queue(Mail(key=key, kind=kind, to=email, language=language, customer=customer))
 
 
 def queue_for_party(kind: str, party: WaitlistEntry, *, occasion: object = "") -> Mail:

@@ -20,6 +20,12 @@ MAY_COPY = "venues.add_show"
 MAY_PRICE = "venues.change_pricelist"
 MAY_REPORT = "bookings.view_reports"
 MAY_ERASE = "bookings.handle_personal_data"
+MAY_INVOICE = "bookings.add_invoice"
+MAY_RECORD_PAYMENT = "bookings.record_payment"
+MAY_MERGE = "bookings.merge_customer"
+MAY_LIST_CONSENT = "bookings.export_consent"
+MAY_IMPORT = "bookings.import_sales"
+
 _APPS = ("auth", "bookings", "venues")
 
 
@@ -40,6 +46,9 @@ BOX_OFFICE = {
     "venues.view_series",
     *_each("bookings", "view", "booking payment refund mail giftcard waitlistentry"),
     "bookings.delete_waitlistentry",
+    *_each("bookings", "view add change", "customer"),
+    *_each("bookings", "view add", "invoice"),
+    MAY_RECORD_PAYMENT,
 }
 MANAGER = {
     *BOX_OFFICE,
@@ -49,10 +58,14 @@ MANAGER = {
     MAY_COMP,
     MAY_MAIL,
     MAY_PRICE,
+    MAY_MERGE,
+    MAY_LIST_CONSENT,
+    MAY_IMPORT,
     *_each("bookings", "change", "payment mail"),
     *_each("bookings", "add change", "giftcard"),
-    *_each("bookings", "view add change delete", "promotion code extra"),
+    *_each("bookings", "view add change delete", "promotion code extra question"),
     *_each("venues", "view add change delete", "show series production venue zone tickettype label fund"),
+    *_each("venues", "view add change delete", "membershipplan"),
     # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }

@@ -23,6 +23,8 @@ from bookings.models import Heartbeat
 DATABASE, MAIL, PROVIDER, UPKEEP = LANES = ("ticketing", "mail", "provider", "upkeep")
 
 _LANE_OF = {
+    "finish_imports": UPKEEP,
+    "erase_idle_customers": UPKEEP,
     "send_mail": MAIL,
     "mail_breaches": MAIL,
     "catch_up_with_stripe": PROVIDER,
@@ -46,6 +48,8 @@ Sweep = Literal[
     "mail_breaches",
     "refund_cancelled_shows",
     "send_sandbox_news",
+    "update_invoices",
+    "finish_imports",
 ]
 
 # In a rush each process queues a sweep this often at most. The task runs again when the window has

@@ -11,8 +11,11 @@ from django.utils import timezone
 from django_q.models import Schedule
 
 from bookings import sweeps
+from bookings.customers.memberships import remind_members
 from bookings.db import outages
+from bookings.imports.uploads import finish_imports
 from bookings.inventory.releases import expire_overdue
+from bookings.invoices.documents import update_invoices
 from bookings.mail.reminders import queue_reminders
 from bookings.mail.sender import is_paused, send_mail
 from bookings.onsale.ordered import serve_requests
@@ -23,7 +26,7 @@ from bookings.payments.event_feed import catch_up_with_stripe
 from bookings.payments.news import send_sandbox_news
 from bookings.payments.provider_refunds import send_refunds
 from bookings.payments.reconciler import reconcile_payments
-from bookings.privacy.retention import erase_people
+from bookings.privacy.retention import erase_idle_customers, erase_people
 from bookings.seasons.fixtures import give_fixtures
 from bookings.seasons.renewals import offer_renewals
 from bookings.sweeps import WINDOW_SECONDS, nudge_in
@@ -43,14 +46,18 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "refund_cancelled_shows": refund_cancelled_shows,
     "send_refunds": send_refunds,
     "queue_reminders": queue_reminders,
+    "update_invoices": update_invoices,
+    "remind_members": remind_members,
     "send_mail": send_mail,
     "mail_breaches": nightly.mail_breaches,
     "erase_people": erase_people,
+    "finish_imports": finish_imports,
     "forget_full_buckets": forget_full_buckets,
 }
 HOURLY_SWEEPS: dict[str, Callable[[], int]] = {
     "audit_nightly": nightly.audit_nightly,
     "prune": cleanup.prune,
+    "erase_idle_customers": erase_idle_customers,
 }
 # For those that may outlast the cluster's own timeout.
 TIMEOUTS = {"audit_nightly": nightly.LONGEST}

@@ -44,7 +44,7 @@ def fold(text: str) -> str:
 
 
 def name_on(ticket: Ticket) -> str:
-    return ticket.holder_name or ticket.booking.name
+    return ticket.holder_name or ticket.line.guest_name or ticket.booking.name
 
 
 def expected(show_id: int) -> QuerySet[Ticket]:
@@ -57,11 +57,14 @@ def search(*, show_id: int, text: str) -> tuple[list[Ticket], int]:
     """Tickets whose buyer or holder has every word in their name: the first, and how many there are."""
     if not (words := _words(text)):
         return [], 0
-    found, columns = [], ("id", "holder_name", "booking__name", "booking__reference", "code", "card")
+    found, columns = (
+        [],
+        ("id", "holder_name", "line__guest_name", "booking__name", "booking__reference", "code", "card"),
+    )
     on_card = Case(When(holder_token="", then="line__season_ticket__code"))
     tickets = expected(show_id).annotate(card=on_card).order_by()
-    for ticket_id, holder, buyer, *codes in tickets.values_list(*columns):
-        names = f"{fold(holder)} {fold(buyer)}"
+    for ticket_id, holder, guest, buyer, *codes in tickets.values_list(*columns):
+        names = f"{fold(holder or guest)} {fold(buyer)}"
         if _matches(words, names, *codes):
             found.append((names.lstrip(), ticket_id))
     first = [ticket_id for _names, ticket_id in sorted(found)[:MAX_FOUND]]

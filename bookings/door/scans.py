@@ -7,7 +7,7 @@ from bookings.db import locks, transactions
 from bookings.db.locks import LockedShow
 from bookings.errors import Invalid
 from bookings.inventory.standing_room import has_room
-from bookings.models import LostCode, Scan, SeasonTicket, Ticket
+from bookings.models import ImportedTicket, LostCode, Scan, SeasonTicket, Ticket
 from bookings.models.base import plain_code
 from venues.models import Show
 
@@ -28,12 +28,33 @@ def ticket_with_code(typed: str, show_id: int = 0) -> int | None:
     code = plain_code(typed)
     if ticket_id := Ticket.objects.filter(code=code).values_list("id", flat=True).first():
         return ticket_id
+    # The previous system may have had one barcode for several shows.
+    old = _imported_as(code).alias(tonight=Q(show=show_id)).order_by("tonight", "id")
+    single = old.exclude(ticket=None).last()
+    if single and single.show_id == show_id:
+        return single.ticket_id
     by_code = SeasonTicket.objects.filter(code=code).values("id").order_by()
     owner = by_code.union(LostCode.objects.filter(code=code).values("season_ticket"))
+    owner = owner.union(_imported_as(code).exclude(season_ticket=None).values("season_ticket"))
     # A night that was passed on has only the ticket that this replaced.
     own = Ticket.objects.filter(line__season_ticket__in=owner, holder_token="")
     tonight = Q(booking__show=show_id)
-    return own.alias(tonight=tonight).order_by("tonight", "id").values_list("id", flat=True).last()
+    night = own.alias(tonight=tonight).order_by("tonight", "id").values_list("id", flat=True).last()
+    return night or (single.ticket_id if single else None)
+
+
+def _imported_as(code: str) -> QuerySet[ImportedTicket]:
+    return ImportedTicket.objects.filter(barcode=code).exclude(barcode="")
+
+
+def _is_its_code(ticket: Ticket, code: str) -> bool:
+    """An old barcode stands for the code that was issued with it, and ends when that does."""
+    if code in (ticket.code, ticket.door_code):
+        return True
+    own = Q(ticket=ticket)
+    if ticket.is_on_season_ticket:
+        own |= Q(season_ticket=ticket.line.season_ticket_id, season_ticket__lost_codes=None)
+    return _imported_as(code).filter(own).exists()
 
 
 def admissions() -> QuerySet[Scan]:
@@ -83,7 +104,7 @@ def door_name(typed: str) -> str:
 
 
 def _why_not(show: LockedShow, ticket: Ticket, typed: str) -> str:
-    if typed and plain_code(typed) not in (ticket.code, ticket.door_code):
+    if typed and not _is_its_code(ticket, plain_code(typed)):
         return Outcome.REPLACED
     if ticket.booking.show_id != show.id:
         return Outcome.WRONG_SHOW

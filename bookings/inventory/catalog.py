@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import JSONObject, Now
 from django.utils import timezone
 
@@ -18,7 +18,7 @@ from bookings.inventory.halls import Hall, ShowSeat
 from bookings.inventory.nights import NightOnSale, fit_to_nights, load_nights
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.inventory.tiers import HAS_TIERS, Step, TierNow, read_tiers, steps_for
-from bookings.models import Code, Line, Place
+from bookings.models import Code, Line, Place, Question
 from venues.models import Label, Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.plan import Plan
@@ -76,6 +76,7 @@ class Catalog:
     all_zones: list[ZoneOnSale]
     hall: Hall
     has_extras: bool = False
+    question_ids: Sequence[int] = ()
     # The rows behind the zones and offers, by id.
     zone_rows: dict[int, Zone] = field(default_factory=dict)
     type_rows: dict[int, TicketType] = field(default_factory=dict)
@@ -238,11 +239,17 @@ _HAS_OTHER_DATES = Exists(
         production=OuterRef("production"), status=Show.Status.PUBLISHED, ends_at__gt=Now()
     ).exclude(id=OuterRef("id"))
 )
+_QUESTIONS = ArraySubquery(
+    Question.objects.filter(
+        Q(productions=None) | Q(productions=OuterRef("production")), is_asked=True
+    ).values("id")
+)
 # Built once: that costs more than running it.
 _SHOWS: Any = (
     Show.with_series.select_related("venue", "production")
     .exclude(status=Show.Status.DRAFT)
     .annotate(part_of=_PART_OF, has_tiers=HAS_TIERS, label_list=_LABELS, has_other_dates=_HAS_OTHER_DATES)
+    .annotate(question_ids=_QUESTIONS)
 )
 
 _catalogs: Recent[Catalog] = Recent(size=256)
@@ -278,9 +285,8 @@ def _load_catalog(**lookup: object) -> Catalog:
     prices = _prices_of(show)
     hall = _halls.get((show.id, show.stock_version, show.venue.plan_version), lambda: _load_hall(show))
     tiers = read_tiers([show], timezone.now())[show.id] if show.has_tiers else []
-    return _catalog(
-        show, prices, promised, hall, tiers, has_extras=show.extras.exists(), part_of=show.part_of
-    )
+    more = {"has_extras": show.extras.exists(), "part_of": show.part_of, "question_ids": show.question_ids}
+    return _catalog(show, prices, promised, hall, tiers, **more)
 
 
 def _load_series(show: Show) -> Catalog:

@@ -140,10 +140,10 @@ def _free_in(show_id: int, zone_id: int) -> Q:
 
 
 def lock_what_is_free(
-    place_ids: Collection[int], standing: Mapping[tuple[int, int], int]
+    place_ids: Collection[int], standing: Mapping[tuple[int, int], int], *, blocked_too: bool = False
 ) -> list[LockedPlace]:
     """For staff's jobs, which serve those whom they can. `standing` is how many, by show and zone."""
-    locked = locks.lock_places_among(place_ids, _may_be_named(blocked_too=False))
+    locked = locks.lock_places_among(place_ids, _may_be_named(blocked_too))
     for (show_id, zone_id), count in standing.items():
         locked += locks.lock_places(_free_in(show_id, zone_id), first_unlocked=count)
     return locked

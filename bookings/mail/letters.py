@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.mail import notices, reminders
+from bookings.mail import customer_letters, notices, reminders
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.mail.order_letters import failed_refund_in_words, letter_for_order, money_back
 from bookings.models import Booking, Mail, Refund, Ticket
@@ -28,6 +28,8 @@ def letter_for(mail: Mail) -> Letter | None:
     """None if there is nothing to say: the address is unknown, or another mail has overtaken this one."""
     if mail.kind == Mail.Kind.FOUND:
         return _found(mail)
+    if mail.kind in customer_letters.WRITERS:
+        return customer_letters.WRITERS[mail.kind](mail)
     if mail.order:
         return letter_for_order(mail)
     if mail.party:

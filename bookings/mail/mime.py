@@ -13,6 +13,7 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from bookings.invoices import papers
 from bookings.mail.letters import Letter, letter_for
 from bookings.models import Booking, Mail
 from bookings.tickets import calendars, order_wallets
@@ -64,6 +65,10 @@ def _attach(message: EmailMultiAlternatives, letter: Letter) -> None:
         message.attach(_("tickets.pdf"), tickets(), "application/pdf")
     if letter.attach_calendar:
         message.attach(_calendar_part(calendar()))
+    if letter.invoice:
+        message.attach(
+            papers.file_name(letter.invoice), papers.invoice_pdf(letter.invoice), "application/pdf"
+        )
     for item in letter.order.gift_cards if letter.order and letter.attach_gift_cards else ():
         message.attach(gift_card_name(item), order_wallets.gift_card_pdf(item), "application/pdf")
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.models import Mail, ShowChange, WaitlistEntry
+from bookings.models import Invoice, Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
 from bookings.tickets.order_wallets import OrderWallet
@@ -36,6 +36,9 @@ class Letter:
     # In place of `wallet`, in a letter about a whole order.
     order: OrderWallet | None = None
     attach_gift_cards: bool = False
+    invoice: Invoice | None = None
+    # Whether its links open tickets.
+    is_private: bool = True
     # Only where it is not the address in the row.
     to: str = ""
 

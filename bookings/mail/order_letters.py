@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from bookings.customers import memberships
 from bookings.mail.notices import Letter
 from bookings.models import Booking, Item, Mail, Refund
 from bookings.orders import baskets
@@ -77,7 +80,7 @@ def _confirmed(mail: Mail, wallet: OrderWallet) -> Letter:
             if is_card
             else _("Thank you for giving %(amount)s to %(fund)s.")
         )
-        paragraphs.append(text % terms)
+        paragraphs.append(_welcome(item) if item.plan_id else text % terms)
     if wallet.total_minor:
         total = format_money(wallet.total_minor, wallet.order.currency)
         paragraphs.append(_("The total was %s. Your receipt is on the order’s page.") % total)
@@ -87,6 +90,15 @@ def _confirmed(mail: Mail, wallet: OrderWallet) -> Letter:
     return _with_tickets(
         wallet, heading, *paragraphs, attach_calendar=wallet.has_tickets, attach_gift_cards=True
     )
+
+
+def _welcome(item: Item) -> str:
+    terms: dict[str, object] = {"plan": item.plan, "day": memberships.last_day(item.membership)}
+    terms["address"] = settings.SITE_URL + reverse("account")
+    text = _(
+        "Your membership “%(plan)s” lasts until %(day)s. To use it online, sign in at %(address)s first."
+    )
+    return text % terms
 
 
 def _payment_returned(mail: Mail, wallet: OrderWallet) -> Letter:

@@ -47,8 +47,7 @@ def reprice(
     """Apply all discounts, reserve all that is limited, and store the totals. Raises Refused or Lacking."""
     lines = list(booking.lines.select_related("ticket_type", "code__promotion", "tier"))
     extras = list(booking.extra_lines.select_related("variant__extra"))
-    if booking.is_comp:
-        discounts.drop(lines)
+    discounts.drop([line for line in lines if booking.is_comp or line.is_free])
     if new and not booking.is_comp:
         coded = _reserve_with_tiers(booking, lines, extras, must_use_code, new)
     else:
@@ -81,7 +80,10 @@ def _reserve(booking: Booking, lines: list[Line], extras: list[ExtraLine], must_
     candidates, least = _lines_for_code(booking, lines, must_use)
     counter_id = booking.code and booking.code.counter_id
     if counter_id:
-        needs[counter_id] = Need(least, len(candidates), _("That code has too few uses left: {left}."))
+        too_few = _("That code has too few uses left: {left}.")
+        if booking.code and booking.code.is_membership:
+            too_few = _("Your membership does not cover so many tickets for this show. Left: {left}.")
+        needs[counter_id] = Need(least, len(candidates), too_few)
     got = stock.set_uses(booking, needs)
     return candidates[: got.get(counter_id, 0)] if counter_id else candidates
 
@@ -113,7 +115,7 @@ def _lines_for_code(booking: Booking, lines: list[Line], must_use: bool) -> tupl
     """The lines that the code could go on, those that need it first; and how many must get it."""
     promotion = booking.code.promotion if booking.code else None
     # A series' price takes no code on top.
-    lines = [line for line in lines if not line.series_id]
+    lines = [line for line in lines if not (line.series_id or line.is_free)]
     coded_types = [line for line in lines if _needs_code(line, booking)]
     if any(not promotion or line.ticket_type_id != promotion.unlocks_id for line in coded_types):
         raise Refused(_("Your ticket type needs its code. Choose another type first."))
@@ -157,7 +159,8 @@ def _discount(booking: Booking, lines: list[Line], coded: list[Line]) -> None:
         line.code = booking.code if line in coded else None
         off = max(line.group_minor, _code_minor(line.code.promotion, line) if line.code else 0)
         alone_minor = line.tiered_minor - off
-        set_price(line, 0 if booking.is_comp else line.price_minor if line.series_id else alone_minor)
+        is_free = booking.is_comp or line.is_free
+        set_price(line, 0 if is_free else line.price_minor if line.series_id else alone_minor)
     Line.objects.bulk_update(lines, ["code", *discounts.FIELDS, *PRICE_FIELDS])
 
 

@@ -6,6 +6,7 @@ All that one form asks for is one transaction and one new revision.
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,12 +15,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from bookings import history, modes
+from bookings.customers import memberships
 from bookings.db import transactions
 from bookings.errors import Invalid, Outdated, Refused
 from bookings.inventory import claims, gift_cards
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.releases import close_open_payments
-from bookings.models import Booking, BookingEvent, Code, ExtraLine, GiftCard, Variant
+from bookings.models import Booking, BookingEvent, Code, Customer, ExtraLine, GiftCard, Variant
 from bookings.orders import addons, codes, discounts
 from bookings.orders.holds import lock_live_hold
 from bookings.orders.new_bookings import count_tickets
@@ -124,6 +126,19 @@ def use_code(*, booking: Booking, typed: str) -> None:
     """Use a code in place of any other; or, with nothing typed, none."""
     code = codes.find_code(typed, booking.show) if typed.strip() else None
     _amend(booking, Changes(drop_code=not code), Seen(), code=code)
+
+
+def use_membership(*, bookings: Iterable[Booking], customer: Customer, by_staff: bool = False) -> None:
+    """For holds that were made before their buyer was known. One that has another code keeps that."""
+    for booking in bookings:
+        if booking.subscription_id or booking.replaces_id:
+            continue
+        code = memberships.code_for(Q(id=customer.id), booking.show, by_staff=by_staff)
+        # At the till, another member may have been chosen before.
+        if code != booking.code and (not booking.code or (by_staff and booking.code.is_membership)):
+            with suppress(Refused):
+                _amend(booking, Changes(drop_code=True), Seen())
+                _amend(booking, Changes(), Seen(), code=code)
 
 
 def set_extras(*, booking: Booking, quantities: Mapping[int, int]) -> None:

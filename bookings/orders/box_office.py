@@ -9,12 +9,13 @@ from django.db.models.functions import Now
 from django.utils import translation
 
 from bookings import history
-from bookings.db import locks, transactions
+from bookings.customers import records
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import Locked
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claims
 from bookings.inventory.releases import close_open_payments, lock_addons
-from bookings.models import Booking, BookingEvent, Item, Mail, Payment, PaymentPart, Ticket
+from bookings.models import Booking, BookingEvent, Customer, Item, Mail, Order, Payment, PaymentPart, Ticket
 from bookings.models.money import naming
 from bookings.orders import addons, baskets, purchases, settlement
 from bookings.orders.holds import require_live
@@ -68,10 +69,14 @@ def sell_together(*, seen: Seen, method: str, staff_id: int, name: str = "", ema
 
 @transactions.whole_transaction
 def _sell(seen: Seen, method: str, staff_id: int, name: str, email: str) -> None:
-    locked = _lock(seen)
+    locked = lock_seen(seen)
     _name(locked, name, email, staff_id)
     if method == COMP:
         _give_away(locked)
+    sell_locked(locked, method, staff_id)
+
+
+def sell_locked(locked: Locked, method: str, staff_id: int) -> None:
     for booking in locked.bookings:
         history.record(booking.id, "sold", method, staff_id=staff_id)
     settlement.settle_at_counter(locked, method, staff_id=staff_id)
@@ -105,7 +110,7 @@ def reserve_together(*, seen: Seen, until: datetime, staff_id: int, name: str, e
     """Keep holds and items until then, and mail their one pay link if there is an address."""
     if not name:
         raise Invalid("Give the name that the tickets are kept under.")
-    locked = _lock(seen)
+    locked = lock_seen(seen)
     if not locked.bookings:
         raise Invalid("Only tickets can be reserved.")
     if not locked.now < until <= min(show.ends_at for show in locked.shows.values()):
@@ -142,6 +147,23 @@ def note_buyer(*, booking: Booking, name: str, email: str, staff_id: int) -> Non
     _name(locked, name, email, staff_id)
 
 
+@transactions.whole_transaction
+def name_basket(
+    *, things: Sequence[Thing], name: str, email: str, staff_id: int, customer: Customer | None = None
+) -> int:
+    """Put all that is on the till into one order, for that person. Returns the order's id."""
+    locked = locks.lock_together(*_apart(things))
+    for booking in locked.bookings:
+        require_live(locked.shows[booking.show_id], booking)
+    if any(each.paid_at for each in locked.items):
+        raise HoldEnded
+    _name(locked, name, email, staff_id)
+    order_id = (locked.bookings or locked.items)[0].order_id or 0
+    if customer:
+        Order.objects.filter(id=order_id).update(customer=customer)
+    return order_id
+
+
 def _apart(things: Iterable[Thing]) -> tuple[list[Booking], list[Item]]:
     things = sorted(things, key=lambda each: each.id)
     return [each for each in things if isinstance(each, Booking)], [
@@ -149,7 +171,7 @@ def _apart(things: Iterable[Thing]) -> tuple[list[Booking], list[Item]]:
     ]
 
 
-def _lock(seen: Seen) -> Locked:
+def lock_seen(seen: Seen) -> Locked:
     locked = locks.lock_together(*_apart(seen))
     try:
         baskets.require_payable(locked, seen)
@@ -166,7 +188,10 @@ def _name(locked: Locked, name: str, email: str, staff_id: int) -> None:
         change_details(locked.bookings, name=name, email=email, staff_id=staff_id)
         if not locked.items:
             return
-    purchases.take_over(*locked.bookings, *locked.items, name=name, email=email)
+    order = purchases.take_over(*locked.bookings, *locked.items, name=name, email=email)
+    # The clerk chose a customer, and then typed another name.
+    if order.customer and order.customer.name != name:
+        Order.objects.filter(id=order.id).update(customer=None)
 
 
 @transactions.whole_transaction
@@ -192,6 +217,9 @@ def correct_details(*, booking: Booking, name: str, email: str, was: tuple[str, 
             history.change(item, name=name, email=email)
     if email != old_email and booking.is_live(locked.now) and booking.channel in KEPT_BY_STAFF:
         mail_pay_link(booking, whole_order=_is_in_a_basket(booking))
+    if email != old_email and booking.confirmed_at:
+        rows.run(*records.first_record(name=name, email=email, language=booking.language))
+        records.forget_unused([old_email])
 
 
 def change_details(bookings: Sequence[Booking], *, name: str, email: str, staff_id: int) -> None:
@@ -240,6 +268,8 @@ def resend(*, booking: Booking, ticket_id: int | None = None, nonce: str, staff_
     show, booking = locks.lock_booking(booking)
     if show.status == Show.Status.CANCELLED:
         raise Refused("This show has been cancelled, so there are no tickets to send.")
+    if booking.is_withheld:
+        raise Refused("These tickets wait until their invoice is paid. Release them on the invoice's page.")
     ticket = None
     if ticket_id:
         passed_on = booking.tickets.filter(status=Ticket.Status.VALID).exclude(holder_email="")

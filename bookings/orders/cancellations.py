@@ -173,7 +173,7 @@ def progress(show_id: int) -> list[Stage]:
     ended = Booking.objects.filter(show_id=show_id, ended_by=Booking.EndedBy.SHOW_CANCELLED)
     cancelled = ended.filter(status=Booking.Status.CANCELLED).count()
     # The site cannot send those, so the page lists them apart.
-    held_back = Q(method__in=Payment.AT_COUNTER) | waits_for_dispute()
+    held_back = Q(method__in=Payment.BY_HAND) | waits_for_dispute()
     return [
         Stage("Bookings cancelled", cancelled, cancelled + left.bookings),
         _stage(

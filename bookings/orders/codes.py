@@ -63,7 +63,8 @@ def _require_cover(code: Code, person: Person, own: Q) -> int | None:
     """Read with no lock, to tell the buyer. `stock.set_uses` decides."""
     uses = _uses_left(code.counter_id, own) if code.counter_id else None
     if uses == 0:
-        raise Unavailable(_("That code has been used up."))
+        spent = _("You have used all that your membership gives for this show.")
+        raise Unavailable(spent if code.is_membership else _("That code has been used up."))
     allowed = left_for(code.promotion, person)
     if allowed and person.buyer:
         in_basket = Line.objects.filter(live_hold("booking__"), booking__buyer=person.buyer).exclude(own)
@@ -88,6 +89,12 @@ def cover_in_words(code: Code, tickets: int) -> str:
         "The code %(code)s covers %(tickets)d tickets.",
         tickets,
     )
+    if code.is_membership:
+        text = ngettext(
+            "Your membership covers %(tickets)d ticket here.",
+            "Your membership covers %(tickets)d tickets here.",
+            tickets,
+        )
     return text % {"code": code, "tickets": tickets}
 
 

@@ -60,8 +60,12 @@ def give_out_first(
         _discount_group(lines, catalog.show)
 
 
+def _takes_discounts(line: Line) -> bool:
+    return not (line.is_free or line.ticket_type.is_flexible)
+
+
 def _discount_group(lines: Sequence[Line], show: Show) -> None:
-    paying = [line for line in lines if line.tiered_minor and not line.ticket_type.is_flexible]
+    paying = [line for line in lines if line.tiered_minor and _takes_discounts(line)]
     is_group = show.group_size is not None and len(paying) >= show.group_size
     for line in lines:
         percent = show.group_percent if is_group and line in paying else None
@@ -70,7 +74,7 @@ def _discount_group(lines: Sequence[Line], show: Show) -> None:
 
 def _fill(lines: list[Line], tiers: Sequence[TierNow], room: dict[int, int]) -> None:
     """The last tickets of a tier go to the dearest lines, where they save the most."""
-    fixed = [line for line in lines if not line.ticket_type.is_flexible]
+    fixed = list(filter(_takes_discounts, lines))
     for line in sorted(fixed, key=lambda each: -each.listed_minor):
         steps = steps_for(tiers, line.zone_id, line.ticket_type_id, line.listed_minor)
         if step := next((each for each in steps if room[each.tier.row.id] > 0), None):
@@ -125,7 +129,7 @@ def notes_for(lines: Sequence[Line], catalog: Catalog) -> list[str]:
     for tier in catalog.tiers:
         got = [line for line in lines if line.tier_id == tier.row.id]
         settled.update(got)
-        rest = [each for each in lines if each not in settled and not each.series_id]
+        rest = [each for each in lines if each not in settled and not (each.series_id or each.is_free)]
         if tier.row.is_withdrawn or not any(
             saving_in(tier, line) > line.tier_minor and not line.ticket_type.is_flexible for line in rest
         ):

@@ -88,6 +88,7 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
         if carried and catalog.type_rows[carried].is_flexible:
             prices.set_chosen_price(line, max(line.price_minor, ticket.line.listed_minor))
         line.replaces, line.series_id = ticket, ticket.line.series_id
+        line.is_free, line.guest_name = ticket.line.is_free, ticket.line.guest_name
         set_price(line, _price_in_exchange(ticket, line.price_minor))
         line.group_minor = min(ticket.line.group_minor, line.discount_minor)
         lines.append(line)
@@ -98,7 +99,7 @@ def _price_in_exchange(ticket: Ticket, listed_minor: int) -> int:
     """Whatever was taken off a ticket follows it: a comp, a tier, a discount, a move at no charge."""
     old = ticket.line
     was_listed_minor = old.listed_minor
-    if ticket.booking.is_comp or listed_minor == was_listed_minor:
+    if ticket.booking.is_comp or old.is_free or listed_minor == was_listed_minor:
         return old.price_minor
     if old.code and not _has_grown(old.code.promotion, old):
         listed_minor -= codes.discount_minor(old.code.promotion, listed_minor)
@@ -145,7 +146,7 @@ def _exchange(asked: Exchange, wait: bool) -> Booking:
     if old.show_id == show.id and same_prices:
         claims.take(claim, old)
         issued = reseat(old, tickets, lines, claim.places, staff_id=asked.staff_id, nonce=asked.nonce)
-        if any(not ticket.holder_email for ticket in issued):
+        if not old.is_withheld and any(not ticket.holder_email for ticket in issued):
             queue_mail(Mail.Kind.RESEATED, old, occasion=asked.nonce)
         return old
     return _rebook(catalog, show, old, lines, claim, asked)
@@ -280,7 +281,7 @@ def _rebook(
         order_id=old.order_id,
         credit_minor=trade_ins.credit_for(lines),
         is_comp=old.is_comp and not prices.total_minor(lines),
-        **{name: getattr(old, name) for name in ("name", "email", "email_key")},
+        **{name: getattr(old, name) for name in ("name", "email", "email_key", "is_withheld")},
     )
     claims.take(claim, booking)
     if not (by_link and booking.due_minor):

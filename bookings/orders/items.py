@@ -1,4 +1,4 @@
-"""Gift cards and donations: into a basket, paid for, and refunded."""
+"""Gift cards, donations and memberships: into a basket, paid for, and refunded."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
 from bookings import history
+from bookings.customers import memberships
 from bookings.db import locks, transactions
 from bookings.errors import HoldEnded, Invalid, Refused
 from bookings.inventory import gift_cards
@@ -17,9 +18,9 @@ from bookings.models import GiftCard, GiftEntry, Item, LedgerEntry, Mail, Paymen
 from bookings.orders import ledger
 from bookings.orders.choices import digest
 from bookings.orders.refund_plans import in_refund_order
-from bookings.orders.refunds import owe_refund
+from bookings.orders.refunds import owe_refund, return_overpayment
 from bookings.outbox import queue_for_order
-from venues.models import Fund
+from venues.models import Fund, MembershipPlan
 from venues.money import format_money
 
 # An item keeps nothing from anyone, so it may wait far longer than a hold.
@@ -44,6 +45,14 @@ def add_donation(*, buyer: str, nonce: str, fund: Fund, amount_minor: int) -> It
     return _add(item, buyer, nonce)
 
 
+def add_membership(*, buyer: str, nonce: str, plan_id: int) -> Item:
+    """A basket is one person's, so it takes each kind once."""
+    if not (plan := MembershipPlan.objects.filter(id=plan_id, is_open=True).first()):
+        raise Refused(_("That membership is no longer on sale."))
+    terms = {"currency": plan.currency, "price_minor": plan.price_minor, "tax_rate": plan.tax_rate}
+    return _add(Item(kind=Item.Kind.MEMBERSHIP, plan=plan, **terms), buyer, nonce)
+
+
 @transactions.whole_transaction
 def _add(item: Item, buyer: str, nonce: str) -> Item:
     """The same form twice adds one. Once that has left the basket unpaid, the form adds it again."""
@@ -53,10 +62,13 @@ def _add(item: Item, buyer: str, nonce: str) -> Item:
     if item.fund_id and not Fund.objects.filter(id=item.fund_id, is_open=True).exists():
         raise Refused(_("%s no longer takes donations.") % item.fund)
     item.buyer, item.expires_at = buyer, Now() + KEPT_FOR
-    item.nonce = digest(buyer, nonce, item.kind, item.fund_id, item.price_minor, item.recipient, item.message)
+    about = item.fund_id or item.plan_id
+    item.nonce = digest(buyer, nonce, item.kind, about, item.price_minor, item.recipient, item.message)
     locks.lock_form(buyer or item.nonce)
     same = Item.objects.filter(nonce=item.nonce)
     if earlier := same.filter(Q(paid_at__isnull=False) | Q(expires_at__gt=Now())).first():
+        return earlier
+    if item.plan_id and (earlier := waiting(Q(buyer=buyer, plan=item.plan_id)).first()):
         return earlier
     if buyer and waiting(Q(buyer=buyer)).count() >= MAX_PER_BASKET:
         raise Refused(_("A basket can have at most %d gift cards and donations.") % MAX_PER_BASKET)
@@ -70,7 +82,7 @@ def waiting(whose: Q) -> QuerySet[Item]:
     return (
         Item.objects.filter(whose, paid_at=None, expires_at__gt=Now())
         .exclude(buyer="")
-        .select_related("fund")
+        .select_related("fund", "plan")
     )
 
 
@@ -106,7 +118,7 @@ def _bought_card(item: Item) -> GiftCard | None:
 
 def refundable_minor(item: Item) -> int:
     """Of a gift card, no more than is still on it."""
-    if item.kind == Item.Kind.DONATION:
+    if item.kind in (Item.Kind.DONATION, Item.Kind.MEMBERSHIP, Item.Kind.INVOICE):
         return _held_of(item).total()
     card = _bought_card(item)
     return min(_held_of(item).total(), card.balance_minor) if card else 0
@@ -134,12 +146,20 @@ def refund(*, item: Item, amount_minor: int, nonce: str, staff_id: int) -> list[
     ]
     follow_ledger([item.id], staff_id=staff_id)
     assert item.order
-    queue_for_order(Mail.Kind.REFUNDED, item.order, occasion=nonce, refund_ids=[each.id for each in made])
+    # Taking back a payment of an invoice mostly puts right a slip, of which no one need hear.
+    if item.kind != Item.Kind.INVOICE:
+        queue_for_order(Mail.Kind.REFUNDED, item.order, occasion=nonce, refund_ids=[each.id for each in made])
     return made
 
 
 def follow_ledger(item_ids: Iterable[int | None], *, staff_id: int | None = None) -> None:
     """After money has moved for these items, whose order is locked."""
-    bought = Item.objects.filter(id__in=list(filter(None, item_ids)), gift_entry__kind=GiftEntry.Kind.BOUGHT)
+    ids = list(filter(None, item_ids))
+    bought = Item.objects.filter(id__in=ids, gift_entry__kind=GiftEntry.Kind.BOUGHT)
     for card in locks.lock_gift_cards(list(bought.values_list("gift_entry__card", flat=True))):
         gift_cards.follow_purchase(card, staff_id=staff_id)
+    for order_id in set(
+        Item.objects.filter(id__in=ids, kind=Item.Kind.INVOICE).values_list("order", flat=True)
+    ):
+        return_overpayment(order_id)
+    memberships.follow_ledger(ids)

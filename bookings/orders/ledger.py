@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
-from bookings.models import Booking, LedgerEntry, Payment, PaymentPart, Refund
+from bookings.db import rows
+from bookings.models import Booking, Item, LedgerEntry, Payment, PaymentPart, Refund
+from bookings.sweeps import nudge
 
 Kind = LedgerEntry.Kind
 K = TypeVar("K")
@@ -52,6 +54,36 @@ def refunded_before_exchange(booking: Booking) -> int:
         return 0
     moved_in = booking.entries.filter(kind=Kind.EXCHANGE, amount_minor__gt=0)
     return max(0, booking.credit_minor - sum(each.amount_minor for each in moved_in))
+
+
+def on_account(order_id: Any) -> QuerySet[LedgerEntry]:
+    """What an order has bought on invoice, and what has been credited of that. The id may be an OuterRef."""
+    return LedgerEntry.objects.filter(payment__order=order_id, payment__method=Payment.Method.INVOICE)
+
+
+def paid_on_account(order_id: Any) -> QuerySet[LedgerEntry]:
+    """The money that has come for that, and what has gone back of it."""
+    entries = LedgerEntry.objects.filter(payment__order=order_id, item__kind=Item.Kind.INVOICE)
+    return entries.filter(payment__applied=True).exclude(kind=Kind.OVERPAID)
+
+
+def total_of(entries: QuerySet[LedgerEntry]) -> int:
+    return int(entries.aggregate(sum=Sum("amount_minor", default=0))["sum"])
+
+
+def owed_minor(order_id: int) -> int:
+    """What is still to be paid of an order's invoices."""
+    return total_of(on_account(order_id)) - total_of(paid_on_account(order_id))
+
+
+def note_for_invoices(order_id: int | None) -> None:
+    """Money of a locked order has moved. If it has an invoice, a sweep writes what corrects that."""
+    if rows.insert(alongside=[invoices_go_stale(order_id)])[0]:
+        nudge("update_invoices")
+
+
+def invoices_go_stale(order_id: int | None) -> rows.Statement:
+    return rows.Statement("UPDATE bookings_billing SET is_stale = true WHERE order_id = %s", [order_id])
 
 
 def held_of(payment: Payment) -> Counter[Target]:
@@ -137,6 +169,7 @@ def record_refund(refund: Refund, *groups: Counter[Target]) -> None:
         last = Target(*payment.entries.values_list("booking", "item").latest("id"))
         entries += _entries(Kind.OVERPAID, payment, {last: -excess}, refund=refund)
     LedgerEntry.objects.bulk_create(entries)
+    note_for_invoices(payment.order_id)
 
 
 def reverse_refund(refund: Refund) -> Counter[Target]:
@@ -154,6 +187,7 @@ def reverse_refund(refund: Refund) -> Counter[Target]:
             entries += _entries(Kind.REFUND, payment, _negated(shares), refund_id=refund_id)
         entries += _entries(Kind.OVERPAID, payment, {target: excess}, refund_id=refund_id)
     LedgerEntry.objects.bulk_create(entries)
+    note_for_invoices(payment.order_id)
     return freed
 
 

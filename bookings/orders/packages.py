@@ -63,7 +63,7 @@ def _prices(
         for line in sorted(lines, key=lambda each: (each.ticket_type_id, -_single_minor(each), each.id)):
             booking = by_id[line.booking_id]
             pays_more = line.ticket_type_id in flexible and chosen_minor(catalog_by_id(booking.show_id), line)
-            is_plain = (coded_too or not line.code_id) and not pays_more
+            is_plain = (coded_too or not line.code_id) and not (pays_more or line.is_free)
             is_open = line.id not in priced and is_plain and _was_on_sale(package, booking)
             if is_open and booking.show_id in productions and (line.zone_id, line.ticket_type_id) in listed:
                 pools.setdefault(productions[booking.show_id], []).append(line)

@@ -31,11 +31,12 @@ def order_for(things: Sequence[Thing], *, name: str, email: str, language: str) 
     # Its page and mails have all its tickets, so what is sold to one address never passes to another.
     may_change = Q(email__iexact=email) | ~_has_sold(but=replaced)
     is_correction = any(isinstance(each, Booking) and each.confirmed_at for each in things)
-    if (existing if is_correction else existing.filter(may_change)).update(**details):
+    is_debt = isinstance(first, Item) and first.kind == Item.Kind.INVOICE
+    if not is_debt and (existing if is_correction else existing.filter(may_change)).update(**details):
         return existing.get()
-    if not replaced:
+    if not (replaced or is_debt):
         return Order(currency=first.currency, **details)
-    # An exchange stays in its order. Only its own booking and payment get these details.
+    # An exchange, or money for an invoice, stays in its order. Only it and its payment get these details.
     order = existing.get()
     order.name, order.email, order.language = name, email, language
     return order
@@ -61,7 +62,7 @@ def join(order: Order, thing: Thing, **values: Any) -> None:
     history.change(thing, order_id=order.id, revision=revision_in(order, thing), **values)
     if left_id:
         # Erasure reaches an order only through what is in it.
-        Order.objects.filter(id=left_id, bookings=None, items=None).update(name="", email="")
+        Order.objects.filter(id=left_id, bookings=None, items=None).update(name="", email="", customer=None)
 
 
 def take_over(*things: Thing, name: str, email: str) -> Order:
@@ -109,7 +110,10 @@ def address_of(things: Sequence[Thing]) -> str:
     first = things[0]
     if isinstance(first, Booking) and is_one_booking(things):
         return first.get_absolute_url()
-    return Order.objects.get(id=first.order_id or 0).get_absolute_url()
+    order = Order.objects.get(id=first.order_id or 0)
+    # Whoever pays an invoice is often not the one who may have its tickets.
+    is_debt = isinstance(first, Item) and first.kind == Item.Kind.INVOICE
+    return (order.billing if is_debt else order).get_absolute_url()
 
 
 def bookings_of(payment: Payment) -> list[Booking]:
@@ -142,6 +146,8 @@ def is_being_confirmed(payment: Payment, things: Sequence[Thing]) -> bool:
 def address_of_payment(payment: Payment) -> str:
     """Of the page that tells what became of it. A donation that was only ticked is gone if it fails."""
     parts = parts_of(payment)
+    if any(part.item and part.item.kind == Item.Kind.INVOICE for part in parts):
+        return address_of([parts[0].thing])
     things = [part.thing for part in parts if part.booking or part.thing.buyer]
     if (
         len(things) < len(parts)

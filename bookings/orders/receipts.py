@@ -1,11 +1,12 @@
 """What a receipt says. Every figure is a stored amount, or a sum of stored amounts."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, ExtraLine, LedgerEntry, Line, Refund, Ticket
+from bookings.models import Booking, ExtraLine, Item, LedgerEntry, Line, Refund, Ticket
 from bookings.orders.refund_plans import BookingRefund, earlier_refund_in_words, refunds_of, state_of
 from bookings.tickets.order_wallets import OrderWallet
 from bookings.tickets.phrases import ReceiptHead, short_date, ticket_kind
@@ -73,9 +74,9 @@ def order_receipt_parts(wallet: OrderWallet) -> list[tuple[str, list[Row]]]:
         extras += own_extras
     if wallet.items:
         rows = [Row(str(item), format_money(item.price_minor, currency)) for item in wallet.items]
-        parts.append((_("Gift cards and donations"), rows))
+        parts.append((wallet.items_heading, rows))
     parts[-1][1].append(Row(_("Total"), format_money(wallet.total_minor, currency), is_sum=True))
-    parts.append((_("Included in the total"), _included(currency, lines, extras)))
+    parts.append((_("Included in the total"), _included(currency, lines, extras, wallet.items)))
     parts.append((_("Payments and refunds"), _order_money(wallet)))
     return [(heading, rows) for heading, rows in parts if rows]
 
@@ -84,6 +85,7 @@ def _order_money(wallet: OrderWallet) -> list[Row]:
     """Gift money is one payment for each booking, and is shown as one for each card and day."""
     zone, sums = _zone_of(wallet), Counter[tuple[str, str]]()
     entries = LedgerEntry.objects.filter(payment__order=wallet.order, payment__applied=True)
+    entries = entries.exclude(item__kind=Item.Kind.INVOICE)
     for entry in entries.exclude(kind=LedgerEntry.Kind.EXCHANGE).select_related(
         "payment__gift_card", "refund"
     ):
@@ -141,11 +143,14 @@ def _extras(booking: Booking, extras: list[ExtraLine], void: str) -> list[Row]:
     ]
 
 
-def _included(currency: str, lines: list[Line], extras: list[ExtraLine]) -> list[Row]:
+def _included(
+    currency: str, lines: list[Line], extras: list[ExtraLine], items: Sequence[Item] = ()
+) -> list[Row]:
     rows = []
     if fees := sum(line.fee_minor for line in lines):
         rows.append(Row(_("Fees"), format_money(fees, currency)))
-    everything: list[Line | ExtraLine] = [*lines, *extras]
+    everything: list[Line | ExtraLine | Item] = [*lines, *extras]
+    everything += [item for item in items if item.tax_rate]
     for rate in sorted({line.tax_rate for line in everything if line.price_minor}):
         taxed = [line for line in everything if line.tax_rate == rate]
         tax = sum(line.tax_minor for line in taxed)

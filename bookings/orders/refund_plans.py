@@ -20,13 +20,22 @@ Method, Status = Payment.Method, Refund.Status
 
 # Gift money goes back first, so that a refund never turns it into cash. What the site can send by itself
 # comes before what needs someone at the counter.
-METHOD_ORDER = [Method.GIFT, Method.ONLINE, Method.TERMINAL, Method.CASH]
+METHOD_ORDER = [
+    Method.GIFT,
+    Method.INVOICE,
+    Method.ONLINE,
+    Method.TERMINAL,
+    Method.CASH,
+    Method.TRANSFER,
+    Method.PREVIOUS,
+]
 
 
 class Way(StrEnum):
     """How money gets back to the buyer."""
 
     GIFT_CARD = auto()
+    CREDIT_NOTE = auto()
     PROVIDER = auto()
     # The provider refunds nothing while the buyer's bank decides a dispute.
     AFTER_DISPUTE = auto()
@@ -101,6 +110,8 @@ def in_refund_order(held: Mapping[Payment, int]) -> Counter[Payment]:
 def way_back(payment: Payment, *, at_counter: bool) -> Way:
     if payment.method == Method.GIFT:
         return Way.GIFT_CARD
+    if payment.method == Method.INVOICE:
+        return Way.CREDIT_NOTE
     if payment.method == Method.ONLINE:
         return Way.AFTER_DISPUTE if payment.is_disputed else Way.PROVIDER
     return Way.BY_HAND if at_counter else Way.TO_COLLECT
@@ -194,10 +205,17 @@ def for_staff(shares: Iterable[Share]) -> list[str]:
 
 
 def _staff_sentence(share: Share) -> str:
+    if share.method == Method.PREVIOUS:
+        when = "yourself" if share.way == Way.BY_HAND else "yourself, and say so under Needs attention"
+        return f"%(amount)s was paid in the previous system. Pay it back {when}. It is in no cash-up."
+    if share.method == Method.TRANSFER:
+        then = "" if share.way == Way.BY_HAND else ", and say so under Needs attention"
+        return f"%(amount)s came by bank transfer. Transfer it back{then}."
     is_cash = share.method == Method.CASH
     paid = "in cash" if is_cash else "on the card terminal"
     return {
         Way.GIFT_CARD: "%(amount)s goes back on gift card %(card)s.",
+        Way.CREDIT_NOTE: "%(amount)s comes off the invoice by a credit note, and goes back if it was paid.",
         Way.PROVIDER: "%(amount)s goes back the way that it was paid online.",
         Way.AFTER_DISPUTE: "%(amount)s waits until the bank decides a dispute. Do not pay it by hand.",
         Way.BY_HAND: f"{'Hand' if is_cash else 'Give'} back %(amount)s {paid}.",
@@ -217,8 +235,11 @@ def _buyer_sentence(share: Share) -> str:
         return _("%(amount)s has been paid back in cash at the box office.")
     if share.way == Way.BY_HAND and share.method == Method.TERMINAL:
         return _("%(amount)s has been paid back on the box office’s card terminal.")
+    if share.way == Way.TO_COLLECT and share.method not in Payment.AT_COUNTER:
+        return _("We owe you %(amount)s. The box office will pay it back.")
     return {
         Way.GIFT_CARD: _("%(amount)s goes back on your gift card %(card)s."),
+        Way.CREDIT_NOTE: _("%(amount)s comes off the invoice, by a credit note."),
         Way.PROVIDER: _(
             "%(amount)s goes back the way that you paid online. Banks can take up to ten days to show it."
         ),

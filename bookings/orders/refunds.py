@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.db.models import F, Q, Value
+from django.db.models import F, Q, Sum, Value
 from django.db.models.functions import Greatest, Now
 from django.utils.translation import gettext as _
 
@@ -171,10 +171,12 @@ def carry_out(
     sell_used: bool = False,
     staff_id: int | None = None,
     nonce: str = "",
+    sells_more: bool = False,
 ) -> list[int]:
     """Do what was planned under the booking's locks. Returns the ids of the refunds, for the mail.
 
     A refund walks no one out, so a used ticket's place stays off sale unless `sell_used`.
+    A caller who `sells_more` on the same invoice returns any overpayment afterwards.
     """
     booking = plan.booking
     if plan.tickets:
@@ -193,6 +195,8 @@ def carry_out(
         owe_refund(payment, Counter({Target(booking.id): amount}), reason, staff_id=clerk_id, nonce=nonce).id
         for payment, amount in plan.back.items()
     ]
+    if not sells_more and any(payment.method == Payment.Method.INVOICE for payment in plan.back):
+        return_overpayment(booking.order_id or 0)
     if plan.ends_booking:
         why, ended_by = reason.replace("_", " "), _ENDED_BY.get(reason, "")
         history.move(booking, Booking.Status.CANCELLED, why, staff_id=staff_id, ended_by=ended_by)
@@ -244,6 +248,8 @@ def owe_refund(
             about = {"booking_id": target.booking_id, "staff_id": staff_id}
             gift_cards.post(payment.gift_card, share, GiftEntry.Kind.REFUNDED, **about)
         refund.status = Status.SUCCEEDED
+    elif way == Way.CREDIT_NOTE:
+        refund.status = Status.SUCCEEDED
     elif way == Way.BY_HAND:
         refund.status, refund.handed_back_at = Status.BY_HAND, Now()
     elif way == Way.TO_COLLECT:
@@ -259,6 +265,17 @@ def owe_refund(
         detail = f"{history.amount(share, payment.currency)} ({how})"
         history.record_each([target.booking_id], kind, detail, staff_id=staff_id)
     return refund
+
+
+def return_overpayment(order_id: int) -> None:
+    """What has come for a locked order's invoices beyond what they come to, the newest money first."""
+    if (excess_minor := -ledger.owed_minor(order_id)) <= 0:
+        return
+    sums = ledger.paid_on_account(order_id).order_by("-payment").values_list("payment", "item")
+    held = {(paid, item): int(total) for paid, item, total in sums.annotate(Sum("amount_minor"))}
+    for (payment_id, item_id), share in ledger.take(held, excess_minor).items():
+        shares = Counter({Target(item_id=item_id): share})
+        owe_refund(Payment.objects.get(id=payment_id), shares, Reason.PAID_TOO_MUCH)
 
 
 def withdraw_refund(refund: Refund) -> Counter[Target]:

@@ -65,6 +65,7 @@ def _line_as(old: Line, type_id: int, amount_minor: int | None, booking: Booking
     seen = catalog.unlocking({type_id}) if goes_back else catalog
     new, offer = price_line(seen, wanted), offer_for(seen, wanted)
     new.id, new.booking, new.given_type_id = old.id, booking, None if goes_back else given_id
+    new.is_free, new.guest_name = old.is_free, old.guest_name
     if not (catalog.is_staff or goes_back) and offer.needs_code:
         new.code = booking.code
     if saving_minor := offer.amount_minor - discounts.price_as(offer, old, catalog):

@@ -3,11 +3,9 @@
 Settling is all or nothing: a payment buys every booking and item that it names, or is refunded whole.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from enum import Enum, auto
-from typing import NamedTuple
 
 from bookings import events, history
 from bookings.db import locks, rows, transactions
@@ -20,22 +18,16 @@ from bookings.inventory.stock import Lacking
 from bookings.models import (
     Booking,
     BookingEvent,
-    Item,
-    LedgerEntry,
     Line,
     Mail,
-    Order,
     Payment,
     PaymentPart,
     Refund,
-    Ticket,
 )
-from bookings.orders import addons, codes, items, late_payments, ledger, limits, purchases, trade_ins
+from bookings.orders import codes, late_payments, ledger, limits, purchases, trade_ins
+from bookings.orders.confirmation import Purchase, Sale, confirm
 from bookings.orders.purchases import Thing
 from bookings.orders.refunds import owe_refund
-from bookings.outbox import new_mail, new_order_mail
-from bookings.sweeps import nudge
-from bookings.tickets.issue import sell_places
 from venues.models import Show
 
 Status = Payment.Status
@@ -70,41 +62,6 @@ class PaymentReport:
     currency: str = ""
     # The same for every payment with one card. Stripe tells it on a look-up, but not in a webhook.
     card_fingerprint: str = ""
-
-
-class _Sale(NamedTuple):
-    """One locked booking that is to be confirmed."""
-
-    show: LockedShow
-    booking: Booking
-    lines: list[Line]
-
-
-class _Purchase(NamedTuple):
-    """All that is bought at once, under its locks."""
-
-    sales: list[_Sale]
-    items: list[Item]
-    now: datetime
-    # A night that staff have added to a subscription.
-    is_fixture: bool = False
-
-    @classmethod
-    def of(cls, locked: Locked, lines: Iterable[Line] | None = None) -> "_Purchase":
-        lines = list(Line.objects.filter(booking__in=locked.bookings) if lines is None else lines)
-        sales = [
-            _Sale(locked.shows[each.show_id], each, [line for line in lines if line.booking_id == each.id])
-            for each in locked.bookings
-        ]
-        return cls(sales, locked.items, locked.now)
-
-    @property
-    def bookings(self) -> list[Booking]:
-        return [each.booking for each in self.sales]
-
-    @property
-    def things(self) -> list[Thing]:
-        return [*self.bookings, *self.items]
 
 
 def settle(*, payment: Payment, report: PaymentReport, lease: Lease[Payment] | None = None) -> None:
@@ -153,7 +110,7 @@ def _settle(
         return
     # Starting a payment closes the others, so one that is still open has no rival.
     may_have_rival = payment.closing or payment.status != Status.OPEN
-    purchase = _Purchase.of(locked, lines)
+    purchase = Purchase.of(locked, lines)
     refused = _take_money(purchase, payment, report, lease, newer=locked.others, wait=wait, how=how)
     if may_have_rival and not refused:
         close_open_payments(*purchase.things)
@@ -161,7 +118,7 @@ def _settle(
 
 def settle_at_counter(locked: Locked, method: str, *, staff_id: int | None) -> None:
     """For live things in one order. The money is in the hand, so whatever would be refunded is refused."""
-    purchase = _Purchase.of(locked)
+    purchase = Purchase.of(locked)
     first, due_minor = purchase.things[0], sum(each.due_minor for each in purchase.things)
     if not due_minor:
         confirm_nothing_due(locked, staff_id=staff_id)
@@ -177,12 +134,12 @@ def settle_at_counter(locked: Locked, method: str, *, staff_id: int | None) -> N
 
 def confirm_nothing_due(locked: Locked, *, staff_id: int | None = None, is_fixture: bool = False) -> None:
     """For live holds in one order."""
-    purchase = _Purchase.of(locked)._replace(is_fixture=is_fixture)
-    _confirm(purchase, _secure_places(purchase.sales, newer=[], wait=True), [], [], staff_id)
+    purchase = Purchase.of(locked)._replace(is_fixture=is_fixture)
+    confirm(purchase, _secure_places(purchase.sales, newer=[], wait=True), [], [], staff_id)
 
 
 def _take_money(
-    purchase: _Purchase,
+    purchase: Purchase,
     payment: Payment,
     report: PaymentReport,
     lease: Lease[Payment] | None,
@@ -224,7 +181,7 @@ def _take_money(
             "late_payment", f"{detail}, late: {outcome}", booking_id=sales[0].booking.id, outcome=outcome
         )
     if not reason:
-        _confirm(purchase, places, entries, paid, payment.staff_id)
+        confirm(purchase, places, entries, paid, payment.staff_id)
         return ""
     rows.insert(entries, paid)
     if report.amount_minor:
@@ -233,47 +190,6 @@ def _take_money(
             Mail.Kind.PAYMENT_RETURNED, refund, occasion=payment.id, to=payment.email, refund=refund
         )
     return reason
-
-
-def _confirm(
-    purchase: _Purchase,
-    places: list[list[LockedPlace]],
-    entries: list[LedgerEntry],
-    happenings: list[BookingEvent],
-    staff_id: int | None,
-) -> None:
-    """Confirm the bookings, and store their tickets, mails, ledger entries and history in one statement."""
-    sales = purchase.sales
-    tickets: list[Ticket] = []
-    for (show, booking, lines), own in zip(sales, places, strict=True):
-        late = "" if booking.status == Booking.Status.HELD else "Paid late; the places were still free"
-        history.change(booking, status=Booking.Status.CONFIRMED, confirmed_at=show.now)
-        happenings.append(BookingEvent(booking_id=booking.id, kind=booking.status, detail=late))
-        tickets += sell_places(booking, lines, own)
-    items.hand_over(purchase.items, purchase.now)
-    mails = [_confirmation(purchase)] if purchase.things[0].email else []
-    rows.insert(tickets, entries, happenings, mails)
-    if mails:
-        nudge("send_mail")
-    for _show, booking, lines in sales:
-        addons.record_gift_payments(booking)
-        if booking.replaces_id:
-            trade_ins.complete(
-                booking, lines, at_counter=bool(staff_id), staff_id=staff_id or booking.staff_id
-            )
-
-
-def _confirmation(purchase: _Purchase) -> Mail:
-    things, first = purchase.things, next(iter(purchase.bookings), None)
-    if first and purchase.is_fixture:
-        return new_mail(Mail.Kind.FIXTURE, first)
-    if first and purchases.is_one_booking(things):
-        return new_mail(Mail.Kind.CONFIRMED, first)
-    order, occasion = (
-        Order.objects.get(id=things[0].order_id or 0),
-        first.id if first else f"item-{things[0].id}",
-    )
-    return new_order_mail(Mail.Kind.CONFIRMED, order, occasion=occasion, booking=first)
 
 
 def require_within_limits(
@@ -294,7 +210,7 @@ def require_within_limits(
     codes.require_within_limit(booking, person, paid_with)
 
 
-def _reason_to_refuse(purchase: _Purchase, payment: Payment, report: PaymentReport) -> str:
+def _reason_to_refuse(purchase: Purchase, payment: Payment, report: PaymentReport) -> str:
     sales = purchase.sales
     if any(each.show.status == Show.Status.CANCELLED for each in sales):
         return Refund.Reason.SHOW_CANCELLED
@@ -313,7 +229,7 @@ def _is_unchanged(thing: Thing, payment: Payment) -> bool:
     return any(part.thing == thing and part.revision == thing.revision for part in payment.known_parts)
 
 
-def _reason_to_end(purchase: _Purchase, payment: Payment, report: PaymentReport) -> str:
+def _reason_to_end(purchase: Purchase, payment: Payment, report: PaymentReport) -> str:
     """What no other payment could put right either, so that the hold at fault is released as well."""
     for show, booking, lines in purchase.sales:
         reason = ""
@@ -337,7 +253,7 @@ def _reason_to_end(purchase: _Purchase, payment: Payment, report: PaymentReport)
     return ""
 
 
-def _secure_places(sales: list[_Sale], *, newer: list[Booking], wait: bool) -> list[list[LockedPlace]]:
+def _secure_places(sales: list[Sale], *, newer: list[Booking], wait: bool) -> list[list[LockedPlace]]:
     """A held booking owns its places, even past its deadline. One that has ended claims everything again."""
     exchanged = [line for each in sales for line in each.lines if line.replaces_id]
     given_up = frozenset(ticket.place_id for ticket in trade_ins.tickets_given_up(exchanged))

@@ -3,6 +3,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from bookings import history
+from bookings.customers import answers
 from bookings.inventory import stock
 from bookings.models import Booking, Line, Mail, Refund, Ticket
 from bookings.orders import ledger, prices, refunds
@@ -54,6 +55,8 @@ def complete(booking: Booking, lines: list[Line], *, at_counter: bool, staff_id:
     plan = plan_refund(old, tickets=tickets, credit_minor=booking.credit_minor, at_counter=at_counter)
     history.record(old.id, "exchanged", f"For booking {booking.reference}", staff_id=staff_id)
     _carry_code(old, booking, lines, tickets)
+    line_of = {ticket.id: ticket.line_id for ticket in tickets}
+    answers.carry_over(old, booking, {line_of[line.replaces_id or 0]: line.id for line in lines})
     ledger.record_exchange(plan.moved, old=old, new=booking)
     if made := refunds.carry_out(plan, Refund.Reason.EXCHANGE, staff_id=staff_id):
         queue_mail(Mail.Kind.REFUNDED, old, occasion=f"exchange-{booking.id}", refund_ids=made)

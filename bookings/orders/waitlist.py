@@ -30,8 +30,7 @@ from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import choices, limits, prices
 from bookings.orders.choices import Choice, Wanted
 from bookings.orders.new_bookings import Buyer, hold_together
-from bookings.outbox import queue_for_party, queue_mail
-from bookings.tickets.lost import ONE_MAIL_PER
+from bookings.outbox import ONE_MAIL_PER, queue_for_party, queue_mail
 from venues.models import Show
 
 Status = WaitlistEntry.Status

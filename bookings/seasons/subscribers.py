@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -43,10 +43,16 @@ def sold() -> QuerySet[Subscription]:
     return Subscription.objects.filter(Exists(bought))
 
 
+def former() -> QuerySet[Subscription]:
+    """Those of the previous system. Their series is a draft that has no shows, and only renewals use it."""
+    return Subscription.objects.exclude(former_order=None)
+
+
 def season_tickets() -> QuerySet[SeasonTicket]:
-    """Those that were bought, and have not been given back."""
+    """Those that were bought, here or in the previous system, and have not been given back."""
     valid = Ticket.objects.filter(line__season_ticket=OuterRef("id"), status=Ticket.Status.VALID)
-    tickets = SeasonTicket.objects.filter(Exists(valid), subscription__ended_at=None)
+    stands = Q(Exists(valid)) | Q(subscription__former_order__isnull=False)
+    tickets = SeasonTicket.objects.filter(stands, subscription__ended_at=None)
     return tickets.select_related("seat__section", "zone", "ticket_type")
 
 
@@ -57,7 +63,8 @@ def season_tickets_of(series: Series) -> QuerySet[SeasonTicket]:
 def orders_of(subscription_ids: Collection[int]) -> dict[int, Order]:
     """By subscription."""
     bought = Booking.objects.filter(subscription__in=subscription_ids, confirmed_at__isnull=False)
-    ids = dict(bought.order_by().values_list("subscription", "order").distinct())
+    imported = former().filter(id__in=subscription_ids).order_by().values_list("id", "former_order")
+    ids = dict(bought.order_by().values_list("subscription", "order").union(imported))
     orders = Order.objects.in_bulk(ids.values())
     return {subscription_id: orders[order_id] for subscription_id, order_id in ids.items()}
 

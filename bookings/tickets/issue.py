@@ -24,6 +24,22 @@ def sell_places(
     )
     history.expect_rows(held.update(status=Place.Status.SOLD, block=""), len(lines))
 
+    return _tickets_for(booking, lines, places, succeeding)
+
+
+def sell_to_each(sales: Sequence[tuple[Booking, list[Line], list[LockedPlace]]]) -> list[Ticket]:
+    """The same for many bookings, in one statement."""
+    ids = [place.id for _booking, _lines, places in sales for place in places]
+    held = Place.objects.filter(
+        id__in=ids, booking__in=[each[0].id for each in sales], status=Place.Status.HELD
+    )
+    history.expect_rows(held.update(status=Place.Status.SOLD, block=""), len(ids))
+    return [ticket for each in sales for ticket in _tickets_for(*each, ())]
+
+
+def _tickets_for(
+    booking: Booking, lines: Sequence[Line], places: Sequence[LockedPlace], succeeding: Sequence[Ticket]
+) -> list[Ticket]:
     by_seat = {place.seat_id: place for place in places}
     standing: dict[int, list[LockedPlace]] = {}
     for place in places:

@@ -1,30 +1,20 @@
 """Find my tickets. Asking only queues a mail, so it cannot show whether an address is known."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from django.db.models import Q, Value
-from django.db.models.functions import Lower, Now
-from django.utils import timezone
-from django.utils.crypto import salted_hmac
+from django.db.models.functions import Lower
 
 from bookings.models import Booking, Item, Mail, Order, Ticket
 from bookings.models.bookings import live_hold
-from bookings.outbox import queue
+from bookings.outbox import queue_for_address
 
-# No one can fill another person's inbox from the form.
-ONE_MAIL_PER = timedelta(minutes=5)
 # Keeps the mail readable. The latest shows come first, so it is the oldest that are left out.
 MAX_FOUND = 50
 
 
 def ask_for_links(*, email: str, language: str) -> None:
-    person = salted_hmac("find my tickets", email.lower(), algorithm="sha256").hexdigest()[:32]
-    period = int(timezone.now().timestamp() // ONE_MAIL_PER.total_seconds())
-    # The unique key allows one mail per period. A mail from the end of the last period counts too.
-    before, key = (f"{Mail.Kind.FOUND}:{person}:{number}" for number in (period - 1, period))
-    if not Mail.objects.filter(key=before, created_at__gt=Now() - ONE_MAIL_PER).exists():
-        queue(Mail(key=key, kind=Mail.Kind.FOUND, to=email, language=language))
+    queue_for_address(Mail.Kind.FOUND, email, language=language)
 
 
 @dataclass(frozen=True)
@@ -49,7 +39,9 @@ def look_up(*, email: str) -> Found:
     items = Item.objects.alias(lower_email=Lower("email")).filter(lower_email=wanted).exclude(email="")
     stands = Q(confirmed_at__isnull=False) | Q(live_hold(), channel=Booking.Channel.RENEWAL)
     in_orders = theirs.filter(stands, subscription__isnull=False).values("order")
-    order_ids = in_orders.union(items.exclude(paid_at=None).values("order").order_by())
+    order_ids = in_orders.union(
+        items.exclude(paid_at=None).exclude(kind="invoice").values("order").order_by()
+    )
     orders = Order.objects.alias(lower_email=Lower("email")).filter(id__in=order_ids, lower_email=wanted)
     bookings = (
         theirs.filter(confirmed_at__isnull=False, subscription=None)

@@ -33,7 +33,7 @@ def near_bookings(term: str, among: QuerySet[Booking], *, every_word: bool) -> l
     return nearest_first(found)[:MAX_NEAR]
 
 
-def buyers(term: str, among: QuerySet[Booking], every_word: bool) -> list[tuple[int, float]]:
+def buyers(term: str, among: QuerySet[Any], every_word: bool) -> list[tuple[int, float]]:
     return _near(term, among.exclude(name="", email=""), "name", "email", "id", every_word)
 
 

@@ -37,6 +37,10 @@ class OrderWallet:
     items: list[Item]
 
     @property
+    def is_withheld(self) -> bool:
+        return any(each.booking.is_withheld and each.stands for each in self.wallets)
+
+    @property
     def singles(self) -> list[Wallet]:
         return [each for each in self.wallets if not each.booking.subscription_id]
 
@@ -51,7 +55,8 @@ class OrderWallet:
             subscription__ended_at=None,
             lines__tickets__status=Ticket.Status.VALID,
         )
-        tickets = list(valid.distinct().select_related("seat__section", "zone", "ticket_type"))
+        named = valid.distinct().select_related("seat__section", "zone", "ticket_type")
+        tickets = [] if self.is_withheld else list(named)
         series = Series.objects.filter(id__in={each[0].booking.series_id for each in nights.values()})
         by_id = series.select_related("production", "venue").in_bulk()
         seasons = []
@@ -69,6 +74,14 @@ class OrderWallet:
         return any(each.tickets for each in self.singles) or any(each.tickets for each in self.seasons)
 
     @property
+    def items_heading(self) -> str:
+        return (
+            _("Also in this order")
+            if any(each.plan_id for each in self.items)
+            else _("Gift cards and donations")
+        )
+
+    @property
     def gift_cards(self) -> list[Item]:
         return [each for each in self.items if each.kind == Item.Kind.GIFT_CARD]
 
@@ -84,11 +97,15 @@ def wallet_of(order: Order) -> OrderWallet:
     bought = order.bookings.filter(confirmed_at__isnull=False).order_by("show__starts_at", "id")
     bookings: Any = bought.select_related("show__production", "show__venue").defer("show__venue__shapes")
     wallets = [
-        Wallet(each, [] if each.show.status == Show.Status.CANCELLED else each.own, each.get_absolute_url())
+        Wallet(each, [] if _has_none(each) else each.own, each.get_absolute_url())
         for each in bookings.prefetch_related(Prefetch("tickets", own, to_attr="own"))
     ]
-    items = order.items.exclude(paid_at=None).select_related("fund", "gift_entry__card")
-    return OrderWallet(order, wallets, list(items))
+    items = order.items.exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE)
+    return OrderWallet(order, wallets, list(items.select_related("fund", "plan", "gift_entry__card")))
+
+
+def _has_none(booking: Booking) -> bool:
+    return booking.is_withheld or booking.show.status == Show.Status.CANCELLED
 
 
 def tickets_pdf(wallet: OrderWallet) -> bytes:

@@ -1,15 +1,16 @@
 """Phrases that tickets, receipts, calendar entries and letters share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Line, Order, SeasonTicket, Ticket
+from bookings.models import Booking, Item, Line, Order, SeasonTicket, Ticket
 from bookings.models.base import in_fours
 from venues.models import Seat, Show, Venue
+from venues.organiser import current_organiser
 from venues.times import DAY, WHEN_IN_FULL, format_local, format_span
 
 
@@ -53,7 +54,8 @@ def places_of(booking: Booking) -> str:
 def contents_of(order: Order) -> str:
     """Its series, gift cards and donations."""
     subscribed = order.bookings.exclude(subscription=None).values_list("series__production__title", flat=True)
-    return "; ".join([*subscribed.order_by().distinct(), *map(str, order.items.exclude(paid_at=None))])
+    items = order.items.exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE)
+    return "; ".join([*subscribed.order_by().distinct(), *map(str, items)])
 
 
 def void_tickets(tickets: Iterable[Ticket]) -> str:
@@ -62,6 +64,13 @@ def void_tickets(tickets: Iterable[Ticket]) -> str:
         str(each) if each.line.seat_id else f"{each}, {each.line.ticket_type}, {in_fours(each.code)}"
         for each in tickets
     )
+
+
+def seller_lines(venue: Venue | None) -> list[str]:
+    """The venue stands in for an organiser who has given no address."""
+    organiser = current_organiser()
+    place = [venue.name, venue.address] if venue and not organiser.address else []
+    return list(filter(None, [organiser.name, *place, *organiser.contact]))
 
 
 def one_line(text: str) -> str:
@@ -76,6 +85,10 @@ class ReceiptHead(NamedTuple):
     # None for an order, whose rows name their shows.
     show: Show | None
     venue: Venue | None
+    # An invoice has its own, and names its seller as they were on its day.
+    title: str = ""
+    seller: Sequence[str] = ()
+    footer: Sequence[str] = ()
 
 
 class ReceiptRow(NamedTuple):

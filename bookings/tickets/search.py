@@ -8,7 +8,17 @@ from django.core.exceptions import ValidationError
 from django.db.models import Func, Q, QuerySet, TextField, Value
 
 from bookings.errors import Invalid
-from bookings.models import Booking, LedgerEntry, Line, PaymentPart, Place, Refund, Ticket
+from bookings.models import (
+    Booking,
+    ImportedTicket,
+    LedgerEntry,
+    Line,
+    Order,
+    PaymentPart,
+    Place,
+    Refund,
+    Ticket,
+)
 from bookings.models.base import plain_code
 from venues.emails import clean_email
 from venues.models import Seat, Show
@@ -47,12 +57,17 @@ def find_bookings(term: str) -> QuerySet[Booking]:
     buyers = Booking.objects.alias(words=Searchable("name", "email")).exclude(name="", email="")
     holders = Ticket.objects.alias(words=Searchable("holder_name", "holder_email")).exclude(holder_email="")
     code = plain_code(term)
+    once_called = Order.objects.filter(old_reference__iexact=term)
+    barcodes = ImportedTicket.objects.filter(barcode=code).exclude(barcode="")
     others: list[QuerySet] = [
         Booking.objects.filter(reference=code).values_list("id"),
         holders.filter(person).values_list("booking_id"),
         Ticket.objects.filter(code=code).values_list("booking_id"),
         Line.objects.filter(season_ticket__code=code).values_list("booking_id"),
         Booking.objects.filter(order__reference=code).values_list("id"),
+        Booking.objects.filter(order__in=once_called.exclude(old_reference="")).values_list("id"),
+        Ticket.objects.filter(id__in=barcodes.values("ticket")).values_list("booking_id"),
+        Line.objects.filter(season_ticket__in=barcodes.values("season_ticket")).values_list("booking_id"),
         PaymentPart.objects.filter(Q(payment__session_ref=term) | Q(payment__charge_ref=term)).values_list(
             "booking_id"
         ),

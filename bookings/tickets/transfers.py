@@ -75,6 +75,8 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
         raise Invalid(_("That is not a ticket of this booking."))
     if current.status != Ticket.Status.VALID:
         raise Refused(_("This ticket has been refunded or exchanged, so nothing was changed."))
+    if booking.is_withheld:
+        raise Refused(_("Your tickets follow as soon as the invoice is paid."))
     if current.admitted_at:
         raise Refused(_("This ticket has been used at the door, so nothing was changed."))
     if (current.holder_name, current.holder_email.lower()) == (name, email.lower()):

@@ -42,7 +42,7 @@ def with_places(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
 
 def buyers_wallet(booking: Booking) -> Wallet:
     tickets = with_places(booking.tickets.filter(status=Ticket.Status.VALID, holder_token=""))
-    return Wallet(booking, list(tickets), booking.get_absolute_url())
+    return Wallet(booking, [] if booking.is_withheld else list(tickets), booking.get_absolute_url())
 
 
 def holders_wallet(booking: Booking, ticket: Ticket) -> Wallet:

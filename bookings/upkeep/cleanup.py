@@ -27,6 +27,7 @@ from bookings.models import (
     ProviderEvent,
     SandboxSession,
     Scan,
+    Upload,
     WaitlistEntry,
 )
 from venues.models import Picture, PlanProposal, Production
@@ -62,8 +63,10 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     yield AuditRun.objects.filter(started_at__lt=quarter_ago)
     # What makes a repeat harmless is the payment's state, not this row.
     yield ProviderEvent.objects.filter(received_at__lt=quarter_ago)
+    asked_for = [Mail.Kind.FOUND, Mail.Kind.SIGN_IN, Mail.Kind.CONSENT]
     # Other mail belongs to a booking, and is the audit's proof that the buyer was told.
-    yield Mail.objects.filter(kind=Mail.Kind.FOUND, due_at=None, created_at__lt=month_ago)
+    yield Mail.objects.filter(kind__in=asked_for, due_at=None, created_at__lt=month_ago)
+    yield Upload.objects.filter(created_at__lt=Now() - Upload.KEPT_FOR)
 
     long_over = {"show__ends_at__lt": month_ago}
     yield Admission.objects.filter(**long_over)

@@ -25,6 +25,7 @@ ORDER = [
         "bookings_giftcard",
     ),
     "door",
+    "bookings_customer",
 ]
 ADVISORY = {getattr(locks, name.upper()): name for name in ORDER if "_" not in name}
 # Whoever locks these has their show's lock, so no one competes with the one who has it exclusively.

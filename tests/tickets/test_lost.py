@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from bookings.models import Mail
+from bookings.outbox import ONE_MAIL_PER
 from bookings.tickets import lost
 from bookings.tickets.transfers import pass_on
 from tests.helpers import hold_seats, make_show, start_paying
@@ -49,11 +50,11 @@ def test_a_known_and_an_unknown_address_get_the_same_answer_for_the_same_work(po
 
 def test_an_address_gets_one_mail_in_a_few_minutes_even_across_two_periods(db, monkeypatch):
     now = timezone.now()
-    for moment, email in [(now, "ann@x.org"), (now, "ANN@x.org"), (now + lost.ONE_MAIL_PER, "Ann@x.org")]:
+    for moment, email in [(now, "ann@x.org"), (now, "ANN@x.org"), (now + ONE_MAIL_PER, "Ann@x.org")]:
         monkeypatch.setattr(lost.timezone, "now", lambda moment=moment: moment)
         lost.ask_for_links(email=email, language="en")
     assert Mail.objects.count() == 1
-    Mail.objects.update(created_at=now - lost.ONE_MAIL_PER - timedelta(seconds=1))
+    Mail.objects.update(created_at=now - ONE_MAIL_PER - timedelta(seconds=1))
     lost.ask_for_links(email="ann@x.org", language="en")
     assert Mail.objects.count() == 2
 

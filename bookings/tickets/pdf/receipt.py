@@ -1,10 +1,10 @@
-"""Sets a receipt on A4 pages."""
+"""Sets a receipt, an invoice or a credit note on A4 pages."""
 
 from django.utils.translation import gettext as _
 
 from bookings.tickets.pdf.document import INK, MUTED, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
-from bookings.tickets.phrases import ReceiptHead, ReceiptRow, long_date
+from bookings.tickets.phrases import ReceiptHead, ReceiptRow, long_date, seller_lines
 from venues.organiser import current_organiser
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 56
@@ -15,7 +15,7 @@ HEADING_ROOM = 90
 
 
 def draw_receipt(head: ReceiptHead, parts: list[tuple[str, list[ReceiptRow]]]) -> bytes:
-    document = Document(title=_("Receipt %s") % head.reference, width=WIDTH, height=HEIGHT)
+    document = Document(title=_name_of(head), width=WIDTH, height=HEIGHT)
     document.add_page()
     y = _heading(document, head)
     for heading, rows in parts:
@@ -23,7 +23,15 @@ def draw_receipt(head: ReceiptHead, parts: list[tuple[str, list[ReceiptRow]]]) -
         y = document.write(fit(heading.upper(), LABEL, INNER, 10), MARGIN, y) + 5
         for row in rows:
             y = _row(document, head, row, y)
+    y += 18
+    for line in head.footer:
+        text = fit(line, NOTE, INNER, 120)
+        y = document.write(text, MARGIN, _make_room(document, head, y, text.height))
     return document.finish()
+
+
+def _name_of(head: ReceiptHead) -> str:
+    return f"{head.title} {head.reference}" if head.title else _("Receipt %s") % head.reference
 
 
 def _heading(document: Document, head: ReceiptHead) -> float:
@@ -32,10 +40,9 @@ def _heading(document: Document, head: ReceiptHead) -> float:
     document.boxes(organiser.accent.on_light, (0, 0, WIDTH, 10))
     if logo := organiser.logo:
         document.logo(logo, WIDTH - MARGIN - logo_size(logo)[0], MARGIN + 6)
-    top = document.write(fit(_("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
+    top = document.write(fit(head.title or _("Receipt"), Style(32, DISPLAY), INNER, 42), MARGIN, MARGIN)
     top = document.write(fit(head.issued, Style(10.5, colour=MUTED), INNER, 14), MARGIN, top) + 24
-    venue = [head.venue.name, head.venue.address] if head.venue else []
-    seller = [organiser.name, *([] if organiser.address else venue), *organiser.contact]
+    seller = list(head.seller) or seller_lines(head.venue)
     y = max(
         _block(document, _("Seller"), seller, MARGIN, top, half),
         _block(document, _("Buyer"), head.buyer, WIDTH - MARGIN - half, top, half),
@@ -73,6 +80,5 @@ def _make_room(document: Document, head: ReceiptHead, y: float, height: float) -
     if y + height <= HEIGHT - MARGIN:
         return y
     document.add_page()
-    return (
-        document.write(fit(_("Receipt %s, continued") % head.reference, NOTE, INNER, 12), MARGIN, MARGIN) + 12
-    )
+    continued = _("%s, continued") % _name_of(head)
+    return document.write(fit(continued, NOTE, INNER, 12), MARGIN, MARGIN) + 12

@@ -70,7 +70,7 @@ def _tickets(document: Document, booking: Booking, tickets: Sequence[Ticket]) ->
 
 
 def _facts(booking: Booking, ticket: Ticket) -> list[tuple[str, str]]:
-    name = (_("Name"), ticket.holder_name or booking.name)
+    name = (_("Name"), ticket.holder_name or ticket.line.guest_name or booking.name)
     if ticket.holder_token:
         return [name, (_("Ticket"), ticket_kind(ticket.line))]
     price = format_price(ticket.line.price_minor, booking.currency)
