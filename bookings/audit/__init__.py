@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import addons, door, ledger, money, owners, repeats, seasons, stock, turns
+from bookings.audit import addons, door, invoices, ledger, money, owners, repeats, seasons, stock, turns
 from bookings.audit.check import Check
 
 CHECKS: list[Check] = [
@@ -18,6 +18,7 @@ CHECKS: list[Check] = [
     *addons.CHECKS,
     *ledger.CHECKS,
     *seasons.CHECKS,
+    *invoices.CHECKS,
     *stock.CHECKS,
     *repeats.CHECKS,
     *turns.CHECKS,

@@ -107,6 +107,7 @@ CHECKS = [
         "Booking {} was confirmed, but no mail says so.",
         f"""SELECT b.reference FROM bookings_booking b
            WHERE b.status IN ('confirmed', 'cancelled') AND {_HAD_ADDRESS}
+             AND b.channel <> 'import' AND NOT b.is_withheld
              AND NOT EXISTS (SELECT FROM bookings_mail m
                              WHERE m.booking_id = b.id AND m.kind IN ('confirmed', 'fixture'))
              AND NOT EXISTS (SELECT FROM bookings_mail m
@@ -154,7 +155,7 @@ CHECKS = [
                  UNION ALL
                  SELECT c.currency, e.amount_minor, 0
                  FROM bookings_giftentry e JOIN bookings_giftcard c ON c.id = e.card_id
-                 WHERE e.kind IN ('issued', 'adjusted', 'compensation') AND e.method = ''
+                 WHERE e.kind IN ('issued', 'adjusted', 'compensation', 'imported') AND e.method = ''
                  UNION ALL
                  SELECT p.currency, 0, e.amount_minor
                  FROM bookings_ledgerentry e JOIN bookings_payment p ON p.id = e.payment_id

@@ -85,6 +85,7 @@ CHECKS = [
         """SELECT DISTINCT i.id FROM bookings_item i JOIN bookings_paymentpart part ON part.item_id = i.id
            JOIN bookings_payment p ON p.id = part.payment_id AND p.applied AND p.provider <> ''
            WHERE NOT EXISTS (SELECT FROM bookings_mail m
-                             WHERE m.order_id = i.order_id AND m.kind = 'confirmed')""",
+                             WHERE m.order_id = i.order_id AND m.kind = 'confirmed')
+             AND i.kind <> 'invoice'""",
     ),
 ]

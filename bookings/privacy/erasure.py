@@ -9,10 +9,21 @@ from itertools import groupby
 from django.db.models import IntegerField, Q, Value
 from django.db.models.functions import Now
 
+from bookings.customers import consent
 from bookings.db import locks, transactions
 from bookings.errors import Busy
 from bookings.mail import folder
-from bookings.models import Booking, DataRequest, FormAnswer, Item, PendingErasure
+from bookings.models import (
+    Billing,
+    Booking,
+    Consent,
+    DataRequest,
+    FormAnswer,
+    Invoice,
+    Item,
+    Order,
+    PendingErasure,
+)
 from bookings.privacy import kinds
 from bookings.privacy.kinds import KINDS, Kind, Rows, Wiping
 from bookings.privacy.traces import Traces
@@ -25,12 +36,16 @@ BATCH = 500
 
 
 def erase_person(*, traces: Traces, staff_id: int | None = None) -> None:
+    # News stops at once, whatever else has to wait.
+    for customer in traces.rows(kinds.CUSTOMERS):
+        consent.withdraw(customer=customer, source=Consent.Source.ERASURE, staff_id=staff_id)
     if request := _note(traces, staff_id):
         with suppress(Busy):
             _carry_out(request)
     # The answer that is kept for a staff form's second click can name them.
     FormAnswer.objects.exclude(status=None).delete()
-    folder.remove_letters(to=traces.email)
+    for email in traces.emails:
+        folder.remove_letters(to=email)
 
 
 def what_waits(traces: Traces) -> list[str]:
@@ -43,7 +58,7 @@ def what_waits(traces: Traces) -> list[str]:
         else:
             counts = Counter(row.waits_for for row in waiting)
             sentences += [
-                f"A {kind.noun} stays until {why}."
+                f"{'An' if kind.noun[0] == 'i' else 'A'} {kind.noun} stays until {why}."
                 if count == 1
                 else f"{count} {kind.noun}s stay, each until {why}."
                 for why, count in counts.items()
@@ -52,7 +67,9 @@ def what_waits(traces: Traces) -> list[str]:
 
 
 def finish_erasures() -> int:
-    requests = DataRequest.objects.filter(id__in=PendingErasure.objects.values("request"))
+    # An invoice waits for years, and its request need not be looked at every minute of them.
+    kept = Q(kind=kinds.INVOICES.name, row_id__in=Invoice.objects.filter(kinds.STILL_KEPT).values("id"))
+    requests = DataRequest.objects.filter(id__in=PendingErasure.objects.exclude(kept).values("request"))
     # A late payment brings the card's fingerprint with it.
     late = kinds.PAYMENTS.unwiped(
         applied=False,
@@ -71,7 +88,7 @@ def _note(traces: Traces, staff_id: int | None) -> DataRequest | None:
         )
         for kind, ids in traces.ids.items()
     }
-    fresh = Traces(traces.email, {kind: [row.id for row in rows] for kind, rows in new.items()})
+    fresh = Traces(traces.emails, {kind: [row.id for row in rows] for kind, rows in new.items()})
     if not fresh:
         return None
     request = DataRequest.objects.create(
@@ -142,3 +159,8 @@ def _lock(kind: Kind, show_id: int | None, ids: list[int]) -> None:
         locks.lock_together([], list(Item.objects.filter(id__in=ids)))
     if kind is kinds.NOTES:
         locks.lock_gift_cards(ids)
+    if kind is kinds.BILLINGS:
+        locks.lock_orders(list(Billing.objects.filter(id__in=ids).values_list("order", flat=True)))
+    if kind is kinds.CUSTOMERS:
+        locks.lock_orders(list(Order.objects.filter(customer__in=ids).values_list("id", flat=True)))
+        locks.lock_customers(ids)

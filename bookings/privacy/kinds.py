@@ -4,28 +4,41 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Case, CharField, Exists, F, Func, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, CharField, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast, Concat, Now
 
+from bookings.customers import records
+from bookings.invoices import debts
+from bookings.invoices.documents import Buyer
 from bookings.mail.mime import message_id
 from bookings.models import (
     Admission,
+    Answer,
+    Billing,
     Booking,
     BookingEvent,
+    Customer,
     GiftCard,
+    Invoice,
     Item,
     LedgerEntry,
+    Line,
     Mail,
+    Membership,
     Order,
     Payment,
     PaymentPart,
     PlaceRequest,
     Refund,
     SandboxSession,
+    Subscription,
     Ticket,
     WaitlistEntry,
 )
+from bookings.models.base import RANDOM_TOKEN
 from bookings.models.bookings import live_hold
+from venues.models.organiser import INVOICE_YEARS
 
 Rows = QuerySet[Any]
 ERASED = "erased"
@@ -80,16 +93,22 @@ def _wipe_bookings(bookings: Rows, wiping: Wiping) -> None:
     _wipe_mails(Mail.objects.filter(booking__in=bookings, ticket=None), wiping)
     # Money for an older revision is refunded. So a late payment buys no tickets that could reach no one.
     bookings.filter(confirmed_at=None).update(revision=F("revision") + 1)
+    Answer.objects.filter(booking__in=bookings).delete()
+    Line.objects.filter(booking__in=bookings).exclude(guest_name="").update(guest_name="")
+    emails = set(bookings.values_list("email", flat=True))
     bookings.update(**dict.fromkeys(BOOKINGS.personal, ""))
     _wipe_shared(bookings, PaymentPart.objects.filter(booking__in=bookings), wiping)
+    records.forget_unused(emails)
 
 
 def _wipe_items(items: Rows, wiping: Wiping) -> None:
     _wipe_errors(Refund.objects.filter(entries__item__in=items))
     _wipe_mails(Mail.objects.filter(order__in=items.values("order"), booking=None), wiping)
     items.filter(paid_at=None).update(revision=F("revision") + 1, expires_at=None)
+    emails = set(items.values_list("email", flat=True))
     items.update(nonce="", **dict.fromkeys(ITEMS.personal, ""))
     _wipe_shared(items, PaymentPart.objects.filter(item__in=items), wiping)
+    records.forget_unused(emails)
 
 
 def _wipe_shared(wiped: Rows, parts: Rows, wiping: Wiping) -> None:
@@ -97,7 +116,9 @@ def _wipe_shared(wiped: Rows, parts: Rows, wiping: Wiping) -> None:
     _wipe_payments(Payment.objects.filter(~PAYS_FOR_MORE, id__in=parts.values("payment")), wiping)
     details = {"order": OuterRef("id"), "name": OuterRef("name"), "email": OuterRef("email")}
     unused = ~Exists(Booking.objects.filter(**details)) & ~Exists(Item.objects.filter(**details))
-    Order.objects.filter(unused, id__in=wiped.values("order")).update(name="", email="")
+    Order.objects.filter(unused, id__in=wiped.values("order")).update(
+        name="", email="", customer=None, old_reference=""
+    )
 
 
 def _wipe_payments(payments: Rows, wiping: Wiping) -> None:
@@ -129,8 +150,7 @@ def _wipe_mails(mails: Rows, wiping: Wiping) -> None:
 def _wipe_holders(tickets: Rows, wiping: Wiping) -> None:
     _wipe_mails(Mail.objects.filter(booking__in=tickets.values("booking"), ticket__in=tickets), wiping)
     # The ticket stays passed on, so that the buyer never sees its code, but the holder's link ends.
-    unknown = Func(template="replace(gen_random_uuid()::text, '-', '')", output_field=CharField())
-    tickets.update(holder_name="", holder_email="", holder_token=unknown)
+    tickets.update(holder_name="", holder_email="", holder_token=RANDOM_TOKEN)
 
 
 def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
@@ -142,6 +162,28 @@ def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
 def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:
     # Not empty: they would all be one buyer, and the same as that of every erased booking.
     admissions.update(buyer=Concat(Value(f"{ERASED}:"), Cast("id", CharField())), ip_hash="")
+
+
+def _wipe_customers(customers: Rows, wiping: Wiping) -> None:
+    _wipe_mails(Mail.objects.filter(customer__in=customers), wiping)
+    # A subscriber of the previous system has an order with nothing in it, which nothing else would reach.
+    former = Subscription.objects.filter(former_order__customer__in=customers)
+    former.update(ended_at=Now())
+    Order.objects.filter(id__in=former.values("former_order")).update(name="", email="", old_reference="")
+    Order.objects.filter(customer__in=customers).update(customer=None)
+    records.wipe(customers)
+
+
+def _wipe_billings(billings: Rows, wiping: Wiping) -> None:
+    of_invoices = [Mail.Kind.INVOICE, Mail.Kind.INVOICE_PAID]
+    _wipe_mails(Mail.objects.filter(order__in=billings.values("order"), kind__in=of_invoices), wiping)
+    billings.update(email="", token=RANDOM_TOKEN)
+
+
+def _same_order(invoices: Rows) -> list[int]:
+    """A credit note copies its invoice's address, also after that was to be erased."""
+    later = INVOICES.unwiped(billing__in=invoices.values("billing")).exclude(id__in=invoices.values("id"))
+    return list(later.values_list("id", flat=True))
 
 
 def _made_from(bookings: Rows) -> list[int]:
@@ -273,4 +315,50 @@ ITEMS = Kind(
 )
 NOTES = Kind(GiftCard, "gift card note", ("note",), lambda cards, wiping: cards.update(note=""))
 
-KINDS = (BOOKINGS, ITEMS, HOLDERS, PAYMENTS, MAILS, WAITLIST, ADMISSIONS, REQUESTS, NOTES)
+BILLINGS = Kind(
+    Billing,
+    "invoicing address",
+    ("email",),
+    _wipe_billings,
+    waits={
+        "its invoice is paid": Exists(
+            debts.with_open_amounts(Invoice.objects.filter(billing=OuterRef("id"))).filter(debts.unpaid())
+        ),
+        "its mail is sent": Q(is_stale=True) | Q(Exists(_WAITING_MAIL.filter(order=OuterRef("order")))),
+    },
+)
+# Tax laws count from the end of the year in which it was issued.
+STILL_KEPT = Q(
+    issued_on__gte=RawSQL(
+        """(date_trunc('year', now()) - interval '1 year'
+            * coalesce((SELECT invoice_years FROM venues_organisersettings), %s))::date""",
+        [INVOICE_YEARS],
+    )
+)
+INVOICES = Kind(
+    Invoice,
+    "invoice",
+    Buyer._fields,
+    lambda invoices, wiping: invoices.update(**dict.fromkeys(Buyer._fields, "")),
+    waits={"the time that invoices are kept for is over": STILL_KEPT},
+    heirs=_same_order,
+)
+CUSTOMERS = Kind(
+    Customer,
+    "customer record",
+    records.PERSONAL,
+    _wipe_customers,
+    waits={
+        "its membership has ended": Exists(
+            Membership.objects.filter(
+                Q(customer=OuterRef("id")) | Q(customer__merged_into=OuterRef("id")),
+                is_refunded=False,
+                ends_at__gt=Now(),
+            )
+        )
+    },
+)
+KINDS = (
+    *(BOOKINGS, ITEMS, HOLDERS, PAYMENTS, MAILS, WAITLIST, ADMISSIONS, REQUESTS, NOTES),
+    *(BILLINGS, INVOICES, CUSTOMERS),
+)

@@ -3,13 +3,17 @@
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import reduce
+from itertools import chain
+from operator import or_
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from bookings.customers import consent, records
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.mail import folder
-from bookings.models import ErasedShow
+from bookings.models import Booking, Customer, ErasedShow, GiftCard, Membership, Order
 from bookings.privacy import kinds
 from bookings.privacy.erasure import finish_erasures, wipe_batches
 from bookings.privacy.kinds import Kind, Rows, Wiping
@@ -23,10 +27,9 @@ def erase_people() -> int:
     """The sweep: what people have asked for, then what is past its time."""
     stop_at = time.monotonic() + SWEEP_SECONDS
     done = finish_erasures()
-    # Not the process's copy, which may be seconds behind a correction.
-    if not (days := OrganiserSettings.objects.values_list("retention_days", flat=True).first()):
+    if not (cutoff := _cutoff()):
         return done
-    cutoff, wiping = timezone.now() - timedelta(days), Wiping()
+    wiping = Wiping()
     try:
         for count in _erase_before(cutoff, wiping):
             done += count
@@ -34,6 +37,42 @@ def erase_people() -> int:
                 break
     finally:
         folder.remove_letters(message_ids=wiping.message_ids, before=cutoff)
+    return done
+
+
+def _cutoff() -> datetime | None:
+    # Not the process's copy, which may be seconds behind a correction.
+    days = OrganiserSettings.objects.values_list("retention_days", flat=True).first()
+    return timezone.now() - timedelta(days) if days else None
+
+
+def erase_idle_customers() -> int:
+    """The hourly sweep, for what belongs to no show: it reads every customer and every invoice."""
+    if not (cutoff := _cutoff()):
+        return 0
+    named = Booking.objects.filter(order=OuterRef("order")).exclude(name="", email="")
+    billings = kinds.BILLINGS.unwiped(~Q(Exists(named))).exclude(invoices__issued_on__gte=cutoff.date())
+    own = {"customer": OuterRef("id")}
+    in_use = [
+        *records.has_bought(),
+        Exists(consent.standing().filter(**own)),
+        Exists(Membership.objects.filter(ends_at__gte=cutoff, **own)),
+        Exists(GiftCard.objects.filter(balance_minor__gt=0, **own)),
+        Exists(
+            Order.objects.filter(~Q(name=""), Q(former_subscription=None) | Q(created_at__gte=cutoff), **own)
+        ),
+        Q(changed_at__gte=cutoff),
+    ]
+    active = Customer.objects.filter(reduce(or_, map(Q, in_use)))
+    in_touch = active.alias(person=records.SURVIVOR).filter(person=OuterRef("own"))
+    idle = kinds.CUSTOMERS.unwiped().annotate(own=records.SURVIVOR).filter(~Exists(in_touch))
+    due = {kinds.BILLINGS: billings, kinds.INVOICES: kinds.INVOICES.unwiped(), kinds.CUSTOMERS: idle}
+    done, wiping, stop_at = 0, Wiping(), time.monotonic() + SWEEP_SECONDS
+    for count in chain.from_iterable(wipe_batches(kind, rows, wiping) for kind, rows in due.items()):
+        done += count
+        if time.monotonic() > stop_at:
+            break
+    folder.remove_letters(message_ids=wiping.message_ids)
     return done
 
 

@@ -35,6 +35,7 @@ class Till:
 def cash_up(scope: Scope, *, staff_id: int | None = None) -> list[Till]:
     """Everyone's tills, or one person's."""
     entries = LedgerEntry.objects.filter(scope.bookings()).order_by()
+    entries = entries.exclude(payment__method__in=Payment.OUTSIDE_THE_TILL)
     taken = entries.filter(scope.during("at"), kind=LedgerEntry.Kind.PAYMENT)
     back = entries.filter(scope.during("refund__handed_back_at"))
     tills: dict[tuple[str, ...], Till] = {}

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.conf import settings
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 
-from bookings.models import LedgerEntry, Ticket
+from bookings.customers import consent
+from bookings.invoices.charges import Charge, by_rate
+from bookings.models import Code, Consent, Customer, Invoice, LedgerEntry, Question, Ticket
 from bookings.models.base import in_fours
 from bookings.reports import houses
 from bookings.reports.cash_up import Till
@@ -49,16 +52,19 @@ def tickets(scope: Scope) -> Sheet:
         *("Buyer", "E-mail", "Holder", "Holder's e-mail", "Channel", "Comp", "Code", "Currency", "Price"),
         *("Discount", "Fee", "Tax rate", "Tax", "Sold", "Admitted"),
     ]
-    return Sheet("Tickets", header, _ticket_rows(scope))
+    asked = list(Question.objects.all())
+    return Sheet("Tickets", [*header, *(each.label for each in asked)], _ticket_rows(scope, asked))
 
 
-def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
+def _ticket_rows(scope: Scope, asked: list[Question]) -> Iterator[Sequence[Cell]]:
     sold = Ticket.objects.filter(scope.during("booking__confirmed_at"), scope.bookings())
     seat = [f"line__seat__{name}" for name in ("section__name", "row", "number", "row_label", "seat_label")]
     of_booking = ("reference", "name", "email", "channel", "is_comp", "currency", "confirmed_at")
-    of_line = ("price_minor", "discount_minor", "fee_minor", "tax_rate", "tax_minor")
+    of_line = ("price_minor", "discount_minor", "fee_minor", "tax_rate", "tax_minor", "is_free")
+    answers = {f"answer_{each.id}": _answer_to(each) for each in asked}
     for row in in_batches(
-        sold.exclude(status=Ticket.Status.REPLACED),
+        sold.exclude(status=Ticket.Status.REPLACED).annotate(**answers),
+        *answers,
         *("code", "status", "holder_name", "holder_email", "admitted_at", *seat),
         *("booking__show__production__title", "booking__show__starts_at"),
         *(f"booking__{name}" for name in of_booking),
@@ -70,12 +76,28 @@ def _ticket_rows(scope: Scope) -> Iterator[Sequence[Cell]]:
             *(_clock(row.booking__show__starts_at, scope), row.line__zone__name),
             seat_name(*(getattr(row, name) for name in seat)) if row.line__seat__number else "",
             *(row.line__ticket_type__name, row.booking__name, row.booking__email, row.holder_name),
-            *(row.holder_email, row.booking__channel, "yes" if row.booking__is_comp else ""),
-            *(row.line__code__text, currency, to_major(row.line__price_minor, currency)),
+            *(
+                row.holder_email,
+                row.booking__channel,
+                "yes" if row.booking__is_comp or row.line__is_free else "",
+            ),
+            *(_code_name(row.line__code__text), currency, to_major(row.line__price_minor, currency)),
             *(to_major(row.line__discount_minor, currency), to_major(row.line__fee_minor, currency)),
             *(row.line__tax_rate, to_major(row.line__tax_minor, currency)),
             *(_clock(row.booking__confirmed_at, scope), _clock(row.admitted_at, scope)),
+            *(getattr(row, name) for name in answers),
         )
+
+
+def _answer_to(question: Question) -> F | Subquery:
+    if question.is_name:
+        return F("line__guest_name")
+    own = Q(line=OuterRef("line")) | Q(line=None)
+    return Subquery(question.answers.filter(own, booking=OuterRef("booking")).values("text")[:1])
+
+
+def _code_name(text: str | None) -> str | None:
+    return "Membership" if text and text.startswith(Code.OF_A_MEMBER) else text
 
 
 def money(scope: Scope) -> Sheet:
@@ -166,3 +188,46 @@ def tills(counted: list[Till]) -> Sheet:
         for till in counted
     ]
     return Sheet("Cash-up", header, rows)
+
+
+def news_list() -> Sheet:
+    """For a mailing tool. Each row has the link that withdraws that person's consent."""
+    header = ["E-mail", "Name", "Language", "Consent given (UTC)", "How", "Wording", "Unsubscribe link"]
+    return Sheet("News list", header, _news_rows())
+
+
+def _news_rows() -> Iterator[Sequence[Cell]]:
+    of_customer = [
+        f"customer__{name}" for name in ("email", "name", "merged_into__name", "language", "token")
+    ]
+    for row in in_batches(consent.standing(), "customer", "at", "source", "wording", *of_customer):
+        path = Customer(id=row.customer, token=row.customer__token).news_path
+        yield (
+            *(
+                row.customer__email,
+                row.customer__name or row.customer__merged_into__name,
+                row.customer__language,
+            ),
+            *(_clock(row.at, Scope("UTC")), Consent.Source(row.source).label, row.wording),
+            settings.SITE_URL + path,
+        )
+
+
+def invoices(scope: Scope) -> Sheet:
+    """Those issued on the scope's days, with a row for each tax rate."""
+    header = ["Number", "Kind", "Issued", "Due", "Order", "Made out to", "Tax number", "Their order number"]
+    header += ["Corrects", "Currency", "Tax rate", "Before tax", "Tax", "Total"]
+    issued = Invoice.objects.filter(issued_on__range=(scope.first, scope.last))
+    return Sheet("Invoices", header, _invoice_rows(issued))
+
+
+def _invoice_rows(issued: QuerySet[Invoice]) -> Iterator[Sequence[Cell]]:
+    named = ["issued_on", "due_on", "billing__order__reference", "buyer_name", "buyer_tax_number"]
+    named += ["buyer_reference", "corrects__number", "currency"]
+    for row in in_batches(issued, "number", "total_minor", "charges", *named):
+        for rate, net, tax in by_rate(Charge(**stored) for stored in row.charges):
+            yield (
+                *(row.number, "Credit note" if row.total_minor < 0 else "Invoice"),
+                *(*(getattr(row, name) for name in named), rate),
+                *(to_major(amount_minor, row.currency) for amount_minor in (net, tax, net + tax)),
+            )

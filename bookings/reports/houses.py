@@ -47,7 +47,7 @@ def houses_by_zone(show_ids: Collection[int]) -> dict[int, dict[str, House]]:
     )
     # Someone who came in and was refunded afterwards still came. A replaced ticket has a successor.
     came = Q(admitted_at__isnull=False, status__in=[Ticket.Status.VALID, Ticket.Status.REFUNDED])
-    comp = Q(booking__is_comp=True, status=Ticket.Status.VALID)
+    comp = (Q(booking__is_comp=True) | Q(line__is_free=True)) & Q(status=Ticket.Status.VALID)
     tickets = Ticket.objects.filter(came | comp, booking__show_id__in=show_ids).order_by()
     of_tickets = tickets.values_list("booking__show_id", "place__zone__name").annotate(
         comps=Count("id", filter=comp), admitted=Count("id", filter=came)

@@ -16,7 +16,9 @@ from bookings.reports.sums import ENTRIES
 
 
 class Event(StrEnum):
+    BROUGHT_OVER = "Brought over from the previous system"
     PAYMENT = "Payments"
+    INVOICE_PAID = "Payments of invoices"
     REFUND = "Refunds"
     HANDED_BACK = "Refunds handed back"
     CREDIT = "Credit given or taken off"
@@ -27,12 +29,18 @@ class Event(StrEnum):
 # at the counter is owed until someone hands it back, as in the cash-up.
 # A gift card's refund is a loss, less what could be taken off the card for it.
 _LEDGER = """
-    SELECT m.at, CASE m.kind WHEN 'payment' THEN %(PAYMENT)s ELSE %(REFUND)s END AS event, p.currency,
+    SELECT m.at,
+           CASE WHEN m.kind <> 'payment' THEN %(REFUND)s WHEN p.method = 'previous' THEN %(BROUGHT_OVER)s
+                WHEN i.kind = 'invoice' AND p.applied THEN %(INVOICE_PAID)s ELSE %(PAYMENT)s END AS event,
+           p.currency,
            CASE WHEN r.id IS NULL THEN p.method::text
-                WHEN r.method IN ('cash', 'terminal') THEN 'owed' ELSE r.method END AS debit,
+                WHEN r.method IN ('cash', 'terminal', 'transfer', 'previous') THEN 'owed'
+                ELSE r.method END AS debit,
            CASE WHEN m.kind = 'overpaid' THEN 'lost'
                 WHEN NOT p.applied OR i.kind = 'cash_out' THEN 'owed'
                 WHEN i.kind = 'donation' THEN 'donations'
+                WHEN i.kind = 'membership' THEN 'memberships'
+                WHEN i.kind = 'invoice' THEN 'invoice'
                 WHEN i.kind = 'gift_card' THEN CASE m.kind WHEN 'payment' THEN 'gift' ELSE 'lost' END
                 ELSE 'advance' END AS credit,
            m.amount_minor AS amount, NULL::bigint AS show_id, i.fund_id, NULL::numeric AS rate
@@ -42,9 +50,18 @@ _LEDGER = """
     LEFT JOIN bookings_item i ON i.id = m.item_id
     WHERE m.kind <> 'exchange'
 """
+# A membership is income when it is paid, so its tax is taken out at once.
+_MEMBERSHIP_TAX = """
+    SELECT m.at, CASE m.kind WHEN 'payment' THEN %(PAYMENT)s ELSE %(REFUND)s END, p.currency,
+           'memberships', 'tax', round(m.amount_minor * i.tax_rate / (100 + i.tax_rate))::bigint,
+           NULL, NULL, i.tax_rate
+    FROM bookings_item i JOIN bookings_ledgerentry m ON m.item_id = i.id
+    JOIN bookings_payment p ON p.id = m.payment_id
+    WHERE i.plan_id IS NOT NULL AND i.tax_rate > 0 AND p.applied AND m.kind <> 'overpaid'
+"""
 _HANDED_BACK = """
     SELECT r.handed_back_at, %(HANDED_BACK)s, p.currency,
-           CASE r.method WHEN 'online' THEN 'by_hand' ELSE r.method END,
+           CASE r.method WHEN 'online' THEN 'by_hand' WHEN 'previous' THEN 'old_back' ELSE r.method END,
            CASE r.method WHEN 'online' THEN 'online' ELSE 'owed' END, m.amount_minor, NULL, NULL, NULL
     FROM bookings_refund r
     JOIN bookings_ledgerentry m ON m.refund_id = r.id
@@ -53,11 +70,14 @@ _HANDED_BACK = """
 """
 # What a card gains or loses with no money moving. The ledger has the rest.
 _CREDIT = """
-    SELECT e.at, CASE e.kind WHEN 'purchase_back' THEN %(REFUND)s ELSE %(CREDIT)s END, c.currency,
-           CASE e.kind WHEN 'purchase_back' THEN 'lost' ELSE 'given' END, 'gift', e.amount_minor,
-           NULL, NULL, NULL
+    SELECT e.at,
+           CASE e.kind WHEN 'purchase_back' THEN %(REFUND)s WHEN 'imported' THEN %(BROUGHT_OVER)s
+                       ELSE %(CREDIT)s END,
+           c.currency,
+           CASE e.kind WHEN 'purchase_back' THEN 'lost' WHEN 'imported' THEN 'previous' ELSE 'given' END,
+           'gift', e.amount_minor, NULL, NULL, NULL
     FROM bookings_giftentry e JOIN bookings_giftcard c ON c.id = e.card_id
-    WHERE e.method = '' AND e.kind IN ('issued', 'adjusted', 'compensation', 'purchase_back')
+    WHERE e.method = '' AND e.kind IN ('issued', 'adjusted', 'compensation', 'purchase_back', 'imported')
 """
 # A show's money leaves the advance sales, and its tickets and extras say what it was for. What they leave
 # unexplained stays in `by_amount`. A fee has its ticket's tax rate.
@@ -80,7 +100,7 @@ _MOVEMENTS = f"""
     SELECT CASE WHEN at >= %(since)s THEN (at AT TIME ZONE %(zone)s)::date END AS day, event, currency,
            debit, credit, sum(amount)::bigint,
            CASE WHEN at >= %(since)s THEN show_id END AS show, fund_id, rate
-    FROM ({" UNION ALL ".join([_LEDGER, _HANDED_BACK, _CREDIT, _PERFORMED])}) movement
+    FROM ({" UNION ALL ".join([_LEDGER, _HANDED_BACK, _CREDIT, _PERFORMED, _MEMBERSHIP_TAX])}) movement
     WHERE at < %(until)s
     GROUP BY day, event, currency, debit, credit, show, fund_id, rate
     ORDER BY day, show

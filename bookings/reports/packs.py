@@ -14,13 +14,31 @@ from bookings.reports.takings import percent, takings
 from venues.models import Fund, Show
 from venues.money import format_money, to_major
 
-METHODS = (Account.ONLINE, Account.CASH, Account.TERMINAL, Account.BY_HAND)
+METHODS = (
+    Account.ONLINE,
+    Account.CASH,
+    Account.TERMINAL,
+    Account.TRANSFER,
+    Account.BY_HAND,
+    Account.PREVIOUS_BACK,
+)
 GOODS = (Account.TICKETS, Account.FEES, Account.EXTRAS)
 INCOME = (*GOODS, Account.BY_AMOUNT, Account.TAX)
 # What each event is called in the table of an account that rolls forward.
 ROLLED = {
-    Account.ADVANCE: {Event.PAYMENT: "Sold", Event.REFUND: "Refunded", Event.PERFORMANCE: "Performed"},
+    Account.INVOICE: {
+        Event.PAYMENT: "Invoiced",
+        Event.INVOICE_PAID: "Paid",
+        Event.REFUND: "Payments returned, less credit notes",
+    },
+    Account.ADVANCE: {
+        Event.BROUGHT_OVER: "Brought over",
+        Event.PAYMENT: "Sold",
+        Event.REFUND: "Refunded",
+        Event.PERFORMANCE: "Performed",
+    },
     Account.GIFT: {
+        Event.BROUGHT_OVER: "Brought over",
         Event.PAYMENT: "Sold, less spent and paid out",
         Event.REFUND: "Refunded to cards, less cards refunded",
         Event.CREDIT: "Given away, less taken off",
@@ -70,6 +88,7 @@ def packs(scope: Scope, now: datetime) -> list[Pack]:
             _tax(month),
             Table("Tax on the month's sales", ["Before tax", "Tax"], on_sales),
             _donations(month),
+            _memberships(month),
             _other(month),
             *(_rolled_forward(account, own) for account in ROLLED),
         ]
@@ -91,7 +110,7 @@ def _grouped(movements: Iterable[Movement], key: Callable[[Movement], Hashable])
 
 
 def _money(month: Sequence[Movement]) -> Table:
-    payments = [each for each in month if each.event == Event.PAYMENT]
+    payments = [each for each in month if each.event in (Event.PAYMENT, Event.INVOICE_PAID)]
     rows = []
     for account in METHODS:
         taken, net = -_credited(payments, account), -_credited(month, account)
@@ -138,7 +157,7 @@ def _income(month: Sequence[Movement]) -> Table:
 
 
 def _tax(month: Sequence[Movement]) -> Table:
-    by_rate = _grouped(month, lambda each: each.rate)
+    by_rate = _grouped(month, lambda each: each.show_id and each.rate)
     rows = [
         (percent(rate), [_credited(own, *GOODS), _credited(own, Account.TAX)])
         for rate, own in sorted(by_rate.items())
@@ -155,6 +174,12 @@ def _donations(month: Sequence[Movement]) -> Table:
     return Table("Donations", ["Less refunds"], rows)
 
 
+def _memberships(month: Sequence[Movement]) -> Table:
+    taxed = [each for each in month if each.debit == Account.MEMBERSHIPS]
+    amounts = [_credited(month, Account.MEMBERSHIPS), _credited(taxed, Account.TAX)]
+    return Table("Memberships", ["Before tax", "Tax"], [("Sold, less refunds", amounts)])
+
+
 def _other(month: Sequence[Movement]) -> Table:
     rows = [
         (str(each.label), [amount])
@@ -166,8 +191,13 @@ def _other(month: Sequence[Movement]) -> Table:
 
 def _rolled_forward(account: Account, movements: Sequence[Movement]) -> Table:
     by_event = _grouped(movements, lambda each: each.day and each.event)
-    rows = [("At the start", [_credited((each for each in movements if not each.day), account)])]
-    rows += [(name, [_credited(by_event.get(event, []), account)]) for event, name in ROLLED[account].items()]
+    # What is owed to the venue is the one balance here that is a debit.
+    sign = -1 if account == Account.INVOICE else 1
+    rows = [("At the start", [sign * _credited((each for each in movements if not each.day), account)])]
+    for event, name in ROLLED[account].items():
+        amount_minor = sign * _credited(by_event.get(event, []), account)
+        if amount_minor or event != Event.BROUGHT_OVER:
+            rows.append((name, [amount_minor]))
     return Table(account.label, ["Amount"], rows, "At the end")
 
 

@@ -5,6 +5,8 @@ was first owed. An exchange carries money to the new show. Entries on items, suc
 
 Rows for goods say what the money was for. A ticket or an extra adds its price when the booking is
 confirmed, and takes it off when it is refunded or exchanged. What they leave unexplained gets its own row.
+
+Imported bookings were sold and paid in the previous system, so they are no takings of this one.
 """
 
 from typing import Any, NamedTuple
@@ -14,13 +16,16 @@ from django.db import connection
 from bookings.reports.scope import Scope
 
 PAYMENT, REFUND, EXCHANGE, TICKET, EXTRA = "payment", "refund", "exchange", "ticket", "extra"
+# Money from the previous system that an exchange has carried to a booking of ours.
+PREVIOUS = "previous"
 MONEY = (PAYMENT, REFUND, EXCHANGE)
 
 _TICKETS = """
-    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp, b.confirmed_at AS at, 1 AS sign
+    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp OR l.is_free AS is_comp,
+           b.confirmed_at AS at, 1 AS sign
     FROM bookings_line l JOIN bookings_booking b ON b.id = l.booking_id
     UNION ALL
-    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp, t.voided_at, -1
+    SELECT l.*, b.show_id, b.currency, b.channel, b.is_comp OR l.is_free, t.voided_at, -1
     FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
     JOIN bookings_booking b ON b.id = l.booking_id
 """
@@ -82,12 +87,13 @@ def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Su
     within = "".join(f" AND {_WITHIN[name]}" for name in ids if ids[name])
     with connection.cursor() as cursor:
         cursor.execute(
-            f"""SELECT currency, CASE {which} END, concat({", ".join(dimensions)}), kind, applied,
+            f"""SELECT currency, CASE {which} END, concat({", ".join(dimensions)}), sort, applied,
                        sum(units), sum(comps), sum(amount)::bigint, sum(tax)::bigint, sum(fee)::bigint
-                FROM (SELECT entry.*, production_id, (at AT TIME ZONE %(zone)s)::date AS day
+                FROM (SELECT entry.*, production_id, (at AT TIME ZONE %(zone)s)::date AS day,
+                             CASE method WHEN 'previous' THEN '{PREVIOUS}' ELSE kind END AS sort
                       FROM ({ENTRIES}) entry LEFT JOIN venues_show s ON s.id = show_id
-                      WHERE at >= %(since)s AND at < %(until)s {within}) entry
-                GROUP BY currency, kind, applied, GROUPING SETS ({", ".join(dimensions)})""",
+                      WHERE at >= %(since)s AND at < %(until)s AND channel <> 'import' {within}) entry
+                GROUP BY currency, sort, applied, GROUPING SETS ({", ".join(dimensions)})""",
             {"zone": scope.timezone, "since": scope.since, "until": scope.until, **ids},
         )
         return [Sum(*row) for row in cursor.fetchall()]

@@ -8,11 +8,23 @@ from decimal import Decimal
 
 from bookings.models import Booking, Payment
 from bookings.reports.scope import Scope
-from bookings.reports.sums import DIMENSIONS, EXCHANGE, EXTRA, MONEY, PAYMENT, REFUND, TICKET, Sum, read_sums
+from bookings.reports.sums import (
+    DIMENSIONS,
+    EXCHANGE,
+    EXTRA,
+    MONEY,
+    PAYMENT,
+    PREVIOUS,
+    REFUND,
+    TICKET,
+    Sum,
+    read_sums,
+)
 from venues.models import Production, Show
 
 BOUGHT_NOTHING = "Payments that bought nothing, less their refunds"
 BY_AMOUNT = "Refunds by amount, tied to no ticket"
+PAID_BEFORE = "Less what was paid in the previous system"
 
 
 @dataclass
@@ -122,13 +134,18 @@ def _name(each: Sum) -> str:
 def _by_goods(sums: list[Sum], label: Callable[[Sum], str]) -> list[Row]:
     rows: dict[str, Row] = {}
     unapplied, unexplained = Row(BOUGHT_NOTHING, is_remainder=True), Row(BY_AMOUNT, is_remainder=True)
+    paid_before = Row(PAID_BEFORE, is_remainder=True)
     for each in sums:
-        if each.kind in MONEY:
+        if each.kind == PREVIOUS:
+            unexplained.takings_minor += each.amount_minor
+            paid_before.takings_minor -= each.amount_minor
+        elif each.kind in MONEY:
             (unexplained if each.applied else unapplied).takings_minor += each.amount_minor
         else:
             rows.setdefault(label(each), Row(label(each))).add(each, counting=[each.kind])
             unexplained.takings_minor -= each.amount_minor
-    return _largest_first(rows.values()) + [row for row in (unexplained, unapplied) if row.takings_minor]
+    remainders = (unexplained, unapplied, paid_before)
+    return _largest_first(rows.values()) + [row for row in remainders if row.takings_minor]
 
 
 def _largest_first(rows: Iterable[Row]) -> list[Row]:
