@@ -2,18 +2,23 @@ from django.urls import path, re_path
 
 from bookings.models.base import READABLE
 from bookings.views import (
+    account,
     aftersale,
     again,
     amendments,
+    answers,
     basket,
     booking,
     downloads,
     feeds,
     gifts,
     holds,
+    invoices,
     languages,
     live_map,
     lost_tickets,
+    memberships,
+    news,
     orders,
     organiser,
     other_dates,
@@ -25,6 +30,8 @@ from bookings.views import (
 )
 
 TOKEN = r"(?P<token>[A-Za-z0-9_-]{1,32})"
+# A row's id, and the secret that goes with it.
+LINK = r"(?P<token>[0-9]{1,18}\.[A-Za-z0-9_-]{1,32})"
 TICKET = r"(?P<ticket_id>[0-9]{1,18})"
 
 # What a series has under its address, as a show has.
@@ -95,6 +102,21 @@ urlpatterns = [
     re_path(rf"^orders/{TOKEN}/receipt\.pdf$", downloads.order_receipt),
     re_path(rf"^orders/{TOKEN}/calendar\.ics$", downloads.order_calendar),
     re_path(rf"^orders/{TOKEN}/gift-card-(?P<item_id>[0-9]{{1,18}})\.pdf$", downloads.gift_card),
+    re_path(rf"^bookings/{TOKEN}/answers/$", answers.of_booking),
+    re_path(rf"^orders/{TOKEN}/answers/$", answers.of_order),
+    re_path(rf"^bookings/{TOKEN}/invoice/$", invoices.ask_for_booking),
+    re_path(rf"^orders/{TOKEN}/invoice/$", invoices.ask_for_order),
+    re_path(rf"^invoices/{TOKEN}/$", invoices.invoices, name="invoices"),
+    re_path(rf"^invoices/{TOKEN}/(?P<serial>[0-9]{{1,9}})\.pdf$", invoices.pdf),
+    path("account/", account.account, name="account"),
+    path("account/details/", account.details),
+    path("account/address/", account.address),
+    path("account/news/", account.news),
+    path("account/sign-out/", account.sign_out),
+    re_path(rf"^sign-in/{LINK}/$", account.sign_in, name="sign-in"),
+    re_path(rf"^news/{LINK}/$", news.withdraw, name="news"),
+    re_path(rf"^news/{LINK}/confirm/$", news.confirm, name="confirm-news"),
+    path("memberships/", memberships.memberships, name="memberships"),
     path("terms/", organiser.terms, name="terms"),
     path("privacy/", organiser.privacy, name="privacy"),
     re_path(r"^accent/(?P<colour>[0-9a-f]{6})\.[0-9a-f]{12}\.css$", organiser.accent),

@@ -18,13 +18,14 @@ from venues.descriptions import to_html
 from venues.models import Seat, Venue
 from venues.money import decimal_places, format_money, format_price
 from venues.regions import without_region
-from venues.times import CLOCK, format_day, format_local
+from venues.times import CLOCK, format_date, format_day, format_local
 
 register = template.Library()
 register.filter("money", format_money)
 register.filter("price", format_price)
 register.filter("decimal_places", decimal_places)
 register.filter("day", format_day)
+register.filter("dated", format_date)
 register.filter("markdown", to_html)
 for words in (price_words.or_more, price_words.listed_price, price_words.price_now):
     register.filter(words)

@@ -45,7 +45,7 @@ def choose_again(request: HttpRequest, token: str) -> HttpResponse:
     response = SeeOther(path)
     response["Cache-Control"] = "no-store"
     buyers.set_cookie(response, COOKIE, TimestampSigner(salt=SALT).sign(token), path=path)
-    if found.code:
+    if found.code and not found.code.is_membership:
         buyers.set_cookie(response, presale.COOKIE, presale.signed(found.code), path=path)
     return response
 

@@ -1,6 +1,7 @@
 """The held page's other buttons. Each sends the whole form, so none loses what is typed elsewhere."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
 from urllib.parse import urlencode
@@ -10,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from bookings.customers import answers
 from bookings.errors import Invalid, Refused
 from bookings.inventory import releases
 from bookings.inventory.catalog import catalog_by_id
@@ -60,6 +62,7 @@ def change_extras(request: HttpRequest, booking: Booking) -> None:
 def redeem(request: HttpRequest, booking: Booking) -> None:
     changes = changes_in(request.POST, booking.currency)
     if not changes.touch_vouchers:
+        answers.keep_typed([booking], request.POST.dict())
         raise Invalid(_("Type a code or the number of a gift card."))
     amend_as_asked(request, booking, changes)
 
@@ -79,6 +82,8 @@ def release(request: HttpRequest, booking: Booking) -> None:
 def switch_language(request: HttpRequest, token: str) -> HttpResponse:
     """For a browser without JavaScript: the form comes back as it stands, and nothing is changed."""
     path, code = reverse("booking", args=[token]), request.POST.get("language")
+    with suppress(Refused):
+        answers.keep_typed([booking_or_404(token)], request.POST.dict())
     known = code in settings.SITE_LANGUAGES
     target = f"{reverse('language', args=[code])}?{urlencode({'next': path})}" if known else path
     return drafts.keep(request, SeeOther(target), drafts.of_form(request, path), under=path)

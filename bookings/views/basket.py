@@ -14,6 +14,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from bookings.customers import answers
 from bookings.errors import Busy, HoldEnded, Invalid, Outdated, Refused
 from bookings.models import Booking, Line, Order, Payment, PaymentPart
 from bookings.models.money import naming
@@ -21,9 +22,10 @@ from bookings.onsale import rates
 from bookings.orders import baskets, purchases
 from bookings.orders.baskets import Basket
 from bookings.payments.pay_pages import start_payment
-from bookings.views import basket_cookie, basket_lines, buyers, drafts, gifts, series_access
+from bookings.views import basket_cookie, basket_lines, buyers, drafts, gifts, logins, news, series_access
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, numbered_fields
+from bookings.views.held import details_of
 from bookings.views.pages import SeeOther, form_page
 from venues.money import format_money
 
@@ -63,7 +65,7 @@ def _page(request: HttpRequest, draft: Draft) -> HttpResponse:
     found = source.tidied()
     if payment := baskets.confirming(found):
         return SeeOther(purchases.address_of_payment(payment))
-    context = form_of(found, source, draft) if found else {"has_run_out": _has_run_out(request)}
+    context = form_of(request, found, source, draft) if found else {"has_run_out": _has_run_out(request)}
     response = form_page(request, "basket/page.html", context, refusal=draft.refusal)
     basket_cookie.write(request, response, basket_cookie.entries_of(found))
     return drafts.keep(request, response, draft.once_shown() if found else Draft(), under=source.path)
@@ -73,7 +75,7 @@ def _has_run_out(request: HttpRequest) -> bool:
     return basket_cookie.COOKIE in request.COOKIES and not basket_cookie.read(request)
 
 
-def form_of(basket: Basket, source: Source, draft: Draft) -> dict[str, Any]:
+def form_of(request: HttpRequest, basket: Basket, source: Source, draft: Draft) -> dict[str, Any]:
     """For the template `basket/form.html`."""
     entries, first = basket_lines.entries_of(basket), basket.things[0]
     parts = PaymentPart.objects.filter(naming(basket.things)).select_related("payment")
@@ -87,7 +89,8 @@ def form_of(basket: Basket, source: Source, draft: Draft) -> dict[str, Any]:
         "not_kept": baskets.not_kept_in_words(basket.bookings[0]) if is_renewal else "",
         "seconds_left": seconds_left,
         "declined": last and last.status == Payment.Status.FAILED and last.session_ref,
-        "details": {"name": first.name, "email": first.email} | draft.typed,
+        "details": details_of(first, logins.details(request)) | draft.typed,
+        "questions": answers.asked_before_paying(basket.bookings),
         "invalid": draft.invalid,
         "donations": []
         if any(each.fund for each in basket.items)
@@ -112,7 +115,7 @@ def basket_form(act: Callable[[HttpRequest, Source], HttpResponse]) -> Callable[
         if drafts.is_browser(request):
             return drafts.keep(request, SeeOther(source.path), draft, under=source.path)
         found = source.read()
-        context = form_of(found, source, draft) if found else {}
+        context = form_of(request, found, source, draft) if found else {}
         return form_page(request, "basket/page.html", context, refusal=draft.refusal)
 
     return view
@@ -126,6 +129,7 @@ def _as_on_screen(request: HttpRequest, source: Source, *, with_code: bool = Tru
     """Make the basket what the form shows. Returns it, and the most that the buyer can expect to be due."""
     if not (basket := source.read()):
         raise HoldEnded
+    answers.keep_typed(basket.bookings, request.POST.dict())
     if request.POST.get("seen") != basket_lines.as_seen(basket, basket_lines.entries_of(basket)):
         raise Outdated(_("Your basket has changed since this page was shown. Please check it again."))
     types = numbered_fields(request.POST, "type_", _("That is not one of the ticket types on offer."))
@@ -178,6 +182,7 @@ def pay(request: HttpRequest, source: Source) -> HttpResponse:
         raise Outdated(_("The total is %s. Please check it, then pay.") % total)
     if not (form := PersonForm(request.POST)).is_valid():
         raise _BadDetails(form.problems)
+    answers.require_answered(basket.bookings)
     with_access = Line.objects.filter(booking__in=basket.bookings, seat__access__gt="")
     if not request.POST.get("access") and with_access.exists():
         raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
@@ -189,6 +194,7 @@ def pay(request: HttpRequest, source: Source) -> HttpResponse:
         language=get_language(),
         **form.cleaned_data,
     )
+    news.note_tick(request, form.cleaned_data["email"])
     # The order has the name and address now, but not the ticks, for a buyer who comes back to try again.
     draft = drafts.of_form(request, source.path, choices=False, code=False)
     ticks = {name: value for name, value in draft.typed.items() if name not in form.fields}

@@ -48,7 +48,7 @@ class Entry:
 
 def entries_of(basket: Basket, *, by_staff: bool = False) -> list[Entry]:
     lines = Line.objects.filter(booking__in=basket.bookings)
-    lines = lines.select_related("zone", "seat__section", "ticket_type", "series__production", "tier")
+    lines = lines.select_related("zone", "seat__section", "ticket_type", "series__production", "tier", "code")
     by_booking: dict[int, list[Line]] = {}
     for line in lines:
         by_booking.setdefault(line.booking_id, []).append(line)

@@ -13,6 +13,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from bookings.customers import answers
 from bookings.db import rows
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import sale
@@ -26,7 +27,7 @@ from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import reconcile_if_due
 from bookings.tickets.transfers import last_mail_to_holder
 from bookings.tickets.wallets import buyer_may_cancel, cancellation_deadline
-from bookings.views import basket_cookie, drafts, gifts, staff_links
+from bookings.views import basket_cookie, drafts, gifts, logins, news, staff_links
 from bookings.views.buyers import ip_hash_of, whole_number
 from bookings.views.drafts import Draft
 from bookings.views.forms import PersonForm, changes_in
@@ -119,12 +120,13 @@ def booking_page(
         context |= after_the_sale(found, tickets, progress.now)
         context["earlier_refund"] = refund_plans.earlier_refund_in_words(found)
         context |= _of_a_season(found, lines, progress.now)
+        context["has_questions"] = bool(answers.still_open([found]))
     else:
         context |= lines_of(found, lines, extras)
     is_held = progress.status == "held"
     entries = basket_cookie.with_booking(request, found, is_held=is_held)
     if is_held:
-        context |= form_of(found, context, extras, draft, progress.now)
+        context |= form_of(found, context, extras, draft, progress.now, logins.details(request))
         context["in_basket"] = len(entries) if basket_cookie.is_in_basket(request, found) else 0
     elif not found.confirmed_at:
         state = sale.state_for(catalog_by_id(found.show_id), found.show, progress.now)
@@ -225,6 +227,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         if not form.is_valid():
             draft = replace(draft, invalid=list(form.errors))
             raise Invalid(form.problems)
+        answers.require_answered([found])
         if not request.POST.get("access") and _has_access_seats(found):
             raise Invalid(_("Please confirm that your party needs the wheelchair space or companion seat."))
         if staff_links.is_staff_link(found):
@@ -233,6 +236,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
         details: dict[str, Any] = form.cleaned_data | {"language": get_language()}
         details["items"] = gifts.donations_ticked(request, [found])
         response = SeeOther(start_payment(bookings=[found], seen={found: amended.revision}, **details))
+        news.note_tick(request, details["email"])
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal, draft=draft)
     # The booking has the name and address, but not the ticks, for a buyer who comes back to try again.
@@ -243,6 +247,7 @@ def pay(request: HttpRequest, token: str) -> HttpResponse:
 def amend_as_asked(
     request: HttpRequest, found: Booking, changes: amendments.Changes | None = None
 ) -> amendments.Amended:
+    answers.keep_typed([found], request.POST.dict())
     changes = changes or changes_in(request.POST, found.currency)
     if changes.typed:
         rates.spend(rates.CODE, buyer=found.buyer or found.reference, ip_hash=ip_hash_of(request))

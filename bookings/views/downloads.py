@@ -30,7 +30,7 @@ def tickets(request: HttpRequest, token: str, holder: bool = False) -> HttpRespo
     show = wallet.booking.show
     if not wallet.tickets or show.status == Show.Status.CANCELLED:
         return problem(410, _("No tickets to download"), _("They were refunded, cancelled or passed on."))
-    return _file(wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % show.slug)
+    return as_file(wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % show.slug)
 
 
 @require_safe
@@ -38,13 +38,13 @@ def calendar(request: HttpRequest, token: str, holder: bool = False) -> HttpResp
     wallet = _wallet(token, holder)
     name = f"{wallet.booking.show.slug}.ics"
     content = wallets.calendar_file(wallet)
-    return _file(content, calendars.content_type(content), name)
+    return as_file(content, calendars.content_type(content), name)
 
 
 @require_safe
 def receipt(request: HttpRequest, token: str) -> HttpResponse:
     booking = bought_or_404(token)
-    return _file(receipt_pdf(booking), "application/pdf", _("receipt-%s.pdf") % booking.reference)
+    return as_file(receipt_pdf(booking), "application/pdf", _("receipt-%s.pdf") % booking.reference)
 
 
 def _wallet(token: str, holder: bool) -> Wallet:
@@ -54,7 +54,7 @@ def _wallet(token: str, holder: bool) -> Wallet:
     return wallets.buyers_wallet(bought_or_404(token))
 
 
-def _file(content: bytes, content_type: str, name: str) -> HttpResponse:
+def as_file(content: bytes, content_type: str, name: str) -> HttpResponse:
     headers = {
         "Content-Disposition": content_disposition_header(as_attachment=True, filename=name),
         "Cache-Control": "no-store",
@@ -67,27 +67,27 @@ def _file(content: bytes, content_type: str, name: str) -> HttpResponse:
 def order_tickets(request: HttpRequest, token: str) -> HttpResponse:
     if not (wallet := _order_wallet(token)).has_tickets:
         return problem(410, _("No tickets to download"), _("They were refunded, cancelled or passed on."))
-    return _file(order_wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % wallet.order)
+    return as_file(order_wallets.tickets_pdf(wallet), "application/pdf", _("tickets-%s.pdf") % wallet.order)
 
 
 @require_safe
 def order_calendar(request: HttpRequest, token: str) -> HttpResponse:
     wallet = _order_wallet(token)
     content = order_wallets.calendar_file(wallet)
-    return _file(content, calendars.content_type(content), f"{wallet.order}.ics")
+    return as_file(content, calendars.content_type(content), f"{wallet.order}.ics")
 
 
 @require_safe
 def order_receipt(request: HttpRequest, token: str) -> HttpResponse:
     wallet = _order_wallet(token)
-    return _file(order_receipt_pdf(wallet), "application/pdf", _("receipt-%s.pdf") % wallet.order)
+    return as_file(order_receipt_pdf(wallet), "application/pdf", _("receipt-%s.pdf") % wallet.order)
 
 
 @require_safe
 def gift_card(request: HttpRequest, token: str, item_id: str) -> HttpResponse:
     for item in _order_wallet(token).gift_cards:
         if item.id == int(item_id):
-            return _file(
+            return as_file(
                 order_wallets.gift_card_pdf(item), "application/pdf", order_wallets.gift_card_name(item)
             )
     raise Http404

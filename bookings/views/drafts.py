@@ -19,7 +19,7 @@ MAX_COOKIE_BYTES = 2500
 # The longest that any field takes, which is a gift card's message.
 MAX_VALUE = 300
 
-_DETAILS = ("name", "email", "access", "give_", "donation_", "amount", "recipient", "message")
+_DETAILS = ("name", "email", "access", "give_", "donation_", "amount", "recipient", "message", "news")
 _CHOICES = ("type_", "extra_", "pays_")
 
 

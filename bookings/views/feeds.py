@@ -41,16 +41,20 @@ LIFETIMES = 15
 OPEN_TO_ALL = {"Access-Control-Allow-Origin": "*"}
 # Addresses that are someone's own, or that act when they are opened.
 PRIVATE = (
+    "/account/",
     "/admin/",
     "/basket/",
     "/bookings/",
     "/find/",
+    "/invoices/",
     "/language/",
+    "/news/",
     "/orders/",
     "/payments/",
     "/sandbox/",
     "/shows/*/requests/",
     "/shows/*?code=",
+    "/sign-in/",
     "/tickets/",
     "/waiting/",
     "/webhooks/",

@@ -10,10 +10,14 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from bookings.errors import Invalid
+from bookings.invoices.documents import Buyer
 from bookings.orders.amendments import Changes
 from bookings.views.buyers import whole_number
 from venues.emails import EmailField
 from venues.money import decimal_places
+
+# As many as fit the head of an invoice.
+MAX_ADDRESS_LINES = 8
 
 
 class NameField(forms.CharField):
@@ -26,12 +30,45 @@ class NameField(forms.CharField):
         return name
 
 
-class AddressForm(forms.Form):
-    email = EmailField(error_messages={"required": _("Give an e-mail address.")})
+class LinesField(NameField):
+    """The same on each of several lines."""
 
+    widget = forms.Textarea({"rows": 3})
+
+    def to_python(self, value: object) -> str:
+        return "\n".join(filter(None, map(super().to_python, str(value or "").splitlines())))
+
+
+class ProblemsForm(forms.Form):
     @property
     def problems(self) -> str:
         return " ".join(str(message) for messages in self.errors.values() for message in messages)
+
+
+class AddressForm(ProblemsForm):
+    email = EmailField(error_messages={"required": _("Give an e-mail address.")})
+
+
+class BillingForm(ProblemsForm):
+    """Its fields are those of `bookings.invoices.documents.Buyer`."""
+
+    buyer_name = NameField(
+        label="Made out to", max_length=200, error_messages={"required": _("Give a name.")}
+    )
+    buyer_address = LinesField(
+        label="Billing address", max_length=400, error_messages={"required": _("Give the billing address.")}
+    )
+    buyer_tax_number = NameField(label="Their tax number", max_length=40, required=False)
+    buyer_reference = NameField(label="Their order number", max_length=60, required=False)
+
+    def clean_buyer_address(self) -> str:
+        if self.cleaned_data["buyer_address"].count("\n") >= MAX_ADDRESS_LINES:
+            raise ValidationError(gettext("An address can have at most %d lines.") % MAX_ADDRESS_LINES)
+        return self.cleaned_data["buyer_address"]
+
+    @property
+    def buyer(self) -> Buyer:
+        return Buyer(*(self.cleaned_data[name] for name in Buyer._fields))
 
 
 class PersonForm(AddressForm):

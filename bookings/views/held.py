@@ -10,9 +10,10 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from bookings.customers import answers
 from bookings.errors import Refused
 from bookings.inventory.catalog import Catalog, Offer, catalog_by_id, name_lines
-from bookings.models import Booking, ExtraLine, Line
+from bookings.models import Booking, ExtraLine, Item, Line
 from bookings.orders import amendments, codes, discounts, trade_ins
 from bookings.tickets.wallets import cancellation_deadline
 from bookings.views import gifts
@@ -26,6 +27,8 @@ def lines_of(
     found: Booking, lines: list[Line], extras: list[ExtraLine], *, by_staff: bool = False
 ) -> dict[str, Any]:
     name_lines(lines, catalog_by_id(found.show_id))
+    for line in lines:
+        line.code = found.code if line.code_id else None
     lines = sorted(lines, key=lambda line: line.seat.sequence if line.seat else math.inf)
     catalog = amendments.catalog_for(found, by_staff=by_staff)
     offers = [[] if found.replaces_id else _offers_for(line, catalog) for line in lines]
@@ -69,7 +72,12 @@ def amount_box(line: Line, offers: list[Offer], currency: str, typed: Mapping[st
 
 
 def form_of(
-    found: Booking, page: dict[str, Any], extras: list[ExtraLine], draft: Draft, now: datetime
+    found: Booking,
+    page: dict[str, Any],
+    extras: list[ExtraLine],
+    draft: Draft,
+    now: datetime,
+    known: dict[str, str],
 ) -> dict[str, Any]:
     """The held page's fields: as the buyer left them, or else as the booking has them."""
     typed, counts = draft.typed_for(found.revision), Counter(extra.variant_id for extra in extras)
@@ -84,7 +92,8 @@ def form_of(
         # A refusal stands by the button that was pressed, if the page has that part.
         "problem_at": draft.at if parts.get(draft.at) else "",
         "invalid": draft.invalid,
-        "details": {"name": found.name, "email": found.email} | typed,
+        "details": details_of(found, known) | typed,
+        "questions": answers.asked_before_paying([found]),
         "choices": [
             (
                 line,
@@ -104,6 +113,12 @@ def form_of(
         "seconds_left": max(0, int((found.expires_at - now).total_seconds())),
         "cancel_until": until if until and until > now else None,
     }
+
+
+def details_of(thing: Booking | Item, known: dict[str, str]) -> dict[str, str]:
+    """Its own, or else those of whoever is signed in."""
+    own = {"name": thing.name, "email": thing.email}
+    return own if any(own.values()) else own | known
 
 
 def _chosen(typed: str, offers: list[Offer]) -> int | None:

@@ -7,7 +7,8 @@ from django.views.decorators.http import require_http_methods
 
 from bookings.errors import Invalid, Refused
 from bookings.onsale import rates
-from bookings.tickets.lost import ONE_MAIL_PER, ask_for_links
+from bookings.outbox import ONE_MAIL_PER
+from bookings.tickets.lost import ask_for_links
 from bookings.views.buyers import buyer_id, ip_hash_of, recognise
 from bookings.views.forms import AddressForm
 from bookings.views.pages import SeeOther, form_page

@@ -8,8 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from bookings.customers import answers
 from bookings.errors import Refused
-from bookings.models import Booking, Mail, Order, Payment, Refund, SeasonTicket, Ticket
+from bookings.models import Booking, Item, Mail, Order, Payment, Refund, SeasonTicket, Ticket
 from bookings.orders import baskets, purchases
 from bookings.orders.baskets import Basket
 from bookings.orders.exchanges import may_exchange
@@ -19,7 +20,7 @@ from bookings.payments.reconciler import reconcile_if_due
 from bookings.seasons import subscribers
 from bookings.tickets.order_wallets import OrderWallet, Season, wallet_of
 from bookings.tickets.wallets import with_places
-from bookings.views import basket_cookie, buyers, drafts
+from bookings.views import basket_cookie, buyers, drafts, logins
 from bookings.views.basket import Source, form_of
 from bookings.views.booking import REFRESH_SECONDS, SLOW_REFRESH_SECONDS
 from bookings.views.pages import SeeOther, form_page
@@ -49,6 +50,7 @@ def _page(request: HttpRequest, found: Order, draft: drafts.Draft) -> HttpRespon
         "path": source.path,
         "status": status,
         "wallet": wallet,
+        "has_questions": bool(answers.still_open(each.booking for each in wallet.wallets)),
         "seasons": [(each, _tickets_of(each), _nights_of(each)) for each in wallet.seasons],
         "delivery": delivery_of(own_mails.last()),
         "money_may_come": any(each.status in Payment.UNDECIDED for each in payments),
@@ -58,7 +60,7 @@ def _page(request: HttpRequest, found: Order, draft: drafts.Draft) -> HttpRespon
         "was_renewal": found.bookings.filter(channel=Booking.Channel.RENEWAL).exists(),
     }
     if basket and status != "confirming" and not (is_own_basket and status != "held"):
-        context |= form_of(basket, source, draft)
+        context |= form_of(request, basket, source, draft)
     response = form_page(request, "order/page.html", context, refusal=draft.refusal)
     response["X-Robots-Tag"] = "noindex"
     if status == "confirming":
@@ -66,6 +68,9 @@ def _page(request: HttpRequest, found: Order, draft: drafts.Draft) -> HttpRespon
         response["Refresh"] = f"{SLOW_REFRESH_SECONDS if slow else REFRESH_SECONDS}; url={source.path}"
     if basket_cookie.COOKIE in request.COOKIES:
         basket_cookie.write(request, response, basket_cookie.entries_of(baskets.of_buyer(source.buyer)))
+    # Someone who has just joined is a member on the next page that they see.
+    if any(each.plan_id for each in wallet.items) and (customer := logins.customer_of(request)):
+        logins.remember(response, customer)
     if wallet.wallets or wallet.items:
         # A donation that was ticked for this order must not be ticked for the next.
         response.delete_cookie(drafts.COOKIE, path=Source(None, "").path, samesite="Lax")
@@ -74,7 +79,9 @@ def _page(request: HttpRequest, found: Order, draft: drafts.Draft) -> HttpRespon
 
 def _read(source: Source, found: Order) -> tuple[Basket, OrderWallet, list[Payment], str]:
     """Holds are read before what is bought, so that nothing is missed if it is paid in between."""
-    held, wallet, payments = source.tidied(), wallet_of(found), list(found.payments.all())
+    held, wallet = source.tidied(), wallet_of(found)
+    # Money for an invoice has that invoice's page.
+    payments = list(found.payments.exclude(parts__item__kind=Item.Kind.INVOICE))
     bought = [each.booking for each in wallet.wallets]
     basket = Basket(
         [each for each in held.bookings if each not in bought],

@@ -8,13 +8,14 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from bookings.customers import memberships
 from bookings.errors import Refused
 from bookings.inventory import sale
 from bookings.inventory.catalog import Catalog
 from bookings.models import Code
 from bookings.orders import codes
 from bookings.orders.choices import read_held
-from bookings.views import buyers
+from bookings.views import buyers, logins
 
 COOKIE = "code"
 SALT = "bookings.code"
@@ -61,10 +62,13 @@ def code_of_hold(request: HttpRequest, catalog: Catalog) -> Code | None:
 
 def judge(request: HttpRequest, catalog: Catalog) -> Verdict:
     """For the page, which must not promise a code that has run out since it was given."""
-    if code := code_of_hold(request, catalog):
+    if (code := code_of_hold(request, catalog)) and not code.is_membership:
         return Verdict(code, _("Your booking has the code %s, and a new choice keeps it.") % code, True)
     if not (text := _remembered_text(request)):
-        return Verdict()
+        if not (plan := logins.plan_for(request, catalog.show)):
+            return Verdict()
+        words = _("Your membership “%s” counts for this show.") % plan
+        return Verdict(memberships.look_alike(plan), f"{words} {' · '.join(memberships.benefits(plan))}")
     try:
         code, tickets = codes.usable_code(text, catalog.show, buyer=buyers.buyer_id(request))
     except Refused as refusal:

@@ -11,6 +11,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from bookings.customers import memberships
 from bookings.errors import Refused
 from bookings.inventory import gift_cards, sale
 from bookings.inventory.availability import Availability
@@ -23,6 +24,7 @@ from bookings.views import (
     buyers,
     charts,
     flashes,
+    logins,
     packages,
     presale,
     previews,
@@ -41,6 +43,7 @@ from bookings.views.presale import Verdict
 from bookings.views.shells import Shell
 from venues.models import Show
 from venues.organiser import current_organiser
+from venues.times import format_local
 
 # Per snapshot. A page with a seat map is a few hundred kilobytes.
 MAX_SHELLS = 32
@@ -57,6 +60,7 @@ def catalog_or_404(slug: str) -> Catalog:
 def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | None]:
     catalog = catalog_or_404(slug)
     code = presale.code_of_hold(request, catalog) or presale.remembered_code(request, catalog)
+    code = code or logins.member_code(request, catalog.show)
     return _as_seen(request, catalog, code), code
 
 
@@ -211,6 +215,9 @@ def _about_the_show(catalog: Catalog, state: sale.Sale, attempt: Attempt, verdic
         "takes_code": not catalog.show.is_series
         and (not_yet or (state == sale.Sale.OPEN and codes_matter and not verdict.is_on_hold)),
         "is_free": catalog.is_free,
+        "for_members": ""
+        if verdict.code or (catalog.is_free and not not_yet)
+        else _for_members(catalog.show, state),
         "tier_lines": price_words.tier_lines(catalog) if catalog.tiers else [],
         "part_of": catalog.part_of,
         "package": catalog.package,
@@ -218,6 +225,16 @@ def _about_the_show(catalog: Catalog, state: sale.Sale, attempt: Attempt, verdic
         "nights": catalog.nights,
         "queues": season_holds.nights_with_queue(catalog),
     }
+
+
+def _for_members(show: Show, state: sale.Sale) -> str:
+    plans = [] if show.is_series else current_organiser().plans
+    times = [memberships.opens_at(plan, show) for plan in plans if plan.early_days]
+    if state == sale.Sale.NOT_YET and (first := min(filter(None, times), default=None)):
+        return _("Members can book from %s.") % format_local(first, show.venue.timezone)
+    return (
+        _("Members pay less.") if state == sale.Sale.OPEN and any(each.percent_off for each in plans) else ""
+    )
 
 
 def _quantity_form(sent: Mapping[str, str], catalog: Catalog, snapshot: Availability) -> dict[str, Any]:
