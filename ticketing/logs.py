@@ -9,7 +9,17 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 
-SECRET_PARENTS = ("bookings", "orders", "payments", "tickets", "sandbox", "waiting")
+SECRET_PARENTS = (
+    "bookings",
+    "orders",
+    "payments",
+    "tickets",
+    "sandbox",
+    "waiting",
+    "invoices",
+    "news",
+    "sign-in",
+)
 SECRET_SETTINGS = ("SECRET_KEY", "STRIPE_SECRET_KEY", "STRIPE_WEBHOOK_SECRET", "METRICS_TOKEN")
 # A shorter value would match ordinary words.
 SHORTEST_SECRET = 8

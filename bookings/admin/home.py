@@ -15,6 +15,8 @@ from bookings.admin.front_of_house.report_pictures import day_chart
 from bookings.admin.pages import link, may_view, url_of
 from bookings.admin.sales.troubles import visible_breaches, visible_troubles
 from bookings.inventory.availability import count_places
+from bookings.invoices import debts
+from bookings.models import Invoice
 from bookings.reports.houses import todays_shows, with_houses
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.takings import Row, takings
@@ -125,6 +127,14 @@ def _needs_attention(request: HttpRequest) -> Panel | None:
     return Panel("admin/staff/attention_count.html", total) if counts else None
 
 
+def _overdue_invoices(request: HttpRequest) -> Panel | None:
+    if not may_view(request, Invoice):
+        return None
+    late = debts.overdue(today_in(venue_timezones()[0]))
+    count = debts.with_open_amounts(Invoice.objects.all()).filter(late).count()
+    return Panel("admin/staff/overdue.html", count) if count else None
+
+
 def entrances_for(request: HttpRequest) -> list[Entrance]:
     return [each for each in ENTRANCES if any(map(request.user.has_perm, each.any_of))]
 
@@ -175,6 +185,7 @@ PANELS: list[Callable[[HttpRequest], Panel | None]] = [
     _getting_started,
     _entrances,
     _needs_attention,
+    _overdue_invoices,
     _today,
     _sales,
     _coming_up,

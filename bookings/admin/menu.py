@@ -9,23 +9,29 @@ from bookings.admin import home
 from bookings.admin.front_of_house import books
 from bookings.admin.pages import may_view
 from bookings.admin.programme import price_lists
-from bookings.admin.setup import privacy
+from bookings.admin.setup import imports, privacy
 from bookings.models import Booking
-from bookings.roles import MAY_ERASE, MAY_PRICE, MAY_REPORT
+from bookings.roles import MAY_ERASE, MAY_IMPORT, MAY_PRICE, MAY_REPORT
 from venues.models import Venue
 
 # By app label, since the same words head the breadcrumbs.
 APP_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Site"}
-HEADINGS = {"front_of_house": "Front of house", **APP_HEADINGS}
+HEADINGS = {
+    "front_of_house": "Front of house",
+    **{label: APP_HEADINGS[label] for label in ("venues", "bookings")},
+    "audience": "Audience",
+    "auth": APP_HEADINGS["auth"],
+}
 # Models by their class names, and pages of our own by their routes.
 ENTRIES = {
     "front_of_house": ["box_office_shows", "door", "cash_up", "reports", "books"],
     "venues": ["Production", "Show", "Series", "price_lists", "Venue", "TicketType", "Label"],
     "bookings": [
-        *("Order", "Booking", "Subscription", "Payment", "Refund", "Mail", "WaitlistEntry"),
+        *("Order", "Booking", "Subscription", "Invoice", "Payment", "Refund", "Mail", "WaitlistEntry"),
         *("Promotion", "Code", "Extra", "GiftCard", "Fund"),
     ],
-    "auth": ["OrganiserSettings", "people", "User", "Group"],
+    "audience": ["Customer", "Membership", "MembershipPlan", "Question"],
+    "auth": ["OrganiserSettings", "people", "imports", "User", "Group"],
 }
 
 
@@ -57,6 +63,8 @@ def _own_pages(request: HttpRequest) -> dict[str, Any]:
         titles["price_lists"] = price_lists.TITLE
     if request.user.has_perm(MAY_ERASE):
         titles["people"] = privacy.TITLE
+    if request.user.has_perm(MAY_IMPORT):
+        titles["imports"] = imports.TITLE
     return {
         route: {
             "name": title,

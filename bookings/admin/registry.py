@@ -7,12 +7,14 @@ from django_otp.plugins.otp_totp import admin as app_admin
 from django_q import admin as task_admin
 
 from bookings.admin import menu
+from bookings.admin.audience import customers, memberships, questions
 from bookings.admin.programme import productions, series, shows, venues
 from bookings.admin.sales import (
     bookings,
     extras,
     funds,
     gift_cards,
+    invoices,
     orders,
     payments,
     promotions,
@@ -23,14 +25,18 @@ from bookings.admin.setup import organiser, staff
 
 __all__ = [
     "bookings",
+    "customers",
     "extras",
     "funds",
     "gift_cards",
+    "invoices",
+    "memberships",
     "orders",
     "organiser",
     "payments",
     "productions",
     "promotions",
+    "questions",
     "series",
     "shows",
     "staff",

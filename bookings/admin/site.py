@@ -18,7 +18,7 @@ from bookings.admin.front_of_house.box_office import routes as box_office
 from bookings.admin.pages import page
 from bookings.admin.programme import price_lists
 from bookings.admin.sales import attention
-from bookings.admin.setup import privacy, second_factor
+from bookings.admin.setup import imports, privacy, second_factor
 from bookings.errors import TooMany
 from bookings.onsale import rates
 from bookings.views.buyers import ip_hash_of
@@ -69,7 +69,7 @@ class StaffSite(admin.AdminSite):
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
         stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         people = path("people/", self.admin_view(privacy.people), name="people")
-        own = (attention, door, box_office, books, reports, price_lists, second_factor)
+        own = (attention, door, box_office, books, reports, price_lists, second_factor, imports)
         return [people, *(url for pages in own for url in pages.urls()), *stock]
 
 

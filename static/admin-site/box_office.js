@@ -38,3 +38,11 @@ if (document.querySelector("[data-print]")) {
   // The QR codes must have arrived.
   addEventListener("load", () => print());
 }
+
+// At a till, Enter in the name looks the customer up. It would otherwise only update the total.
+document.forms.till?.elements.name?.addEventListener("keydown", (event) => {
+  const find = document.getElementById("find");
+  if (event.key !== "Enter" || event.isComposing || !find || !event.target.value.trim()) return;
+  event.preventDefault();
+  event.target.form.requestSubmit(find);
+});

@@ -1,5 +1,7 @@
 // Reads QR codes from the back camera. The reader is loaded from our own server, when first needed.
 
+const OLD_FORMATS = ["aztec", "data_matrix", "pdf417", "code_128", "code_39", "ean_13", "ean_8", "itf"];
+
 const FRAME_MS = 100;
 // A ticket that stays in view is one scan. It counts again once it has been away this long.
 const AWAY_MS = 2000;
@@ -8,7 +10,9 @@ export async function startCamera(video, wasmUrl, onCode, onEnded) {
   if (!navigator.mediaDevices) throw new Error("The camera works only over HTTPS.");
   const reader = await import("../vendor/barcode-detector/ponyfill.js");
   await reader.prepareZXingModule({ overrides: { locateFile: () => wasmUrl }, fireImmediately: true });
-  const detector = new reader.BarcodeDetector({ formats: ["qr_code"] });
+  // Each kind more slows the reader, so they are looked for only where a show has tickets from another system.
+  const others = document.querySelector("[data-old-barcodes]") ? OLD_FORMATS : [];
+  const detector = new reader.BarcodeDetector({ formats: ["qr_code", ...others] });
   const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment", width: 1280 } });
   const [track] = stream.getVideoTracks();
   track.addEventListener("ended", onEnded);

@@ -23,7 +23,7 @@ const dearer = (select) => select.selectedOptions[0].dataset.minor - select.quer
 // Each sum changes by the types that are chosen within the part of the page that it is the sum of.
 function showSums() {
   for (const sum of pay.querySelectorAll("[data-sum]")) {
-    const selects = [...sum.closest("[data-part]").querySelectorAll("select")];
+    const selects = [...sum.closest("[data-part]").querySelectorAll("select[name^=type_]")];
     const minor = selects.reduce((total, select) => total + dearer(select), Number(sum.dataset.sum));
     if (selects.length) sum.textContent = money.format(minor / 10 ** decimals);
   }
@@ -33,5 +33,5 @@ function showSums() {
 if (!("hasGiftCards" in pay.dataset)) {
   for (const button of pay.querySelectorAll("[data-update]")) button.remove();
   pay.addEventListener("change", ({ target }) => target.tagName === "SELECT" && showSums());
-  if ([...pay.querySelectorAll("select")].some(dearer)) showSums();
+  if ([...pay.querySelectorAll("select[name^=type_]")].some(dearer)) showSums();
 }

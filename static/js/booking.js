@@ -23,7 +23,7 @@ if (timer) {
 }
 
 // What is typed outlives a reload, and a visit to the seat map.
-for (const field of ["name", "email", "access", "code"].map((name) => fields[name]).filter(Boolean)) {
+for (const field of [...fields].filter(({ name }) => /^(name|email|access|code|news|answer_.*)$/.test(name))) {
   const [key, property] = [address + field.name, field.type === "checkbox" ? "checked" : "value"];
   const kept = sessionStorage.getItem(key);
   if (kept !== null) field[property] = property === "checked" ? kept === "true" : kept;

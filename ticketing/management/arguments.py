@@ -3,8 +3,12 @@
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.management.base import CommandError
+
+from venues.plans.validate import MAX_FILE_BYTES
 
 
 def between(lowest: int, highest: int) -> Callable[[str], int]:
@@ -36,3 +40,11 @@ def amount(value: str) -> Decimal:
         return Decimal(value)
     except InvalidOperation:
         raise ArgumentTypeError(f"{value!r} is not an amount such as 25.00") from None
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from error

@@ -23,6 +23,7 @@ STAFF_FORM_BYTES = 2 * MB
 # Above the limits for pictures and plans, so that their forms can explain a near miss.
 UPLOAD_BYTES = 32 * MB
 UPLOAD_ROUTES = {
+    "admin:imports",
     "admin:venues_venue_plan",
     "admin:venues_venue_plan_builder",
     "admin:venues_production_add",

@@ -18,11 +18,11 @@ from django.views.decorators.http import require_safe
 from bookings.admin.downloads import download
 from bookings.admin.fields import FIRST_YEAR, LAST_YEAR
 from bookings.admin.front_of_house.reports import range_page
-from bookings.admin.pages import View, page
+from bookings.admin.pages import View, may_view, page
 from bookings.db import locks, transactions
 from bookings.errors import Outdated, Refused
-from bookings.models import Account, AccountCode
-from bookings.reports import journal, packs
+from bookings.models import Account, AccountCode, Invoice
+from bookings.reports import exports, journal, packs
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.roles import MAY_REPORT
 
@@ -100,6 +100,7 @@ def month(request: HttpRequest) -> HttpResponse:
         query=form.query(form.cleaned_data["month"]),
         is_over=scope.until <= now,
         packs=packs.packs(scope, now),
+        has_invoices=may_view(request, Invoice) and Invoice.objects.exists(),
         has_codes=bool(journal.account_codes()),
         may_set_codes=request.user.has_perm(MAY_SET_CODES),
     )
@@ -108,16 +109,18 @@ def month(request: HttpRequest) -> HttpResponse:
 @require_safe
 def export(request: HttpRequest, table: str, kind: str) -> HttpResponse:
     form, now = MonthForm(request), timezone.now()
-    if table not in ("pack", "journal"):
+    if table not in ("pack", "journal", "invoices"):
         raise Http404
+    if table == "invoices" and not may_view(request, Invoice):
+        raise PermissionDenied
     if not form.is_valid():
         return month(request)
-    sheet = (
-        journal.journal(form.scope(), now)
-        if table == "journal"
-        else packs.as_sheet(packs.packs(form.scope(), now))
-    )
-    return download(sheet, name=f"{table}-{form.cleaned_data['month']:%Y-%m}", kind=kind)
+    sheets = {
+        "pack": lambda: packs.as_sheet(packs.packs(form.scope(), now)),
+        "journal": lambda: journal.journal(form.scope(), now),
+        "invoices": lambda: exports.invoices(form.scope()),
+    }
+    return download(sheets[table](), name=f"{table}-{form.cleaned_data['month']:%Y-%m}", kind=kind)
 
 
 class CodesForm(forms.Form):

@@ -16,10 +16,11 @@ from django.views.decorators.http import require_POST, require_safe
 
 from bookings.admin.edit_pages import as_id
 from bookings.admin.pages import View
+from bookings.customers import answers
 from bookings.door import guests, scans
 from bookings.door.scans import admissions
 from bookings.errors import Invalid, Refused
-from bookings.models import Booking, Scan, Ticket
+from bookings.models import Booking, ImportedTicket, Scan, Ticket
 from bookings.models.base import plain_code
 from bookings.roles import MAY_ADMIT
 from bookings.tickets.phrases import extras_of, ticket_kind
@@ -114,11 +115,14 @@ def scanner(request: HttpRequest, show_id: int) -> HttpResponse:
         name = scans.door_name(request.GET.get("door", ""))
     except Invalid:
         return redirect(f"{reverse('admin:door')}?show={show.id}")
-    now = timezone.now()
+    now, series = timezone.now(), show.in_series.values_list("series", flat=True)
     context = {
         "show": show,
         "door": name,
         "count": _headcount(show),
+        "has_old_barcodes": ImportedTicket.objects.filter(show__in=[show.id, *series])
+        .exclude(barcode="")
+        .exists(),
         "is_another_day": not show.starts_at - EXPECTED_BEFORE < now < show.ends_at + OFFERED_AFTER_END,
     }
     response = TemplateResponse(request, "admin/door/scanner.html", context)
@@ -168,7 +172,9 @@ def count(request: HttpRequest, show_id: int) -> HttpResponse:
 @require_safe
 def printed_list(request: HttpRequest, show_id: int) -> HttpResponse:
     show = _show(show_id)
-    rows = [(guests.name_on(ticket), ticket) for ticket in guests.door_list(show.id)]
+    tickets = guests.door_list(show.id)
+    notes = answers.for_the_door(tickets)
+    rows = [(guests.name_on(ticket), ticket, notes[ticket.id]) for ticket in tickets]
     context = {"show": show, "rows": rows, "now": timezone.now()}
     return TemplateResponse(request, "admin/door/list.html", context)
 
@@ -198,7 +204,8 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
         # A late retry must not turn green for an admission that has been taken back.
         said |= _after_undoing(scan, show)
     elif scan.outcome == Outcome.ADMITTED:
-        said |= {"kind": ticket_kind(ticket.line), "note": _extras(ticket)}
+        notes = [*answers.for_the_door([ticket])[ticket.id], _extras(ticket)]
+        said |= {"kind": ticket_kind(ticket.line), "note": " · ".join(filter(None, notes))}
     elif scan.outcome == Outcome.REPLACED and ticket.is_on_season_ticket:
         passed_on = ticket.status == Ticket.Status.REPLACED
         said["note"] = (
@@ -254,25 +261,30 @@ def _when_and_where(scan: Scan, show: Show, now: datetime) -> str:
 def found(rows: list[Ticket | Booking], show: Show, now: datetime) -> list[dict[str, Any]]:
     standing = admissions().filter(line_id__in=[row.line_id for row in rows if isinstance(row, Ticket)])
     scans = {scan.line_id: scan for scan in standing.select_related("staff")}
+    notes = answers.for_the_door([row for row in rows if isinstance(row, Ticket)])
     return [
-        _ticket_row(row, scans.get(row.line_id), show, now)
+        _ticket_row(row, scans.get(row.line_id), notes[row.id], show, now)
         if isinstance(row, Ticket)
         else _reservation_row(row, show, now)
         for row in rows
     ]
 
 
-def _ticket_row(ticket: Ticket, scan: Scan | None, show: Show, now: datetime) -> dict[str, Any]:
+def _ticket_row(
+    ticket: Ticket, scan: Scan | None, marks: list[str], show: Show, now: datetime
+) -> dict[str, Any]:
     notes = [f"Came in {_when_and_where(scan, show, now)}"] if scan else []
     if ticket.holder_name:
         notes.append(f"From {ticket.booking.name or 'another person'}")
+    elif ticket.line.guest_name and ticket.booking.name:
+        notes.append(f"Booked by {ticket.booking.name}")
     if ticket.status == Ticket.Status.REFUNDED:
         notes.append("Since refunded")
     return {
         "ticket": ticket.id,
         "name": guests.name_on(ticket) or "No name",
         "place": f"{ticket} · {ticket.line.ticket_type}",
-        "note": " · ".join(notes),
+        "note": " · ".join([*notes, *marks]),
         "scan": scan and scan.id,
     }
 

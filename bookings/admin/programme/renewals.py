@@ -46,8 +46,10 @@ class OfferForm(forms.Form):
     def __init__(self, *args: Any, series: Series) -> None:
         super().__init__(*args)
         self.series = series
-        others = Series.objects.filter(venue=series.venue_id, id__in=subscribers.sold().values("series"))
-        others = others.exclude(id=series.id)
+        has_subscribers = Q(id__in=subscribers.sold().values("series")) | Q(
+            id__in=subscribers.former().values("series")
+        )
+        others = Series.objects.filter(has_subscribers, venue=series.venue_id).exclude(id=series.id)
         self.earlier = others.select_related("production").order_by("-starts_at")
         self.fields["previous"].queryset = self.earlier  # type: ignore[attr-defined]
 

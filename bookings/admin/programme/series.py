@@ -25,6 +25,7 @@ from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.edits import Charge, lock_for_editing, store_prices
 from bookings.onsale.controls import NEED_A_ROOM
 from bookings.seasons import series as rules
+from bookings.seasons import subscribers
 from bookings.seasons.subscribers import season_tickets_of
 from venues.models import Production, Series, Show, Zone
 from venues.times import from_wall_clock, to_wall_clock
@@ -147,6 +148,7 @@ class SeriesAdmin(GuardedAdmin):
             super()
             .get_queryset(request)
             .select_related("production", "venue")
+            .exclude(id__in=subscribers.former().values("series"))
             .annotate(count=Count("nights"))
         )
 

@@ -10,11 +10,13 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from bookings.admin.pages import badge, link, new_nonce, url_of
+from bookings.admin.pages import badge, link, may_view, new_nonce, url_of
 from bookings.admin.sales.orders import booking_badge, history_of, money_of
 from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time
 from bookings.admin.sales.refunds import urls
-from bookings.models import Booking
+from bookings.customers import answers, records
+from bookings.invoices import groups
+from bookings.models import Booking, Customer
 from bookings.orders import ledger, trade_ins
 from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
@@ -59,6 +61,7 @@ class BookingAdmin(RecordAdmin):
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         optional = {
             "in_order": obj.order_id,
+            "customer": may_view(request, Customer) and _customer_of(obj),
             "made_by": obj.staff_id,
             "code_used": obj.code_id,
             "in_exchange_for": obj.replaces_id,
@@ -100,6 +103,9 @@ class BookingAdmin(RecordAdmin):
     def in_order(self, booking: Booking) -> str:
         return link(url_of(booking.order), booking.order) if booking.order else ""
 
+    def customer(self, booking: Booking) -> str:
+        return link(url_of(found), found) if (found := _customer_of(booking)) else ""
+
     def made_by(self, booking: Booking) -> str:
         return str(booking.staff)
 
@@ -122,6 +128,12 @@ class BookingAdmin(RecordAdmin):
 
     def hold_ends(self, booking: Booking) -> str:
         return local_time(booking.expires_at, booking.show.venue.timezone)
+
+
+def _customer_of(booking: Booking) -> Customer | None:
+    if booking.email:
+        return records.of_address(booking.email)
+    return booking.order.customer if booking.order else None
 
 
 def _replacements(booking: Booking) -> QuerySet[Booking]:
@@ -149,6 +161,9 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
         "is_live_hold": (is_live := booking.is_live(timezone.now())),
         "has_lapsed": is_live and trade_ins.has_lapsed(booking),
         "nonce": new_nonce(),
+        "by_count": (is_live or booking.status == Booking.Status.CONFIRMED) and not groups.why_not(booking),
+        "has_questions": answers.still_open([booking], by_staff=True),
+        "answers": booking.answers.select_related("question", "line__zone", "line__seat__section"),
         **(money_of(request, booking.order, zone) if booking.order else {}),
         **history_of(request, Booking.objects.filter(id=booking.id), zone),
     }

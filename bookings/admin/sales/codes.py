@@ -89,7 +89,7 @@ def _done(request: HttpRequest, promotion: Promotion, what: str) -> HttpResponse
 
 
 def add_code(request: HttpRequest, promotion_id: int) -> HttpResponse:
-    promotion = get_object_or_404(Promotion, id=promotion_id)
+    promotion = get_object_or_404(Promotion, id=promotion_id, plan=None)
 
     def act(data: dict[str, Any]) -> HttpResponse:
         add_named_code(promotion=promotion, **data)
@@ -102,7 +102,7 @@ def add_code(request: HttpRequest, promotion_id: int) -> HttpResponse:
 
 
 def make_codes(request: HttpRequest, promotion_id: int) -> HttpResponse:
-    promotion = get_object_or_404(Promotion, id=promotion_id)
+    promotion = get_object_or_404(Promotion, id=promotion_id, plan=None)
 
     def act(data: dict[str, Any]) -> HttpResponse:
         add_unique_codes(promotion=promotion, **data)
@@ -113,7 +113,7 @@ def make_codes(request: HttpRequest, promotion_id: int) -> HttpResponse:
 
 
 def export_codes(request: HttpRequest, promotion_id: int, kind: str) -> HttpResponse:
-    promotion = get_object_or_404(Promotion, id=promotion_id)
+    promotion = get_object_or_404(Promotion, id=promotion_id, plan=None)
     shows = _coming(promotion.shows.all())
     rows = (
         (row.text, row.limit, row.used, row.left, *(_link_to(show, row.text) for show in shows))
@@ -151,7 +151,9 @@ class CodeAdmin(GuardedAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Code]:
-        return with_uses(super().get_queryset(request).select_related("promotion", "counter"))
+        return with_uses(
+            super().get_queryset(request).filter(promotion__plan=None).select_related("promotion", "counter")
+        )
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Code], search_term: str) -> Any:
         return queryset.filter(text__contains=plain_code(search_term)), False

@@ -106,13 +106,20 @@ def refund_item(request: HttpRequest, item_id: int) -> HttpResponse:
         made = items.refund(
             item=item, amount_minor=data["amount_minor"], nonce=data["nonce"], staff_id=request.user.pk
         )
-        messages.success(request, " ".join(for_staff(shares_of(made))))
+        is_slip = item.kind == Item.Kind.INVOICE and all(each.method == "transfer" for each in made)
+        messages.success(
+            request, "It is taken back, and owed again." if is_slip else " ".join(for_staff(shares_of(made)))
+        )
         return redirect(url_of(order))
 
     form = RefundForm(addon_forms.posted(request), initial={"amount": to_major(most_minor, item.currency)})
     form.currency = item.currency
     price, most = (format_money(each, item.currency) for each in (item.price_minor, most_minor))
     intro = f"{item} cost {price}. At most {most} can be refunded."
+    if item.kind == Item.Kind.INVOICE:
+        intro = f"{price} was paid. Take back up to {most} if that was a slip. It is then owed again."
+    if item.plan_id:
+        intro += " The membership ends once all of its price has gone back."
     if item.card:
         intro += " What you refund is taken off the card."
     return addon_forms.act_on_form(request, form, act, title="Refund", intro=intro, about=order)

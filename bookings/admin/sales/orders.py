@@ -16,6 +16,7 @@ from bookings.admin.sales.records import RecordAdmin, ShowFilter, local_time, zo
 from bookings.models import (
     Booking,
     BookingEvent,
+    Invoice,
     Item,
     LedgerEntry,
     Mail,
@@ -49,7 +50,9 @@ class OrderAdmin(RecordAdmin):
     change_form_template = "admin/bookings/order/change_form.html"
     list_display = ["reference", "person", "contents", "made"]
     list_filter = [ShowFilter, FundFilter]
-    fields = ["name", "email", "made"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ["name", "email", "made", *(["old_reference"] if obj and obj.old_reference else [])]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_view(request, Booking)
@@ -70,6 +73,7 @@ class OrderAdmin(RecordAdmin):
             "bookings__show__venue",
             "items__gift_entry__card",
             "items__fund",
+            "items__plan",
             "bookings__series__production",
         )
 
@@ -90,7 +94,8 @@ class OrderAdmin(RecordAdmin):
         bookings = order.bookings.select_related("show__production", "show__venue").annotate(valid=valid)
         details: dict[str, Any] = {"bookings": bookings.order_by("id"), "whole_order": True}
         details["items"] = [
-            (each, each.paid_at and items.refundable_minor(each)) for each in order.items.all()
+            (each, each.paid_at and items.refundable_minor(each))
+            for each in order.items.exclude(kind=Item.Kind.INVOICE)
         ]
         details["subscriptions"] = Subscription.objects.filter(
             id__in=bookings.exclude(confirmed_at=None).values("subscription")
@@ -116,7 +121,7 @@ class OrderAdmin(RecordAdmin):
             (each.series if each.subscription_id else each.show, booking_badge(each))
             for each in rows.values()
         ]
-        paid = [(item, "") for item in order.items.all() if item.paid_at]
+        paid = [(item, "") for item in order.items.all() if item.paid_at and item.kind != Item.Kind.INVOICE]
         return format_html_join("", "<div>{} {}</div>", [*listed, *paid])
 
     @admin.display(ordering="id")
@@ -127,7 +132,10 @@ class OrderAdmin(RecordAdmin):
 def _has_several(order: Order) -> bool:
     """One booking is printed from its own page."""
     sold = order.bookings.filter(status=Booking.Status.CONFIRMED)
-    return sold.count() > 1 or order.items.filter(paid_at__isnull=False, nonce__gt="").exists()
+    return (
+        sold.count() > 1
+        or order.items.filter(paid_at__isnull=False, nonce__gt="").exclude(kind=Item.Kind.INVOICE).exists()
+    )
 
 
 def booking_badge(booking: Booking) -> str:
@@ -164,6 +172,7 @@ def money_of(request: HttpRequest, order: Order, zone: str | None) -> dict[str, 
     shown = list(refunds) if may_view(request, Refund) else []
     return {
         "order": order,
+        "invoices": Invoice.objects.filter(billing__order=order) if may_view(request, Invoice) else [],
         "methods": _by_method(ledger),
         "still_to_go_back": for_staff(shares_of(each for each in shown if each.status in Refund.UNFINISHED)),
         "payments": [(each, local_time(each.created_at, zone)) for each in payments],
@@ -184,6 +193,9 @@ def _bookings_of(refund: Refund, ledger: list[LedgerEntry]) -> str:
 def _by_method(ledger: list[LedgerEntry]) -> list[MethodRow]:
     rows: dict[tuple[str, str], MethodRow] = {}
     for entry in ledger:
+        # A debt is no money. What pays it has rows of its own.
+        if entry.payment.method == Payment.Method.INVOICE:
+            continue
         source, currency = entry.refund or entry.payment, entry.payment.currency
         row = rows.setdefault((source.method, currency), MethodRow(source.get_method_display(), currency))
         if not entry.refund:

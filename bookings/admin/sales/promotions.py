@@ -89,7 +89,7 @@ class PromotionAdmin(GuardedAdmin):
         return [*codes.urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Promotion]:
-        promotions = super().get_queryset(request).select_related("unlocks")
+        promotions = super().get_queryset(request).filter(plan=None).select_related("unlocks")
         return promotions.annotate(code_count=Count("codes")).order_by("name", "id")
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:

@@ -16,7 +16,7 @@ from bookings.admin.pages import may_view, staff_path, url_of
 from bookings.admin.sales.addon_forms import act_on_form, posted
 from bookings.admin.sales.records import RecordAdmin
 from bookings.errors import Refused
-from bookings.models import Booking, Refund, SeasonTicket, Subscription
+from bookings.models import Booking, Customer, Refund, SeasonTicket, Subscription
 from bookings.orders.refund_plans import for_staff, planned_shares, shares_of
 from bookings.roles import MAY_REFUND, MAY_SELL
 from bookings.seasons import subscribers
@@ -30,6 +30,7 @@ class SeriesFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         seasons = Series.objects.exclude(kind=Series.Kind.PACKAGE).select_related("production")
+        seasons = seasons.exclude(id__in=subscribers.former().values("series"))
         return [(str(each.id), str(each)) for each in seasons.order_by("-starts_at")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
@@ -109,6 +110,13 @@ class SubscriptionAdmin(RecordAdmin):
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return may_view(request, Booking)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        """A subscriber of the previous system has only a customer's page."""
+        former = Customer.objects.filter(orders__former_subscription=as_id(object_id) or 0).first()
+        if former and may_view(request, Customer):
+            return redirect(url_of(former))
+        return super().change_view(request, object_id, *args, **kwargs)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return lookup == SeriesFilter.parameter_name

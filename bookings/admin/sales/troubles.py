@@ -174,8 +174,8 @@ TROUBLES = [
     ),
     Trouble(
         "Refunds to be collected at the box office",
-        "These were paid at the counter, so the site cannot send them. Hand each back the way that it was "
-        "paid when the buyer comes, and say so here.",
+        "These were paid at the counter, by bank transfer or in the previous system, so the site cannot send "
+        "them. Pay each back the way that it was paid, and say so here.",
         Refund,
         attention.refunds_to_collect,
         (HANDED_BACK,),

@@ -37,13 +37,15 @@ class OrganiserForm(VersionedForm):
     )
 
     class Meta:
-        widgets = {"accent": forms.ColorInput}
+        widgets = {"accent": forms.ColorInput, "invoice_footer": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if "name" in self.fields:
             self.fields["name"].widget.attrs["placeholder"] = settings.SITE_NAME
         stored = self.instance
+        if years := self.fields.get("invoice_years"):
+            years.required = False
         self.initial["gift_card_amounts"] = addon_forms.as_typed(
             stored.gift_card_amounts_minor, stored.gift_card_currency
         )
@@ -51,6 +53,9 @@ class OrganiserForm(VersionedForm):
             currency.required = False
             if not stored.gift_card_amounts_minor:
                 self.initial["gift_card_currency"] = addon_forms.usual_currency()
+
+    def clean_invoice_years(self) -> int:
+        return self.cleaned_data["invoice_years"] or self.instance.invoice_years
 
     def clean_gift_card_currency(self) -> str:
         return addon_forms.known_currency(
@@ -104,12 +109,17 @@ class OrganiserAdmin(GuardedAdmin):
             (None, {"fields": ["name", *logo, "accent"]}),
             ("Contact", {"fields": ["email", "phone", "address"]}),
             ("Gift cards sold online", {"fields": gift_cards}),
-            ("Terms and privacy", {"fields": ["terms", "privacy", "retention_days"]}),
+            ("Invoices", {"fields": ["invoice_prefix", "invoice_footer", "invoice_years"]}),
+            ("Terms and privacy", {"fields": ["terms", "privacy", "news_wording", "retention_days"]}),
         ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # Setting the time erases people, so it takes the same permission.
-        return ["current_logo"] if request.user.has_perm(MAY_ERASE) else ["current_logo", "retention_days"]
+        return (
+            ["current_logo"]
+            if request.user.has_perm(MAY_ERASE)
+            else ["current_logo", "retention_days", "invoice_years"]
+        )
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.logo = form.cleaned_data.get("logo", obj.logo)

@@ -8,12 +8,13 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 
 from bookings.orders.show_changes import save_plan
+from ticketing.management.arguments import read_file
 from venues.models import Venue
 from venues.plans.changes import counted
 from venues.plans.plan import PlanError
 from venues.plans.read import read_plan
 from venues.plans.store import load_plan
-from venues.plans.validate import MAX_FILE_BYTES, quoted
+from venues.plans.validate import quoted
 from venues.times import validate_timezone
 
 
@@ -31,7 +32,7 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        content = _read_file(options["file"])
+        content = read_file(options["file"])
         venue = _find_venue(options["venue"], options["timezone"])
         is_new = venue.pk is None
         try:
@@ -62,14 +63,6 @@ class Command(BaseCommand):
             self.stdout.write(f"Warning: {warning}")
         if options["dry_run"]:
             self.stdout.write("This was a dry run: nothing was saved.")
-
-
-def _read_file(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _find_venue(name: str, timezone: str | None) -> Venue:

@@ -16,6 +16,7 @@ from bookings.admin.front_of_house.box_office.common import admin_page, booking_
 from bookings.admin.front_of_house.box_office.till import PersonForm
 from bookings.admin.pages import new_nonce, url_of
 from bookings.admin.sales.outcomes import delivery
+from bookings.customers import answers
 from bookings.errors import Invalid, Refused
 from bookings.models import Booking, Mail, Payment, Refund
 from bookings.orders import box_office
@@ -60,6 +61,7 @@ def done(request: HttpRequest, booking_id: int) -> HttpResponse:
         tickets=_wallet(booking, ticket_id).tickets,
         ticket_id=ticket_id,
         payments=payments,
+        has_questions=answers.still_open([booking], by_staff=True),
         prints="print" in request.GET,
         **context,
     )
@@ -70,7 +72,12 @@ def print_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
     booking, ticket_id = booking_or_404(booking_id), as_id(request.POST.get("ticket"))
     wallet = _wallet(booking, ticket_id)
     if not wallet.tickets or booking.show.status == Show.Status.CANCELLED:
-        messages.error(request, "There are no tickets to print: they were refunded, cancelled or passed on.")
+        why = (
+            "they wait for their invoice"
+            if booking.is_withheld
+            else "they were refunded, cancelled or passed on"
+        )
+        messages.error(request, f"There are no tickets to print: {why}.")
         return redirect(url_of(booking))
     history.record(booking.id, "printed", "; ".join(map(str, wallet.tickets)), staff_id=staff_id(request))
     if "pdf" not in request.POST:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from bookings.admin.edit_pages import as_id
 from bookings.admin.fields import WallClockField
-from bookings.admin.front_of_house.box_office import common
+from bookings.admin.front_of_house.box_office import common, customers
 from bookings.admin.front_of_house.box_office.common import go, screen, staff_id
 from bookings.admin.front_of_house.box_office.till import (
     PRINT_AT_ONCE,
@@ -34,11 +34,12 @@ from bookings.roles import MAY_COMP
 from bookings.views import basket_lines, gifts
 from bookings.views.basket import Source
 from bookings.views.forms import numbered_fields
-from venues.models import Fund
+from bookings.views.pages import SeeOther
+from venues.models import Fund, MembershipPlan
 from venues.money import to_major
 from venues.times import to_wall_clock
 
-ADDED_FIELDS = ("code", "card_other", "recipient", "message", "donation_other")
+ADDED_FIELDS = ("code", "card_other", "recipient", "message", "donation_other", "plan")
 
 
 def till(request: HttpRequest, sale: str = "", order_id: int = 0) -> HttpResponse:
@@ -82,6 +83,14 @@ def _act(request: HttpRequest, source: Source) -> HttpResponse | None:
     basket = _as_on_screen(request, source, basket)
     if first := basket.entries.get(sent.get("change", ""), [None])[0]:
         return _change(request, source, basket, first)
+    if basket and "pick" in sent:
+        customers.pick(request, basket.things)
+        return SeeOther(request.path)
+    if basket and action == "invoice":
+        person = person_in(request)
+        return go(
+            "invoice", box_office.name_basket(things=basket.things, staff_id=staff_id(request), **person)
+        )
     if action == "more":
         _keep_open(request, source, basket)
         return go("shows")
@@ -110,6 +119,8 @@ def _as_on_screen(request: HttpRequest, source: Source, basket: Basket) -> Baske
         items.add_gift_card(amount_minor=amounts["card"], currency=currency, **form, **wish)
     if fund and "donation" in amounts:
         items.add_donation(fund=fund, amount_minor=amounts["donation"], **form)
+    if (plan_id := as_id(sent.get("plan"))) and not source.order:
+        items.add_membership(plan_id=plan_id, **form)
     if typed := sent.get("code", "").strip():
         baskets.redeem(source.read(), typed)
     return source.tidied()
@@ -177,6 +188,8 @@ def _page(request: HttpRequest, source: Source, typed: dict[str, Any], status: i
         nonce=new_nonce(),
         has_provider=bool(settings.PAYMENT_PROVIDER),
         funds=_funds(currency),
+        plans=MembershipPlan.objects.filter(is_open=True, currency=currency),
+        **customers.context(request, basket.things),
         blocked=common.blocks_on(Place.objects.filter(booking__in=basket.bookings)),
         due_major=str(to_major(basket.due_minor, currency)),
         prints="print" in request.POST if request.POST else request.session.get(PRINT_AT_ONCE, True),

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from bookings import history
 from bookings.admin.edit_pages import as_id
-from bookings.admin.front_of_house.box_office import common, seat_map
+from bookings.admin.front_of_house.box_office import common, customers, seat_map
 from bookings.admin.front_of_house.box_office.common import go, screen, staff_catalog
 from bookings.admin.pages import NONCE, new_nonce
 from bookings.errors import Busy, Invalid, Refused
@@ -156,7 +156,8 @@ def hold(request: HttpRequest, show_id: int) -> HttpResponse:
     else:
         request.session[LAST_SALE] = booking.id
         with suppress(Busy):
-            baskets.align_deadlines(baskets.of_buyer(booking.buyer, booking.channel))
+            baskets.align_deadlines(basket := baskets.of_buyer(booking.buyer, booking.channel))
+            customers.follow(basket.things)
         return go("till", booking.id)
     kept = ("seat", "section", "sale", "again", "zone", "quantity", "wheelchairs", "groups")
     fields = {key: each for key, each in request.POST.lists() if key.startswith(kept)}

@@ -7,6 +7,7 @@ from bookings.admin.front_of_house.box_office import (
     aftersale,
     baskets,
     exchanges,
+    groups,
     halls,
     orders,
     search,
@@ -17,8 +18,8 @@ from bookings.admin.front_of_house.box_office import (
 )
 from bookings.admin.pages import View, staff_path
 from bookings.admin.sales.refunds import refund_extras
-from bookings.models import Booking
-from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_MAIL, MAY_REFUND, MAY_SELL
+from bookings.models import Booking, Invoice
+from bookings.roles import MAY_BLOCK, MAY_COPY, MAY_INVOICE, MAY_MAIL, MAY_REFUND, MAY_SELL
 from venues.models import Show
 
 SHOW, BOOKING = "shows/<int:show_id>/", "bookings/<int:booking_id>/"
@@ -43,6 +44,9 @@ def urls() -> list[URLPattern]:
         _path(f"{ORDER}print/", orders.print_or_mail, "order_print", MAY_SELL),
         _path("subscribers/<int:subscription_id>/move/", subscribers.move, "move_subscriber", MAY_SELL),
         _path(f"{BOOKING}till/", till.till, "till", MAY_SELL),
+        _path(f"{BOOKING}numbers/", groups.numbers, "numbers", MAY_SELL),
+        _path(f"{BOOKING}answers/", groups.edit_answers, "answers", MAY_SELL),
+        _path(f"{ORDER}invoice/", groups.invoice, "invoice", MAY_SELL, MAY_INVOICE, sees=Invoice),
         _path(f"{BOOKING}done/", aftersale.done, "done", MAY_SELL),
         _path(f"{BOOKING}print/", aftersale.print_tickets, "print", MAY_SELL),
         _path(f"{BOOKING}resend/", aftersale.resend, "resend", MAY_SELL),

@@ -16,13 +16,16 @@ from django.shortcuts import redirect
 from bookings import history
 from bookings.admin.edit_pages import as_id
 from bookings.admin.fields import WallClockField
-from bookings.admin.front_of_house.box_office import common
+from bookings.admin.front_of_house.box_office import common, customers
 from bookings.admin.front_of_house.box_office.common import booking_or_404, go, screen, staff_id
 from bookings.admin.pages import new_nonce, url_of
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import releases
+from bookings.inventory.catalog import catalog_by_id
+from bookings.invoices import groups
 from bookings.models import Booking, Payment
-from bookings.orders import amendments, box_office, packages, trade_ins
+from bookings.orders import amendments, baskets, box_office, packages, trade_ins
+from bookings.orders.purchases import Thing
 from bookings.roles import MAY_COMP
 from bookings.views.booking import revision_in
 from bookings.views.forms import NameField, changes_in
@@ -76,6 +79,13 @@ def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
         return SeeOther(rest) if rest and not booking.subscription_id else go("hall", booking.show_id)
     if common.is_live_hold(booking):
         revision = _amend(request, booking, revision, action)
+    if "pick" in request.POST:
+        customers.pick(request, _with_its_basket(booking))
+        return go("till", booking.id)
+    if action in ("invoice", "numbers", "answers"):
+        person = person_in(request)
+        order_id = box_office.name_basket(things=[booking], staff_id=staff_id(request), **person)
+        return go(action, order_id if action == "invoice" else booking.id)
     if action in ("more", "basket") and (address := _onward(request, booking, action)):
         return SeeOther(address)
     if action in box_office.METHODS:
@@ -93,6 +103,12 @@ def _act(request: HttpRequest, booking: Booking) -> HttpResponse:
     if common.is_live_hold(booking) and booking.revision != revision:
         raise Outdated(CHANGED_ELSEWHERE)
     return _page(request, booking)
+
+
+def _with_its_basket(booking: Booking) -> list[Thing]:
+    if booking.channel == Booking.Channel.COUNTER and not booking.replaces_id:
+        return baskets.of_buyer(booking.buyer, booking.channel).things or [booking]
+    return [booking]
 
 
 def _onward(request: HttpRequest, booking: Booking, action: str) -> str:
@@ -159,7 +175,7 @@ def cash_given(request: HttpRequest, currency: str, due_minor: int) -> int:
     return given_minor
 
 
-def person_in(request: HttpRequest) -> dict[str, str]:
+def person_in(request: HttpRequest) -> dict[str, Any]:
     form = PersonForm(request.POST)
     if not form.is_valid():
         raise Invalid(" ".join(str(problem) for problems in form.errors.values() for problem in problems))
@@ -252,4 +268,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         prices=basket["prices"],
         promises=basket["promises"],
         tier_notes=basket["tier_notes"],
+        by_count=not groups.why_not(booking),
+        has_questions=not booking.replaces_id and catalog_by_id(booking.show_id).question_ids,
+        **customers.context(request, [booking]),
     )

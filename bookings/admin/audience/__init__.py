@@ -1,0 +1,1 @@
+"""The menu's section "Audience": customers, members and questions."""
