@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.db.models import F, Q, Sum, Value
+from django.db.models import F, Min, Q, Sum, Value
 from django.db.models.functions import Greatest, Now
 from django.utils.translation import gettext as _
 
@@ -271,8 +271,9 @@ def return_overpayment(order_id: int) -> None:
     """What has come for a locked order's invoices beyond what they come to, the newest money first."""
     if (excess_minor := -ledger.owed_minor(order_id)) <= 0:
         return
-    sums = ledger.paid_on_account(order_id).order_by("-payment").values_list("payment", "item")
-    held = {(paid, item): int(total) for paid, item, total in sums.annotate(Sum("amount_minor"))}
+    sums = ledger.paid_on_account(order_id).values_list("payment", "item")
+    sums = sums.annotate(Sum("amount_minor"), booked=Min("id")).order_by("-booked")
+    held = {(paid, item): int(total) for paid, item, total, _booked in sums}
     for (payment_id, item_id), share in ledger.take(held, excess_minor).items():
         shares = Counter({Target(item_id=item_id): share})
         owe_refund(Payment.objects.get(id=payment_id), shares, Reason.PAID_TOO_MUCH)
