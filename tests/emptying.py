@@ -11,6 +11,7 @@ from django.test import TestCase, TransactionTestCase
 
 # Above this, deleting row by row is the slower way, and dead rows slow every later test.
 TRUNCATE_FROM_BYTES = 400_000
+INVOICES = "bookings_invoice"
 LEDGER = "bookings_ledgerentry"
 
 
@@ -71,7 +72,9 @@ def _empty(tables, installed):
         used = {name: size for name, size in cursor.fetchall() if size}
         if worn := _worn(cursor, tables):
             cursor.execute(f"TRUNCATE {', '.join(worn)} CASCADE")
-        # The ledger refuses a DELETE.
+        # The ledger and the invoices refuse a DELETE.
+        if used.pop(INVOICES, 0):
+            cursor.execute(f"TRUNCATE {INVOICES} CASCADE")
         if used.pop(LEDGER, 0):
             cursor.execute(f"TRUNCATE {LEDGER}")
         cursor.execute("; ".join(f"DELETE FROM {name}" for name in used))

@@ -50,7 +50,7 @@ def test_each_scheduled_sweep_goes_to_the_lane_of_what_it_waits_for(monkeypatch)
     assert set(taken(sweeps.MAIL)) == {"send_mail", "mail_breaches"}
     assert set(taken(sweeps.PROVIDER)) == {"catch_up_with_stripe", "reconcile_payments", "send_refunds"}
     assert {"expire_holds", "make_offers", "refund_cancelled_shows"} < set(taken(sweeps.DATABASE))
-    assert set(taken(sweeps.UPKEEP)) == {"audit_nightly", "prune"}
+    assert set(taken(sweeps.UPKEEP)) == {"audit_nightly", "prune", "erase_idle_customers", "finish_imports"}
 
 
 def test_nudges_keep_to_their_lane_and_a_backlog_of_them_is_one_task(nudge):

@@ -137,7 +137,7 @@ def test_migrating_installs_each_sweep_once_and_brings_back_a_deleted_one():
         tasks.SWEEPS | tasks.HOURLY_SWEEPS
     )
     for schedule in Schedule.objects.all():
-        minutes = 60 if schedule.name in ("audit_nightly", "prune") else 1
+        minutes = 60 if schedule.name in ("audit_nightly", "prune", "erase_idle_customers") else 1
         assert (schedule.schedule_type, schedule.minutes, schedule.repeats) == (Schedule.MINUTES, minutes, -1)
         done = import_string(schedule.func)(ast.literal_eval(schedule.args))
         assert done == (schedule.name == "audit_nightly")

@@ -8,16 +8,17 @@ from django.contrib.auth.models import Group, Permission, User
 from django.urls import URLResolver, get_resolver
 
 from bookings.inventory import gift_cards
-from bookings.models import Promotion, Refund, WaitlistEntry
+from bookings.models import Customer, Membership, Promotion, Question, Refund, Upload, WaitlistEntry
 from bookings.orders import baskets, items
 from bookings.orders.codes import add_codes
 from bookings.orders.refunds import refund_amount
 from tests.admin.routes import WHO
 from tests.helpers import buy, hold_seats, make_show
-from tests.orders.steps import nonce
+from tests.invoices.steps import sell_on_invoice
+from tests.orders.steps import clerk, hold_at_counter, nonce
 from tests.reports.steps import make_shirt
 from tests.seasons.steps import make_fund, make_series, pay_for, subscribe
-from venues.models import Label, OrganiserSettings
+from venues.models import Label, MembershipPlan, OrganiserSettings
 
 pytestmark = pytest.mark.django_db
 
@@ -53,7 +54,13 @@ def addresses():
     season = subscribe(make_series(2), "A1")
     donation = items.add_donation(buyer="b", nonce="n", fund=make_fund(), amount_minor=500)
     pay_for(baskets.of_buyer("b"))
+    customer, plan = Customer.objects.get(), MembershipPlan.objects.create(name="Friend", price_minor=1)
+    period = {"starts_at": show.starts_at, "ends_at": show.ends_at}
     rows = [
+        *(customer, plan, Membership.objects.create(customer=customer, plan=plan, **period)),
+        Question.objects.create(label="Why?"),
+        Upload.objects.create(content=b"seat,price\n1,1", staff_id=clerk()),
+        sell_on_invoice(hold_at_counter(show, "B1")).invoices.get(),
         *(season.series, season, donation, donation.fund),
         *(show, show.venue, show.production, show.prices.get().ticket_type, show.places.first()),
         *(
