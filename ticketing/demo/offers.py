@@ -1,13 +1,14 @@
-"""The sample codes, extras, gift card and fund. The shows' texts name them."""
+"""The sample codes, extras, gift card, fund, membership and question. The shows' texts name them."""
 
 from decimal import Decimal
 
+from bookings.customers import memberships
 from bookings.inventory import gift_cards
 from bookings.inventory.stock import make_counters
-from bookings.models import Code, Extra, GiftCard, Promotion, Variant
+from bookings.models import Code, Extra, GiftCard, Promotion, Question, Variant
 from bookings.models.base import plain_code
 from bookings.orders.codes import add_codes
-from venues.models import Fund, Show
+from venues.models import Fund, MembershipPlan, Show
 from venues.organiser import note_fund_change
 
 DISCOUNT_CODE, PRESALE_CODE, GIFT_CODE = "STORM10", "FRIENDS", "TAKE-THEM-SEAT-CARD"
@@ -43,6 +44,20 @@ def add_fund() -> None:
             suggestions_minor=[2_00, 5_00, 20_00],
         )
         note_fund_change()
+
+
+def add_membership_and_question() -> None:
+    if not MembershipPlan.objects.exists():
+        plan = MembershipPlan.objects.create(
+            name="Friend of the house",
+            text="With an invitation to one open rehearsal in each season.",
+            price_minor=40_00,
+            percent_off=Decimal(15),
+            early_days=7,
+        )
+        memberships.save_terms(plan)
+    if not Question.objects.exists():
+        Question.objects.create(label="Is there anything that would help you at the door?", at_door=True)
 
 
 def offer_extras(show: Show) -> None:

@@ -37,6 +37,8 @@ def add_organiser() -> None:
         "address": "Laternenplatz 1, Berlin",
         "terms": TERMS,
         "privacy": PRIVACY,
+        "news_wording": "Send me news of coming shows by e-mail, about once a month.",
+        "invoice_footer": "Sample Bank · IBAN DE00 0000 0000 0000 0000 00",
         "gift_card_amounts_minor": [25_00, 50_00, 100_00],
     }
     OrganiserSettings.objects.get_or_create(id=ONLY_ROW, defaults=sample)

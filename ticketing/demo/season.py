@@ -48,6 +48,7 @@ def populate() -> None:
         add_organiser()
         offers.add_codes_and_gift_card()
         offers.add_fund()
+        offers.add_membership_and_question()
         # Both venues are locked before any show.
         theatre, club = _theatre(), _club()
         shows = _schedule(theatre, AT_THE_THEATRE) | _schedule(club, AT_THE_CLUB)
