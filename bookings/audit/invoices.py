@@ -88,6 +88,56 @@ CHECKS = [
     ),
     Check(
         2,
+        "invoiced_money_misplaced",
+        "Payment {} by the method {} has bought something that cannot be paid for in that way.",
+        # A debt buys only bookings, and only real money pays it off, in an order that has one.
+        """SELECT p.id, p.method FROM bookings_paymentpart part
+           JOIN bookings_payment p ON p.id = part.payment_id AND p.applied
+           LEFT JOIN bookings_item i ON i.id = part.item_id
+           LEFT JOIN (SELECT DISTINCT order_id FROM bookings_payment WHERE method = 'invoice') debtor
+                  ON debtor.order_id = p.order_id
+           WHERE CASE WHEN i.kind = 'invoice'
+                      THEN p.method IN ('invoice', 'previous', 'gift') OR debtor.order_id IS NULL
+                      ELSE p.method = 'transfer' OR (i.id IS NOT NULL AND p.method IN ('invoice', 'previous'))
+                 END""",
+    ),
+    Check(
+        2,
+        "refund_goes_the_wrong_way",
+        "Refund {} is of money that came by the method {}, but goes back by {} and is {}.",
+        # A credit note pays nothing out, and no sweep can send a transfer or the previous system's money.
+        """SELECT r.id, p.method AS came, r.method, r.status
+           FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
+           WHERE p.method IN ('invoice', 'transfer', 'previous')
+             AND (r.method <> p.method
+                  OR CASE p.method WHEN 'invoice' THEN r.status <> 'succeeded'
+                                   ELSE r.status NOT IN ('to_collect', 'by_hand') END)""",
+    ),
+    Check(
+        2,
+        "debt_never_falls_due",
+        "Invoice {} asks for {}, but has no due date, so it is in no list of unpaid ones.",
+        "SELECT number, on_account_minor FROM bookings_invoice WHERE on_account_minor > 0 AND due_on IS NULL",
+    ),
+    Check(
+        2,
+        "credit_note_corrects_nothing",
+        "Credit note {} names no earlier invoice of its order.",
+        """SELECT note.number FROM bookings_invoice note
+           LEFT JOIN bookings_invoice d ON d.id = note.corrects_id AND d.billing_id = note.billing_id
+                                       AND d.serial < note.serial AND d.total_minor >= 0
+           WHERE note.total_minor < 0 AND d.id IS NULL""",
+    ),
+    Check(
+        2,
+        "tickets_withheld_without_an_invoice",
+        "The tickets of booking {} are kept back, but it has no invoice whose payment would release them.",
+        """SELECT b.reference FROM bookings_booking b
+           WHERE b.is_withheld AND b.status = 'confirmed'
+             AND NOT EXISTS (SELECT FROM bookings_billing billing WHERE billing.order_id = b.order_id)""",
+    ),
+    Check(
+        2,
         "membership_differs_from_its_money",
         "Item {} is a membership of which {} is kept, but it has {} periods that stand.",
         """SELECT i.id, coalesce(e.kept, 0), count(m.id)

@@ -1,4 +1,4 @@
-"""For each check, ways to break the sale in `test_audit.sale` that it must report."""
+"""For each check, ways to break the sale in `test_audit.sale`, or in `test_invoices.sale`, that it must report."""
 
 
 def drop(table, constraint):
@@ -27,6 +27,12 @@ def rewrite(values, where):
     return OPEN_LEDGER + update("ledgerentry", values, where) + OPEN_LEDGER.replace("DISABLE", "ENABLE")
 
 
+def forge(sql):
+    """Likewise for invoices."""
+    return OPEN_INVOICES + sql + OPEN_INVOICES.replace("DISABLE", "ENABLE")
+
+
+OPEN_INVOICES = "ALTER TABLE bookings_invoice DISABLE TRIGGER invoices_never_change;"
 OPEN_LEDGER = "ALTER TABLE bookings_ledgerentry DISABLE TRIGGER ledger_is_append_only;"
 ANY_PLACE = drop("place", "place_status_matches_owner")
 FREED = "status = 'free', booking_id = NULL"
@@ -245,5 +251,56 @@ CORRUPTIONS = {
     "request_has_anothers_booking": [
         update("placerequest", "buyer = 'another'", "status = 'served'"),
         update("placerequest", "show_id = {show}", "status = 'served'"),
+    ],
+}
+
+INVOICE_CORRUPTIONS = {
+    "invoices_differ_from_ledger": [
+        forge(update("invoice", "total_minor = total_minor + 1", "billing_id = {web}")),
+        forge(update("invoice", "on_account_minor = 1", "billing_id = {unpaid}")),
+        forge("DELETE FROM bookings_mail; DELETE FROM bookings_invoice WHERE total_minor < 0;"),
+        update("billing", "is_stale = false", "id = {stale}"),
+    ],
+    "debt_without_an_invoice": [
+        forge("DELETE FROM bookings_mail; DELETE FROM bookings_invoice WHERE billing_id = {unpaid};"),
+        update("payment", "method = 'invoice'", paying("imported")),
+    ],
+    "invoice_overpaid": [rewrite("amount_minor = 0", "kind = 'refund' AND item_id IS NOT NULL")],
+    "paid_tickets_withheld": [update("booking", "is_withheld = true", "id = {settled}")],
+    "invoice_differs_from_its_rows": [
+        forge(update("invoice", "total_minor = 1", "billing_id = {unpaid}")),
+        forge(update("invoice", "charges = '[]'", "billing_id = {unpaid}")),
+    ],
+    "gap_in_invoice_numbers": [
+        forge(update("invoice", "serial = 99", "serial = 2")),
+        forge(update("invoice", "serial = serial + 100", "true")),
+    ],
+    "invoices_can_be_changed": [OPEN_INVOICES, "DROP TRIGGER invoices_never_change ON bookings_invoice"],
+    "imported_money_misplaced": [
+        update("payment", "method = 'cash'", paying("imported")),
+        update("booking", "channel = 'counter'", "id = {imported}"),
+    ],
+    "invoiced_money_misplaced": [
+        update("payment", "method = 'invoice'", "method = 'transfer'"),
+        update("payment", "method = 'transfer'", "method = 'online'"),
+        update("payment", "method = 'previous'", "method = 'cash'"),
+        update("payment", "method = 'cash'", "method = 'invoice'"),
+    ],
+    "refund_goes_the_wrong_way": [
+        update("refund", "method = 'cash'", "method = 'invoice'"),
+        update("refund", "status = 'to_collect'", "method = 'invoice'"),
+        update("refund", "status = 'succeeded'", "method = 'transfer'"),
+        update("refund", "status = 'owed'", "method = 'previous'"),
+    ],
+    "debt_never_falls_due": [forge(update("invoice", "due_on = NULL", "billing_id = {unpaid}"))],
+    "credit_note_corrects_nothing": [
+        forge(update("invoice", "corrects_id = NULL", "true")),
+        forge(update("invoice", "billing_id = {web}", "total_minor < 0")),
+    ],
+    "tickets_withheld_without_an_invoice": [update("booking", "is_withheld = true", "id = {imported}")],
+    "membership_differs_from_its_money": [
+        update("membership", "is_refunded = true", "true"),
+        update("membership", "is_refunded = false", "true"),
+        "DELETE FROM bookings_membership",
     ],
 }

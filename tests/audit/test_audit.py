@@ -3,7 +3,6 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection, transaction
 from django.utils import timezone
 
 from bookings import audit
@@ -16,7 +15,8 @@ from bookings.orders.cancellations import cancel_show
 from bookings.orders.gift_sales import adjust_card, issue_card
 from bookings.orders.refunds import cancel_booking, refund_extras, refund_tickets
 from bookings.orders.waitlist import make_offers
-from tests.audit.corruptions import CORRUPTIONS
+from tests.audit.corruptions import CORRUPTIONS, INVOICE_CORRUPTIONS
+from tests.audit.steps import corrupt, unreported
 from tests.audit.test_door import DOOR_CORRUPTIONS
 from tests.audit.test_seasons import SEASON_CORRUPTIONS
 from tests.helpers import (
@@ -113,11 +113,6 @@ def sale(db):
     return {name: row.id for name, row in rows.items()}
 
 
-def corrupt(sql):
-    with connection.cursor() as cursor:
-        cursor.execute(f"SET CONSTRAINTS ALL IMMEDIATE; {sql}")
-
-
 def test_unswept_work_is_no_breach(sale):
     assert run_audit() == Report([], valid_tickets=3)
     cancel_show(show_id=sale["show"])
@@ -134,21 +129,12 @@ def test_an_address_given_after_a_counter_sale_and_its_refund_is_no_breach(db):
 
 
 def test_every_check_has_a_corruption_of_its_own():
-    cases = CORRUPTIONS | DOOR_CORRUPTIONS | SEASON_CORRUPTIONS
+    cases = CORRUPTIONS | DOOR_CORRUPTIONS | SEASON_CORRUPTIONS | INVOICE_CORRUPTIONS
     assert sorted(check.name for check in CHECKS) == sorted(name for name in cases if cases[name])
 
 
-def test_every_corruption_is_reported_by_its_check(sale, monkeypatch):
-    missed = []
-    for name, corruptions in CORRUPTIONS.items():
-        for sql in corruptions:
-            with transaction.atomic(), monkeypatch.context() as patch:
-                patch.setattr(audit, "CHECKS", [check for check in CHECKS if check.name == name])
-                corrupt(sql.format(**sale))
-                if name not in {breach.check for breach in run_audit().breaches}:
-                    missed.append((name, sql))
-                transaction.set_rollback(True)
-    assert missed == []
+def test_every_corruption_is_reported_by_its_check(sale):
+    assert unreported(CORRUPTIONS, sale) == []
     assert run_audit().breaches == []
 
 

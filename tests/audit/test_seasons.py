@@ -1,10 +1,9 @@
 import pytest
-from django.db import connection, transaction
 
-from bookings import audit
-from bookings.audit import CHECKS, run_audit
+from bookings.audit import run_audit
 from bookings.orders import baskets, items, packages
 from tests.audit.corruptions import copy, rewrite, update
+from tests.audit.steps import unreported
 from tests.helpers import hold_seats, new_buyer
 from tests.seasons.steps import (
     make_fund,
@@ -68,15 +67,6 @@ def sale(db):
     return {"season": season.id, "package": package.id}
 
 
-def test_every_corruption_of_a_season_is_reported_by_its_check(sale, monkeypatch):
+def test_every_corruption_of_a_season_is_reported_by_its_check(sale):
     assert run_audit().breaches == []
-    missed = []
-    for name, corruptions in SEASON_CORRUPTIONS.items():
-        monkeypatch.setattr(audit, "CHECKS", [check for check in CHECKS if check.name == name])
-        for sql in corruptions:
-            with transaction.atomic(), connection.cursor() as cursor:
-                cursor.execute(f"SET CONSTRAINTS ALL IMMEDIATE; {sql.format(**sale)}")
-                if not run_audit().breaches:
-                    missed.append((name, sql))
-                transaction.set_rollback(True)
-    assert missed == []
+    assert unreported(SEASON_CORRUPTIONS, sale) == []
