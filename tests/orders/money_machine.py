@@ -25,7 +25,7 @@ from bookings.payments.reconciler import reconcile_payments
 from bookings.payments.sandbox import Sandbox
 from tests.helpers import come_back, fresh, hold_seats, new_buyer, pass_deadline, press
 from tests.orders import steps
-from tests.orders.money_model import LOST, OPEN, WON, Books, usual_price
+from tests.orders.money_model import LOST, OPEN, WON, Books, Sale, usual_price
 
 WAYS_TO_PAY = ["online", "late", "link", "twice", "cash", "terminal", "comp"]
 DIFFERENCES = ["cash", "terminal", "pay_link", "keep_price"]
@@ -60,6 +60,9 @@ class Season(RuleBasedStateMachine):
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
+
+    def under_way(self):
+        return len(self.unheard)
 
     def tickets(self, sale, seats):
         valid = sale.row.tickets.filter(status="valid").select_related("place__seat")
@@ -243,7 +246,7 @@ class Season(RuleBasedStateMachine):
             send_refunds()
         self.books.send_refunds(refused=refused)
         comparison = compare_books(provider_name="sandbox")
-        assert (comparison.differences, comparison.under_way) == ([], len(self.unheard))
+        assert (comparison.differences, comparison.under_way) == ([], self.under_way())
         assert sum(each.held_minor for each in comparison.balances.values()) == self.books.held_at_provider()
         self.seen.add("refused" if refused else "sent")
 
@@ -332,6 +335,7 @@ class Season(RuleBasedStateMachine):
             for pot in books.pots
             if pot.row
             for sale, amount in (+pot.kept).items()
+            if isinstance(sale, Sale)
         }
 
         cards = dict(GiftCard.objects.values_list("id", "balance_minor"))

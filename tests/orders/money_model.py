@@ -6,7 +6,7 @@ A `row` is the site's own record of the same thing. The model only carries it.
 from collections import Counter
 from dataclasses import dataclass, field
 
-REFUND_ORDER = ["gift", "online", "terminal", "cash"]
+REFUND_ORDER = ["gift", "invoice", "online", "terminal", "cash", "transfer", "previous"]
 OPEN, LOST, WON = "needs_response", "lost", "won"
 PRICES, SEATS, PERCENT_OFF = [2500, 4000, 3300, 2500], [f"A{number}" for number in range(1, 13)], 10
 
@@ -173,6 +173,8 @@ class Books:
             pot.kept[sale] -= share
             if pot.method == "gift":
                 pot.card.balance += share
+                pot.sent += share
+            elif pot.method == "invoice":
                 pot.sent += share
             elif pot.method == "online":
                 pot.debts.append(Debt(Counter({sale: share})))

@@ -1,4 +1,4 @@
-"""Random and scripted seasons on the machine in money_machine.py."""
+"""Random and scripted seasons on the machines in money_machine.py and invoice_machine.py."""
 
 import pytest
 
@@ -6,22 +6,25 @@ from tests import machines
 from tests.helpers import make_show
 from tests.machines import explore, short_and_long
 from tests.orders import steps
-from tests.orders.money_machine import KINDS, Season
+from tests.orders.invoice_machine import INVOICE_KINDS, SeasonWithInvoices
+from tests.orders.money_machine import KINDS
 from tests.orders.money_model import PERCENT_OFF, PRICES, SEATS
+
+# The rarest need four steps in a row on one payment. The tours below have them all.
+USUAL_KINDS = len(KINDS | INVOICE_KINDS) - 10
 
 
 @pytest.fixture
 def new_season(db):
     shows = [make_show(rows="A", per_row=len(SEATS), price=price, cancel_until_hours=1) for price in PRICES]
     code = steps.make_code(percent_off=PERCENT_OFF)
-    return lambda seen: Season(shows, code, seen)
+    return lambda seen: SeasonWithInvoices(shows, code, seen)
 
 
 @short_and_long
 def test_any_season_matches_the_model_and_passes_the_audit(new_season, effort):
     seen = set()
-    # The rarest need four steps in a row on one payment. The tour below has them all.
-    explore(lambda: new_season(seen), seen, kinds=len(KINDS) - 6, effort=effort)
+    explore(lambda: new_season(seen), seen, kinds=USUAL_KINDS, effort=effort)
 
 
 def play(season, story):
@@ -45,6 +48,21 @@ def test_one_season_with_every_kind_of_step_matches_the_model(new_season):
     """A short random run cannot be sure to meet them all."""
     play(new_season(seen := set()), TOUR)
     assert seen == KINDS
+
+
+INVOICE_TOUR = """import_card 6000; sell_on_invoice 0 1 0 0 0 0; sell_on_invoice 1 2 1 1 1 0;
+    pay_invoice 0 slip transfer; pay_invoice 0 part transfer; pay_link 0 0; pay_link 0 0;
+    change_numbers 0 5; pay_invoice 0 part cash; hear_of_link 0; hear_of_link 0; sweep_invoices;
+    change_numbers -1 1; pay_link 0 1; open_dispute -1; decide_dispute 0 1; pay_invoice 0 more transfer;
+    decide_dispute 0 0; change_numbers -1 2; take_payment_back -1 600; pay_invoice 0 all terminal;
+    exchange 1 3 0 cash; refund 1 amount 300 1; attend 0 0; import_tickets 0 1800; ask_for_invoice -1;
+    exchange -1 1 0 cash; refund -1 ticket 0 1; buy 2 1 2 online 0; ask_for_invoice -1; import_tickets 2 4400;
+    cancel_show 2; attend -1 0; sweep_invoices; send 0"""
+
+
+def test_one_with_every_kind_of_invoiced_and_imported_money_matches_the_model(new_season):
+    play(new_season(seen := set()), INVOICE_TOUR)
+    assert seen >= INVOICE_KINDS
 
 
 def test_a_refund_that_a_lost_dispute_had_paid_is_owed_again_if_the_dispute_is_won_after_all(new_season):
