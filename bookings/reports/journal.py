@@ -41,7 +41,7 @@ def journal(scope: Scope, now: datetime) -> Sheet:
         if each.day:
             debits = entries.setdefault(Entry(each.day, each.currency, each.event, each.show_id), Counter())
             for account, amount_minor in ((each.debit, each.amount_minor), (each.credit, -each.amount_minor)):
-                rate = each.rate if account in (*GOODS, Account.TAX) else None
+                rate = each.rate if account in (*GOODS, Account.MEMBERSHIPS, Account.TAX) else None
                 debits[Posting(account, rate, each.fund_id if account == Account.DONATIONS else None)] += (
                     amount_minor
                 )

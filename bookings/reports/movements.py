@@ -43,21 +43,25 @@ _LEDGER = """
                 WHEN i.kind = 'invoice' THEN 'invoice'
                 WHEN i.kind = 'gift_card' THEN CASE m.kind WHEN 'payment' THEN 'gift' ELSE 'lost' END
                 ELSE 'advance' END AS credit,
-           m.amount_minor AS amount, NULL::bigint AS show_id, i.fund_id, NULL::numeric AS rate
+           m.amount_minor AS amount, NULL::bigint AS show_id, i.fund_id,
+           CASE i.kind WHEN 'membership' THEN i.tax_rate END AS rate
     FROM bookings_ledgerentry m
     JOIN bookings_payment p ON p.id = m.payment_id
     LEFT JOIN bookings_refund r ON r.id = m.refund_id
     LEFT JOIN bookings_item i ON i.id = m.item_id
     WHERE m.kind <> 'exchange'
 """
-# A membership is income when it is paid, so its tax is taken out at once.
+# A membership is income when it is paid, so its tax is taken out at once. It is rounded on all that is kept,
+# so that refunds in parts leave no tax behind.
 _MEMBERSHIP_TAX = """
-    SELECT m.at, CASE m.kind WHEN 'payment' THEN %(PAYMENT)s ELSE %(REFUND)s END, p.currency,
-           'memberships', 'tax', round(m.amount_minor * i.tax_rate / (100 + i.tax_rate))::bigint,
-           NULL, NULL, i.tax_rate
-    FROM bookings_item i JOIN bookings_ledgerentry m ON m.item_id = i.id
-    JOIN bookings_payment p ON p.id = m.payment_id
-    WHERE i.plan_id IS NOT NULL AND i.tax_rate > 0 AND p.applied AND m.kind <> 'overpaid'
+    SELECT at, CASE kind WHEN 'payment' THEN %(PAYMENT)s ELSE %(REFUND)s END, currency, 'memberships', 'tax',
+           (round(kept * rate / (100 + rate)) - round((kept - amount_minor) * rate / (100 + rate)))::bigint,
+           NULL, NULL, rate
+    FROM (SELECT m.at, m.kind, m.amount_minor, p.currency, i.tax_rate AS rate,
+                 sum(m.amount_minor) OVER (PARTITION BY i.id ORDER BY m.id) AS kept
+          FROM bookings_item i JOIN bookings_ledgerentry m ON m.item_id = i.id
+          JOIN bookings_payment p ON p.id = m.payment_id
+          WHERE i.plan_id IS NOT NULL AND i.tax_rate > 0 AND p.applied AND m.kind <> 'overpaid') change
 """
 _HANDED_BACK = """
     SELECT r.handed_back_at, %(HANDED_BACK)s, p.currency,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, Sum
 
-from bookings.models import Account, LedgerEntry, Payment, Refund
+from bookings.models import Account, Item, LedgerEntry, Payment, Refund
 from bookings.reports.movements import Event, Movement, read_movements
 from bookings.reports.scope import Scope
 from bookings.reports.sheets import Sheet
@@ -26,11 +26,6 @@ GOODS = (Account.TICKETS, Account.FEES, Account.EXTRAS)
 INCOME = (*GOODS, Account.BY_AMOUNT, Account.TAX)
 # What each event is called in the table of an account that rolls forward.
 ROLLED = {
-    Account.INVOICE: {
-        Event.PAYMENT: "Invoiced",
-        Event.INVOICE_PAID: "Paid",
-        Event.REFUND: "Payments returned, less credit notes",
-    },
     Account.ADVANCE: {
         Event.BROUGHT_OVER: "Brought over",
         Event.PAYMENT: "Sold",
@@ -72,7 +67,7 @@ class Pack(NamedTuple):
 def packs(scope: Scope, now: datetime) -> list[Pack]:
     """One for each currency: they are never added together."""
     everything = read_movements(scope, now)
-    sales = {each.currency: each.by["rate"] for each in takings(scope, ("rate",))}
+    sales = {each.currency: each.by["rate"] for each in takings(scope, ("rate",), for_tax=True)}
     found = []
     for currency in sorted({each.currency for each in everything}):
         own = [each for each in everything if each.currency == currency]
@@ -90,6 +85,8 @@ def packs(scope: Scope, now: datetime) -> list[Pack]:
             _donations(month),
             _memberships(month),
             _other(month),
+            _owed_to_venue(own),
+            _debtors(scope, currency, own),
             *(_rolled_forward(account, own) for account in ROLLED),
         ]
         if tables := [each for each in tables if any(any(amounts) for _name, amounts in each.rows)]:
@@ -175,9 +172,13 @@ def _donations(month: Sequence[Movement]) -> Table:
 
 
 def _memberships(month: Sequence[Movement]) -> Table:
-    taxed = [each for each in month if each.debit == Account.MEMBERSHIPS]
-    amounts = [_credited(month, Account.MEMBERSHIPS), _credited(taxed, Account.TAX)]
-    return Table("Memberships", ["Before tax", "Tax"], [("Sold, less refunds", amounts)])
+    by_rate = _grouped(month, lambda each: each.rate if each.credited(Account.MEMBERSHIPS) else None)
+    rows = [
+        (percent(rate), [_credited(own, Account.MEMBERSHIPS), _credited(own, Account.TAX)])
+        for rate, own in sorted(by_rate.items())
+    ]
+    note = "Sold, less refunds. This tax is in neither of the tables of tax."
+    return Table("Memberships", ["Before tax", "Tax"], rows, notes=[note])
 
 
 def _other(month: Sequence[Movement]) -> Table:
@@ -189,13 +190,40 @@ def _other(month: Sequence[Movement]) -> Table:
     return Table("Costs", ["Amount"], rows)
 
 
+def _owed_to_venue(movements: Sequence[Movement]) -> Table:
+    """A debt is the debit of a sale and of its credit note, and the credit of the money that comes for it."""
+    names = ("At the start", "Invoiced", "Credit notes", "Paid", "Payments returned")
+    amounts = dict.fromkeys(names, 0)
+    for each in movements:
+        if not each.day:
+            name = "At the start"
+        elif each.debit == Account.INVOICE:
+            name = "Credit notes" if each.event == Event.REFUND else "Invoiced"
+        else:
+            name = "Payments returned" if each.event == Event.REFUND else "Paid"
+        amounts[name] -= each.credited(Account.INVOICE)
+    return Table(Account.INVOICE.label, ["Amount"], [(name, [amounts[name]]) for name in names], "At the end")
+
+
+def _debtors(scope: Scope, currency: str, movements: Sequence[Movement]) -> Table:
+    """Who owed that at the month's end. The list of invoices knows only what is open today."""
+    rows: list[tuple[str, Sequence[int]]] = []
+    if _credited(movements, Account.INVOICE):
+        debt, paying = Q(payment__method=Payment.Method.INVOICE), Q(item__kind=Item.Kind.INVOICE)
+        entries = LedgerEntry.objects.filter(
+            debt | paying, payment__currency=currency, payment__applied=True, at__lt=scope.until
+        ).exclude(kind=LedgerEntry.Kind.OVERPAID)
+        owed = Sum("amount_minor", filter=debt, default=0) - Sum("amount_minor", filter=paying, default=0)
+        by_order = entries.values_list("payment__order__reference").annotate(owed=owed).exclude(owed=0)
+        rows = [(f"Order {name}", [int(amount)]) for name, amount in by_order.order_by("payment__order_id")]
+    return Table("Owed to you at the end, by order", ["Amount"], rows)
+
+
 def _rolled_forward(account: Account, movements: Sequence[Movement]) -> Table:
     by_event = _grouped(movements, lambda each: each.day and each.event)
-    # What is owed to the venue is the one balance here that is a debit.
-    sign = -1 if account == Account.INVOICE else 1
-    rows = [("At the start", [sign * _credited((each for each in movements if not each.day), account)])]
+    rows = [("At the start", [_credited((each for each in movements if not each.day), account)])]
     for event, name in ROLLED[account].items():
-        amount_minor = sign * _credited(by_event.get(event, []), account)
+        amount_minor = _credited(by_event.get(event, []), account)
         if amount_minor or event != Event.BROUGHT_OVER:
             rows.append((name, [amount_minor]))
     return Table(account.label, ["Amount"], rows, "At the end")

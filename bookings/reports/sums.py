@@ -80,8 +80,12 @@ class Sum(NamedTuple):
     fee_minor: int
 
 
-def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Sum]:
-    """One statement, so that all breakdowns are of the same moment even while people buy."""
+def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS, *, for_tax: bool = False) -> list[Sum]:
+    """One statement, so that all breakdowns are of the same moment even while people buy.
+
+    `for_tax` adds the imported tickets that are given up: their tax was paid, and now comes back.
+    """
+    ours = "(channel <> 'import' OR units < 0)" if for_tax else "channel <> 'import'"
     which = " ".join(f"WHEN GROUPING({name}) = 0 THEN '{name}'" for name in dimensions)
     ids: dict[str, Any] = {name: getattr(scope, name) for name in _WITHIN}
     within = "".join(f" AND {_WITHIN[name]}" for name in ids if ids[name])
@@ -92,7 +96,7 @@ def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Su
                 FROM (SELECT entry.*, production_id, (at AT TIME ZONE %(zone)s)::date AS day,
                              CASE method WHEN 'previous' THEN '{PREVIOUS}' ELSE kind END AS sort
                       FROM ({ENTRIES}) entry LEFT JOIN venues_show s ON s.id = show_id
-                      WHERE at >= %(since)s AND at < %(until)s AND channel <> 'import' {within}) entry
+                      WHERE at >= %(since)s AND at < %(until)s AND {ours} {within}) entry
                 GROUP BY currency, sort, applied, GROUPING SETS ({", ".join(dimensions)})""",
             {"zone": scope.timezone, "since": scope.since, "until": scope.until, **ids},
         )

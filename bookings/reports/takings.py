@@ -64,10 +64,12 @@ class Takings:
     by: dict[str, list[Row]] = field(default_factory=dict)
 
 
-def takings(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS) -> list[Takings]:
+def takings(
+    scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS, *, for_tax: bool = False
+) -> list[Takings]:
     """One for each currency: they are never added together."""
     sums: dict[str, dict[str, list[Sum]]] = defaultdict(lambda: defaultdict(list))
-    for each in read_sums(scope, dimensions):
+    for each in read_sums(scope, dimensions, for_tax=for_tax):
         sums[each.currency][each.dimension].append(each)
     show_ids = {each.value for by in sums.values() for each in by["show_id"]}
     shows = Show.objects.select_related("production", "venue").in_bulk(map(int, show_ids))

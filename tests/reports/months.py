@@ -9,7 +9,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from bookings.models import ExtraLine, GiftEntry, LedgerEntry, Line, Refund, Ticket
+from bookings.models import ExtraLine, GiftEntry, Item, LedgerEntry, Line, Refund, Ticket
 from bookings.payments.comparison import compare_books
 from bookings.payments.provider_refunds import send_refunds
 from bookings.reports.cash_up import cash_up, totals_of
@@ -18,7 +18,7 @@ from bookings.reports.packs import packs
 from bookings.reports.scope import Scope
 from tests.helpers import rewriting_the_ledger
 from venues.models import Show
-from venues.money import to_minor
+from venues.money import included_tax_minor, to_minor
 
 ZONES = ["Pacific/Auckland", "America/Los_Angeles", "Europe/Berlin", "Asia/Kathmandu"]
 # The clocks change in some of these, and 2024 is a leap year.
@@ -39,7 +39,9 @@ TIMES = {
     "refund": "handed_back_at",
 }
 TILLS = {"cash": "Cash", "terminal": "Card terminal", "online": "Online payments paid back by hand"}
-ROLLED = ("Advance sales", "Gift cards and credit", "Refunds to hand back")
+NO_TILL = {"transfer": "Bank", "previous": "Previous system's sales paid back by hand"}
+OWED_TO_US, DEBTORS = "Owed to you on invoices", "Owed to you at the end, by order"
+ROLLED = ("Advance sales", "Gift cards and credit", "Refunds to hand back", OWED_TO_US)
 
 
 @contextmanager
@@ -72,6 +74,7 @@ def check_months(ends, chance):
             scope = Scope(zone, first, following - timedelta(days=1))
             pack = figures(scope)
             expected = _from_the_ledger(since, until) | _from_goods(since, until) | _from_cash_ups(scope)
+            expected |= _from_debts(since, until) | _from_memberships(since, until)
             assert {key: pack[key] for key in expected} == expected
             for key in {(currency, table) for currency, table, *_cell in [*pack, *before] if table in ROLLED}:
                 assert pack[*key, "At the start", "Amount"] == before[*key, "At the end", "Amount"]
@@ -124,9 +127,17 @@ def _from_the_ledger(since, until):
                 )
         if counts and entry.item and entry.item.fund:
             sums[currency, "Donations", str(entry.item.fund), "Less refunds"] += amount * is_in
-        if entry.refund and entry.refund.method in ("cash", "terminal"):
+        if entry.refund and entry.refund.method in ("cash", "terminal", *NO_TILL):
             is_owed = entry.at < until <= (entry.refund.handed_back_at or until)
             sums[currency, "Refunds to hand back", "At the end", "Amount"] -= amount * is_owed
+        if row := NO_TILL.get(entry.payment.method):
+            # What the previous system took never came here.
+            came = is_in and entry.kind == "payment" and entry.payment.method == "transfer"
+            went = entry.refund and since <= (entry.refund.handed_back_at or until) < until
+            sums[currency, "Money by method", row, "Taken"] += amount * came
+            sums[currency, "Money by method", row, "Net"] += amount * bool(came or went)
+        if entry.payment.method == "previous" and entry.kind == "payment":
+            sums[currency, "Advance sales", "Brought over", "Amount"] += amount * is_in
     for entry in GiftEntry.objects.select_related("card", "booking"):
         # What a hold has set aside is the card's until the hold is paid.
         is_hold = entry.kind in ("reserved", "returned")
@@ -134,6 +145,38 @@ def _from_the_ledger(since, until):
         sums[entry.card.currency, "Gift cards and credit", "At the end", "Amount"] += (
             entry.amount_minor * bool(at and at < until)
         )
+        sums[entry.card.currency, "Gift cards and credit", "Brought over", "Amount"] += entry.amount_minor * (
+            entry.kind == "imported" and since <= at < until
+        )
+    return dict(sums)
+
+
+def _from_debts(since, until):
+    sums = Counter()
+    entries = LedgerEntry.objects.filter(payment__applied=True, kind__in=["payment", "refund"])
+    for entry in entries.select_related("payment__order", "item"):
+        if entry.payment.method == "invoice":
+            amount, row = entry.amount_minor, "Credit notes" if entry.refund_id else "Invoiced"
+        elif entry.item and entry.item.kind == "invoice":
+            amount, row = -entry.amount_minor, "Payments returned" if entry.refund_id else "Paid"
+        else:
+            continue
+        currency, order = entry.payment.currency, f"Order {entry.payment.order.reference}"
+        sums[currency, OWED_TO_US, row, "Amount"] += amount * (since <= entry.at < until)
+        for table, name in ((OWED_TO_US, "At the end"), (DEBTORS, order), (DEBTORS, "Total")):
+            sums[currency, table, name, "Amount"] += amount * (entry.at < until)
+    return dict(sums)
+
+
+def _from_memberships(since, until):
+    sums = Counter()
+    for item in Item.objects.filter(kind="membership"):
+        entries = item.entries.filter(payment__applied=True).exclude(kind="overpaid")
+        for sign, moment in ((1, until), (-1, since)):
+            kept = sum(each.amount_minor for each in entries if each.at < moment)
+            tax = included_tax_minor(kept, item.tax_rate)
+            row = (item.currency, "Memberships", f"{item.tax_rate.normalize():f}%")
+            sums.update({(*row, "Before tax"): sign * (kept - tax), (*row, "Tax"): sign * tax})
     return dict(sums)
 
 
@@ -150,6 +193,8 @@ def _from_goods(since, until):
         currency, rate = line.booking.currency, f"{line.tax_rate.normalize():f}%"
         for table, when in (("performances", max(at, line.booking.show.starts_at)), ("sales", at)):
             count, title = sign * (since <= when < until), f"Tax on the month's {table}"
+            # The previous system made the sale. Giving the ticket up happens here.
+            count *= (table, line.booking.channel, sign) != ("sales", "import", 1)
             sums[currency, title, rate, "Tax"] += count * line.tax_minor
             sums[currency, title, rate, "Before tax"] += count * (line.price_minor - line.tax_minor)
     return dict(sums)
@@ -178,15 +223,17 @@ def _check_journal(scope, pack):
         by_account[currency, str(account)] += net
     assert not any(by_entry.values())
     for currency in {key[0] for key in pack}:
-        for name in ("Payment provider", *TILLS.values()):
+        for name in ("Payment provider", *TILLS.values(), *NO_TILL.values()):
             assert by_account[currency, name] == pack[currency, "Money by method", name, "Net"]
         for name in ROLLED:
             start, end = (pack[currency, name, row, "Amount"] for row in ("At the start", "At the end"))
-            assert by_account[currency, name] == start - end
+            assert by_account[currency, name] == (end - start if name == OWED_TO_US else start - end)
+        brought = sum(pack[currency, name, "Brought over", "Amount"] for name in ROLLED)
+        assert by_account[currency, "Brought over from the previous system"] == brought
+        assert by_account[currency, "Memberships"] == -pack[currency, "Memberships", "Total", "Before tax"]
         for name in ("Tickets", "Booking fees", "Extras", "Refunds by amount", "Tax"):
-            assert (
-                by_account[currency, name] == -pack[currency, "Income by date of performance", "Total", name]
-            )
+            tables = ("Income by date of performance", "Memberships")
+            assert by_account[currency, name] == -sum(pack[currency, each, "Total", name] for each in tables)
 
 
 def _check_provider():

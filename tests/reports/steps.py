@@ -10,14 +10,17 @@ from django.contrib.auth.models import User
 from bookings.errors import Refused
 from bookings.inventory import gift_cards
 from bookings.inventory.catalog import get_catalog
-from bookings.models import Booking, Extra, Promotion, Variant
+from bookings.invoices.documents import update_invoices
+from bookings.models import Booking, Extra, Promotion, Refund, Variant
 from bookings.orders import amendments, box_office, refunds
 from bookings.orders.choices import choose_standing
 from bookings.orders.codes import add_codes
 from bookings.orders.exchanges import Difference, Exchange, exchange
 from bookings.orders.holds import hold
+from bookings.payments.provider_refunds import mark_paid_by_hand
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, come_back, fresh, hold_standing, make_show, press, start_paying
+from tests.orders import invoice_steps
 
 
 def nonce():
@@ -25,7 +28,7 @@ def nonce():
 
 
 def clerk(name="clerk"):
-    return User.objects.get_or_create(username=name, is_staff=True)[0]
+    return User.objects.get_or_create(username=name, defaults={"is_staff": True})[0]
 
 
 def standing_show(**fields):
@@ -106,6 +109,32 @@ def mix_of_everything(seed, sales=24):
         booking = chance.choice([confirmed[-1], chance.choice(confirmed)])
         with suppress(Refused):
             _afterwards(booking, number % 6, chance, euros)
+    return shows
+
+
+def mix_of_invoices_and_imports(seed):
+    """With extras, free places, memberships and two tax rates. Returns the shows."""
+    chance = random.Random(seed)
+    shows = [standing_show(price=price, tax_rate=Decimal(rate)) for price, rate in ((2500, 7), (3333, 19))]
+    shirt = make_shirt(*shows)
+    for show, method in zip(shows, ("transfer", "cash"), strict=True):
+        party = counter_hold(show, 5)
+        amendments.set_extras(booking=party, quantities={shirt.id: 2})
+        amendments.use_gift_card(booking=fresh(party), card=invoice_steps.import_card(1200))
+        billing = invoice_steps.on_invoice(party)
+        invoice_steps.pay(billing, 4000, method)
+        invoice_steps.change_numbers(party, paying=-1, free=2)
+        invoice_steps.import_order(show, None, None, None, price=2200)
+        member = invoice_steps.sell_membership(1000, show.tax_rate)
+        for amount in (333, 333):
+            invoice_steps.refund_item(member, amount)
+    invoice_steps.pay(billing, 20_000, may_overpay=True)
+    for number, booking in enumerate([*Booking.objects.order_by("id")] * 3):
+        with suppress(Refused):
+            _afterwards(fresh(booking), (number + number // 6) % 6, chance, shows)
+    for refund in Refund.objects.filter(status="to_collect")[:2]:
+        mark_paid_by_hand(refund=refund, staff_id=clerk().id)
+    update_invoices()
     return shows
 
 

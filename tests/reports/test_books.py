@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from bookings.audit import run_audit
 from bookings.models import Booking, LedgerEntry, Line, Payment
 from bookings.orders import refunds
 from bookings.reports.scope import Scope
@@ -14,11 +15,11 @@ from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, hold_seats, make_show, rewriting_the_ledger
 from tests.machines import explore, play, short_and_long
 from tests.orders import test_money_machine as money
-from tests.orders.money_machine import KINDS, Season
+from tests.orders.invoice_machine import SeasonWithInvoices
 from tests.orders.steps import hold_at_counter, move, sell
 from tests.orders.test_money_machine import new_season  # noqa: F401
-from tests.reports.months import ROLLED, check_months, ends_of_transactions
-from tests.reports.steps import mix_of_everything
+from tests.reports.months import DEBTORS, OWED_TO_US, ROLLED, check_months, ends_of_transactions
+from tests.reports.steps import mix_of_everything, mix_of_invoices_and_imports
 from tests.seasons import test_state_machine as seasons
 from tests.seasons.steps import make_nights, make_series, subscribe
 from tests.seasons.test_state_machine import programme  # noqa: F401
@@ -31,7 +32,7 @@ pytestmark = pytest.mark.django_db
 def test_the_pack_of_any_history_agrees_with_the_ledger_in_every_month(new_season, effort):  # noqa: F811
     seen, chance, first = set(), random.Random(1), new_season(set())
 
-    class WithBooks(Season):
+    class WithBooks(SeasonWithInvoices):
         # The model is another test's business.
         the_tables_match_the_model = None
 
@@ -42,7 +43,9 @@ def test_the_pack_of_any_history_agrees_with_the_ledger_in_every_month(new_seaso
                 super().teardown()
 
     with ends_of_transactions() as ends:
-        explore(lambda: WithBooks(first.shows, first.code, seen), seen, kinds=len(KINDS) - 6, effort=effort)
+        explore(
+            lambda: WithBooks(first.shows, first.code, seen), seen, kinds=money.USUAL_KINDS, effort=effort
+        )
 
 
 def tables_over_calendars(ends):
@@ -52,7 +55,20 @@ def tables_over_calendars(ends):
 def test_so_does_one_with_every_way_to_pay_refund_and_dispute(new_season):  # noqa: F811
     with ends_of_transactions() as ends:
         play(new_season(set()), money.TOUR)
-    assert tables_over_calendars(ends) >= {*ROLLED, "Money by method", "Costs"}
+    assert tables_over_calendars(ends) >= {*ROLLED, "Money by method", "Costs"} - {OWED_TO_US}
+
+
+def test_so_does_one_with_every_way_to_pay_an_invoice(new_season):  # noqa: F811
+    with ends_of_transactions() as ends:
+        play(new_season(set()), money.INVOICE_TOUR)
+    assert tables_over_calendars(ends) >= {*ROLLED, DEBTORS}
+
+
+def test_so_does_one_with_invoices_imports_and_memberships_at_two_tax_rates():
+    with ends_of_transactions() as ends:
+        mix_of_invoices_and_imports(1)
+    assert run_audit().breaches == []
+    assert tables_over_calendars(ends) >= {*ROLLED, DEBTORS, "Memberships"}
 
 
 def test_so_does_one_with_seasons_gift_cards_and_donations(programme):  # noqa: F811

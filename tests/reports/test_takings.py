@@ -29,6 +29,7 @@ from tests.reports.steps import (
     counter_hold,
     make_shirt,
     mix_of_everything,
+    mix_of_invoices_and_imports,
     move,
     sell,
     standing_show,
@@ -66,7 +67,9 @@ def assert_all_breakdowns_total(scope, expected_of):
 
 def test_every_breakdown_totals_the_payments_less_the_refunds():
     shows = mix_of_everything(seed=1)
-    assert set(Payment.objects.values_list("method", flat=True)) == set(Payment.Method.values)
+    assert set(Payment.objects.values_list("method", flat=True)) == {*Payment.Method.values} - {
+        *Payment.OUTSIDE_THE_TILL
+    }
     assert Payment.objects.filter(applied=False, amount_minor__gt=0).exists()
     assert Booking.objects.filter(replaces__replaces__isnull=False, entries__kind="exchange").exists()
     assert LedgerEntry.objects.filter(booking__replaces__isnull=False, kind="refund").exists()
@@ -102,6 +105,17 @@ def test_every_breakdown_totals_the_payments_less_the_refunds():
         return total(payments.filter(paid_at__gt=earlier), "amount_minor") - total(refunds, "amount_minor")
 
     assert_all_breakdowns_total(Scope("UTC", date(2021, 1, 1), ALWAYS.last), since_then)
+
+
+def test_so_does_each_with_invoices_and_imports_whose_money_counts_once_or_never():
+    shows = mix_of_invoices_and_imports(seed=2)
+    assert {*Payment.objects.values_list("method", flat=True)} >= {*Payment.OUTSIDE_THE_TILL}
+    assert LedgerEntry.objects.filter(payment__method="previous", kind="exchange").exists()
+    ours = LedgerEntry.objects.filter(item=None).exclude(payment__method="previous")
+    assert_all_breakdowns_total(ALWAYS, lambda _currency: total(ours, "amount_minor"))
+    for show in shows:
+        its_own = total(ours.filter(booking__show=show), "amount_minor")
+        assert_all_breakdowns_total(Scope.of_show(show), lambda _currency, its_own=its_own: its_own)
 
 
 def test_what_no_ticket_explains_has_a_row_of_its_own():
