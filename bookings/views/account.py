@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
+from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import get_language, gettext_lazy
 from django.utils.translation import gettext as _
@@ -53,11 +54,9 @@ class DetailsForm(ProblemsForm):
 
 
 def _local(path: str) -> str:
-    return (
-        path
-        if path.startswith("/") and url_has_allowed_host_and_scheme(path, None) and len(path) < 300
-        else ""
-    )
+    """In ASCII, as it goes into a cookie. Empty unless it is on this site."""
+    is_ours = path.startswith("/") and url_has_allowed_host_and_scheme(path, None)
+    return plain if is_ours and len(plain := iri_to_uri(path)) < 300 else ""
 
 
 @_either

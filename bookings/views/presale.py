@@ -60,25 +60,43 @@ def code_of_hold(request: HttpRequest, catalog: Catalog) -> Code | None:
     return Code.objects.select_related("promotion").get(id=held.code_id) if held and held.code_id else None
 
 
+def code_to_hold_with(request: HttpRequest, catalog: Catalog) -> Code | None:
+    """A code comes before a membership, unless only the membership can book yet."""
+    code = code_of_hold(request, catalog) or remembered_code(request, catalog)
+    if code and not _must_wait(code, catalog):
+        return code
+    return logins.member_code(request, catalog.show) or code
+
+
 def judge(request: HttpRequest, catalog: Catalog) -> Verdict:
     """For the page, which must not promise a code that has run out since it was given."""
     if (code := code_of_hold(request, catalog)) and not code.is_membership:
         return Verdict(code, _("Your booking has the code %s, and a new choice keeps it.") % code, True)
     if not (text := _remembered_text(request)):
-        if not (plan := logins.plan_for(request, catalog.show)):
-            return Verdict()
-        words = _("Your membership “%s” counts for this show.") % plan
-        return Verdict(memberships.look_alike(plan), f"{words} {' · '.join(memberships.benefits(plan))}")
+        return _as_a_member(request, catalog) or Verdict()
     try:
         code, tickets = codes.usable_code(text, catalog.show, buyer=buyers.buyer_id(request))
     except Refused as refusal:
         return Verdict(None, f"{text}: {refusal}")
     words = _("Your code %(code)s will be applied to your booking.") % {"code": code}
-    if sale.state_for(catalog.with_code(code), catalog.show, timezone.now()) == sale.Sale.NOT_YET:
+    if _must_wait(code, catalog):
+        if verdict := _as_a_member(request, catalog):
+            return verdict
         words = _("Your code does not open the sale early. We keep it for your booking.")
     if tickets is not None and tickets < catalog.show.max_tickets:
         words += " " + codes.cover_in_words(code, tickets)
     return Verdict(code, words)
+
+
+def _as_a_member(request: HttpRequest, catalog: Catalog) -> Verdict | None:
+    if not (plan := logins.plan_for(request, catalog.show)):
+        return None
+    words = _("Your membership “%s” counts for this show.") % plan
+    return Verdict(memberships.look_alike(plan), f"{words} {' · '.join(memberships.benefits(plan))}")
+
+
+def _must_wait(code: Code, catalog: Catalog) -> bool:
+    return sale.state_for(catalog.with_code(code), catalog.show, timezone.now()) == sale.Sale.NOT_YET
 
 
 def forget(response: HttpResponseBase, catalog: Catalog) -> None:

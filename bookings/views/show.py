@@ -24,7 +24,6 @@ from bookings.views import (
     buyers,
     charts,
     flashes,
-    logins,
     packages,
     presale,
     previews,
@@ -59,8 +58,7 @@ def catalog_or_404(slug: str) -> Catalog:
 
 def catalog_and_code(request: HttpRequest, slug: str) -> tuple[Catalog, Code | None]:
     catalog = catalog_or_404(slug)
-    code = presale.code_of_hold(request, catalog) or presale.remembered_code(request, catalog)
-    code = code or logins.member_code(request, catalog.show)
+    code = presale.code_to_hold_with(request, catalog)
     return _as_seen(request, catalog, code), code
 
 
