@@ -10,7 +10,7 @@ from django.db.models.lookups import In
 
 from bookings.db import locks, rows, transactions
 from bookings.errors import Invalid, Outdated, Refused
-from bookings.models import Booking, Consent, Customer, GiftCard, Item, Membership, Order
+from bookings.models import Booking, Consent, Customer, GiftCard, Item, Mail, Membership, Order
 from bookings.models.base import RANDOM_TOKEN, new_token
 from bookings.tickets import near_names
 from bookings.tickets.search import MAX_WORDS, Searchable, check_length
@@ -54,6 +54,10 @@ def first_record(*, name: str, email: str, language: str) -> rows.Statement:
 def family(customer: Customer) -> QuerySet[Customer]:
     """The record and the duplicates that were merged into it."""
     return Customer.objects.filter(Q(id=customer.id) | Q(merged_into=customer.id))
+
+
+def other_addresses(customer: Customer) -> list[str]:
+    return [each for each in addresses(customer) if each != customer.email]
 
 
 def addresses(customer: Customer) -> list[str]:
@@ -124,6 +128,7 @@ def change_details(*, customer: Customer, **details: str) -> None:
 def change_address(customer: Customer, email: str, *, keep_old: bool) -> None:
     """Of a locked record. With `keep_old`, what was bought with the old address stays in their history."""
     old, other = customer.email, row_of(email)
+    _end_links(addresses(customer))
     if other and other != customer:
         if other.merged_into_id != customer.id:
             raise Refused(f"{other.merged_into or other} has that address. Merge the two if they are one.")
@@ -136,6 +141,23 @@ def change_address(customer: Customer, email: str, *, keep_old: bool) -> None:
         raise Outdated("Someone has just used that address.") from error
     if keep_old and old and old.lower() != email.lower():
         Customer.objects.create(email=old, merged_into=customer)
+
+
+def disown(customer: Customer, emails: Collection[str]) -> None:
+    """Other addresses of a locked record that are someone else's. What was bought with them goes too."""
+    for row in customer.duplicates.filter(with_address(emails)):
+        # The row stays theirs, as memberships and credit may be on it.
+        wipe(Customer.objects.filter(id=row.id))
+        sold = Booking.objects.filter(with_address([row.email])).exclude(confirmed_at=None)
+        paid = Item.objects.filter(with_address([row.email])).exclude(paid_at=None)
+        if first := sold.order_by("id").first() or paid.order_by("id").first():
+            rows.run(*first_record(name=first.name, email=row.email, language=row.language))
+        _end_links([row.email])
+
+
+def _end_links(emails: Iterable[str]) -> None:
+    """A link that is on its way must not open an account that is no longer its reader's."""
+    Mail.objects.filter(with_address(emails, "to"), kind=Mail.Kind.SIGN_IN).delete()
 
 
 @transactions.whole_transaction

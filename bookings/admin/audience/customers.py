@@ -56,6 +56,11 @@ class CustomerForm(VersionedForm):
     email_address = EmailField(
         label="E-mail", required=False, help_text="Links to sign in go here. Their bookings keep their own."
     )
+    not_theirs = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Tick an address that is someone else's. What is bought with it then leaves this record.",
+    )
 
     class Meta:
         widgets = {name: forms.Textarea({"rows": 3}) for name in ("access_needs", "notes")}
@@ -64,6 +69,8 @@ class CustomerForm(VersionedForm):
         super().__init__(*args, **kwargs)
         self.initial["email_address"] = self.instance.email
         self.fields["email_address"].widget.attrs["class"] = "vTextField"
+        others = records.other_addresses(self.instance) if self.instance.pk else []
+        self.fields["not_theirs"].choices = [(each, each) for each in others]  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
         data = super().clean()
@@ -137,8 +144,10 @@ class CustomerAdmin(GuardedAdmin):
         )
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        email = "email_address" if not obj or self.has_change_permission(request, obj) else "email"
-        return ["name", email, "phone", "address", "access_needs", "notes"]
+        emails = ["email_address" if not obj or self.has_change_permission(request, obj) else "email"]
+        if obj and self.has_change_permission(request, obj) and records.other_addresses(obj):
+            emails.append("not_theirs")
+        return ["name", *emails, "phone", "address", "access_needs", "notes"]
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would filter on any column, and so spell out a secret.
@@ -170,6 +179,7 @@ class CustomerAdmin(GuardedAdmin):
         records.touch(obj)
         if (email := form.cleaned_data["email_address"]) != obj.email:
             records.change_address(obj, email, keep_old=True)
+        records.disown(obj, form.cleaned_data["not_theirs"])
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         return _log(request, obj, ADDITION, "Added.")
@@ -206,7 +216,7 @@ def _history(request: HttpRequest, customer: Customer) -> dict[str, Any]:
     family, zone = records.family(customer), venue_timezones()[0]
     decisions = Consent.objects.filter(customer__in=family).select_related("staff").order_by("-id")
     details: dict[str, Any] = {
-        "other_addresses": [each for each in records.addresses(customer) if each != customer.email],
+        "other_addresses": records.other_addresses(customer),
         "consent": consent.of(customer),
         "decisions": [(each, local_time(each.at, zone)) for each in decisions],
         "wording": current_organiser().news_wording,
