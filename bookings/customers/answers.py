@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import JSONObject
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,6 +23,18 @@ from venues.models import Seat, Show
 PREFIX = "answer_"
 MAX_NAME = 200
 YES, NO = "yes", "no"
+
+# Of a booking.
+_HAS_SPACE = Exists(
+    Ticket.objects.filter(
+        booking=OuterRef("id"), status=Ticket.Status.VALID, line__seat__access=Seat.Access.WHEELCHAIR
+    )
+)
+_AT_THE_DOOR = ArraySubquery(
+    Answer.objects.filter(booking=OuterRef("id"), question__at_door=True)
+    .order_by("question__position", "question_id")
+    .values(json=JSONObject(line="line", text="text", label="question__label", kind="question__kind"))
+)
 
 
 @dataclass
@@ -217,14 +231,12 @@ def carry_over(old: Booking, new: Booking, successors: Mapping[int, int]) -> Non
 
 def for_the_door(tickets: Collection[Ticket]) -> dict[int, list[str]]:
     """By ticket id: that its party has a wheelchair space, and the answers that staff chose for the door."""
-    booking_ids = {each.booking_id for each in tickets}
     said: dict[tuple[int, int | None], list[str]] = defaultdict(list)
-    spaces = Ticket.objects.filter(
-        booking__in=booking_ids, status=Ticket.Status.VALID, line__seat__access=Seat.Access.WHEELCHAIR
-    )
-    for booking_id in set(spaces.values_list("booking", flat=True)):
-        said[booking_id, None].append("Wheelchair booking")
-    shown = Answer.objects.filter(booking__in=booking_ids, question__at_door=True).select_related("question")
-    for answer in shown.order_by("question__position", "question"):
-        said[answer.booking_id, answer.line_id].append(f"{answer.question.label.rstrip(':')}: {answer}")
+    parties = Booking.objects.filter(id__in={each.booking_id for each in tickets})
+    # One query, as every scan waits for it.
+    for booking_id, has_space, shown in parties.values_list("id", _HAS_SPACE, _AT_THE_DOOR):
+        said[booking_id, None] += ["Wheelchair booking"] if has_space else []
+        for each in shown:
+            answer = Answer(question=Question(kind=each["kind"]), text=each["text"])
+            said[booking_id, each["line"]].append(f"{each['label'].rstrip(':')}: {answer}")
     return {each.id: [*said[each.booking_id, None], *said[each.booking_id, each.line_id]] for each in tickets}

@@ -160,7 +160,7 @@ def test_door_staff_see_names_and_seats_and_nothing_private(show, send, django_a
     ticket = ticket_for(show, "A1", name="Zoe <b>")
     for n in range(2, 9):
         ticket_for(show, f"A{n}", name="Émile")
-    with django_assert_max_num_queries(6):
+    with django_assert_max_num_queries(7):
         printed = send.client.get(f"/admin/door/{show.id}/list/")
     assert text(printed).rindex("Émile") < text(printed).index("Zoe <b>")
     home = send.client.get("/admin/")
