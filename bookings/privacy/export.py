@@ -1,4 +1,4 @@
-"""A copy of one person's data. It has no ticket codes, no links, and nobody else's name or address."""
+"""A copy of one person's data. It has no ticket codes, no links, and of other people only what they typed."""
 
 import json
 from typing import Any
@@ -21,7 +21,7 @@ from venues.organiser import current_organiser
 def export_person(*, traces: Traces, staff_id: int | None = None) -> str:
     """As JSON. That it was made is recorded."""
     emails = [each.lower() for each in traces.emails]
-    bookings = traces.rows(kinds.BOOKINGS).select_related("show__production", "show__venue")
+    bookings = traces.rows(kinds.BOOKINGS).select_related("show__production", "show__venue", "order")
     payments = Payment.objects.filter(
         Q(bookings__in=bookings)
         | Q(parts__item__in=traces.ids[kinds.ITEMS])
@@ -115,6 +115,7 @@ def _booking(booking: Booking, emails: list[str]) -> dict[str, Any]:
         # The browser's id is left out, as it opens that browser's hold.
         **_own(booking, emails, name=booking.name, email=booking.email, network_address_hash=booking.ip_hash),
         "order": str(booking.order or ""),
+        "order_in_the_previous_system": booking.order.old_reference if booking.order else "",
         "show": _show(booking.show),
         "series": str(booking.series or ""),
         "total": format_money(booking.total_minor, booking.currency),

@@ -42,6 +42,10 @@ from venues.models.organiser import INVOICE_YEARS
 
 Rows = QuerySet[Any]
 ERASED = "erased"
+# A booking can have these with no buyer, as when it was imported.
+_HAS_ANSWERS = Exists(Answer.objects.filter(booking=OuterRef("id"))) | Exists(
+    Line.objects.filter(booking=OuterRef("id")).exclude(guest_name="")
+)
 
 
 @dataclass
@@ -75,7 +79,8 @@ class Kind:
         rows = self.model.objects.filter(*conditions, **values)
         if self.model is Admission:
             return rows.exclude(buyer__startswith=f"{ERASED}:")
-        return rows.exclude(**dict.fromkeys(self.personal, ""))
+        named = ~Q(**dict.fromkeys(self.personal, ""))
+        return rows.filter(named | _HAS_ANSWERS if self.model is Booking else named)
 
     def with_reason(self, rows: Rows) -> Rows:
         """`waits_for` is empty where the row can be wiped now."""

@@ -40,7 +40,7 @@ def test_either_spelling_of_a_domain_is_shown_readably_and_found_by_the_other(po
     find(sought)
     assert [message.recipients for message in post.deliver()] == [["jo@xn--mller-kva.example"]]
     assert find_bookings(sought).count() == 1
-    assert find_traces(email=sought).summary == "1 booking, 1 mail"
+    assert find_traces(email=sought).summary == "1 booking, 1 mail, 1 customer record"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Every column that can hold text. One that is not listed here fails `test_columns`.
 
-A column under PERSONAL must be filled, and then erased, in `test_erasing`.
+A column under PERSONAL must be filled, and then erased, in `test_erasure`.
 """
 
 
@@ -11,11 +11,17 @@ def columns(app, **tables):
 PERSONAL = columns(
     "bookings",
     admission="buyer ip_hash",
+    answer="text",
+    billing="email token",
     booking="buyer name email email_key ip_hash",
+    consent="wording",
+    customer="name email phone address access_needs notes token login_key",
     giftcard="note",
+    invoice="buyer_name buyer_address buyer_tax_number buyer_reference",
     item="name email buyer recipient message nonce",
+    line="guest_name",
     mail="to last_error key",
-    order="name email",
+    order="name email old_reference",
     payment="email card url last_error",
     placerequest="buyer ip_hash",
     refund="last_error",
@@ -26,6 +32,8 @@ PERSONAL = columns(
 
 # A browser's id, a hashed network address or the answer to a staff form, deleted within minutes.
 SHORT_LIVED = columns("bookings", ratebucket="key", formanswer="form login location body messages")
+# A file to import, and what was found in it, deleted after a day.
+SHORT_LIVED |= columns("bookings", upload="filename content options report")
 
 # Staff's accounts, and what staff write for everyone or about the programme.
 THE_ORGANISERS = (
@@ -38,7 +46,9 @@ THE_ORGANISERS = (
         announcement="subject text nonce",
         code="text",
         extra="name description currency",
+        invoice="seller footer",
         promotion="name currency",
+        question="label hint kind options",
         scan="door",
         showchange="differences",
         tier="name",
@@ -46,7 +56,9 @@ THE_ORGANISERS = (
     )
     | columns(
         "venues",
-        organisersettings="name logo accent email phone address terms privacy gift_card_currency",
+        organisersettings="name logo accent email phone address terms privacy gift_card_currency "
+        "invoice_prefix invoice_footer news_wording",
+        membershipplan="name text currency",
         fund="name slug text currency",
         series="kind",
         picture="digest content_type content",
@@ -71,10 +83,14 @@ NOT_PERSONAL = (
         auditrun="last_error breaches",
         booking="token reference status ended_by channel language choice nonces currency",
         bookingevent="kind detail nonce",
+        consent="source",
+        customer="language",
         datarequest="kind summary",
         giftcard="code currency",
         giftentry="kind method nonce",
         heartbeat="sweep",
+        importedticket="key barcode",
+        invoice="number language currency charges",
         item="kind currency",
         lostcode="code",
         ledgerentry="kind",
@@ -96,6 +112,7 @@ NOT_PERSONAL = (
         sandboxsession="id key status currency description return_url cancel_url dispute_status",
         scan="key outcome",
         ticket="code status",
+        upload="status",
         waitlistentry="token status language",
     )
     | columns(

@@ -2,21 +2,21 @@
 
 import json
 import os
-from dataclasses import dataclass, replace
 from datetime import timedelta
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
-from django.utils import timezone
 
 from bookings.audit import run_audit
+from bookings.customers import consent, records
 from bookings.inventory import gift_cards
-from bookings.inventory.catalog import get_catalog
+from bookings.invoices.documents import Buyer
 from bookings.models import (
-    Admission,
+    Billing,
     Booking,
+    Customer,
     DataRequest,
     ErasedShow,
     GiftCard,
@@ -25,52 +25,41 @@ from bookings.models import (
     Mail,
     Payment,
     PendingErasure,
-    RateBucket,
     Refund,
     SandboxSession,
     Ticket,
-    WaitlistEntry,
 )
-from bookings.onsale import entrance
-from bookings.orders import baskets, items, waitlist
-from bookings.orders.box_office import correct_details
-from bookings.orders.refunds import cancel_booking, refund_amount
+from bookings.orders.refunds import cancel_booking
 from bookings.payments import sandbox
 from bookings.privacy.erasure import what_waits
-from bookings.privacy.retention import erase_people
+from bookings.privacy.retention import erase_idle_customers, erase_people
 from bookings.privacy.traces import find_traces
 from bookings.reports.cash_up import cash_up
 from bookings.reports.houses import houses_by_zone
 from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
-from bookings.tickets.lost import ask_for_links
 from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
 from tests.helpers import (
     booking_of,
     buy,
-    come_back,
     fresh,
     hold_seats,
     make_show,
-    new_buyer,
     pass_deadline,
     run_sweeps,
     start_paying,
 )
-from tests.onsale.steps import ask, join
-from tests.orders.steps import add, clerk, hold_at_counter, move, sell
+from tests.orders.steps import clerk, move
 from tests.privacy.columns import PERSONAL
+from tests.privacy.life import ANN, EMAIL, HER, NAME, WORDING, live_a_life
 from tests.privacy.steps import columns_with, erase, put_in_the_past
 from tests.races.racing import overtake
 from tests.reports.steps import mix_of_everything
-from tests.seasons.steps import pay_for
 from venues.models import OrganiserSettings
 
 pytestmark = pytest.mark.django_db
 
-NAME, EMAIL, ANN = "Zelda Quokka", "Zelda.Quokka@example.com", "ann@example.com"
-HER = {"name": NAME, "email": EMAIL}
 PAGE = "/admin/people/"
 
 
@@ -81,74 +70,9 @@ def mail_files(settings, tmp_path):
     return tmp_path
 
 
-@dataclass
-class Life:
-    shows: list
-    markers: list
-    anns: Booking
-
-
-def her_browser():
-    return replace(new_buyer(), id="quokka-browser", ip_hash="quokka-network")
-
-
-def pay_by_card(payment):
-    sandbox.decide(SandboxSession.objects.get(key=payment.key), "paid", card="4242")
-    come_back(payment)
-
-
 @pytest.fixture
 def life(admin_client):
-    shows = show, other, queued, ordered, full = [
-        *(make_show(per_row=4), make_show(per_row=2), make_show(per_row=2, queue_capacity=5)),
-        *(make_show(per_row=2, ordered_allocation=True), make_show(rows="A", per_row=1, offer_minutes=60)),
-    ]
-    pass_deadline(hold_seats(other, "B1", buyer=her_browser()))
-
-    card = gift_cards.issue(amount_minor=500, currency="EUR", nonce="gift", note="For Mrs Quokka")
-    booking = add(hold_seats(show, "A1", "A2", buyer=her_browser()), card=card)
-    pay_by_card(payment := start_paying(booking, name=NAME, email="quokka@mistyped.example"))
-    run_sweeps()
-    correct_details(booking=booking, **HER, was=(NAME, "quokka@mistyped.example"), staff_id=clerk())
-    refund_amount(booking=fresh(booking), amount_minor=100, nonce="goodwill")
-    move(booking, other, "A1")
-    sell(hold_at_counter(show, "B1"), **HER)
-    wish = {"recipient": "Otto Quokka", "message": "With love from the Quokkas"}
-    gift = items.add_gift_card(buyer=her_browser().id, nonce="n", amount_minor=900, currency="EUR", **wish)
-    pay_for(baskets.Basket([], [gift]), **HER)
-
-    anns = buy(hold_seats(show, "A3", "A4"))
-    pass_on(booking=anns, ticket_id=anns.tickets.first().id, **HER)
-    entrance.visit(
-        get_catalog(queued.slug), buyer=her_browser().id, number=join(queued), ip_hash=her_browser().ip_hash
-    )
-    ask(ordered, buyer=her_browser())
-    buy(hold_seats(full, "A1"))
-    waitlist.join(catalog=get_catalog(full.slug), buyer=her_browser(), email=EMAIL, size=1)
-    removal = {"action": "remove", "_selected_action": WaitlistEntry.objects.get().id}
-    admin_client.post("/admin/bookings/waitlistentry/", removal)
-    assert WaitlistEntry.objects.get().status == "left"
-    waitlist.join(catalog=get_catalog(full.slug), buyer=her_browser(), email=EMAIL.lower(), size=1)
-    ask_for_links(email=EMAIL, language="en")
-    run_sweeps()
-
-    # Mail servers and providers quote the address when they refuse it.
-    refusal = f"No such mailbox: {EMAIL}"
-    Mail.objects.filter(kind="refunded").update(status="undeliverable", last_error=refusal)
-    Payment.objects.filter(id=payment.id).update(last_error=refusal)
-    Refund.objects.update(last_error=refusal)
-    for held in Booking.objects.filter(status="held"):
-        pass_deadline(held)
-    RateBucket.objects.update(full_at=timezone.now())
-    Admission.objects.update(expires_at=timezone.now())
-    put_in_the_past(*shows, days=31)
-    run_sweeps()
-    hidden = [
-        Mail.objects.get(kind="found").key,
-        Ticket.objects.get(holder_name=NAME).holder_token,
-        gift.nonce,
-    ]
-    return Life(shows, ["quokka", fresh(payment).card, fresh(payment).url, *hidden], anns)
+    return live_a_life(admin_client)
 
 
 def books():
@@ -187,6 +111,8 @@ def test_erasing_one_person_leaves_no_mark_and_the_same_books(life, admin_client
 def test_the_sweep_erases_everyone_once_their_time_has_passed(life, mail_files):
     Mail.objects.filter(kind="found").update(created_at=F("created_at") - timedelta(31))
     Item.objects.update(paid_at=F("paid_at") - timedelta(31))
+    consent.withdraw(customer=records.of_address(EMAIL), source="link")
+    Customer.objects.update(changed_at=F("changed_at") - timedelta(31))
     os.utime(next(mail_files.glob("*your-tickets-from*")), (0, 0))
     unspent = gift_cards.issue(amount_minor=1, currency="EUR", nonce="unspent", note="Still worth money")
     card = GiftCard.objects.get(note__contains="Quokka")
@@ -197,8 +123,9 @@ def test_the_sweep_erases_everyone_once_their_time_has_passed(life, mail_files):
     run_sweeps()
     assert columns_with(*life.markers) == PERSONAL
     before = books()
-    OrganiserSettings.objects.create(retention_days=30)
+    OrganiserSettings.objects.update(retention_days=30)
     assert erase_people() > 0
+    assert erase_idle_customers() > 0
     assert columns_with(*life.markers, ANN, "Ann Example") == set()
     assert list(mail_files.iterdir()) == files_with(mail_files, "bob@example.com") != []
     assert (books(), run_audit().breaches, fresh(recent).name) == (before, [], "Bob Recent")
@@ -229,7 +156,12 @@ def test_the_export_has_her_data_and_no_one_elses_and_no_way_in(life, admin_clie
     assert data["tickets_passed_on_to_you"][0]["name"] == NAME
     assert [len(data[part]) for part in ("waitlist", "queue_turns", "seat_requests")] == [2, 1, 1]
     assert "With love from the Quokkas" in content
+    typed = [*records.DETAILS[1:], *Buyer._fields, "Diet", "Guest"]
+    hers = [WORDING, "QUOKKA-1", *(f"Quokka’s {name}" for name in typed)]
+    assert [each for each in hers if each not in content] == []
     secrets = [
+        *Customer.objects.values_list("token", "login_key").get(email=EMAIL),
+        Billing.objects.get().token,
         *GiftCard.objects.values_list("code", flat=True),
         *Booking.objects.values_list("token", flat=True),
         *Ticket.objects.values_list("code", flat=True),

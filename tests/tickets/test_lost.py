@@ -51,7 +51,7 @@ def test_a_known_and_an_unknown_address_get_the_same_answer_for_the_same_work(po
 def test_an_address_gets_one_mail_in_a_few_minutes_even_across_two_periods(db, monkeypatch):
     now = timezone.now()
     for moment, email in [(now, "ann@x.org"), (now, "ANN@x.org"), (now + ONE_MAIL_PER, "Ann@x.org")]:
-        monkeypatch.setattr(lost.timezone, "now", lambda moment=moment: moment)
+        monkeypatch.setattr(timezone, "now", lambda moment=moment: moment)
         lost.ask_for_links(email=email, language="en")
     assert Mail.objects.count() == 1
     Mail.objects.update(created_at=now - ONE_MAIL_PER - timedelta(seconds=1))
