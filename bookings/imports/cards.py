@@ -62,7 +62,9 @@ def import_cards(table: Table, report: Report, *, currency: str, save: bool) -> 
         report.warnings.append("Gift cards do not expire here. Those that have not expired yet will not.")
     for batch in people.batches(list(cards.values())):
         new = _new(batch, report)
-        for card in _store(new) if save else new:
+        stored = _store(new) if save else new
+        report.already += len(new) - len(stored)
+        for card in stored:
             report.new += 1
             report.note([f"…{card.code[-4:]}", format_money(card.balance_minor, card.currency), card.note])
         yield
@@ -87,9 +89,11 @@ def _read(record: Record, usual: str, orders: list[str], owners: People) -> _Car
 
 
 def _new(batch: Sequence[_Card], report: Report) -> list[_Card]:
-    done, codes = _done(batch), [each.code for each in batch]
+    codes = [each.code for each in batch]
     in_use = {*GiftCard.objects.filter(code__in=codes).values_list("code", flat=True)}
     in_use |= {*Code.objects.filter(text__in=codes).values_list("text", flat=True)}
+    # Read last, so that a card which another import has just added is not taken for a clash.
+    done = _done(batch)
     report.already += len(done)
     new = [each for each in batch if each.nonce not in done]
     clash = "A gift card or a discount code here has the same code."

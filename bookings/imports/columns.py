@@ -86,7 +86,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "address_2": ("Address, second line", "address2 addressline2"),
     "postcode": (
         "Postcode",
-        "invoiceaddresszipcode rechnungsadressepostleitzahl",
+        "invoiceaddresszipcode rechnungsadresseplz",
         "postcode postalcode zip zipcode plz postleitzahl",
     ),
     "city": ("Town", "invoiceaddresscity rechnungsadressestadt", "city town ort stadt ville ciudad"),
@@ -113,7 +113,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
         "value amount",
     ),
     "expires": ("Expires", "expires expiry expirydate validuntil ablaufdatum"),
-    "is_test": ("Test card", "testmodecard"),
+    "is_test": ("Test card", "testmodecard testgutschein"),
 }
 _PERSON = "name first_name last_name email"
 _CONTACT = f"{_PERSON} phone address address_2 postcode city language"
@@ -131,12 +131,23 @@ OF_KIND = {
 # What the reader of plans calls the same columns. It knows many more of their headings.
 _IN_A_PLAN = {"section": "section", "row": "row", "number": "seat", "zone": "zone"}
 _LEAST_SURE = 9
+HUNDREDTHS = ("CENT", "CENTS", "PENCE")
+_UNIT = re.compile(
+    r"(?:\bin )?([€£$¥₹]|(?<![a-z])"
+    r"(?:cents?|pence|eur|usd|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|jpy)(?![a-z]))",
+    re.IGNORECASE,
+)
+
+
+def unit_of(heading: str) -> str:
+    """As in "Price (USD)" or "price_cents"."""
+    return found[1].upper() if (found := _UNIT.search(heading)) else ""
 
 
 @lru_cache(maxsize=1024)
 def _meanings(heading: str) -> dict[str, int]:
     """The columns that a heading may be, each with its rank."""
-    plain = keyword(re.sub(r"[(\[].*", "", heading[:100]))
+    plain = keyword(_UNIT.sub("", re.sub(r"[(\[].*", "", heading[:100])))
     ranks = {
         column: rank
         for column, (_label, *tiers) in COLUMNS.items()

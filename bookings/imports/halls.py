@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from bookings.imports.tables import BadLine, Record
+from bookings.imports.tables import BadLine, Record, narrow
 from venues.models import Seat, TicketType, Venue
 from venues.models.halls import seat_name
 from venues.plans.text import keyword
@@ -24,7 +24,7 @@ class Spot(NamedTuple):
 
 def _key(text: str) -> str:
     """The same for "Row 01" and "1", but not for "1-1" and "11"."""
-    parts = re.findall(r"[0-9]+|[^\W0-9_]+", _WORD_BEFORE.sub("", text).casefold())
+    parts = re.findall(r"[0-9]+|[^\W0-9_]+", _WORD_BEFORE.sub("", narrow(text)).casefold())
     return " ".join(part.lstrip("0") or "0" for part in parts)
 
 
@@ -52,7 +52,7 @@ class Hall:
     def spots(self, record: Record) -> list[Spot]:
         """One seat, or as many standing places as the line has."""
         section, row, number = (record.text(each) for each in ("section", "row", "seat"))
-        quantity = record.text("quantity") or "1"
+        quantity = narrow(record.text("quantity")) or "1"
         if not (quantity.isascii() and quantity.isdigit() and 0 < int(quantity) <= MAX_QUANTITY):
             raise BadLine(f"The quantity {quoted(quantity)} is not a number from 1 to {MAX_QUANTITY:,}.")
         if keyword(number) in _NO_SEAT and keyword(row) in _NO_SEAT - {"ga", "na"} | {keyword(number)}:

@@ -153,7 +153,7 @@ class _Reader:
         if not (record.flag("consent") and person.email):
             return None
         given = record.moment("consent_date", self.orders["consent_date"])
-        at = given.replace(tzinfo=self.zone).astimezone(UTC) if given else timezone.now()
+        at = given.replace(tzinfo=given.tzinfo or self.zone).astimezone(UTC) if given else timezone.now()
         wording = record.text("consent_wording", 500) or USUAL_WORDING
         return Consent(is_given=True, wording=wording, source=Consent.Source.IMPORT, at=at)
 

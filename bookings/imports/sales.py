@@ -1,5 +1,6 @@
 """Reads the tickets of a file, and checks them against each other and against what is sold here."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from bookings.imports.shows import Match, Named, match_shows
 from bookings.imports.tables import BadLine, Record, Table
 from bookings.imports.takeover import Sold
 from bookings.inventory.releases import expire_overdue
-from bookings.models import ImportedTicket, Place
+from bookings.models import ImportedTicket, Place, Ticket
+from bookings.models.base import plain_code
 from bookings.models.bookings import overdue_hold
 from bookings.orders.choices import digest
 from venues.models import Show
@@ -26,38 +28,16 @@ from venues.plans.text import keyword
 from venues.plans.validate import quoted
 
 LONGEST_BARCODE = 200
-_STANDS = {
-    *(
-        "",
-        "paid",
-        "p",
-        "valid",
-        "sold",
-        "confirmed",
-        "complete",
-        "completed",
-        "active",
-        "ok",
-        "issued",
-        "printed",
-    ),
-    *("comp", "free", "bezahlt", "verkauft", "gultig", "paye", "pagado"),
-}
-_GONE = {
-    *(
-        "canceled",
-        "cancelled",
-        "canceledpaidfee",
-        "c",
-        "refunded",
-        "returned",
-        "void",
-        "voided",
-        "expired",
-        "e",
-    ),
-    *("exchanged", "storniert", "abgebrochen", "abgelaufen", "erstattet", "annule", "cancelado"),
-}
+# Codes with fewer digits are plain counts, which differ in length anyway.
+_SHORTEST_PADDED = 6
+_STANDS = re.compile(
+    "|paid|p|valid|sold|confirmed|completed?|active|ok|issued|printed|comp|free"
+    "|bezahlt|verkauft|gultig|paye|pagado"
+)
+_GONE = re.compile(
+    "cancell?ed(paidfee)?|c|refunded|returned|void(ed)?|expired|e|exchanged"
+    "|storniert(bezahltegebuhr)?|abgebrochen|abgelaufen|erstattet|annule|cancelado"
+)
 _ORDER_TOTALS = {"ordertotal", "bestellsumme", "gesamtbetrag"}
 
 
@@ -106,6 +86,8 @@ class _Reader:
     def __init__(self, table: Table, matches: dict[Named, Match], report: Report) -> None:
         self.table, self.matches, self.report = table, matches, report
         self.halls: dict[int, Hall] = {}
+        # The show and the barcode of each line that the previous system has cancelled.
+        self.gone: dict[int, tuple[int, str]] = {}
         self.people, self.alike, self.unknown_types = People(), Counter[object](), set[str]()
 
     def read(self) -> list[Sold]:
@@ -116,6 +98,8 @@ class _Reader:
             except BadLine as problem:
                 self.report.left_out.append((record.line, str(problem)))
         self.people.warn(self.report)
+        self._name_those_still_valid(tickets)
+        _warn_of_lost_zeros(tickets, self.report)
         if self.unknown_types:
             names = name_some(sorted(map(quoted, self.unknown_types)))
             self.report.warnings.append(
@@ -123,10 +107,34 @@ class _Reader:
             )
         return tickets
 
+    def _name_those_still_valid(self, tickets: list[Sold]) -> None:
+        """An import takes nothing away, so staff must hear of what was cancelled since an earlier one."""
+        codes = {code for _show, code in self.gone.values() if code}
+        earlier = ImportedTicket.objects.filter(barcode__in=codes).exclude(barcode="")
+        valid = {
+            (show_id, code): reference
+            for path in ("ticket", "season_ticket__lines__tickets")
+            for show_id, code, reference in earlier.filter(
+                **{f"{path}__status": Ticket.Status.VALID}
+            ).values_list("show", "barcode", f"{path}__booking__reference")
+        }
+        for each in tickets:
+            valid.pop((each.show.id, each.barcode), None)
+        for index, (line, why) in enumerate(self.report.left_out):
+            if line in self.gone and (reference := valid.get(self.gone[line])):
+                still = (
+                    f"{why} It is still valid here, in booking {reference}: refund it, but do not pay twice."
+                )
+                self.report.left_out[index] = (line, still)
+
     def _line(self, record: Record) -> list[Sold]:
         record.require_whole()
-        _require_standing(record)
         show, problem, _guess = self.matches[Named.by(record)]
+        if _GONE.fullmatch(keyword(record.text("status"))):
+            if show:
+                self.gone[record.line] = (show.id, plain_code(record.text("barcode", 2 * LONGEST_BARCODE)))
+            raise BadLine("It was cancelled, refunded or has expired.")
+        _require_standing(record)
         if problem or not show:
             raise BadLine(problem)
         hall = self.halls.get(show.venue_id) or self.halls.setdefault(show.venue_id, Hall(show.venue))
@@ -165,11 +173,21 @@ class _Reader:
         return digest("standing", what, self.alike[what])
 
 
+def _warn_of_lost_zeros(tickets: list[Sold], report: Report) -> None:
+    """A spreadsheet drops leading zeros and leaves no trace, except that the codes then differ in length."""
+    codes = [each for each in tickets if each.barcode.isdigit()]
+    longest = max((len(each.barcode) for each in codes), default=0)
+    short = [each.line for each in codes if len(each.barcode) < longest]
+    if short and longest >= _SHORTEST_PADDED and not any(each.barcode[0] == "0" for each in codes):
+        report.warnings.append(
+            f"{name_lines(short)}: The barcode is shorter than others. Compare it with a ticket: "
+            "if a spreadsheet has dropped its leading zeros, it will not scan."
+        )
+
+
 def _require_standing(record: Record) -> None:
     status = record.text("status")
-    if keyword(status) in _GONE:
-        raise BadLine("It was cancelled, refunded or has expired.")
-    if keyword(status) not in _STANDS:
+    if not _STANDS.fullmatch(keyword(status)):
         raise BadLine(
             f"Its status is {quoted(status)}, and only paid tickets are imported. Reserve it at the till."
         )

@@ -57,17 +57,21 @@ class Programme:
         self.by_slug = {show.slug.lower(): show for show in every}
         self.by_title: dict[str, list[Show]] = defaultdict(list)
         self.by_day: dict[object, list[Show]] = defaultdict(list)
+        self.by_instant: dict[datetime, list[Show]] = defaultdict(list)
         for show in self.by_slug.values():
             for name in {keyword(show.production.title), keyword(show.production.slug)} - {""}:
                 self.by_title[name].append(show)
             if not show.is_series:
                 self.by_day[_start(show).date()].append(show)
+                self.by_instant[show.starts_at.replace(second=0, microsecond=0)].append(show)
 
     def called(self, name: str) -> list[Show]:
         exact = self.by_slug.get(name.lower())
         return [exact] if exact else self.by_title.get(keyword(name), [])
 
     def at(self, moment: datetime) -> list[Show]:
+        if moment.tzinfo:
+            return self.by_instant.get(moment, [])
         day = self.by_day.get(moment.date(), [])
         return [each for each in day if moment.time() in (time(), _start(each).time())]
 
@@ -127,7 +131,10 @@ def _match(named: Named, orders: list[str], programme: Programme, chosen: Mappin
         if not readings or (named.time != "" and clock is None):
             unread = named.time if readings else named.date
             return Match(None, f"{quoted(unread)} is not a date or time such as 2027-04-03 19:30.")
-        times = [datetime.combine(each, clock or each.time()).replace(second=0) for each in readings]
+        times = [
+            datetime.combine(each, clock or each.timetz()).replace(second=0, microsecond=0)
+            for each in readings
+        ]
         others = [show for each in times for show in programme.at(each)]
         fitting = [each for each in others if each in titled] if names else others
         fitting = fitting or [each for each in titled if each.is_series]

@@ -56,7 +56,10 @@ def import_subscribers(table: Table, report: Report, *, venue_name: str, save: b
         if place.key not in done:
             parties[place.season, place.person.key].append(place)
     for batch in people.batches(list(parties.values())):
-        for place in _store(venue, batch) if save else [each for party in batch for each in party]:
+        new = [each for party in batch for each in party]
+        stored = _store(venue, batch) if save else new
+        report.already += len(new) - len(stored)
+        for place in stored:
             report.new += 1
             report.note([place.season, place.spot.name, place.person.name, place.person.email])
         yield

@@ -30,8 +30,6 @@ MAX_LINES = 100_000
 TOO_MANY = f"The file has more than {MAX_LINES:,} lines. Import it in parts, such as one for each month."
 _INSTEAD = "Give a CSV or XLSX file whose first line names the columns."
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
-# A spreadsheet keeps this many digits of a number, and makes the rest zeros.
-KEPT_DIGITS = 15
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+E[+-]?|E[+-])[0-9]+", re.IGNORECASE)
 _AMOUNT = re.compile(r"(?P<before>[^0-9.,+(−-]*)(?P<number>.*?)(?:[.,][-–]+)?(?P<after>[^0-9.,)-]*)")
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "EURO": "EUR"}
@@ -42,6 +40,12 @@ _FREE = {"free", "comp", "complimentary", "gratis", "gratuit", "frei", "freikart
 _DAY_ZERO = datetime.combine(date(1899, 12, 30), time())
 _SERIAL = re.compile(r"[3-9][0-9]{4}(?:\.[0-9]+)?")
 _ISO = re.compile(r"[0-9]{4}[-/.]?[0-9]{1,2}[-/.]?[0-9]")
+# Only as programs write one: in "19:30-22:00" it is the end of the show.
+_WITH_OFFSET = re.compile(
+    r"2[0-9-]{9}(?:T[0-9:]{5}| [0-9:]{8})[0-9:.]* ?(?:Z|UTC|[+-][01][0-9](?::?[0-5][0-9])?)"
+)
+# Databases write the first year for "not known", and the last for "never".
+_FIRST_YEAR, _LAST_YEAR = 1901, 2999
 _NUMERIC_DAY = re.compile(r"(?<![0-9])[0-9]{1,2}([/.-]) ?[0-9]{1,2}\1")
 _CLOCK = re.compile(
     r"([0-9]{1,2})(?:[:.h]([0-9]{2})(?::[0-9]{2})?)? ?(?:([ap])\.?m\.?|h|uhr)?", re.IGNORECASE
@@ -105,6 +109,8 @@ class Table:
                 skipped.append(f"line {number} ({quoted(filled[0])})")
             else:
                 kept.append(Record(self, number, cells))
+        if len(kept) > 1 and kept[-1].has_only_figures and not kept[0].has_only_figures:
+            skipped.append(f"line {kept.pop().line}")
         if skipped:
             self.warnings.append(f"Left out as notes or totals: {name_some(skipped)}.")
         return kept
@@ -157,6 +163,12 @@ class Record:
         index = self.table.columns.get(column)
         return self.cells[index] if index is not None and index < len(self.cells) else ""
 
+    @property
+    def has_only_figures(self) -> bool:
+        """As a total has that no one has labelled."""
+        figures = {self.table.columns.get(each) for each in ("price", "quantity")}
+        return all(cell == "" or index in figures for index, cell in enumerate(self.cells))
+
     def require_whole(self) -> None:
         sheet = self.table.sheet
         if sheet.delimiter and len(self.cells) > len(sheet.header):
@@ -186,13 +198,12 @@ class Record:
     def code(self, column: str, longest: int) -> str:
         """As the door or the checkout will look for it. Leading zeros are part of it."""
         text, is_number = self.text(column, 2 * longest), isinstance(self.cell(column), float)
-        is_cut = not self.table.sheet.delimiter and text.isdigit() and len(text) > KEPT_DIGITS
-        if _ROUNDED.fullmatch(text) or is_number or (is_cut and not text[KEPT_DIGITS:].strip("0")):
+        if _ROUNDED.fullmatch(text) or is_number:
             raise BadLine(
                 f"The {column} {quoted(text)} was rounded by a spreadsheet, and its digits are lost. "
                 "Export the file again, and import it without saving it in between."
             )
-        if len(code := plain_code(text)) > longest:
+        if len(code := plain_code(narrow(text))) > longest:
             raise BadLine(f"The {column} is longer than {longest} characters.")
         return "" if keyword(text) in ("na", "none", "null") else code
 
@@ -204,7 +215,9 @@ class Record:
         if keyword(text) in _FREE:
             return 0
         number, sign = _parts(text)
-        for named in filter(None, [sign, self.text("currency").upper()]):
+        unit = columns.unit_of(self.table.sheet.header[self.table.columns[column]])
+        in_cents = unit in columns.HUNDREDTHS
+        for named in filter(None, [sign, self.text("currency").upper(), "" if in_cents else unit]):
             if not _may_be(named, currency):
                 raise BadLine(
                     f"The {column} {quoted(text)} is in {quoted(named)}, where {currency} is needed."
@@ -216,7 +229,7 @@ class Record:
                 if isinstance(cell, float)
                 else read_number(number or text, marks, f"The {column}")
             )
-            return to_minor(Decimal(repr(value)), currency)
+            return to_minor(Decimal(repr(value)).scaleb(-2 * in_cents), currency)
         except PlanError as error:
             raise BadLine(str(error)) from None
         except ValidationError as error:
@@ -228,13 +241,20 @@ class Record:
         return answer
 
     def moment(self, column: str, orders: list[str]) -> datetime | None:
-        """With no zone. `orders` is from `Table.orders_for`."""
+        """With no zone, unless the file gives an offset. `orders` is from `Table.orders_for`."""
         if (cell := self.cell(column)) == "":
             return None
         readings = {each for order, each in moments(cell).items() if order in orders}
         if len(readings) != 1:
             raise BadLine(why_no_date(cell, bool(readings)))
-        return readings.pop()
+        if (found := readings.pop()).year > _LAST_YEAR:
+            return found.replace(_LAST_YEAR, 12, 31)
+        return found if found.year >= _FIRST_YEAR else None
+
+
+def narrow(text: str) -> str:
+    """East Asian keyboards type digits and letters in a wide form."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def why_no_date(cell: Cell, is_either: bool) -> str:
@@ -245,7 +265,7 @@ def why_no_date(cell: Cell, is_either: bool) -> str:
 
 def _parts(text: str) -> tuple[str, str]:
     """An amount's number, and the sign of its currency."""
-    found = _AMOUNT.fullmatch(text)
+    found = _AMOUNT.fullmatch(narrow(text))
     return (
         (found["number"].strip(), (found["before"] + found["after"]).strip(" '").upper())
         if found
@@ -261,7 +281,7 @@ def _may_be(sign: str, currency: str) -> bool:
 @lru_cache(maxsize=4096)
 def moments(cell: Cell) -> dict[str, datetime]:
     """A date as it is with the day first and with the month first. Midnight stands for no time of day."""
-    both, text = (DAY_FIRST, MONTH_FIRST), str(cell)
+    both, text = (DAY_FIRST, MONTH_FIRST), narrow(str(cell))
     if isinstance(cell, date):
         return dict.fromkeys(both, cell if isinstance(cell, datetime) else datetime.combine(cell, time()))
     if _SERIAL.fullmatch(text):
@@ -273,7 +293,12 @@ def moments(cell: Cell) -> dict[str, datetime]:
         with suppress(ValueError, OverflowError):
             # Read with two defaults, so that a missing day, month or year shows.
             one, other = (
-                parser.parse(text[:60], datetime.combine(each, time()), dayfirst=day_first, ignoretz=True)
+                parser.parse(
+                    text[:60],
+                    default=datetime.combine(each, time()),
+                    dayfirst=day_first,
+                    ignoretz=not _WITH_OFFSET.fullmatch(text),
+                )
                 for each in (date(2004, 1, 1), date(2008, 3, 3))
             )
             # The library swaps day and month by itself when it has to.
@@ -292,7 +317,7 @@ def clock_of(cell: Cell) -> time | None:
             return (_DAY_ZERO + timedelta(minutes=round(length.total_seconds() / 60))).time()
         if isinstance(cell, time):
             return cell
-    found = _CLOCK.fullmatch(f"{cell:.2f}" if isinstance(cell, float) else str(cell))
+    found = _CLOCK.fullmatch(f"{cell:.2f}" if isinstance(cell, float) else narrow(str(cell)))
     if not found or int(found[1]) > 23 or int(found[2] or 0) > 59:
         return None
     hour = int(found[1]) % 12 + 12 * (found[3].lower() == "p") if found[3] else int(found[1])

@@ -36,6 +36,7 @@ MAX_ELEMENTS = 1_500_000
 # In one row, or in a part that is read whole, such as the styles.
 MAX_ELEMENTS_AT_ONCE = 100_000
 _ROW_OR_TEXT = re.compile(rb"<(?:\w+:)?(?:row|si)[\s/>]")
+_VALUE = re.compile(rb"<(?:\w+:)?(?:v>[^<]|is>)")
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -246,7 +247,11 @@ def _check_parts(archive: zipfile.ZipFile, layout: Layout) -> None:
         starts = [found.start() for found in islice(_ROW_OR_TEXT.finditer(xml), most + 1)]
         if len(starts) > most:
             raise PlanError(f"The workbook has more than {most:,} rows or texts. Save it as CSV.")
+        # Parsing a long sheet takes many seconds, so one that is plainly too long is refused unread.
+        rows_left = layout.max_lines + MAX_LINES_ABOVE_HEADER + 1
         for start, end in pairwise([0, *starts, len(xml)]):
+            if layout.is_export and (rows_left := rows_left - bool(_VALUE.search(xml, start, end))) < 0:
+                raise PlanError(layout.too_many)
             elements = xml.count(b"<", start, end) - xml.count(b"</", start, end)
             if elements > MAX_ELEMENTS_AT_ONCE or (room := room - elements) < 0:
                 raise PlanError(
@@ -256,11 +261,19 @@ def _check_parts(archive: zipfile.ZipFile, layout: Layout) -> None:
 
 def _as_shown(row: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(
-        str(cell.value).zfill(len(cell.number_format))
-        if type(cell.value) is int and not cell.number_format.strip("0")
-        else cell.value
+        _number_as_shown(value, cell.number_format) if type(value := cell.value) in (int, float) else value
         for cell in row
     )
+
+
+def _number_as_shown(value: float, shown_as: str) -> float | str:
+    # What a spreadsheet makes of the text 1.23E+11, as against a long number that it only shows so.
+    if "E+" in shown_as and float(rounded := f"{value:.5E}") == value:
+        return rounded
+    # It keeps 15 digits of a longer number, and makes the rest zeros.
+    if value >= 1e15 and (type(value) is float or not str(value)[15:].strip("0")):
+        return f"{value:.14E}"
+    return str(value).zfill(len(shown_as)) if type(value) is int and not shown_as.strip("0") else value
 
 
 def _xlsx_lines(rows: Iterable[tuple[Any, ...]]) -> Iterator[Line]:
