@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
+from keyword import iskeyword
 from pathlib import Path
 from statistics import median
 
@@ -21,6 +22,7 @@ django.setup()
 
 from tests.bench import scenarios  # noqa: E402
 from tests.bench.halls import write_hall, write_stadium  # noqa: E402
+from tests.bench.imports import measure_import  # noqa: E402
 from tests.bench.seasons import measure_season  # noqa: E402
 from tests.bench.upgrade import time_upgrade  # noqa: E402
 from ticketing.rehearsal.scratch import free_port, is_listening, memory_mb, scratch_site, wait_until  # noqa: E402
@@ -181,6 +183,9 @@ class Bench:
     def season(self):
         measure_season(self, RUNS)
 
+    def import_(self):
+        measure_import(self)
+
     def upgrade(self):
         bookings, seconds = time_upgrade(500_000)
         print(f"{f'Upgrading {bookings:,} bookings from 0.1.0':<44}{seconds:>8.0f} s")
@@ -202,6 +207,7 @@ GROUPS = [
     "stadium",
     "season",
     "programme",
+    "import",
     "upgrade",
 ]
 
@@ -212,4 +218,4 @@ with scratch_site() as scratch:
     scratch.serve()
     bench = Bench(scratch)
     for group in sys.argv[1:] or GROUPS:
-        getattr(bench, group)()
+        getattr(bench, f"{group}_" if iskeyword(group) else group)()
