@@ -1,7 +1,7 @@
 """A party's tickets by count: how many of each type and how many free, before the sale or after it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -60,6 +60,11 @@ def _kind_of(line: Line) -> int:
     return FREE if line.is_free else line.ticket_type_id
 
 
+def in_words(lines: Iterable[Line]) -> str:
+    counts = Counter("free" if line.is_free else line.ticket_type.name for line in lines)
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+
+
 def why_not(booking: Booking) -> str:
     """Empty if its numbers can be changed."""
     if booking.subscription_id or booking.in_package or booking.is_comp:
@@ -85,12 +90,12 @@ def party_of(booking: Booking) -> Party:
 
 
 def plan_change(party: Party, wanted: Numbers) -> Change:
-    """The last seats go first, and never a ticket that was used or passed on."""
+    """The dearest go first, then the last seats, and never a ticket that was used or passed on."""
     if min(wanted.values(), default=0) < 0 or not 0 < sum(wanted.values()) <= MAX_PARTY:
         raise Invalid(f"A party has from 1 to {MAX_PARTY} tickets. To give up all, release or cancel it.")
     surplus, going = party.numbers - Counter(wanted), []
     # A wheelchair space stays with the party for as long as any other seat can go.
-    in_turn = sorted(party.lines, key=lambda each: not (each.seat and each.seat.access))
+    in_turn = sorted(party.lines, key=lambda each: (not (each.seat and each.seat.access), each.price_minor))
     for line in reversed(in_turn):
         ticket = party.tickets.get(line.id)
         if surplus[_kind_of(line)] > 0 and not (ticket and (ticket.admitted_at or ticket.holder_token)):

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 from django.db import DatabaseError, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from bookings.errors import Invalid, Outdated, Refused
@@ -33,8 +34,9 @@ from tests.orders.steps import (
     paid_back,
     wait_for,
 )
+from tests.seasons.steps import basket_of, hold_season, make_series
 from tests.tickets.reading import pdf_text
-from venues.models import OrganiserSettings
+from venues.models import OrganiserSettings, Show
 
 
 def party(size=4, **fields):
@@ -94,6 +96,16 @@ def test_more_tickets_get_a_further_invoice_and_payments_go_to_the_oldest():
     today = timezone.localdate()
     late = [found.filter(debts.overdue(today + timedelta(days))).count() for days in (30, 31)]
     assert late == [0, 1]
+
+
+def test_of_one_type_the_dearest_tickets_are_credited_first():
+    booking = party(1)
+    booking.show.prices.update(amount_minor=600)
+    Show.objects.update(version=F("version") + 1)
+    set_numbers(booking, 3)
+    billing = sell_on_invoice(booking)
+    set_numbers(booking, 2)
+    assert (totals(billing), seats(booking)) == ([22_00, -10_00], ["A2", "A3"])
 
 
 def test_a_ticket_that_was_used_or_passed_on_stays_in_the_party():
@@ -232,3 +244,38 @@ def test_what_was_paid_online_gets_one_invoice_and_its_refund_a_credit_note():
     refund_tickets(booking=booking, ticket_ids=[booking.tickets.first().id])
     assert (first, totals(first), owed(first)) == (again, [50_00, -25_00], 0)
     assert paid_back() == {"online": 25_00}
+
+
+def test_a_reservation_changes_its_numbers_and_is_then_invoiced():
+    booking, until = party(), timezone.now() + timedelta(days=2)
+    details = {"name": "Ms Teacher", "email": "teacher@example.org", "staff_id": clerk()}
+    box_office.reserve(booking=booking, revision=booking.revision, until=until, **details)
+    set_numbers(booking, 7)
+    assert fresh(booking).expires_at == until
+    assert owed(sell_on_invoice(booking)) == 70_00
+    sent = dict(Mail.objects.filter(kind__in=["confirmed", "invoice"]).values_list("kind", "to"))
+    assert sent == {"confirmed": "teacher@example.org", "invoice": OFFICE}
+
+
+def test_a_dearer_exchange_gets_an_invoice_that_is_paid_and_a_moved_show_gets_none():
+    booking = party(2)
+    billing = sell_on_invoice(booking)
+    Show.objects.update(
+        starts_at=F("starts_at") + timedelta(hours=1), ends_at=F("ends_at") + timedelta(hours=1)
+    )
+    documents.write_next(billing)
+    later = booking.show.starts_at + timedelta(days=3)
+    move(booking, make_show(venue=booking.show.venue, price=1500, starts_at=later), "A1", "A2")
+    assert (totals(billing), owed(billing)) == ([20_00, 10_00], 20_00)
+    assert billing.invoices.latest("serial").due_on is None
+
+
+def test_a_season_ticket_goes_on_one_invoice_and_a_cancelled_night_is_credited():
+    series = make_series(3, price="60.00")
+    night = hold_season(series, "A1", buyer=box_office.staff_buyer(staff_id=clerk(), nonce=nonce()))
+    basket = basket_of(night)
+    box_office.name_basket(things=basket.things, name="Dale Ltd", email="", staff_id=clerk())
+    billing = sell_on_invoice(*basket.bookings)
+    cancel_show(show_id=basket.bookings[0].show_id)
+    refund_cancelled_shows()
+    assert (totals(billing), owed(billing)) == ([60_00, -20_00], 40_00)

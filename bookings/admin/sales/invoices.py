@@ -29,6 +29,7 @@ from bookings.orders.refund_plans import for_staff, shares_of
 from bookings.reports.scope import today_in, venue_timezones
 from bookings.roles import MAY_INVOICE, MAY_RECORD_PAYMENT
 from venues.money import format_money, to_major
+from venues.times import format_date
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -46,9 +47,9 @@ class StateFilter(admin.SimpleListFilter):
 @admin.register(Invoice)
 class InvoiceAdmin(RecordAdmin):
     change_form_template = "admin/bookings/invoice/change_form.html"
-    list_display = ["number", "made_out_to", "issued_on", "due_on", "total", "standing"]
+    list_display = ["number", "made_out_to", "issued", "due", "total", "standing"]
     list_filter = [StateFilter]
-    fields = ["made_out_to", "issued_on", "due_on", "total", "standing"]
+    fields = ["made_out_to", "issued", "due", "total", "standing"]
     search_help_text = (
         "Its number, whom it is made out to, their order number, or anything that finds a booking."
     )
@@ -116,6 +117,14 @@ class InvoiceAdmin(RecordAdmin):
         return format_html(
             '{} <span class="hint">{}</span>', invoice.buyer_name or "Erased", invoice.buyer_reference
         )
+
+    @admin.display(ordering="serial")
+    def issued(self, invoice: Invoice) -> str:
+        return format_date(invoice.issued_on)
+
+    @admin.display(ordering="due_on")
+    def due(self, invoice: Invoice) -> str | None:
+        return format_date(invoice.due_on) if invoice.due_on else None
 
     @admin.display(ordering="total_minor")
     def total(self, invoice: Invoice) -> str:

@@ -268,7 +268,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         prices=basket["prices"],
         promises=basket["promises"],
         tier_notes=basket["tier_notes"],
-        by_count=not groups.why_not(booking),
+        by_count=not groups.why_not(booking) and groups.in_words(line for line, _offers in basket["lines"]),
         has_questions=not booking.replaces_id and catalog_by_id(booking.show_id).question_ids,
         **customers.context(request, [booking]),
     )
