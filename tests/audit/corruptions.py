@@ -1,4 +1,4 @@
-"""For each check, ways to break the sale in `test_audit.sale`, or in `test_invoices.sale`, that it must report."""
+"""For each check, ways to break the sale in test_audit.py or test_invoices.py that it must report."""
 
 
 def drop(table, constraint):

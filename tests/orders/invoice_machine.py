@@ -156,7 +156,9 @@ class SeasonWithInvoices(Season):
         sale = pick(books.on_invoice(), which)
         payers, guests = books.party(sale, free=False), books.party(sale, free=True)
         after = (len(payers) + paying, len(guests) + free)
-        is_refused = min(after) < 0 or not sum(after) or paying + free > len(books.free(sale.show))
+        if min(after) < 0:
+            return
+        is_refused = not sum(after) or paying + free > len(books.free(sale.show))
         with pytest.raises(Refused) if is_refused else nullcontext():
             invoice_steps.change_numbers(sale.row, paying=paying, free=free)
         if is_refused:

@@ -1,17 +1,24 @@
 """Random and scripted seasons on the machines in money_machine.py and invoice_machine.py."""
 
 import pytest
+from hypothesis import settings
 
 from tests import machines
 from tests.helpers import make_show
-from tests.machines import explore, short_and_long
+from tests.machines import LONG, explore, short_and_long
 from tests.orders import steps
 from tests.orders.invoice_machine import INVOICE_KINDS, SeasonWithInvoices
 from tests.orders.money_machine import KINDS
 from tests.orders.money_model import PERCENT_OFF, PRICES, SEATS
 
-# The rarest need four steps in a row on one payment. The tours below have them all.
-USUAL_KINDS = len(KINDS | INVOICE_KINDS) - 10
+
+def explore_seasons(new_machine, seen, effort):
+    """The rarest kinds need four steps in a row on one payment. The tours below have them all."""
+    if effort is LONG:
+        explore(new_machine, seen, kinds=len(KINDS | INVOICE_KINDS) - 10, effort=effort)
+    else:
+        # These seasons open with more, so they need fewer steps.
+        explore(new_machine, seen, kinds=len(KINDS), effort=settings(effort, stateful_step_count=28))
 
 
 @pytest.fixture
@@ -24,7 +31,7 @@ def new_season(db):
 @short_and_long
 def test_any_season_matches_the_model_and_passes_the_audit(new_season, effort):
     seen = set()
-    explore(lambda: new_season(seen), seen, kinds=USUAL_KINDS, effort=effort)
+    explore_seasons(lambda: new_season(seen), seen, effort)
 
 
 def play(season, story):

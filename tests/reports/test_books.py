@@ -13,7 +13,7 @@ from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
 from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, hold_seats, make_show, rewriting_the_ledger
-from tests.machines import explore, play, short_and_long
+from tests.machines import play, short_and_long
 from tests.orders import test_money_machine as money
 from tests.orders.invoice_machine import SeasonWithInvoices
 from tests.orders.steps import hold_at_counter, move, sell
@@ -43,9 +43,7 @@ def test_the_pack_of_any_history_agrees_with_the_ledger_in_every_month(new_seaso
                 super().teardown()
 
     with ends_of_transactions() as ends:
-        explore(
-            lambda: WithBooks(first.shows, first.code, seen), seen, kinds=money.USUAL_KINDS, effort=effort
-        )
+        money.explore_seasons(lambda: WithBooks(first.shows, first.code, seen), seen, effort)
 
 
 def tables_over_calendars(ends):
