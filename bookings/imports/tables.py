@@ -224,11 +224,7 @@ class Record:
                 )
         try:
             marks = self.table.marks_of(column)
-            value = (
-                round(cell, 9)
-                if isinstance(cell, float)
-                else read_number(number or text, marks, f"The {column}")
-            )
+            value = round(cell, 9) if isinstance(cell, float) else read_number(number, marks, f"The {column}")
             return to_minor(Decimal(repr(value)).scaleb(-2 * in_cents), currency)
         except PlanError as error:
             raise BadLine(str(error)) from None
@@ -268,7 +264,7 @@ def _parts(text: str) -> tuple[str, str]:
     found = _AMOUNT.fullmatch(narrow(text))
     return (
         (found["number"].strip(), (found["before"] + found["after"]).strip(" '").upper())
-        if found
+        if found and found["number"]
         else (text, "")
     )
 

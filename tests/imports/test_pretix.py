@@ -2,9 +2,11 @@
 
 import csv
 import io
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from bookings.models import Customer, GiftCard, Ticket
 from tests.factories import TicketTypeFactory
@@ -35,6 +37,7 @@ FEES = (
     "Event slug,Event name,Order code,Status,Email,Phone number,Order date,Order time,Fee type,Description,"
     "Price,Tax rate,Tax rule,Tax value,Company,Invoice address name,Address,ZIP code,City,Country"
 )
+EVENING = (timezone.now() + timedelta(days=30)).replace(hour=19)
 SECRET = "k7m2xq9vw4hd8rtz3bnc6fjp5sgya0e"
 
 
@@ -86,8 +89,8 @@ def as_csv(lines):
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
 def test_order_positions_are_read_as_they_are(kind):
-    show, child = make_show(standing=5), TicketTypeFactory(name="Child")
-    make_show(venue=show.venue)
+    show, child = make_show(standing=5, starts_at=EVENING), TicketTypeFactory(name="Child")
+    make_show(venue=show.venue, starts_at=EVENING.replace(hour=14))
     sheets = {
         "Orders": rows(ORDERS, show, {}),
         "Order positions": positions(show),

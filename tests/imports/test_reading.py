@@ -73,6 +73,7 @@ def test_prices_are_read_where_the_file_settles_them(db):
         "€0.00",
     ]
     assert seen(read("price", "1,234.50", "EUR 1,234"), PRICE) == ["€1,234.50", "€1,234.00"]
+    assert "which is not a number" in read("price", "n/a").problems[0]
     assert "could be 1.234 or 1234" in read("price", "1.234").problems[0]
 
 
