@@ -271,9 +271,9 @@ def return_overpayment(order_id: int) -> None:
     """What has come for a locked order's invoices beyond what they come to, the newest money first."""
     if (excess_minor := -ledger.owed_minor(order_id)) <= 0:
         return
-    sums = ledger.paid_on_account(order_id).values_list("payment", "item")
-    sums = sums.annotate(Sum("amount_minor"), booked=Min("id")).order_by("-booked")
-    held = {(paid, item): int(total) for paid, item, total, _booked in sums}
+    paid = ledger.paid_on_account(order_id).values_list("payment", "item")
+    sums = paid.annotate(Sum("amount_minor"), booked=Min("id")).order_by("-booked")
+    held = {(payment, item): int(total) for payment, item, total, _booked in sums}
     for (payment_id, item_id), share in ledger.take(held, excess_minor).items():
         shares = Counter({Target(item_id=item_id): share})
         owe_refund(Payment.objects.get(id=payment_id), shares, Reason.PAID_TOO_MUCH)

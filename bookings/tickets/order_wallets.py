@@ -75,11 +75,10 @@ class OrderWallet:
 
     @property
     def items_heading(self) -> str:
-        return (
-            _("Also in this order")
-            if any(each.plan_id for each in self.items)
-            else _("Gift cards and donations")
-        )
+        are_plans = [bool(each.plan_id) for each in self.items]
+        if not any(are_plans):
+            return _("Gift cards and donations")
+        return _("Membership") if all(are_plans) else _("Also in this order")
 
     @property
     def gift_cards(self) -> list[Item]:
