@@ -53,7 +53,7 @@ class Upload(models.Model):
     filename = models.CharField(max_length=255)
     # Emptied when the import is done.
     content = models.BinaryField()
-    # The fields of `bookings.imports.jobs.Options`, and of its `Report` so far.
+    # The fields of `bookings.imports.reports.Options`, and of its `Report` so far.
     options = models.JSONField(default=dict)
     report = models.JSONField(default=dict)
     status = models.CharField(max_length=8, choices=Status, default=Status.PREVIEW)

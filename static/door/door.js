@@ -10,6 +10,8 @@ const RECENT_KEPT = 5;
 const DOUBLE_TAP_MS = 600;
 // A ticket's code, at the end of whatever stood in the field. No one types one as fast as a scanner does.
 const CODE_AT_END = /([2-9A-HJ-NP-Z]{4}-?){2}[2-9A-HJ-NP-Z]{4}$/i;
+// Another system's barcode has no fixed shape. It is one word with a digit, after a name that was searched for.
+const OLD_BARCODE = /^(?=.*\d)\S{4,}$/;
 const CODE_LENGTH = 12, SCANNED_WITHIN_MS = 700;
 const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", reference: "wait", full: "wait" };
 const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
@@ -25,7 +27,7 @@ const panel = $("#answer");
 const codeField = $("#typed input");
 const nameField = $("#search input");
 let fading, lastTry, searching, stopCamera;
-let isPressing = false, keyTimes = [];
+let isPressing = false, keyTimes = [], searched = "";
 let turn = Promise.resolve();
 
 function show(tone, words) {
@@ -98,6 +100,7 @@ function remember(answer) {
 
 async function search() {
   const q = nameField.value.trim();
+  searched = q;
   let rows = [], note = "";
   try {
     const { found, total } = q ? await ask("search", { q }) : { found: [], total: 0 };
@@ -167,7 +170,9 @@ $("#retry").addEventListener("click", (event) => event.detail > 1 || attempt(las
 // After a search the name's field has the focus, so a hand scanner types there. The name is left as it was.
 function takeScannedCode(now) {
   const end = nameField.selectionEnd;
-  const [code] = nameField.value.slice(0, end).match(CODE_AT_END) ?? [""];
+  const typed = nameField.value.slice(0, end);
+  const added = searched && typed.startsWith(searched) ? typed.slice(searched.length).trimStart() : "";
+  const [code] = added.match(OLD_BARCODE) ?? typed.match(CODE_AT_END) ?? [""];
   const cameAtOnce = now - keyTimes.at(-CODE_LENGTH) < SCANNED_WITHIN_MS && code === code.toUpperCase();
   if (!code || !(/\d/.test(code) || cameAtOnce)) return "";
   nameField.setRangeText("", end - code.length, end, "end");

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from bookings.models import Scan
 from bookings.tickets.wallets import buyers_wallet, tickets_pdf
 from tests.browser.conftest import PHONE, launch
+from tests.imports.steps import import_seats
 from tests.tickets.reading import booked, valid
 
 FRAME = (1280, 960)
@@ -133,4 +134,10 @@ def test_a_double_tap_lets_in_once_and_a_hand_scanner_works_after_a_search(phone
     name.focus()
     hand_scan(phone, valid(booking)[1])
     says(phone, "Row A, Seat 2", "yes")
+    expect(name).to_have_value("mueller")
+
+    import_seats(booking.show, "B1")
+    name.focus()
+    phone.keyboard.type("OLD-B1\n")
+    says(phone, "Row B, Seat 1", "yes")
     expect(name).to_have_value("mueller")
