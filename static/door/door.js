@@ -11,7 +11,7 @@ const DOUBLE_TAP_MS = 600;
 // A ticket's code, at the end of whatever stood in the field. No one types one as fast as a scanner does.
 const CODE_AT_END = /([2-9A-HJ-NP-Z]{4}-?){2}[2-9A-HJ-NP-Z]{4}$/i;
 // Another system's barcode has no fixed shape. It is one word with a digit, after a name that was searched for.
-const OLD_BARCODE = /^(?=.*\d)\S{4,}$/;
+const OLD_BARCODE = /^\S{4,}$/;
 const CODE_LENGTH = 12, SCANNED_WITHIN_MS = 700;
 const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", reference: "wait", full: "wait" };
 const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
@@ -172,7 +172,8 @@ function takeScannedCode(now) {
   const end = nameField.selectionEnd;
   const typed = nameField.value.slice(0, end);
   const added = searched && typed.startsWith(searched) ? typed.slice(searched.length).trimStart() : "";
-  const [code] = added.match(OLD_BARCODE) ?? typed.match(CODE_AT_END) ?? [""];
+  const isOld = OLD_BARCODE.test(added) && /\d/.test(added.replace(CODE_AT_END, ""));
+  const [code] = isOld ? [added] : (typed.match(CODE_AT_END) ?? [""]);
   const cameAtOnce = now - keyTimes.at(-CODE_LENGTH) < SCANNED_WITHIN_MS && code === code.toUpperCase();
   if (!code || !(/\d/.test(code) || cameAtOnce)) return "";
   nameField.setRangeText("", end - code.length, end, "end");
