@@ -66,6 +66,7 @@ def import_cards(table: Table, report: Report, *, currency: str, save: bool) -> 
         report.already += len(new) - len(stored)
         for card in stored:
             report.new += 1
+            report.add_worth(card.balance_minor, card.currency)
             report.note([f"…{card.code[-4:]}", format_money(card.balance_minor, card.currency), card.note])
         yield
 

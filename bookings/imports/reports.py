@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from venues.money import format_money
 from venues.plans.changes import counted
 
 
@@ -30,6 +31,8 @@ class Report:
     # Tickets, customers, gift cards or subscribers' places.
     new: int = 0
     already: int = 0
+    # What the new tickets or gift cards are worth, by currency.
+    worth_minor: dict[str, int] = field(default_factory=dict)
     # Each line that is left out, with the reason.
     left_out: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -58,7 +61,11 @@ class Report:
     def summary(self) -> str:
         there = f" Here already: {self.already:,}." if self.already else ""
         left_out = f" Left out: {counted(len(self.left_out), 'line')}." if self.left_out else ""
-        return f"{self.what_is_new}.{there}{left_out}"
+        worth = " and ".join(format_money(total, currency) for currency, total in self.worth_minor.items())
+        return f"{self.what_is_new}.{there}{left_out}{f' Worth: {worth}.' if worth else ''}"
+
+    def add_worth(self, amount_minor: int, currency: str) -> None:
+        self.worth_minor[currency] = self.worth_minor.get(currency, 0) + amount_minor
 
     def note(self, cells: list[str]) -> None:
         if len(self.sample) < SAMPLE_SIZE:

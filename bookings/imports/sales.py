@@ -61,6 +61,7 @@ def import_tickets(
             report.already += sum(map(len, batch)) - len(new) - len(lost)
         for each in new:
             price, person = format_money(each.price_minor, each.show.currency), each.person
+            report.add_worth(each.price_minor, each.show.currency)
             report.note(
                 [str(each.show), each.spot.name, person.name, person.email, price, each.barcode, each.order]
             )
@@ -76,7 +77,8 @@ def _require_tickets(table: Table) -> None:
         raise PlanError("No column has seats, barcodes or prices. Say which columns they are.")
     if "price" not in found:
         table.warnings.append(
-            "No column has prices, so these tickets count as free and nothing can be refunded."
+            "No column has prices, so these tickets count as free and nothing can be refunded. If one has, "
+            "say which before you import."
         )
     if "barcode" not in found:
         table.warnings.append("No column has barcodes, so the door finds these tickets only by name.")

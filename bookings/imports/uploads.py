@@ -99,6 +99,8 @@ def _record(upload: Upload, report: Report) -> None:
     before, status = row.values_list("report", "status").first() or ({}, "")
     added = before.get("new", 0)
     total = replace(report, new=report.new + added, already=max(0, report.already - added))
+    for currency, amount_minor in before.get("worth_minor", {}).items():
+        total.add_worth(amount_minor, currency)
     total.sample = before.get("sample") or report.sample
     is_done = report.is_finished or status == Upload.Status.DONE
     row.update(report=asdict(total), **({"status": Upload.Status.DONE, "content": b""} if is_done else {}))

@@ -76,7 +76,7 @@ def test_a_big_file_goes_on_in_the_background(manager, monkeypatch):
     assert page["Refresh"]
     tasks.run("finish_imports")
     page = manager.get(path_of(page))
-    assert "Imported: 3 tickets." in text(page)
+    assert "Imported: 3 tickets. Worth: €60.00." in text(page)
     assert "Here already" not in text(page)
     assert (Ticket.objects.count(), Mail.objects.count(), page.has_header("Refresh")) == (3, 0, False)
 
@@ -85,7 +85,7 @@ def test_a_big_file_goes_on_in_the_background(manager, monkeypatch):
     ("content", "kind", "said"),
     [
         ("name,email\nAnn,ann@example.com", "", "Imported: 1 customer."),
-        ("code,balance\nGIFT-0042-XK,35", "", "Imported: 1 gift card."),
+        ("code,balance\nGIFT-0042-XK,35", "", "Imported: 1 gift card. Worth: €35.00."),
         ("row,seat,name\nA,1,Ann", "subscribers", "Imported: 1 subscriber's place."),
     ],
 )
