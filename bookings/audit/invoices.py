@@ -110,8 +110,9 @@ CHECKS = [
            FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
            WHERE p.method IN ('invoice', 'transfer', 'previous')
              AND (r.method <> p.method
-                  OR CASE p.method WHEN 'invoice' THEN r.status <> 'succeeded'
-                                   ELSE r.status NOT IN ('to_collect', 'by_hand') END)""",
+                  OR CASE WHEN p.method = 'invoice' THEN r.status <> 'succeeded'
+                          WHEN r.status = 'replaced' THEN r.reason <> 'paid_too_much'
+                          ELSE r.status NOT IN ('to_collect', 'by_hand') END)""",
     ),
     Check(
         2,

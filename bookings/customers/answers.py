@@ -225,7 +225,7 @@ def carry_over(old: Booking, new: Booking, successors: Mapping[int, int]) -> Non
     new.answers.all().delete()
     Answer.objects.bulk_create(
         Answer(question_id=a.question_id, booking=new, line_id=successors.get(a.line_id or 0), text=a.text)
-        for a in old.answers.filter(Q(line=None) | Q(line__in=list(successors)))
+        for a in Answer.objects.filter(Q(booking=old, line=None) | Q(line__in=list(successors)))
     )
 
 

@@ -9,18 +9,29 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from bookings import modes
 from bookings.customers import records
 from bookings.db import locks, transactions
 from bookings.db.leases import BATCH
 from bookings.errors import Invalid
 from bookings.inventory.stock import make_counters
-from bookings.models import Code, Customer, Item, LedgerEntry, Mail, Membership, Promotion
+from bookings.models import (
+    Code,
+    Customer,
+    Item,
+    LedgerEntry,
+    Mail,
+    Membership,
+    Payment,
+    PaymentPart,
+    Promotion,
+)
 from bookings.outbox import queue
 from venues.models import MembershipPlan, Show, Venue
 from venues.money import format_rate
@@ -41,11 +52,19 @@ def save_terms(plan: MembershipPlan) -> None:
 def of(customer_id: int) -> QuerySet[Membership]:
     """Past, present and to come, with those of merged duplicates."""
     theirs = Customer.objects.filter(Q(id=customer_id) | Q(merged_into=customer_id))
-    return Membership.objects.filter(customer__in=theirs, is_refunded=False)
+    return Membership.objects.filter(_paid_for(), customer__in=theirs)
+
+
+def _paid_for() -> Q:
+    """On a live site, test money has bought none."""
+    tests = PaymentPart.objects.filter(
+        item=OuterRef("item"), payment__mode=Payment.Mode.TEST, payment__applied=True
+    )
+    return Q(~Exists(tests), is_refunded=False) if modes.is_live() else Q(is_refunded=False)
 
 
 def running() -> Q:
-    return Q(is_refunded=False, starts_at__lte=Now(), ends_at__gt=Now())
+    return _paid_for() & Q(starts_at__lte=Now(), ends_at__gt=Now())
 
 
 def opens_at(plan: MembershipPlan, show: Show) -> datetime | None:

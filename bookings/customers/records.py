@@ -188,6 +188,7 @@ def absorb(*, keep: Customer, duplicate: Customer) -> None:
     values["notes"] = "\n".join(filter(None, [values["notes"], *differing]))
     takes_address = not keep.email and duplicate.email
     email = duplicate.email
+    _end_links(addresses(duplicate))
     duplicate.duplicates.update(merged_into=keep)
     left = dict.fromkeys(PERSONAL if takes_address else DETAILS, "")
     touch(duplicate, merged_into=keep, login_key=new_token(), **left)

@@ -21,8 +21,8 @@ from bookings.models.bookings import overdue_hold
 from bookings.orders.choices import digest
 from venues.models import Show
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
-from venues.money import format_money
-from venues.plans.changes import name_some
+from venues.money import format_money, split_minor
+from venues.plans.changes import counted, name_some
 from venues.plans.plan import PlanError
 from venues.plans.text import keyword
 from venues.plans.validate import quoted
@@ -88,6 +88,8 @@ class _Reader:
     def __init__(self, table: Table, matches: dict[Named, Match], report: Report) -> None:
         self.table, self.matches, self.report = table, matches, report
         self.halls: dict[int, Hall] = {}
+        # How many of each series' nights are to come, and how many are not.
+        self.seasons: dict[int, tuple[int, int]] = {}
         # The show and the barcode of each line that the previous system has cancelled.
         self.gone: dict[int, tuple[int, str]] = {}
         self.people, self.alike, self.unknown_types = People(), Counter[object](), set[str]()
@@ -145,7 +147,8 @@ class _Reader:
             raise BadLine(
                 "One barcode admits one person here. Give each ticket a line, or leave the barcode out."
             )
-        price_minor = record.amount_minor("price", show.currency) if "price" in self.table.columns else 0
+        paid_minor = record.amount_minor("price", show.currency) if "price" in self.table.columns else 0
+        price_minor = self._still_owed(show, paid_minor) if show.is_series else paid_minor
         order, guest = record.text("order", 60), record.text("guest")
         person, (type_id, type_name) = self.people.on(record), hall.type_of(record)
         self.unknown_types |= {type_name} if type_name and not type_id else set()
@@ -160,18 +163,30 @@ class _Reader:
                 guest,
                 order,
                 barcode,
-                self._key(show, spot, barcode, order or person.key),
+                self._key(show, spot, barcode, order or person.key, paid_minor),
             )
             for spot in spots
         ]
 
-    def _key(self, show: Show, spot: Spot, barcode: str, whose: str) -> str:
+    def _still_owed(self, series: Show, paid_minor: int) -> int:
+        """The share of a season ticket's price that is for nights still to come."""
+        if series.id not in self.seasons:
+            every = Show.objects.filter(in_series__series=series.id).count()
+            self.seasons[series.id] = (coming := len(takeover.nights_of(series))), every - coming
+            self.report.warnings.append(
+                f"The price of “{series}” is shared over its {counted(every, 'show')} here, of which "
+                f"{coming} will come. If it also paid for shows that are not set up here, take their part "
+                "off it first."
+            )
+        return split_minor(paid_minor, self.seasons[series.id])[0]
+
+    def _key(self, show: Show, spot: Spot, barcode: str, whose: str, paid_minor: int) -> str:
         """The same in a later export, in which lines have been added, dropped or sorted."""
         if barcode:
             return digest("barcode", barcode)
         if spot.seat_id:
             return digest("seat", spot.seat_id, whose)
-        self.alike[what := (show.id, spot.zone_id, whose)] += 1
+        self.alike[what := (show.id, spot.zone_id, whose, paid_minor)] += 1
         return digest("standing", what, self.alike[what])
 
 

@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from bookings import history
+from bookings import history, modes
 from bookings.db import locks, transactions
 from bookings.db.leases import BATCH
 from bookings.errors import Invalid, Outdated, Refused
@@ -98,7 +98,8 @@ def why_not_invoice(order: Order) -> str:
     """For what has been paid. Empty if it can have an invoice."""
     if order.payments.filter(method=Payment.Method.PREVIOUS).exists():
         return _("This was bought before we changed our ticketing system. Please ask at the box office.")
-    if sum(each.amount_minor for each in standing_charges(order)) <= 0:
+    is_test = modes.is_live() and order.payments.filter(mode=Payment.Mode.TEST, applied=True).exists()
+    if is_test or sum(each.amount_minor for each in standing_charges(order)) <= 0:
         return _("Nothing has been paid, or all has been refunded, so there is nothing to invoice.")
     return ""
 

@@ -55,6 +55,10 @@ class Change(NamedTuple):
     # The kind of each ticket that is added.
     coming: list[int]
 
+    def pairs(self, new: list[Line]) -> list[tuple[Line, Line]]:
+        """Each line that goes with the new one that takes its seat."""
+        return list(zip(reversed(self.going), new, strict=False))
+
 
 def _kind_of(line: Line) -> int:
     return FREE if line.is_free else line.ticket_type_id
@@ -140,6 +144,8 @@ def _set(stale: Booking, wanted: Numbers, seen: str, staff_id: int, wait: bool) 
         _line(catalog, party, kind, spot)
         for kind, spot in zip(change.coming, [*vacated, *spots], strict=False)
     ]
+    for old, line in change.pairs(new):
+        line.guest_name = old.guest_name
     if booking.confirmed_at:
         _change_sale(catalog, show, party, change, new, claim, staff_id)
     else:
@@ -170,10 +176,15 @@ def _line(catalog: Catalog, party: Party, kind: int, spot: Wanted) -> Line:
     alike = (each for each in party.lines if (_kind_of(each), each.zone_id) == (kind, spot.zone_id))
     if line.is_free:
         addons.set_price(line, 0)
-    elif party.tickets and (agreed := next(alike, None)):
-        # Once it is invoiced, one more costs what the others did.
-        addons.set_price(line, agreed.price_minor)
+    elif party.tickets and (agreed := max(map(_price_for_one_more, alike), default=None)) is not None:
+        addons.set_price(line, agreed)
     return line
+
+
+def _price_for_one_more(invoiced: Line) -> int:
+    """What that one cost, but without a discount of which there are only so many."""
+    is_counted = invoiced.tier_id or (invoiced.code and invoiced.code.counter_id)
+    return invoiced.listed_minor - invoiced.group_minor if is_counted else invoiced.price_minor
 
 
 def _change_hold(
@@ -187,10 +198,12 @@ def _change_hold(
 ) -> None:
     given_up = _places_of(change.going[: max(0, len(change.going) - len(new))], own)
     free_places(booking, given_up)
-    Line.objects.filter(id__in=[line.id for line in change.going]).delete()
     for line in new:
         line.booking = booking
     Line.objects.bulk_create(new)
+    for old, line in change.pairs(new):
+        old.answers.update(line=line)
+    Line.objects.filter(id__in=[line.id for line in change.going]).delete()
     addons.reprice(booking, new=discounts.NewLines(catalog, {line.id for line in new}))
     history.change(booking, revision=booking.revision + 1, choice="")
     history.record(booking.id, "changed", count_tickets(list(booking.lines.all())), staff_id=staff_id)
@@ -226,6 +239,8 @@ def _change_sale(
         for booking in party.bookings
         if (own := [each for each in going if each.booking_id == booking.id])
     ]
+    if any(plan.extras for plan in plans):
+        raise Refused("Its extras would go with its last ticket. Keep one ticket as it is, or refund them.")
     lock_addons(
         party.bookings, card_ids=[p.gift_card_id for plan in plans for p in plan.back if p.gift_card_id]
     )
@@ -238,7 +253,7 @@ def _change_sale(
             name: getattr(first, name) for name in ("order_id", "name", "email", "email_key", "is_withheld")
         }
         (added,) = open_bookings(catalog, show, [(buyer, Choice((), ""), new)], **same)
-        answers.carry_over(first, added, {})
+        answers.carry_over(first, added, {old.id: line.id for old, line in change.pairs(new)})
         vacated = [ticket.place_id for ticket in reversed(going)][: len(new)]
         claims.take_for_each(dict.fromkeys([*vacated, *(place.id for place in claim.places)], added))
         locked = locks.Locked({show.id: show}, [added], [], [], show.now)

@@ -15,7 +15,18 @@ from bookings.db.locks import Locked
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import claims
 from bookings.inventory.releases import close_open_payments, lock_addons
-from bookings.models import Booking, BookingEvent, Customer, Item, Mail, Order, Payment, PaymentPart, Ticket
+from bookings.models import (
+    Billing,
+    Booking,
+    BookingEvent,
+    Customer,
+    Item,
+    Mail,
+    Order,
+    Payment,
+    PaymentPart,
+    Ticket,
+)
 from bookings.models.money import naming
 from bookings.orders import addons, baskets, purchases, settlement
 from bookings.orders.holds import require_live
@@ -237,6 +248,9 @@ def change_details(bookings: Sequence[Booking], *, name: str, email: str, staff_
 def _readdress(booking: Booking, old_email: str) -> None:
     # A payment that comes too late is answered at the address that was given with it.
     booking.payments.filter(email__iexact=old_email).exclude(email="").update(email=booking.email)
+    Billing.objects.filter(order=booking.order_id or 0, email__iexact=old_email).exclude(email="").update(
+        email=booking.email
+    )
     unsent = Q(status__in=[Mail.Status.WAITING, Mail.Status.UNDELIVERABLE], ticket=None, to__iexact=old_email)
     if booking.mails.filter(unsent).update(
         to=booking.email, status=Mail.Status.WAITING, due_at=Now(), failures=0, last_error=""

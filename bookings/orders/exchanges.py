@@ -89,7 +89,10 @@ def quote(catalog: Catalog, tickets: list[Ticket], choice: Choice) -> list[Line]
             prices.set_chosen_price(line, max(line.price_minor, ticket.line.listed_minor))
         line.replaces, line.series_id = ticket, ticket.line.series_id
         line.is_free, line.guest_name = ticket.line.is_free, ticket.line.guest_name
-        set_price(line, _price_in_exchange(ticket, line.price_minor))
+        # The previous system may have asked more for the zone, which is no reason for a refund.
+        was = (ticket.booking.channel, ticket.booking.show_id, ticket.line.zone_id)
+        stays = was == (Booking.Channel.IMPORT, catalog.show.id, wanted.zone_id)
+        set_price(line, ticket.line.price_minor if stays else _price_in_exchange(ticket, line.price_minor))
         line.group_minor = min(ticket.line.group_minor, line.discount_minor)
         lines.append(line)
     return lines

@@ -18,7 +18,7 @@ from bookings.models import GiftCard, GiftEntry, Item, LedgerEntry, Mail, Paymen
 from bookings.orders import ledger
 from bookings.orders.choices import digest
 from bookings.orders.refund_plans import in_refund_order
-from bookings.orders.refunds import owe_refund, return_overpayment
+from bookings.orders.refunds import owe_refund, return_overpayment, withdraw_refund
 from bookings.outbox import queue_for_order
 from venues.models import Fund, MembershipPlan
 from venues.money import format_money
@@ -116,10 +116,18 @@ def _bought_card(item: Item) -> GiftCard | None:
     return item.card if item.gift_entry and item.gift_entry.kind == GiftEntry.Kind.BOUGHT else None
 
 
+def _waiting_to_go_back(item: Item) -> list[Refund]:
+    """Of an invoice's payment that seemed too much. If it was recorded by mistake, that money never came."""
+    if item.kind != Item.Kind.INVOICE:
+        return []
+    waiting = {"reason": Refund.Reason.PAID_TOO_MUCH, "status": Refund.Status.TO_COLLECT}
+    return list(Refund.objects.filter(payment__parts__item=item, **waiting))
+
+
 def refundable_minor(item: Item) -> int:
     """Of a gift card, no more than is still on it."""
     if item.kind in (Item.Kind.DONATION, Item.Kind.MEMBERSHIP, Item.Kind.INVOICE):
-        return _held_of(item).total()
+        return _held_of(item).total() + sum(each.amount_minor for each in _waiting_to_go_back(item))
     card = _bought_card(item)
     return min(_held_of(item).total(), card.balance_minor) if card else 0
 
@@ -139,6 +147,8 @@ def refund(*, item: Item, amount_minor: int, nonce: str, staff_id: int) -> list[
     if amount_minor > (most := refundable_minor(item)):
         why = " The rest has been spent, is set aside for a hold, or has gone back." if item.card else ""
         raise Refused(f"At most {format_money(most, item.currency)} can be refunded.{why}")
+    for waiting in _waiting_to_go_back(item) if amount_minor > _held_of(item).total() else ():
+        withdraw_refund(waiting)
     target, reason = ledger.Target(item_id=item.id), Refund.Reason.STAFF
     made = [
         owe_refund(payment, Counter({target: share}), reason, staff_id=staff_id, nonce=nonce)

@@ -144,7 +144,7 @@ def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now:
         if any(ticket.status in (Ticket.Status.REPLACED, Ticket.Status.EXCHANGED) for ticket in chosen):
             raise Outdated(_("This ticket changed hands after you opened the form, so nothing was changed."))
     going = [ticket for ticket in chosen if ticket.status == Ticket.Status.VALID]
-    if going and not buyer_may_cancel(booking.show, going, now):
+    if going and (not buyer_may_cancel(booking.show, going, now) or _leaves_free_places(booking, going)):
         raise Refused(_("This booking cannot be cancelled online. Please ask at the box office."))
     kept = [each for each in tickets if each.status == Ticket.Status.VALID and each not in going]
     if going:
@@ -153,6 +153,13 @@ def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now:
     if Seat.Access.WHEELCHAIR in _access_of(going) - staying and Seat.Access.COMPANION in staying:
         raise Refused(_("A companion seat goes with its wheelchair space. Please cancel them together."))
     return going
+
+
+def _leaves_free_places(booking: Booking, going: list[Ticket]) -> bool:
+    """They were given for a party of that size, so only staff make it smaller."""
+    party = Ticket.objects.filter(booking__order=booking.order_id, booking__show=booking.show_id)
+    free = party.filter(status=Ticket.Status.VALID, line__is_free=True)
+    return bool(booking.staff_id) and free.exclude(id__in=[each.id for each in going]).exists()
 
 
 def _access_of(tickets: Iterable[Ticket]) -> set[str]:

@@ -63,6 +63,8 @@ def _traces(emails: list[str], customer: Customer | None) -> Traces:
     entries = list(WaitlistEntry.objects.filter(theirs))
     browsers = {row.buyer for row in named} | {row.buyer for row in entries}
     given = list(records.items_of(customer) if customer else Item.objects.filter(theirs))
+    # A payment of their invoice has their name, beside the address of whoever pays it.
+    given += Item.objects.filter(kind=Item.Kind.INVOICE, order__in={each.order_id for each in named} - {None})
     browsers |= {row.buyer for row in given}
     browsers.discard("")
     # Holds that their browser gave up before an address was typed, and bookings that they exchanged.

@@ -110,6 +110,8 @@ def _give(night: Night, subscription_ids: list[int]) -> int:
         if ticket.id not in places:
             ticket.missed.add(show.id)
 
+    unpaid = Booking.objects.filter(subscription__in=subscription_ids, is_withheld=True)
+    withheld = set(unpaid.filter(status=Booking.Status.CONFIRMED).values_list("subscription", flat=True))
     served = [each for each in tickets if each.id in places]
     for subscription_id, own in groupby(served, key=lambda each: each.subscription_id):
         lines = {each.id: _free_line(catalog, each, wanted[each.id], night) for each in own}
@@ -126,6 +128,7 @@ def _give(night: Night, subscription_ids: list[int]) -> int:
             name=order.name,
             email=order.email,
             email_key=email_key(order.email),
+            is_withheld=subscription_id in withheld,
         )
         store_bookings([(booking, list(lines.values()))])
         claims.take(claims.Claim([places[ticket_id][0] for ticket_id in lines], []), booking)

@@ -9,7 +9,7 @@ from bookings.models import Customer
 from bookings.orders import baskets, items
 from tests.admin.forms import open_form, submit, text
 from tests.admin.front_of_house.counter import hold, till
-from tests.customers.steps import ANN, BOB, MARKUP, is_signed_in, mailed_link, sign_in
+from tests.customers.steps import ANN, BOB, MARKUP, ask_for_link, is_signed_in, mailed_link, sign_in
 from tests.helpers import buy, fresh, hold_seats, start_paying
 from tests.seasons.steps import pay_for
 
@@ -111,3 +111,10 @@ def test_an_upgrade_makes_one_record_for_each_address_that_has_paid(booking, sho
         cursor.execute(import_module("bookings.migrations.0017_customers_from_orders").CUSTOMERS)
     assert set(Customer.objects.values_list("name", "email")) == {("Ann Example", ANN), ("Bob", BOB)}
     assert len({key for keys in Customer.objects.values_list("token", "login_key") for key in keys}) == 4
+
+
+def test_a_link_that_was_mailed_to_a_duplicate_ends_with_the_merge(booking, show, stranger):
+    buy(hold_seats(show, "B2"), email="slip@example.com")
+    link = ask_for_link(stranger, "slip@example.com")
+    records.merge(keep=records.row_of(ANN), duplicate=records.row_of("slip@example.com"))
+    assert stranger.get(link).status == 410

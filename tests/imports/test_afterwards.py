@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from bookings.models import Refund, SeasonTicket
-from bookings.orders.cancellations import cancel_show
+from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.refunds import refund_tickets
 from bookings.payments.provider_refunds import mark_paid_by_hand
 from bookings.reports.cash_up import cash_up
@@ -15,7 +15,7 @@ from bookings.tickets.transfers import pass_on
 from tests.helpers import fresh, make_show, place, run_sweeps
 from tests.imports.steps import import_csv, import_seats, sales
 from tests.orders.steps import clerk, hold_at_counter, move, nonce, paid_back, sell
-from tests.seasons.steps import make_series, nights_of, scan_code
+from tests.seasons.steps import let_begin, make_series, nights_of, scan_code
 
 pytestmark = pytest.mark.usefixtures("audited")
 
@@ -100,3 +100,26 @@ def test_a_cancelled_show_leaves_the_money_for_staff_to_pay_back():
     assert scan_code(show, "OLD-A1") == "cancelled"
     mark_paid_by_hand(refund=refund, staff_id=clerk())
     assert (fresh(refund).status, money_of(show)) == ("by_hand", (0, []))
+
+
+def test_a_season_ticket_brings_only_the_money_for_the_nights_to_come():
+    series = make_series(3)
+    first, second, last = nights_of(series)
+    for night in (first, second):
+        let_begin(night)
+    report = import_csv(sales(series, "A1", price="60.00"))
+    assert (report.worth_minor, "of which 1 will come" in report.warnings[-1]) == ({"EUR": 20_00}, True)
+    cancel_show(show_id=last.id)
+    refund_cancelled_shows()
+    assert paid_back() == {"previous": 20_00}
+
+
+def test_a_ticket_that_cost_more_there_moves_within_its_zone_for_nothing():
+    show = make_show(price=2500)
+    moved = move(import_seats(show, "A1", price="27.50"), show, "A2")
+    assert (moved.tickets.get(status="valid").line.price_minor, paid_back()) == (27_50, {})
+
+
+def test_a_buyers_standing_tickets_at_another_price_are_new_in_a_later_file():
+    line = f"show,zone,quantity,email,price\n{make_show(rows='', standing=9).slug},Floor,2,ann@example.com,"
+    assert [import_csv(line + price).new for price in ("10", "15", "10")] == [2, 2, 0]
