@@ -27,10 +27,14 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "title": ("Show's title", "title showtitle showname eventname eventtitle production veranstaltungstitel"),
     "date": (
         "Show's date",
-        "startdate starts start showdate eventdate performancedate eventstartdate beginn",
-        "date datetime datum termin fecha",
+        "startdate starts start showdate eventdate performancedate perfdate eventstartdate beginn",
+        "date datetime when datum termin fecha",
     ),
-    "time": ("Show's time", "starttime showtime eventtime performancetime", "time uhrzeit heure hora"),
+    "time": (
+        "Show's time",
+        "starttime perftime showtime eventtime performancetime",
+        "time uhrzeit heure hora",
+    ),
     "section": ("Section", "section seatsection seatzone sitzbereich", "block area bereich"),
     "row": ("Row", "row seatrow sitzreihe reihe"),
     "seat": ("Seat", "seat seatnumber seatno sitzplatznummer platz"),
@@ -42,8 +46,10 @@ COLUMNS: dict[str, tuple[str, ...]] = {
         "Price of one ticket",
         "pricepaid paidprice",
         "price ticketprice unitprice preis prix precio",
+        "paid amountpaid paidamount",
         "facevalue",
     ),
+    "line_total": ("Price of the whole line", "linetotal"),
     "currency": ("Currency", "currency wahrung"),
     "barcode": (
         "Barcode",
@@ -63,11 +69,14 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "name": (
         "Name",
         "name fullname customername buyername kundenname",
-        "customer buyer subscriber kunde invoiceaddressname rechnungsadressename nom nombre",
+        "customer buyer patron subscriber kunde invoiceaddressname rechnungsadressename nom nombre",
     ),
     "first_name": ("First name", "firstname givenname forename vorname prenom"),
     "last_name": ("Last name", "lastname surname familyname nachname apellido apellidos"),
-    "guest": ("Name on the ticket", "attendeename attendee guest guestname nameonticket nameteilnehmerin"),
+    "guest": (
+        "Name on the ticket",
+        "attendeename attendee holder ticketholder guest guestname nameonticket nameteilnehmerin",
+    ),
     "email": (
         "E-mail",
         "email emailaddress emailadresse customeremail buyeremail",
@@ -101,7 +110,11 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     "consent_date": ("Date of consent", "consentdate consentat consentgiven optindate"),
     "consent_wording": ("Wording of consent", "consentwording consenttext wording"),
     "membership": ("Membership", "membership membershiptype mitgliedschaft"),
-    "member_until": ("Member until", "memberuntil membershipends membershipexpiry membershipuntil"),
+    "member_until": (
+        "Member until",
+        "memberuntil membershipends membershipexpiry membershipuntil",
+        "expiry expires",
+    ),
     "card": (
         "Gift card's code",
         "giftcardcode giftcard vouchercode cardnumber gutscheincode",
@@ -119,8 +132,8 @@ _PERSON = "name first_name last_name email"
 _CONTACT = f"{_PERSON} phone address address_2 postcode city language"
 OF_KIND = {
     Kind.TICKETS: (
-        "show title date time section row seat zone type product quantity price currency barcode order "
-        f"status add_on blocked guest {_CONTACT}"
+        "show title date time section row seat zone type product quantity price line_total currency "
+        f"barcode order status add_on blocked guest {_CONTACT}"
     ).split(),
     Kind.CUSTOMERS: (
         f"{_CONTACT} notes access_needs consent consent_date consent_wording membership member_until"

@@ -154,7 +154,8 @@ class _Reader:
             return None
         given = record.moment("consent_date", self.orders["consent_date"])
         at = given.replace(tzinfo=given.tzinfo or self.zone).astimezone(UTC) if given else timezone.now()
-        wording = record.text("consent_wording", 500) or USUAL_WORDING
+        wording = record.text("consent_wording", 440) or USUAL_WORDING
+        wording += "" if given else " (Its date is not known. This is that of the import.)"
         return Consent(is_given=True, wording=wording, source=Consent.Source.IMPORT, at=at)
 
     def _membership(self, record: Record) -> Membership | None:

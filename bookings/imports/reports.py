@@ -54,7 +54,7 @@ class Report:
     @property
     def what_is_new(self) -> str:
         return counted(
-            self.new, "subscriber's place" if self.kind == "subscribers" else self.kind[:-1].replace("-", " ")
+            self.new, "subscriber place" if self.kind == "subscribers" else self.kind[:-1].replace("-", " ")
         )
 
     @property

@@ -75,7 +75,11 @@ def _require_tickets(table: Table) -> None:
         raise PlanError("This file lists orders, and not their tickets. In pretix, export “Order positions”.")
     if not found & {"seat", "barcode", "zone", "section", "quantity", "price"}:
         raise PlanError("No column has seats, barcodes or prices. Say which columns they are.")
-    if "price" not in found:
+    if "price" in found and "paid" in keyword(heading := table.sheet.header[table.columns["price"]]):
+        table.warnings.append(
+            f"{quoted(heading)} is read as the price of one ticket, not of its whole order."
+        )
+    if not found & {"price", "line_total"}:
         table.warnings.append(
             "No column has prices, so these tickets count as free and nothing can be refunded. If one has, "
             "say which before you import."
@@ -147,8 +151,7 @@ class _Reader:
             raise BadLine(
                 "One barcode admits one person here. Give each ticket a line, or leave the barcode out."
             )
-        paid_minor = record.amount_minor("price", show.currency) if "price" in self.table.columns else 0
-        price_minor = self._still_owed(show, paid_minor) if show.is_series else paid_minor
+        prices = self._prices(record, show.currency, len(spots))
         order, guest = record.text("order", 60), record.text("guest")
         person, (type_id, type_name) = self.people.on(record), hall.type_of(record)
         self.unknown_types |= {type_name} if type_name and not type_id else set()
@@ -158,15 +161,20 @@ class _Reader:
                 show,
                 spot,
                 type_id,
-                price_minor,
+                self._still_owed(show, paid_minor) if show.is_series else paid_minor,
                 person,
                 guest,
                 order,
                 barcode,
                 self._key(show, spot, barcode, order or person.key, paid_minor),
             )
-            for spot in spots
+            for spot, paid_minor in zip(spots, prices, strict=True)
         ]
+
+    def _prices(self, record: Record, currency: str, count: int) -> list[int]:
+        if "line_total" in self.table.columns:
+            return split_minor(record.amount_minor("line_total", currency), [1] * count)
+        return [record.amount_minor("price", currency) if "price" in self.table.columns else 0] * count
 
     def _still_owed(self, series: Show, paid_minor: int) -> int:
         """The share of a season ticket's price that is for nights still to come."""

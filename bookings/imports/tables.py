@@ -35,6 +35,9 @@ _AMOUNT = re.compile(r"(?P<before>[^0-9.,+(−-]*)(?P<number>.*?)(?:[.,][-–]+)
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "ZŁ": "PLN", "KČ": "CZK", "EURO": "EUR"}
 # Each of these stands for several currencies.
 _SHARED_SIGNS = {"$": "D MXN ARS BRL CLP COP UYU", "¥": "JPY CNY", "KR": "SEK NOK DKK ISK", "FR": "CHF"}
+_OF_A_MAILING_LIST = dict.fromkeys(["subscribed", "optedin", "optin"], True) | dict.fromkeys(
+    ["unsubscribed", "optedout", "optout", "cleaned", "pending"], False
+)
 _FREE = {"free", "comp", "complimentary", "gratis", "gratuit", "frei", "freikarte"}
 # Spreadsheets count days from here.
 _DAY_ZERO = datetime.combine(date(1899, 12, 30), time())
@@ -166,7 +169,7 @@ class Record:
     @property
     def has_only_figures(self) -> bool:
         """As a total has that no one has labelled."""
-        figures = {self.table.columns.get(each) for each in ("price", "quantity")}
+        figures = {self.table.columns.get(each) for each in ("price", "line_total", "quantity")}
         return all(cell == "" or index in figures for index, cell in enumerate(self.cells))
 
     def require_whole(self) -> None:
@@ -232,7 +235,8 @@ class Record:
             raise BadLine(f"The {column} {quoted(text)} cannot be used. {error.messages[0]}") from None
 
     def flag(self, column: str) -> bool:
-        if (answer := yes_or_no(text := self.text(column))) is None:
+        text = self.text(column)
+        if (answer := _OF_A_MAILING_LIST.get(keyword(text), yes_or_no(text))) is None:
             raise BadLine(f"The {column.replace('_', ' ')} {quoted(text)} is neither yes nor no.")
         return answer
 

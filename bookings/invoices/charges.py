@@ -35,6 +35,15 @@ def charges_in(invoices: Iterable[Invoice]) -> list[Charge]:
     return [Charge(**stored) for invoice in invoices for stored in invoice.charges]
 
 
+def still_standing(documents: Iterable[Invoice]) -> list[Invoice]:
+    """Of an order's documents, in their order: the invoices since all was last credited."""
+    invoices, total_minor = list[Invoice](), 0
+    for each in documents:
+        total_minor += each.total_minor
+        invoices = [] if total_minor <= 0 else invoices if each.is_credit_note else [*invoices, each]
+    return invoices
+
+
 def added_up(charges: Iterable[Charge]) -> list[Charge]:
     """One for each key, with the words of the first. Those that cancel out are left out."""
     totals: dict[str, Charge] = {}

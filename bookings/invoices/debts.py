@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import BigIntegerField, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BigIntegerField, Exists, F, Func, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest, Least, Now
 from django.utils.translation import gettext as _
 
@@ -26,7 +26,10 @@ def _sum(rows: QuerySet[Any], column: str) -> Coalesce:
 
 
 def with_open_amounts(invoices: QuerySet[Invoice]) -> QuerySet[Any]:
-    """Each with `open_minor`. What is paid or credited goes to an order's oldest invoice first."""
+    """Each with `open_minor`. What is paid or credited goes to an order's oldest invoice first.
+
+    `is_cancelled` says that it, with all before it, has since been credited in full.
+    """
     order = OuterRef("billing__order")
     owed = _sum(ledger.on_account(order), "amount_minor") - _sum(
         ledger.paid_on_account(order), "amount_minor"
@@ -35,7 +38,11 @@ def with_open_amounts(invoices: QuerySet[Invoice]) -> QuerySet[Any]:
         billing=OuterRef("billing"), serial__gt=OuterRef("serial"), due_on__isnull=False
     )
     rest = Least(F("on_account_minor"), owed - _sum(later, "on_account_minor"))
-    return invoices.annotate(open_minor=Greatest(rest, 0, output_field=BigIntegerField()))
+    since = Invoice.objects.filter(billing=OuterRef("billing"), serial__gt=OuterRef("serial"))
+    so_far = Invoice.objects.filter(billing=OuterRef("billing"), serial__lte=OuterRef("serial"))
+    in_full = since.alias(left=_sum(so_far, "total_minor")).filter(left__lte=0, total_minor__lt=0)
+    open_minor = Greatest(rest, 0, output_field=BigIntegerField())
+    return invoices.annotate(open_minor=open_minor, is_cancelled=Q(Exists(in_full), total_minor__gte=0))
 
 
 def unpaid() -> Q:

@@ -193,6 +193,7 @@ def _write(
         currency=order.currency,
         total_minor=total_minor,
         on_account_minor=on_account_minor,
+        covered_minor=max(0, on_account_minor - max(0, ledger.owed_minor(order.id))),
         charges=[each._asdict() for each in charges],
         seller="\n".join(seller_lines(venue_of(order))),
         footer=terms.invoice_footer,

@@ -21,7 +21,7 @@ from bookings.models.base import new_token
 from bookings.orders import addons, box_office, discounts, holds, ledger, prices, refunds
 from bookings.orders.choices import Choice, Wanted, digest
 from bookings.orders.new_bookings import Buyer, count_tickets, open_bookings
-from bookings.orders.refund_plans import plan_refund
+from bookings.orders.refund_plans import RefundPlan, plan_refund
 from bookings.outbox import queue_mail
 
 # Six coaches. Its tickets still make one PDF that a mail server takes.
@@ -110,6 +110,29 @@ def plan_change(party: Party, wanted: Numbers) -> Change:
     return Change(going, list((Counter(wanted) - party.numbers).elements()))
 
 
+def refunds_for(party: Party, change: Change) -> list[RefundPlan]:
+    """Of a party that is sold."""
+    going = [party.tickets[line.id] for line in change.going]
+    return [
+        plan_refund(booking, tickets=own, at_counter=False)
+        for booking in party.bookings
+        if (own := [each for each in going if each.booking_id == booking.id])
+    ]
+
+
+def new_lines(catalog: Catalog, party: Party, change: Change) -> tuple[list[Line], list[Wanted]]:
+    """With the further places that they need. Those who come first take the seats of those who go."""
+    spots = _more_places(catalog, party, len(change.coming) - len(change.going))
+    vacated = [Wanted(line.zone_id, seat_id=line.seat_id) for line in reversed(change.going)]
+    new = [
+        _line(catalog, party, kind, spot)
+        for kind, spot in zip(change.coming, [*vacated, *spots], strict=False)
+    ]
+    for old, line in change.pairs(new):
+        line.guest_name = old.guest_name
+    return new, spots
+
+
 def set_numbers(*, booking: Booking, wanted: Numbers, seen: str, staff_id: int) -> None:
     """`seen` is the digest of the party that staff saw. Asking for what it has already changes nothing."""
     claims.keep_trying(lambda wait: _set(booking, wanted, seen, staff_id, wait))
@@ -135,17 +158,9 @@ def _set(stale: Booking, wanted: Numbers, seen: str, staff_id: int, wait: bool) 
     sale.require_open(catalog, show, show.now)
     change = plan_change(party, wanted)
     own = list(Place.objects.filter(booking__in=party.bookings).order_by("id"))
-    spots = _more_places(catalog, party, len(change.coming) - len(change.going))
+    new, spots = new_lines(catalog, party, change)
     demand = replace(Choice(tuple(spots), "").demand(show.id), alongside=frozenset(each.id for each in own))
     claim = claims.lock_demand(demand, owner=None, wait=wait)
-    # Those who come take the seats of those who go, and the seats at the far end are given up.
-    vacated = [Wanted(line.zone_id, seat_id=line.seat_id) for line in reversed(change.going)]
-    new = [
-        _line(catalog, party, kind, spot)
-        for kind, spot in zip(change.coming, [*vacated, *spots], strict=False)
-    ]
-    for old, line in change.pairs(new):
-        line.guest_name = old.guest_name
     if booking.confirmed_at:
         _change_sale(catalog, show, party, change, new, claim, staff_id)
     else:
@@ -234,19 +249,23 @@ def _change_sale(
 ) -> None:
     """Tickets that go are refunded, and those that come are a new booking on the same account."""
     first, going = party.bookings[0], [party.tickets[line.id] for line in change.going]
-    plans = [
-        plan_refund(booking, tickets=own, at_counter=False)
-        for booking in party.bookings
-        if (own := [each for each in going if each.booking_id == booking.id])
-    ]
+    plans = refunds_for(party, change)
     if any(plan.extras for plan in plans):
         raise Refused("Its extras would go with its last ticket. Keep one ticket as it is, or refund them.")
     lock_addons(
         party.bookings, card_ids=[p.gift_card_id for plan in plans for p in plan.back if p.gift_card_id]
     )
-    for plan in plans:
-        made = refunds.carry_out(plan, Refund.Reason.STAFF, staff_id=staff_id, sells_more=True)
-        queue_mail(Mail.Kind.REFUNDED, plan.booking, occasion=f"ticket-{plan.tickets[0].id}", refund_ids=made)
+    made = [
+        refund_id
+        for plan in plans
+        for refund_id in refunds.carry_out(plan, Refund.Reason.STAFF, staff_id=staff_id, sells_more=True)
+    ]
+    if going:
+        # What comes off the invoice is told by its credit note.
+        paid_back = Refund.objects.filter(id__in=made).exclude(method=Payment.Method.INVOICE)
+        staying = next((each for each in party.bookings if each.status == Booking.Status.CONFIRMED), first)
+        ids = list(paid_back.values_list("id", flat=True))
+        queue_mail(Mail.Kind.REFUNDED, staying, occasion=f"ticket-{going[0].id}", refund_ids=ids)
     if new:
         buyer = Buyer(new_token(), "", first.language, channel=Booking.Channel.COUNTER, staff_id=staff_id)
         same = {

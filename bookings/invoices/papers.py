@@ -5,7 +5,7 @@ from decimal import Decimal
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from bookings.invoices.charges import Charge, by_rate, charges_in
+from bookings.invoices.charges import Charge, by_rate, charges_in, still_standing
 from bookings.models import Invoice
 from bookings.tickets.phrases import ReceiptHead
 from bookings.tickets.phrases import ReceiptRow as Row
@@ -43,8 +43,9 @@ def invoice_parts(invoice: Invoice) -> list[tuple[str, list[Row]]]:
     about = [Row(_("Order reference"), invoice.billing.order.reference)]
     if invoice.buyer_reference:
         about.append(Row(_("Your order number: %s") % invoice.buyer_reference, ""))
-    if invoice.corrects:
-        words = {"number": invoice.corrects.number, "day": format_date(invoice.corrects.issued_on)}
+    earlier = invoice.billing.invoices.filter(serial__lt=invoice.serial)
+    for corrected in still_standing(earlier) if invoice.is_credit_note else ():
+        words = {"number": corrected.number, "day": format_date(corrected.issued_on)}
         about.append(Row(_("This corrects invoice %(number)s of %(day)s.") % words, ""))
     rows = [_row(each, currency) for each in charges]
     rows.append(Row(_("Total"), format_money(invoice.total_minor, currency), is_sum=True))
@@ -74,10 +75,11 @@ def _row(charge: Charge, currency: str) -> Row:
 
 def _terms(invoice: Invoice) -> list[Row]:
     rows, currency = [], invoice.currency
-    if not invoice.is_credit_note and (paid_minor := invoice.total_minor - invoice.on_account_minor) > 0:
+    due_minor = invoice.on_account_minor - invoice.covered_minor
+    if not invoice.is_credit_note and (paid_minor := invoice.total_minor - due_minor) > 0:
         rows.append(Row(_("Already paid"), format_money(paid_minor, currency)))
-    if invoice.due_on:
+    if invoice.due_on and due_minor:
         due = _("To pay by %s") % format_date(invoice.due_on)
         quote = _("Please quote %s with your payment.") % invoice.number
-        rows.append(Row(due, format_money(invoice.on_account_minor, currency), quote, is_sum=True))
+        rows.append(Row(due, format_money(due_minor, currency), quote, is_sum=True))
     return rows

@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 from bookings.mail import customer_letters, notices, reminders
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.mail.order_letters import failed_refund_in_words, letter_for_order, money_back
+from bookings.mail.party_letters import change_to_party, is_on_invoice
 from bookings.models import Booking, Mail, Refund, Ticket
 from bookings.models.base import in_fours
 from bookings.orders.late_payments import lost_in_words
@@ -60,7 +61,7 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
     total = format_money(wallet.booking.total_minor, wallet.booking.currency)
     paid = (
         _("The total was %s. Your receipt is on the booking page.") % total
-        if wallet.booking.total_minor
+        if wallet.booking.total_minor and not is_on_invoice(wallet.booking)
         else ""
     )
     if wallet.booking.replaces_id:
@@ -115,6 +116,8 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     money = money_back(_refunds_in(mail))
     if booking.is_exchanged:
         return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
+    if not is_off(wallet) and (said := change_to_party(mail, booking)):
+        return draft(wallet, _("Your party has changed"), *said, money)
     if booking.status == Booking.Status.CANCELLED:
         text = _("Your booking is cancelled, and its tickets are no longer valid.")
         return draft(

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from bookings.customers import memberships
 from bookings.mail.notices import Letter
+from bookings.mail.party_letters import is_on_invoice
 from bookings.models import Booking, Item, Mail, Refund
 from bookings.orders import baskets
 from bookings.orders.late_payments import lost_in_words
@@ -81,7 +82,7 @@ def _confirmed(mail: Mail, wallet: OrderWallet) -> Letter:
             else _("Thank you for giving %(amount)s to %(fund)s.")
         )
         paragraphs.append(_welcome(item) if item.plan_id else text % terms)
-    if wallet.total_minor:
+    if wallet.total_minor and not any(is_on_invoice(each.booking) for each in wallet.wallets):
         total = format_money(wallet.total_minor, wallet.order.currency)
         paragraphs.append(_("The total was %s. Your receipt is on the order’s page.") % total)
     heading = (

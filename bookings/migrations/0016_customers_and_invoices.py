@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ('currency', models.CharField(max_length=3)),
                 ('total_minor', models.BigIntegerField()),
                 ('on_account_minor', models.BigIntegerField()),
+                ('covered_minor', models.PositiveBigIntegerField(default=0)),
                 ('charges', models.JSONField()),
                 ('seller', models.TextField()),
                 ('footer', models.TextField(blank=True)),

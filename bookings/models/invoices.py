@@ -53,6 +53,8 @@ class Invoice(models.Model):
     total_minor = models.BigIntegerField()
     # The part of the total that was bought on invoice. The rest had been paid, or has been refunded.
     on_account_minor = models.BigIntegerField()
+    # Of that, what earlier payments had covered on its day, as when it replaces another.
+    covered_minor = models.PositiveBigIntegerField(default=0)
     # The fields of `bookings.invoices.charges.Charge`.
     charges = models.JSONField()
     # As the organiser's settings had them that day, a line each.

@@ -114,7 +114,8 @@ def way_back(payment: Payment, *, at_counter: bool) -> Way:
         return Way.CREDIT_NOTE
     if payment.method == Method.ONLINE:
         return Way.AFTER_DISPUTE if payment.is_disputed else Way.PROVIDER
-    return Way.BY_HAND if at_counter else Way.TO_COLLECT
+    # No one at the counter has the previous system's money to hand over.
+    return Way.BY_HAND if at_counter and payment.method != Method.PREVIOUS else Way.TO_COLLECT
 
 
 def way_of(refund: Refund) -> Way:

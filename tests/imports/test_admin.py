@@ -86,7 +86,7 @@ def test_a_big_file_goes_on_in_the_background(manager, monkeypatch):
     [
         ("name,email\nAnn,ann@example.com", "", "Imported: 1 customer."),
         ("code,balance\nGIFT-0042-XK,35", "", "Imported: 1 gift card. Worth: €35.00."),
-        ("row,seat,name\nA,1,Ann", "subscribers", "Imported: 1 subscriber's place."),
+        ("row,seat,name\nA,1,Ann", "subscribers", "Imported: 1 subscriber place."),
     ],
 )
 def test_the_other_kinds_go_the_same_way(manager, content, kind, said):

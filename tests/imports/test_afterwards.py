@@ -87,7 +87,7 @@ def test_the_money_is_outside_takings_and_cash_up_and_is_refunded_by_hand():
     assert (
         refund_tickets(booking=booking, ticket_ids=[ticket_for(booking, "A1").id], staff_id=clerk()) == 2000
     )
-    assert (Refund.objects.get().status, money_of(show)) == ("by_hand", (2500, [2500]))
+    assert (Refund.objects.get().status, money_of(show)) == ("to_collect", (2500, [2500]))
 
 
 def test_a_cancelled_show_leaves_the_money_for_staff_to_pay_back():

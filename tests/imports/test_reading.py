@@ -8,6 +8,7 @@ from django.utils import timezone
 from openpyxl import Workbook
 
 from bookings.imports import tables
+from bookings.models import Consent
 from tests.helpers import make_show
 from tests.imports.steps import import_csv, import_file, workbook
 from venues.plans.plan import PlanError
@@ -160,3 +161,17 @@ def test_too_long_a_workbook_is_refused_before_it_is_parsed(monkeypatch):
     monkeypatch.delattr("openpyxl.load_workbook")
     with pytest.raises(PlanError, match="Import it in parts"):
         import_file(content)
+
+
+def test_what_was_paid_beats_the_face_value_and_a_lines_total_is_shared(db):
+    slug = make_show(standing=9).slug
+    report = import_csv(f"show,row,seat,Face value,Paid\n{slug},A,1,42,31.50")
+    assert (report.worth_minor, "“Paid” is read as" in " ".join(report.warnings)) == ({"EUR": 31_50}, True)
+    report = import_csv(f"show,zone,qty,Line total\n{slug},Floor,3,10.00")
+    assert [row[4] for row in report.sample] == ["€3.34", "€3.33", "€3.33"]
+
+
+def test_a_mailing_lists_own_words_count_and_a_missing_date_is_not_made_up(db):
+    assert import_csv("email,consent\na@example.com,Subscribed\nb@example.com,unsubscribed").new == 2
+    assert "date is not known" in Consent.objects.get(customer__email="a@example.com").wording
+    assert Consent.objects.count() == 1

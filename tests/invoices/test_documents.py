@@ -1,5 +1,6 @@
 """What invoices and credit notes say, and what is owed, as the order changes."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
 
@@ -155,6 +156,21 @@ def test_a_wrong_address_is_corrected_by_a_credit_note_and_a_new_invoice():
     assert (totals(billing), owed(billing)) == ([40_00, -40_00, 40_00], 25_00)
     found = debts.with_open_amounts(billing.invoices.order_by("serial")).filter(debts.unpaid())
     assert [(each.buyer_address, each.open_minor) for each in found] == [("2 Dale Road", 25_00)]
+    said = pdf_text(invoice_pdf(found[0]))
+    assert ("Already paid €15.00" in said, "€25.00" in said) == (True, True)
+
+
+def test_a_credit_note_names_each_invoice_that_still_stood():
+    booking = party(4)
+    billing = sell_on_invoice(booking)
+    set_numbers(booking, 5)
+    asked = {"email": "", "due_on": None, "staff_id": clerk()}
+    documents.reissue(billing=billing, seen=2, buyer=SCHOOL._replace(buyer_name="Dale"), **asked)
+    set_numbers(booking, 2)
+    found = debts.with_open_amounts(billing.invoices.order_by("serial"))
+    assert [each.is_cancelled for each in found] == [True, True, False, False, False]
+    named = [re.findall(r"corrects invoice (\d+)", pdf_text(invoice_pdf(each))) for each in found]
+    assert named == [[], [], ["00001", "00002"], [], ["00004"]]
 
 
 def test_tax_is_given_by_rate_with_a_code_an_extra_and_a_gift_card():

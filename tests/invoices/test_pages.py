@@ -45,6 +45,18 @@ def test_the_mailed_invoice_has_its_pdf_and_a_link_that_takes_the_rest(trip, pos
     assert [each.recipients for each in post.deliver()] == [[OFFICE]] * 2
 
 
+def test_a_party_that_shrinks_gets_one_letter_with_its_size_and_the_seats_that_went(trip, post):
+    sell_on_invoice(trip)
+    set_numbers(trip, 5)
+    assert not any("The total was" in each.get_body(["plain"]).get_content() for each in post.deliver())
+    set_numbers(trip, 3)
+    letter, _credit_note = (
+        " ".join(each.get_body(["plain"]).get_content().split()) for each in post.deliver()
+    )
+    assert "Your party now has 3 tickets." in letter
+    assert ("Seat 4" in letter, "Seat 5" in letter, "cancelled" in letter) == (True, True, False)
+
+
 def test_a_link_that_is_paid_after_the_transfer_has_come_is_refunded(trip, ann):
     billing = sell_on_invoice(trip)
     ann.submit(ann.get(billing.get_absolute_url()), "pay")
@@ -95,12 +107,16 @@ def test_the_box_office_sells_on_invoice_changes_the_numbers_and_records_the_mon
     address = submit(clerk, till, action="invoice", name="Hill School").redirect_chain[-1][0]
     form = open_form(clerk, address) | DETAILS
     assert "6 tickets for €60.00" in text(clerk.get(address))
+    late = trip.show.starts_at.date() + timedelta(days=1)
+    assert "must be due by their show" in text(submit(clerk, address, form, withhold="on", due_on=late))
     for _ in range(2):
         page = submit(clerk, address, form)
     invoice = Invoice.objects.get()
     assert ("€60.00 to pay" in text(page), "<b>Hill" in page.text) == (True, False)
     preview = submit(clerk, numbers, **{count: "5"})
     assert ("1 ticket worth €10.00" in text(preview), owed(invoice.billing)) == (True, 60_00)
+    assert "They will owe €50.00" in text(preview)
+    assert "2 new tickets for €20.00" in text(submit(clerk, numbers, **{count: "8"}))
     page = submit(clerk, numbers, **{count: "5"}, confirmed=preview.context["previewed"])
     assert "Credit note" in text(page)
     pay = staff("invoice_pay", invoice.id)

@@ -178,7 +178,7 @@ class Books:
                 pot.sent += share
             elif pot.method == "online":
                 pot.debts.append(Debt(Counter({sale: share})))
-            elif by_staff:
+            elif by_staff and pot.method != "previous":
                 pot.by_hand += share
             else:
                 pot.debts.append(Debt(Counter({sale: share}), "to_collect"))

@@ -7,9 +7,10 @@ import pytest
 from django.utils import timezone
 
 from bookings.invoices.documents import update_invoices
-from bookings.models import Booking, Invoice, LedgerEntry
+from bookings.models import Booking, Invoice, LedgerEntry, Refund
 from bookings.orders import amendments
 from bookings.orders.refunds import refund_tickets
+from bookings.payments.provider_refunds import mark_paid_by_hand
 from bookings.reports import exports
 from bookings.reports.cash_up import cash_up
 from bookings.reports.journal import journal
@@ -98,6 +99,7 @@ def imported():
 def test_imported_money_and_its_refund_are_in_the_pack_but_in_neither_takings_nor_cash_up(imported):
     steps.import_card(1200)
     refund_tickets(booking=imported, ticket_ids=valid_ids(imported)[:1], staff_id=clerk().id)
+    mark_paid_by_hand(refund=Refund.objects.get(), staff_id=clerk().id)
     assert (takings(ALWAYS), cash_up(ALWAYS)) == ([], [])
     advance = {row: amount for row, amount in table("Advance sales").items() if amount}
     assert advance == {"Brought over": 4800, "Refunded": -2400, "At the end": 2400}

@@ -123,8 +123,8 @@ class InvoiceAdmin(RecordAdmin):
         return format_date(invoice.issued_on)
 
     @admin.display(ordering="due_on")
-    def due(self, invoice: Invoice) -> str | None:
-        return format_date(invoice.due_on) if invoice.due_on else None
+    def due(self, invoice: Invoice) -> str:
+        return format_date(invoice.due_on) if invoice.due_on else "–"
 
     @admin.display(ordering="total_minor")
     def total(self, invoice: Invoice) -> str:
@@ -134,6 +134,8 @@ class InvoiceAdmin(RecordAdmin):
     def standing(self, invoice: Any) -> str:
         if invoice.is_credit_note:
             return badge("note", "Credit note")
+        if invoice.is_cancelled:
+            return badge("note", "Cancelled")
         if not (invoice.due_on and invoice.open_minor):
             return badge("paid", "Settled")
         amount = format_money(invoice.open_minor, invoice.currency)

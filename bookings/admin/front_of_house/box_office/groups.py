@@ -1,5 +1,7 @@
 """For schools and companies: a party's numbers, its invoice, and anyone's answers to the questions."""
 
+from datetime import date
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -17,11 +19,13 @@ from bookings.customers import answers, records
 from bookings.errors import Outdated, Refused
 from bookings.invoices import documents, groups
 from bookings.models import Billing, Booking, Invoice, Order
-from bookings.orders import baskets
+from bookings.orders import baskets, ledger
+from bookings.orders.refund_plans import Way, for_staff
 from bookings.roles import MAY_COMP, MAY_INVOICE, MAY_REFUND
 from bookings.views.forms import numbered_fields
 from venues.money import format_money
 from venues.plans.changes import counted, name_some
+from venues.times import format_date
 
 
 def numbers(request: HttpRequest, booking_id: int) -> HttpResponse:
@@ -89,13 +93,28 @@ def _kinds(booking: Booking, party: groups.Party) -> list[tuple[int, str, str]]:
 
 def _effects(party: groups.Party, wanted: groups.Numbers, booking: Booking) -> list[str]:
     change, said = groups.plan_change(party, wanted), []
+    money = partial(format_money, currency=booking.currency)
+    new, _spots = groups.new_lines(common.staff_catalog(booking.show_id), party, change)
+    shares = [share for plan in groups.refunds_for(party, change) for share in plan.shares]
     if change.going:
-        worth = format_money(sum(line.price_minor for line in change.going), booking.currency)
-        places = name_some([str(line) for line in change.going])
-        said.append(f"{counted(len(change.going), 'ticket')} worth {worth} will stop being valid: {places}.")
-    if change.coming:
-        said.append(f"{counted(len(change.coming), 'new ticket')} will be issued, at the party's prices.")
-    return [*said, "A credit note or a further invoice is written for the difference."] if said else []
+        worth, places = (
+            sum(line.price_minor for line in change.going),
+            name_some(list(map(str, change.going))),
+        )
+        said.append(
+            f"{counted(len(change.going), 'ticket')} worth {money(worth)} will stop being valid: {places}."
+        )
+        said += for_staff(each for each in shares if each.way != Way.CREDIT_NOTE)
+    more_minor = sum(line.price_minor for line in new)
+    if new:
+        places = name_some(list(map(str, new)))
+        said.append(f"{counted(len(new), 'new ticket')} for {money(more_minor)} will be issued: {places}.")
+    owed = ledger.owed_minor(booking.order_id or 0) + more_minor
+    owed -= sum(each.amount_minor for each in shares if each.way == Way.CREDIT_NOTE)
+    then = f"They will owe {money(owed)}." if owed >= 0 else f"They will have paid {money(-owed)} too much."
+    return (
+        [*said, f"A credit note or a further invoice is written for the difference. {then}"] if said else []
+    )
 
 
 def _set_numbers(request: HttpRequest, booking: Booking, wanted: groups.Numbers) -> HttpResponse:
@@ -112,6 +131,16 @@ def _set_numbers(request: HttpRequest, booking: Booking, wanted: groups.Numbers)
 
 class SaleForm(InvoiceForm):
     withhold = forms.BooleanField(label="Keep the tickets back until it is paid", required=False)
+    first_day = date.max
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if data.get("withhold") and data.get("due_on", date.min) > self.first_day:
+            problem = (
+                f"Tickets that are kept back must be due by their show, on {format_date(self.first_day)}."
+            )
+            self.add_error("due_on", problem)
+        return data
 
 
 def invoice(request: HttpRequest, order_id: int) -> HttpResponse:
@@ -150,6 +179,8 @@ def invoice(request: HttpRequest, order_id: int) -> HttpResponse:
     initial = _usual_buyer(order) | {"due_on": documents.today_for(order) + documents.USUAL_TERM}
     form = SaleForm(posted(request), initial=initial | {"seen": basket.digest if was_held else ""})
     form.fields["due_on"].required = True
+    if basket.bookings:
+        form.first_day = documents.day_of(min(each.show.starts_at for each in basket.bookings), order)
     if was_held:
         tickets = counted(sum(each.lines.count() for each in basket.bookings), "ticket")
         intro = (
