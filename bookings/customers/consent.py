@@ -23,7 +23,7 @@ def standing() -> QuerySet[Consent]:
 
 
 def of(customer: Customer) -> Consent | None:
-    return standing().filter(customer__in=records.family(customer.merged_into or customer)).last()
+    return standing().filter(customer__in=records.family(customer.survivor)).last()
 
 
 def ticked_at_checkout(*, email: str, language: str, wording: str, signed_in: Customer | None) -> None:
@@ -65,7 +65,7 @@ def _give(customer: Customer, wording: str, source: str, staff_id: int | None) -
 def withdraw(*, customer: Customer, source: str, staff_id: int | None = None) -> None:
     """For every address that they have had. Twice is once."""
     locks.lock_shows([])
-    theirs = list(records.family(customer.merged_into or customer).values_list("id", flat=True))
+    theirs = list(records.family(customer.survivor).values_list("id", flat=True))
     locks.lock_customers(theirs)
     Consent.objects.bulk_create(
         Consent(customer_id=each.customer_id, is_given=False, source=source, staff_id=staff_id)

@@ -83,7 +83,7 @@ def sign_in(*, token: str, signed_in: Customer | None = None) -> Customer:
     spend(token, Mail.Kind.SIGN_IN)
     if not mail.customer:
         row = owner_of(mail)
-        return row.merged_into or row
+        return row.survivor
     moving, other = mail.customer, records.row_of(mail.to)
     if other and other.merged_into_id not in (None, moving.id):
         raise Refused(_("That address belongs to another account. Please ask at the box office."))

@@ -170,14 +170,18 @@ def follow_ledger(item_ids: Collection[int]) -> None:
             free_from = later.ends_at
 
 
+def timezone_of_members() -> str:
+    """A membership belongs to no venue, so its days are those of the first."""
+    return Venue.objects.order_by("id").values_list("timezone", flat=True).first() or "UTC"
+
+
 def last_day(membership: Membership) -> str:
-    """On the clock of the first venue. A day's last moment belongs to that day."""
-    zone = Venue.objects.order_by("id").values_list("timezone", flat=True).first() or "UTC"
-    return format_local(membership.ends_at - timedelta(seconds=1), zone, DAY)
+    """A day's last moment belongs to that day."""
+    return format_local(membership.ends_at - timedelta(seconds=1), timezone_of_members(), DAY)
 
 
 def is_renewed(membership: Membership) -> bool:
-    customer = membership.customer.merged_into or membership.customer
+    customer = membership.customer.survivor
     return of(customer.id).filter(plan=membership.plan_id, ends_at__gt=membership.ends_at).exists()
 
 
@@ -188,7 +192,7 @@ def remind_members() -> int:
         Membership.objects.filter(remind_at__lte=Now()).select_related("customer__merged_into")[:BATCH]
     )
     for membership in due:
-        customer = membership.customer.merged_into or membership.customer
+        customer = membership.customer.survivor
         if customer.email and not membership.is_refunded:
             about = {"customer": customer, "to": customer.email, "language": customer.language}
             queue(Mail(key=reminder_key(membership), kind=Mail.Kind.MEMBERSHIP_ENDS, **about))

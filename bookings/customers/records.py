@@ -43,7 +43,7 @@ def row_of(email: str) -> Customer | None:
 
 def of_address(email: str) -> Customer | None:
     row = row_of(email)
-    return row and (row.merged_into or row)
+    return row and row.survivor
 
 
 def first_record(*, name: str, email: str, language: str) -> rows.Statement:
@@ -131,7 +131,7 @@ def change_address(customer: Customer, email: str, *, keep_old: bool) -> None:
     _end_links(addresses(customer))
     if other and other != customer:
         if other.merged_into_id != customer.id:
-            raise Refused(f"{other.merged_into or other} has that address. Merge the two if they are one.")
+            raise Refused(f"{other.survivor} has that address. Merge the two if they are one.")
         Customer.objects.filter(id=other.id).update(email="")
         other.consents.update(customer=customer)
     try:

@@ -57,10 +57,8 @@ def search(*, show_id: int, text: str) -> tuple[list[Ticket], int]:
     """Tickets whose buyer or holder has every word in their name: the first, and how many there are."""
     if not (words := _words(text)):
         return [], 0
-    found, columns = (
-        [],
-        ("id", "holder_name", "line__guest_name", "booking__name", "booking__reference", "code", "card"),
-    )
+    found = []
+    columns = ("id", "holder_name", "line__guest_name", "booking__name", "booking__reference", "code", "card")
     on_card = Case(When(holder_token="", then="line__season_ticket__code"))
     tickets = expected(show_id).annotate(card=on_card).order_by()
     for ticket_id, holder, guest, buyer, *codes in tickets.values_list(*columns):

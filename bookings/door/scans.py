@@ -29,22 +29,18 @@ def ticket_with_code(typed: str, show_id: int = 0) -> int | None:
     if ticket_id := Ticket.objects.filter(code=code).values_list("id", flat=True).first():
         return ticket_id
     # The previous system may have had one barcode for several shows.
-    old = _imported_as(code).alias(tonight=Q(show=show_id)).order_by("tonight", "id")
+    old = ImportedTicket.with_barcode(code).alias(tonight=Q(show=show_id)).order_by("tonight", "id")
     single = old.exclude(ticket=None).last()
     if single and single.show_id == show_id:
         return single.ticket_id
     by_code = SeasonTicket.objects.filter(code=code).values("id").order_by()
     owner = by_code.union(LostCode.objects.filter(code=code).values("season_ticket"))
-    owner = owner.union(_imported_as(code).exclude(season_ticket=None).values("season_ticket"))
+    owner = owner.union(ImportedTicket.with_barcode(code).exclude(season_ticket=None).values("season_ticket"))
     # A night that was passed on has only the ticket that this replaced.
     own = Ticket.objects.filter(line__season_ticket__in=owner, holder_token="")
     tonight = Q(booking__show=show_id)
     night = own.alias(tonight=tonight).order_by("tonight", "id").values_list("id", flat=True).last()
     return night or (single.ticket_id if single else None)
-
-
-def _imported_as(code: str) -> QuerySet[ImportedTicket]:
-    return ImportedTicket.objects.filter(barcode=code).exclude(barcode="")
 
 
 def _is_its_code(ticket: Ticket, code: str) -> bool:
@@ -54,7 +50,7 @@ def _is_its_code(ticket: Ticket, code: str) -> bool:
     own = Q(ticket=ticket)
     if ticket.is_on_season_ticket:
         own |= Q(season_ticket=ticket.line.season_ticket_id, season_ticket__lost_codes=None)
-    return _imported_as(code).filter(own).exists()
+    return ImportedTicket.with_barcode(code).filter(own).exists()
 
 
 def admissions() -> QuerySet[Scan]:

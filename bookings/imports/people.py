@@ -15,7 +15,7 @@ from bookings.imports.reports import Report, name_lines
 from bookings.imports.tables import BadLine, Record, Table
 from bookings.models import Consent, Customer, Membership
 from venues.emails import clean_email
-from venues.models import MembershipPlan, Venue
+from venues.models import MembershipPlan
 from venues.plans.plan import PlanError
 from venues.plans.text import keyword
 from venues.plans.validate import quoted
@@ -140,7 +140,7 @@ class _Reader:
     def __init__(self, table: Table) -> None:
         self.plans = {keyword(plan.name): plan for plan in MembershipPlan.objects.all()}
         self.orders = {column: table.orders_for(column) for column in ("consent_date", "member_until")}
-        self.zone = ZoneInfo(Venue.objects.order_by("id").values_list("timezone", flat=True).first() or "UTC")
+        self.zone = ZoneInfo(memberships.timezone_of_members())
 
     def row(self, record: Record, person: Person) -> _Row:
         if not (person.name or person.email):

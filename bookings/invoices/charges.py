@@ -78,7 +78,7 @@ def standing_charges(order: Order) -> list[Charge]:
     for booking in sold.select_related("show__production", "show__venue"):
         goods = added_up(_goods_of(booking))
         charges += [*goods, *_reductions(goods, kept.get((booking.id, None), 0))]
-    for item in order.items.exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE):
+    for item in order.items.filter(Item.BOUGHT):
         amount_minor = kept.get((None, item.id), 0)
         charges.append(_amount(f"item {item.id}", str(item), item.tax_rate, amount_minor))
     return added_up(charges)

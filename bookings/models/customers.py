@@ -54,6 +54,11 @@ class Customer(models.Model):
         return self.name or self.email or f"Customer {self.pk}"
 
     @property
+    def survivor(self) -> "Customer":
+        """The record that it was merged into, or else itself."""
+        return self.merged_into or self
+
+    @property
     def news_path(self) -> str:
         return reverse("news", args=[f"{self.pk}.{self.token}"])
 

@@ -37,6 +37,10 @@ class ImportedTicket(models.Model):
     def __str__(self) -> str:
         return f"Imported ticket {self.pk}"
 
+    @classmethod
+    def with_barcode(cls, code: str) -> models.QuerySet["ImportedTicket"]:
+        return cls.objects.filter(barcode=code).exclude(barcode="")
+
 
 class Upload(models.Model):
     """A file between its preview and its import, which may reach different machines."""

@@ -67,6 +67,9 @@ class Item(models.Model):
         # Money towards what its order has bought on invoice.
         INVOICE = "invoice", _("Payment of an invoice")
 
+    # What a buyer has for their money. A payment towards an invoice is no such thing.
+    BOUGHT = Q(paid_at__isnull=False) & ~Q(kind=Kind.INVOICE)
+
     # Like a hold, it has none until paying starts.
     order = models.ForeignKey(Order, models.PROTECT, null=True, related_name="items")
     kind = models.CharField(max_length=12, choices=Kind)

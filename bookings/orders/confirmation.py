@@ -102,7 +102,7 @@ def confirm(
 
 
 def _pays_an_invoice(purchase: Purchase) -> bool:
-    return any(item.kind == Item.Kind.INVOICE for item in purchase.items)
+    return any(map(purchases.pays_an_invoice, purchase.items))
 
 
 def _record_of_buyer(purchase: Purchase) -> list[rows.Statement]:

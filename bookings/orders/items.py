@@ -147,8 +147,9 @@ def refund(*, item: Item, amount_minor: int, nonce: str, staff_id: int) -> list[
     if amount_minor > (most := refundable_minor(item)):
         why = " The rest has been spent, is set aside for a hold, or has gone back." if item.card else ""
         raise Refused(f"At most {format_money(most, item.currency)} can be refunded.{why}")
-    for waiting in _waiting_to_go_back(item) if amount_minor > _held_of(item).total() else ():
-        withdraw_refund(waiting)
+    if amount_minor > _held_of(item).total():
+        for unpaid in _waiting_to_go_back(item):
+            withdraw_refund(unpaid)
     target, reason = ledger.Target(item_id=item.id), Refund.Reason.STAFF
     made = [
         owe_refund(payment, Counter({target: share}), reason, staff_id=staff_id, nonce=nonce)

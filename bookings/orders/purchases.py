@@ -16,6 +16,10 @@ from bookings.outbox import queue_for_order, queue_mail
 Thing = Booking | Item
 
 
+def pays_an_invoice(thing: Thing | None) -> bool:
+    return isinstance(thing, Item) and thing.kind == Item.Kind.INVOICE
+
+
 def order_for(things: Sequence[Thing], *, name: str, email: str, language: str) -> Order:
     """The oldest order that one of these locked things is in, with these details; else a new one.
 
@@ -31,7 +35,7 @@ def order_for(things: Sequence[Thing], *, name: str, email: str, language: str) 
     # Its page and mails have all its tickets, so what is sold to one address never passes to another.
     may_change = Q(email__iexact=email) | ~_has_sold(but=replaced)
     is_correction = any(isinstance(each, Booking) and each.confirmed_at for each in things)
-    is_debt = isinstance(first, Item) and first.kind == Item.Kind.INVOICE
+    is_debt = pays_an_invoice(first)
     if not is_debt and (existing if is_correction else existing.filter(may_change)).update(**details):
         return existing.get()
     if not (replaced or is_debt):
@@ -112,8 +116,7 @@ def address_of(things: Sequence[Thing]) -> str:
         return first.get_absolute_url()
     order = Order.objects.get(id=first.order_id or 0)
     # Whoever pays an invoice is often not the one who may have its tickets.
-    is_debt = isinstance(first, Item) and first.kind == Item.Kind.INVOICE
-    return (order.billing if is_debt else order).get_absolute_url()
+    return (order.billing if pays_an_invoice(first) else order).get_absolute_url()
 
 
 def bookings_of(payment: Payment) -> list[Booking]:
@@ -146,7 +149,7 @@ def is_being_confirmed(payment: Payment, things: Sequence[Thing]) -> bool:
 def address_of_payment(payment: Payment) -> str:
     """Of the page that tells what became of it. A donation that was only ticked is gone if it fails."""
     parts = parts_of(payment)
-    if any(part.item and part.item.kind == Item.Kind.INVOICE for part in parts):
+    if any(pays_an_invoice(part.item) for part in parts):
         return address_of([parts[0].thing])
     things = [part.thing for part in parts if part.booking or part.thing.buyer]
     if (

@@ -39,9 +39,7 @@ def look_up(*, email: str) -> Found:
     items = Item.objects.alias(lower_email=Lower("email")).filter(lower_email=wanted).exclude(email="")
     stands = Q(confirmed_at__isnull=False) | Q(live_hold(), channel=Booking.Channel.RENEWAL)
     in_orders = theirs.filter(stands, subscription__isnull=False).values("order")
-    order_ids = in_orders.union(
-        items.exclude(paid_at=None).exclude(kind="invoice").values("order").order_by()
-    )
+    order_ids = in_orders.union(items.filter(Item.BOUGHT).values("order").order_by())
     orders = Order.objects.alias(lower_email=Lower("email")).filter(id__in=order_ids, lower_email=wanted)
     bookings = (
         theirs.filter(confirmed_at__isnull=False, subscription=None)

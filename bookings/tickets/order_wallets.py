@@ -99,7 +99,7 @@ def wallet_of(order: Order) -> OrderWallet:
         Wallet(each, [] if _has_none(each) else each.own, each.get_absolute_url())
         for each in bookings.prefetch_related(Prefetch("tickets", own, to_attr="own"))
     ]
-    items = order.items.exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE)
+    items = order.items.filter(Item.BOUGHT)
     return OrderWallet(order, wallets, list(items.select_related("fund", "plan", "gift_entry__card")))
 
 

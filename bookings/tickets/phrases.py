@@ -54,7 +54,7 @@ def places_of(booking: Booking) -> str:
 def contents_of(order: Order) -> str:
     """Its series, gift cards and donations."""
     subscribed = order.bookings.exclude(subscription=None).values_list("series__production__title", flat=True)
-    items = order.items.exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE)
+    items = order.items.filter(Item.BOUGHT)
     return "; ".join([*subscribed.order_by().distinct(), *map(str, items)])
 
 

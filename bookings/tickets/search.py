@@ -58,7 +58,7 @@ def find_bookings(term: str) -> QuerySet[Booking]:
     holders = Ticket.objects.alias(words=Searchable("holder_name", "holder_email")).exclude(holder_email="")
     code = plain_code(term)
     once_called = Order.objects.filter(old_reference__iexact=term)
-    barcodes = ImportedTicket.objects.filter(barcode=code).exclude(barcode="")
+    barcodes = ImportedTicket.with_barcode(code)
     others: list[QuerySet] = [
         Booking.objects.filter(reference=code).values_list("id"),
         holders.filter(person).values_list("booking_id"),

@@ -175,7 +175,7 @@ def _page(request: HttpRequest, customer: Customer, refusal: Refused | None = No
     passed_on = Ticket.objects.filter(
         records.with_address(emails, "holder_email"), status=Ticket.Status.VALID
     )
-    items = records.items_of(customer).exclude(paid_at=None).exclude(kind=Item.Kind.INVOICE)
+    items = records.items_of(customer).filter(Item.BOUGHT)
     typed = {name: getattr(customer, name) for name in DetailsForm.base_fields} | request.POST.dict()
     context = {
         "customer": customer,

@@ -245,10 +245,7 @@ def _history(request: HttpRequest, customer: Customer) -> dict[str, Any]:
         "bookings": counted.select_related("show__production", "show__venue").order_by("-show__starts_at")[
             :MAX_LISTED
         ],
-        "items": records.items_of(customer)
-        .exclude(paid_at=None)
-        .filter(plan=None)
-        .exclude(kind=Item.Kind.INVOICE),
+        "items": records.items_of(customer).filter(Item.BOUGHT, plan=None),
         "invoices": debts.with_open_amounts(invoices) if may_view(request, Invoice) else [],
     }
 

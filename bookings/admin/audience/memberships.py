@@ -133,7 +133,7 @@ class MembershipAdmin(RecordAdmin):
         return super().change_view(request, object_id, *args, **kwargs)
 
     def member(self, membership: Membership) -> str:
-        customer = membership.customer.merged_into or membership.customer
+        customer = membership.customer.survivor
         return format_html('{} <span class="hint">{}</span>', customer.name or customer, customer.email)
 
     @admin.display(ordering="ends_at")

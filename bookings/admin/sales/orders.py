@@ -132,10 +132,7 @@ class OrderAdmin(RecordAdmin):
 def _has_several(order: Order) -> bool:
     """One booking is printed from its own page."""
     sold = order.bookings.filter(status=Booking.Status.CONFIRMED)
-    return (
-        sold.count() > 1
-        or order.items.filter(paid_at__isnull=False, nonce__gt="").exclude(kind=Item.Kind.INVOICE).exists()
-    )
+    return sold.count() > 1 or order.items.filter(Item.BOUGHT, nonce__gt="").exists()
 
 
 def booking_badge(booking: Booking) -> str:

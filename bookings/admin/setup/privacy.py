@@ -39,9 +39,7 @@ def people(request: HttpRequest) -> HttpResponse:
     if customer or form.is_valid():
         try:
             traces = (
-                traces_of(customer.merged_into or customer)
-                if customer
-                else find_traces(email=form.cleaned_data["email"])
+                traces_of(customer.survivor) if customer else find_traces(email=form.cleaned_data["email"])
             )
             if action := _ACTIONS.get(request.POST.get("action", "")):
                 return action(request, traces)

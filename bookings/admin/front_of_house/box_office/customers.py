@@ -43,7 +43,7 @@ def follow(things: Sequence[Thing]) -> None:
 def _chosen(things: Sequence[Thing]) -> Customer | None:
     order_ids = [each.order_id for each in things if each.order_id]
     chosen = Customer.objects.filter(orders__in=order_ids).first() if order_ids else None
-    return chosen and (chosen.merged_into or chosen)
+    return chosen and chosen.survivor
 
 
 def context(request: HttpRequest, things: Sequence[Thing]) -> dict[str, Any]:

@@ -194,9 +194,7 @@ def invoice(request: HttpRequest, order_id: int) -> HttpResponse:
 
 def _usual_buyer(order: Order) -> dict[str, Any]:
     """As on the customer's last invoice, or else as their record has it."""
-    customer = (order.customer and (order.customer.merged_into or order.customer)) or records.of_address(
-        order.email
-    )
+    customer = (order.customer and order.customer.survivor) or records.of_address(order.email)
     if not customer:
         return {"buyer_name": order.name, "email": order.email}
     theirs = Invoice.objects.filter(billing__order__in=records.bookings_of(customer).values("order"))
