@@ -25,6 +25,7 @@ from bookings.models.orders import Item, Order
 from bookings.models.places import Place, PlannedBlock, Ticket
 from bookings.models.privacy import DataRequest, ErasedShow, PendingErasure
 from bookings.models.questions import Answer, Question
+from bookings.models.resales import Resale
 from bookings.models.sandbox import SandboxRefund, SandboxSession
 from bookings.models.seasons import LostCode, Renewal, SeasonTicket, Subscription
 from bookings.models.tiers import Tier
@@ -80,6 +81,7 @@ __all__ = [
     "Refund",
     "Remedy",
     "Renewal",
+    "Resale",
     "SandboxRefund",
     "SandboxSession",
     "Scan",

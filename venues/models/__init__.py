@@ -1,3 +1,4 @@
+from venues.models.gates import Gate
 from venues.models.halls import Seat, Section, Venue, Zone
 from venues.models.organiser import Fund, MembershipPlan, OrganiserSettings
 from venues.models.prices import ListPrice, Price, PriceList
@@ -7,6 +8,7 @@ from venues.models.series import Night, Series
 
 __all__ = [
     "Fund",
+    "Gate",
     "Label",
     "ListPrice",
     "MembershipPlan",

@@ -93,6 +93,13 @@ class OrganiserSettings(models.Model):
         help_text="An invoice keeps its buyer's name and address this long after the end of its year, even "
         "if they are erased.",
     )
+    offline_door = models.BooleanField(
+        "doors work offline",
+        default=True,
+        db_default=True,
+        help_text="Each door's phone keeps the show's names and places, and decides by itself when the "
+        "connection fails. Two such phones can admit the same ticket, which is reported afterwards.",
+    )
     # Also goes up when a fund or a membership changes: each process keeps those with its copy of this row.
     version = models.PositiveIntegerField(default=1, editable=False)
 

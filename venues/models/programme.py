@@ -122,6 +122,11 @@ class Show(models.Model):
         PUBLISHED = "published"
         CANCELLED = "cancelled"
 
+    class Resale(models.TextChoices):
+        OFF = "", "No"
+        SOLD_OUT = "sold_out", "Once it is sold out"
+        ALWAYS = "always", "Always"
+
     production = models.ForeignKey(Production, models.PROTECT, related_name="shows")
     venue = models.ForeignKey(Venue, models.PROTECT, related_name="shows")
     slug = models.SlugField(max_length=120, unique=True)
@@ -208,6 +213,22 @@ class Show(models.Model):
         null=True,
         blank=True,
         help_text="They get a full refund. Leave empty if only staff may cancel.",
+    )
+    resale = models.CharField(
+        "buyers may resell",
+        max_length=8,
+        choices=Resale,
+        blank=True,
+        default=Resale.OFF,
+        db_default=Resale.OFF,
+        help_text="Their place goes on sale here at your price, and they are paid back once it is sold.",
+    )
+    resale_fee_percent = models.PositiveSmallIntegerField(
+        "resale fee (%)",
+        null=True,
+        blank=True,
+        validators=[MaxValueValidator(100)],
+        help_text="Of what the seller paid. You keep it if the ticket is resold. Leave empty for no fee.",
     )
     labels = models.ManyToManyField(Label, blank=True, related_name="shows")
     # The list's prices are copied to the show whenever they change, unless it has been given its own.
