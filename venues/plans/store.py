@@ -10,9 +10,10 @@ from dataclasses import asdict
 from django.db import connection, transaction
 from django.db.models import F, ForeignObjectRel
 
-from venues.models import Seat, Section, Venue, Zone
+from venues.models import Gate, Seat, Section, Venue, Zone
 from venues.plans.arrange import arrange
 from venues.plans.changes import Changes, compare
+from venues.plans.gates import keep_gates_of_respelled
 from venues.plans.plan import Plan, PlanError, PlanSeat, PlanZone, Shape
 
 __all__ = ["Changes", "compare", "load_plan", "refuse_standing_names", "store_plan"]
@@ -67,6 +68,7 @@ def store_plan(*, venue: Venue, plan: Plan) -> Changes:
 
     _store_seats(plan, old, _store_sections(venue, plan), _store_zones(venue, plan))
     Seat.objects.filter(id__in=[seat.id for seat in changes.removed]).update(retired=True)
+    keep_gates_of_respelled(venue=venue, old=old, new=plan)
     _delete_zones_if_unused(venue, changes.zones_removed)
     this_venue.update(shapes=[asdict(shape) for shape in plan.shapes])
     venue.refresh_from_db(fields=["plan_version", "shapes"])
@@ -128,12 +130,12 @@ def _store_seats(plan: Plan, old: Plan, section_ids: dict[str, int], zone_ids: d
 
 
 def _delete_zones_if_unused(venue: Venue, names: list[str]) -> None:
-    """A zone stays for as long as a retired seat, a price or anything else names it."""
+    """A zone stays for as long as a retired seat, a price or anything else but a gate names it."""
     if not names:
         return
     zones = Zone.objects.filter(venue=venue, name__in=names)
     for relation in Zone._meta.get_fields(include_hidden=True):
-        if isinstance(relation, ForeignObjectRel):
+        if isinstance(relation, ForeignObjectRel) and relation.field.model not in (Gate, Gate.zones.through):
             column = relation.field.name
             users = relation.field.model._base_manager.filter(**{f"{column}__venue": venue})
             zones = zones.exclude(id__in=users.values(column))

@@ -24,6 +24,7 @@ from bookings.orders import show_changes
 from bookings.orders.show_changes import save_plan
 from venues.models import PlanProposal, Show, Venue
 from venues.plans.changes import Changes, compare, counted
+from venues.plans.gates import gate_warnings
 from venues.plans.overview import changed_seats
 from venues.plans.plan import Plan, PlanError
 from venues.plans.proposals import KEEP_FOR, propose, proposed_plan
@@ -92,7 +93,9 @@ def _describe(venue: Venue, plan: Plan) -> dict[str, Any]:
         "fits_builder": len(plan.seats) <= MAX_BUILDER_SEATS,
         "changes": changes.lines,
         "sections": _by_section(changes) if current.seats else [],
-        "warnings": plan.warnings + show_changes.preview(venue, plan),
+        "warnings": plan.warnings
+        + gate_warnings(venue=venue, old=current, new=plan)
+        + show_changes.preview(venue, plan),
         "touched": touched,
         "in_the_way": places_in_the_way(shows=[each.show for each in touched], changes=changes),
         # In a first plan every seat is new, and marks would only hide the zones.
