@@ -19,7 +19,7 @@ from bookings.inventory.nights import NightOnSale, fit_to_nights, load_nights
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.inventory.tiers import HAS_TIERS, Step, TierNow, read_tiers, steps_for
 from bookings.models import Code, Line, Place, Question
-from venues.models import Label, Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
+from venues.models import Gate, Label, Night, Price, Seat, Section, Series, Show, TicketType, Venue, Zone
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 from venues.plans.plan import Plan
 from venues.plans.store import load_plan
@@ -249,7 +249,7 @@ _SHOWS: Any = (
     Show.with_series.select_related("venue", "production")
     .exclude(status=Show.Status.DRAFT)
     .annotate(part_of=_PART_OF, has_tiers=HAS_TIERS, label_list=_LABELS, has_other_dates=_HAS_OTHER_DATES)
-    .annotate(question_ids=_QUESTIONS)
+    .annotate(question_ids=_QUESTIONS, has_gates=Exists(Gate.objects.filter(venue=OuterRef("venue"))))
 )
 
 _catalogs: Recent[Catalog] = Recent(size=256)

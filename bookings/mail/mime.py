@@ -17,6 +17,7 @@ from bookings.invoices import papers
 from bookings.mail.letters import Letter, letter_for
 from bookings.models import Booking, Mail
 from bookings.tickets import calendars, order_wallets
+from bookings.tickets.gates import gate_in_words
 from bookings.tickets.order_wallets import Season, gift_card_name
 from bookings.tickets.phrases import extras_of, long_date, one_line, ticket_kind, where
 from bookings.tickets.wallets import Wallet, calendar_file, tickets_pdf
@@ -104,7 +105,9 @@ def _block(wallet: Wallet, *, list_tickets: bool) -> dict[str, Any]:
     show = wallet.booking.show
     block: dict[str, Any] = {"title": show.production.title, "when": long_date(show), "where": where(show)}
     if list_tickets:
-        block["tickets"] = [(ticket, ticket_kind(ticket.line)) for ticket in wallet.tickets]
+        block["tickets"] = [
+            (ticket, ticket_kind(ticket.line), gate_in_words(show, ticket.line)) for ticket in wallet.tickets
+        ]
     if not wallet.line_id and (list_tickets or _is_waiting(wallet.booking)):
         block["extras"] = extras_of(wallet.booking)
     return block
@@ -115,7 +118,9 @@ def _season_block(season: Season) -> dict[str, Any]:
         "title": season.series.production.title,
         "when": season.series.when,
         "where": where(season.series),
-        "tickets": [(ticket, ticket_kind(ticket)) for ticket in season.tickets],
+        "tickets": [
+            (ticket, ticket_kind(ticket), gate_in_words(season.series, ticket)) for ticket in season.tickets
+        ],
         "dates": [booking.show for booking in season.standing_nights],
     }
 

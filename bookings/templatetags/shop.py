@@ -6,16 +6,20 @@ from functools import cache
 from babel.numbers import format_decimal
 from django import template
 from django.conf import settings
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.text import capfirst
 from django.utils.translation import get_language, get_language_info, ngettext, to_locale
 from django.utils.translation import gettext as _
 
 from bookings.inventory.halls import ShowSeat
+from bookings.models import Line, SeasonTicket
+from bookings.tickets.gates import gate_in_words
 from bookings.tickets.phrases import seat_notes
 from bookings.views import price_words
 from bookings.views.seatmap import SectionLeft
 from venues.descriptions import to_html
-from venues.models import Seat, Venue
+from venues.models import Seat, Show, Venue
 from venues.money import decimal_places, format_money, format_price
 from venues.regions import without_region
 from venues.times import CLOCK, format_date, format_day, format_local
@@ -54,6 +58,12 @@ def _named(codes: tuple[str, ...]) -> list[tuple[str, str]]:
 @register.filter
 def notes(seat: Seat | None) -> str:
     return ", ".join(seat_notes(seat.access, seat.restricted_view)) if seat else ""
+
+
+@register.filter
+def gate(place: Line | SeasonTicket, show: Show) -> str:
+    # The names are escaped one by one, and the words between them are the site's own.
+    return mark_safe(gate_in_words(show, place, lambda name: format_html("<bdi>{}</bdi>", name)))
 
 
 @register.filter

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from bookings.models import Booking, Line, Order, SeasonTicket, Ticket
 from bookings.tickets import qr
+from bookings.tickets.gates import gate_in_words
 from bookings.tickets.pdf.document import BLACK, MUTED, PAPER, WHITE, Document, Style, fit, logo_size
 from bookings.tickets.pdf.fonts import BOLD, DISPLAY
 from bookings.tickets.phrases import extras_of, long_date, ticket_kind
@@ -18,6 +19,8 @@ INNER = WIDTH - 2 * MARGIN
 PLACE_TOP, PLACE_HEIGHT, STUB_TOP = 246, 96, 364
 # The title gives up this much room on a ticket that lists extras.
 EXTRAS_HEIGHT = 40
+# The place gives up this much room on a ticket that names a gate.
+GATE_HEIGHT = 28
 MODULE = 7
 DATES_PER_PAGE = 12
 LABEL = Style(8, BOLD, MUTED)
@@ -40,7 +43,7 @@ def draw_order(
         for ticket in tickets:
             document.add_page()
             _heading(document, series, series.when, series.get_kind_display(), PLACE_TOP)
-            _place(document, ticket, PLACE_TOP)
+            _place(document, series, ticket, PLACE_TOP)
             facts = [
                 (_("Name"), order.name),
                 (_("Ticket"), ticket_kind(ticket)),
@@ -63,7 +66,7 @@ def _tickets(document: Document, booking: Booking, tickets: Sequence[Ticket]) ->
         count = _("Ticket %(number)d of %(count)d") % {"number": number, "count": len(tickets)}
         corner = count if len(tickets) > 1 else _("Admits one")
         _heading(document, booking.show, long_date(booking.show), corner, place_top)
-        _place(document, ticket.line, place_top)
+        _place(document, booking.show, ticket.line, place_top)
         if extras:
             _extras(document, extras, place_top + PLACE_HEIGHT + 10)
         _stub(document, ticket, _facts(booking, ticket), on_season_ticket=ticket.is_on_season_ticket)
@@ -123,7 +126,7 @@ def _heading(document: Document, show: Show, date: str, corner: str, bottom: flo
     document.write(address, MARGIN, document.write(venue, MARGIN, y + 6))
 
 
-def _place(document: Document, line: Line | SeasonTicket, top: float) -> None:
+def _place(document: Document, show: Show, line: Line | SeasonTicket, top: float) -> None:
     if seat := line.seat:
         cells = [(_("Section"), seat.section.name)]
         if seat.row_label or seat.row:
@@ -132,15 +135,22 @@ def _place(document: Document, line: Line | SeasonTicket, top: float) -> None:
     else:
         cells = [(_("Standing"), line.zone.name)]
     narrow, gap, padding = 86, 4, 12
+    gate = gate_in_words(show, line)
+    height, label_top = (PLACE_HEIGHT - GATE_HEIGHT, 7) if gate else (PLACE_HEIGHT, 12)
+    value_height, value_middle = (40, 46) if gate else (56, 58)
     x = MARGIN
     for index, (label, value) in enumerate(cells):
         width = narrow if index else INNER - (len(cells) - 1) * (narrow + gap)
-        document.boxes(PAPER, (x, top, width, PLACE_HEIGHT))
+        document.boxes(PAPER, (x, top, width, height))
         inner = width - 2 * padding
-        document.write(fit(label.upper(), LABEL, inner, 20), x + padding, top + 12)
-        text = fit(value, Style(40 if index else 26, BOLD), inner, 56, whole_words=True)
-        document.write(text, x + padding, top + 58 - text.height / 2)
+        document.write(fit(label.upper(), LABEL, inner, 20), x + padding, top + label_top)
+        text = fit(value, Style(40 if index else 26, BOLD), inner, value_height, whole_words=True)
+        document.write(text, x + padding, top + value_middle - text.height / 2)
         x += width + gap
+    if gate:
+        document.boxes(PAPER, (MARGIN, top + height + gap, INNER, GATE_HEIGHT))
+        text = fit(gate, Style(16, BOLD), INNER - 2 * padding, GATE_HEIGHT - 2)
+        document.write(text, MARGIN + padding, top + height + gap + (GATE_HEIGHT - text.height) / 2)
 
 
 def _extras(document: Document, extras: list[str], top: float) -> None:
