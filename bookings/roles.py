@@ -65,7 +65,7 @@ MANAGER = {
     *_each("bookings", "add change", "giftcard"),
     *_each("bookings", "view add change delete", "promotion code extra question"),
     *_each("venues", "view add change delete", "show series production venue zone tickettype label fund"),
-    *_each("venues", "view add change delete", "membershipplan"),
+    *_each("venues", "view add change delete", "membershipplan gate"),
     # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }

@@ -13,6 +13,7 @@ from django.utils.html import format_html, format_html_join
 
 from bookings.admin.edit_pages import GuardedAdmin, VersionedForm
 from bookings.admin.programme.changes import preview_or_tell, renamed
+from bookings.admin.programme.gates import gate_urls
 from bookings.admin.programme.plan_urls import plan_urls
 from bookings.db import locks
 from bookings.inventory.edits import note_venue_edit, zones_in_use
@@ -118,7 +119,7 @@ class VenueAdmin(GuardedAdmin):
     readonly_fields = ["sections"]
 
     def get_urls(self) -> list[URLPattern]:
-        return [*plan_urls(), *super().get_urls()]
+        return [*plan_urls(), *gate_urls(), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Venue]:
         seats = Seat.objects.filter(section__venue=OuterRef("id"), retired=False).values("section__venue")
