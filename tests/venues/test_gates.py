@@ -4,7 +4,7 @@ from tests.factories import VenueFactory, ZoneFactory
 from tests.venues.plans.halls import seat
 from venues.gates import Entrance, Gates, gates_of, places_without_gate
 from venues.plans.gates import gate_warnings
-from venues.plans.plan import Plan
+from venues.plans.plan import Plan, PlanZone
 from venues.plans.store import load_plan, store_plan
 
 GATES = Gates([Entrance("North", [1], []), Entrance("East", [1], [8]), Entrance("Stage door", [], [])])
@@ -12,7 +12,8 @@ GATES = Gates([Entrance("North", [1], []), Entrance("East", [1], [8]), Entrance(
 
 def plan_of(*parts):
     """One seat for each section and zone."""
-    return Plan([seat(n, 30 * n, section=section, zone=zone) for n, (section, zone) in enumerate(parts, 1)])
+    seats = [seat(n, 30 * n, section=section, zone=zone) for n, (section, zone) in enumerate(parts, 1)]
+    return Plan(seats, [PlanZone(name, "#3b7dd8") for name in dict.fromkeys(each.zone for each in seats)])
 
 
 def venue_with(*parts):

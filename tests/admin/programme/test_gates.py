@@ -1,11 +1,13 @@
 import pytest
 
 from bookings.admin.pages import url_of
+from bookings.admin.programme.plan_preview import preview_url
 from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, hold_standing
 from tests.tickets.reading import booked
-from tests.venues.test_gates import add_gate, venue_with
+from tests.venues.test_gates import add_gate, plan_of, venue_with
 from venues.models import Gate, Show
+from venues.plans.proposals import propose
 
 pytestmark = pytest.mark.django_db
 
@@ -120,6 +122,13 @@ def test_each_change_needs_its_own_permission(staff_client, venue):
     assert "North" in text(looker.get(gates(venue)))
     refused = [looker.post(gate), editor.post(gates(venue, "add")), submit(editor, gate, delete="yes")]
     assert [response.status_code for response in refused] == [403] * 3
+
+
+def test_a_plans_preview_names_a_new_section_that_has_no_gate(manager, venue):
+    add_gate(venue, "North", "Stalls")
+    plan = plan_of(("Stalls", "Front"), ("Gods", "Back"))
+    proposal = propose(venue=venue, plan=plan, plan_version=venue.plan_version, filename="hall.csv")
+    assert "No gate names Gods (Back)." in text(manager.get(preview_url(proposal)))
 
 
 def test_a_venue_is_deleted_with_its_gates(manager, venue):
