@@ -19,6 +19,7 @@ REDIS_URL = STRIPE_SECRET_KEY = STRIPE_WEBHOOK_SECRET = STRIPE_API_BASE = ""
 EMAIL_FILE_PATH = Path(os.devnull)
 LOCK_TIMEOUT_MS = 60_000
 STALL_TIMEOUT_MS = 200_000
+DOOR_WAITS_MS = 60_000
 SNAPSHOT_SECONDS = 0.0
 RUSH_HOLDS_PER_SECOND = 10**6
 # Never read again by the clock, so that query counts do not depend on it. A save still shows at once.

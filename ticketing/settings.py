@@ -142,6 +142,8 @@ SNAPSHOT_SECONDS = 1.0
 RUSH_HOLDS_PER_SECOND = 7 * len(environment.usable_cores())
 # How long a change to the organiser's settings takes to reach every process.
 ORGANISER_SECONDS = 3.0
+# How long a door's phone waits for an answer before it decides from its own list.
+DOOR_WAITS_MS = 1000
 
 Q_CLUSTER = {
     "name": "ticketing",

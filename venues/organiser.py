@@ -36,6 +36,7 @@ class Organiser:
     # Also those that are no longer sold, as they may still have members.
     plans: tuple[MembershipPlan, ...] = ()
     news_wording: str = ""
+    offline_door: bool = True
 
     @property
     def name(self) -> str:
@@ -121,4 +122,5 @@ def _from_row(row: OrganiserSettings) -> Organiser:
         funds=tuple(Fund.objects.filter(is_open=True)),
         plans=tuple(MembershipPlan.objects.all()),
         news_wording=row.news_wording,
+        offline_door=row.offline_door,
     )

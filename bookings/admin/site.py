@@ -33,6 +33,8 @@ TOO_LONG = f"Nothing was searched for: a search may have up to {MAX_WORDS} words
 class StaffSite(admin.AdminSite):
     index_title = "Home"
     index_template = "admin/staff/home.html"
+    # It removes the door's lists from the browser.
+    logout_template = "admin/door/signed_out.html"
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         organiser = current_organiser()

@@ -3,6 +3,10 @@
 from bookings.audit.check import Check
 
 _STANDS = "outcome = 'admitted' AND undone_at IS NULL"
+# Each entry on a good ticket and each exit, with the one before it and the one after it.
+_PASSAGES = """SELECT id, line_id, outcome, at, lag(outcome) OVER line AS before, lead(id) OVER line AS next
+               FROM bookings_scan WHERE outcome IN ('admitted', 'returned', 'out') AND undone_at IS NULL
+               WINDOW line AS (PARTITION BY line_id ORDER BY at, id)"""
 
 CHECKS = [
     Check(
@@ -15,6 +19,9 @@ CHECKS = [
            JOIN venues_standingroom room ON (room.show_id, room.zone_id) = (p.show_id, p.zone_id)
            JOIN venues_show s ON s.id = p.show_id
            WHERE t.status = 'valid' AND t.admitted_at IS NOT NULL AND p.seat_id IS NULL
+             -- A phone whose list is older than the overselling cannot know of it.
+             AND NOT EXISTS (SELECT FROM bookings_scan
+                             WHERE line_id = t.line_id AND offline = 'in' AND undone_at IS NULL)
            GROUP BY s.id, room.id HAVING count(*) > room.capacity""",
     ),
     Check(
@@ -38,6 +45,39 @@ CHECKS = [
         f"""SELECT scan.id, t.id AS ticket
             FROM bookings_scan scan JOIN bookings_ticket t ON t.line_id = scan.line_id
             WHERE {_STANDS} AND t.status = 'valid' AND t.admitted_at IS NULL""",
+    ),
+    Check(
+        4,
+        "offline_scan_is_misrecorded",
+        "Scan {} was decided by a phone as '{}', but stands as '{}' and is not reported.",
+        """SELECT id, offline, outcome FROM bookings_scan
+           WHERE undone_at IS NULL AND offline <> '' AND offline <> CASE
+               WHEN is_conflict OR outcome IN ('admitted', 'returned') THEN 'in'
+               WHEN outcome IN ('out', 'not_in') THEN 'out' ELSE 'refused' END""",
+    ),
+    Check(
+        4,
+        "double_entry_is_not_reported",
+        "Scan {} let line {} in again, with no exit before it, and is not reported.",
+        f"""SELECT id, line_id FROM ({_PASSAGES}) p
+            WHERE outcome <> 'out' AND before IN ('admitted', 'returned')""",
+    ),
+    Check(
+        4,
+        "entry_has_no_admission",
+        "Scan {} is a return or a double entry, but line {} has no admission before it.",
+        f"""SELECT id, line_id FROM bookings_scan again
+            WHERE undone_at IS NULL AND (outcome = 'returned' OR outcome = 'used' AND is_conflict)
+              AND NOT EXISTS (SELECT FROM bookings_scan
+                              WHERE {_STANDS} AND line_id = again.line_id AND at <= again.at)""",
+    ),
+    Check(
+        4,
+        "count_differs_from_scans",
+        "Line {} is counted as in or out against its last scan.",
+        f"""SELECT last.line_id FROM ({_PASSAGES}) last
+            JOIN (SELECT line_id, left_at FROM bookings_scan WHERE {_STANDS}) admission USING (line_id)
+            WHERE last.next IS NULL AND (last.outcome = 'out') <> (admission.left_at IS NOT NULL)""",
     ),
     Check(
         4,

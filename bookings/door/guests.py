@@ -1,22 +1,25 @@
 """Who is expected at a show, by name: the door's search, its printed list and its count."""
 
 import unicodedata
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import Case, Count, Q, QuerySet, When
 
+from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import inside, oversold_rooms
-from bookings.models import Booking, Ticket
+from bookings.models import Booking, Scan, Ticket
 from bookings.tickets import near_names
 from bookings.tickets.search import check_length
 from bookings.tickets.wallets import with_places
 
 # More than this is no help on a phone: typing another letter is quicker than scrolling.
 MAX_FOUND = 30
+# Counting this many tickets takes a few milliseconds.
+COUNTED_AT_ONCE = 2000
 # Letters that Unicode does not take apart into a base and an accent.
-_PLAIN = str.maketrans(
-    {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "þ": "th"}
-)
+PLAIN_LETTERS = {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "þ": "th"}
+_PLAIN = str.maketrans(PLAIN_LETTERS)
 
 
 class RoomCount(NamedTuple):
@@ -26,9 +29,15 @@ class RoomCount(NamedTuple):
 
 
 class Headcount(NamedTuple):
+    # People, so without those who are scanned out, and with those who came in on a used or void ticket.
     inside: int
     expected: int
+    out: int
+    extra: int
     oversold: list[RoomCount]
+
+
+_headcounts: Recent[Headcount] = Recent(size=16, lifetimes=4)
 
 
 class Lookup(NamedTuple):
@@ -126,4 +135,15 @@ def headcount(show_id: int) -> Headcount:
         RoomCount(room.zone.name, by_zone.get(room.zone_id, 0), room.capacity)
         for room in oversold_rooms(show_id).select_related("zone")
     ]
-    return Headcount(sum(by_zone.values()), expected(show_id).count(), rooms)
+    standing = Scan.objects.filter(show_id=show_id, undone_at=None)
+    out = standing.filter(outcome=Scan.Outcome.ADMITTED, left_at__isnull=False).count()
+    extra = standing.filter(is_conflict=True, left_at=None).count()
+    people = sum(by_zone.values()) - out + extra
+    return Headcount(people, expected(show_id).count() + extra, out, extra, rooms)
+
+
+def recent_headcount(show_id: int) -> Headcount:
+    """Every phone asks for it all the time. A large show's may be a few seconds old."""
+    count = partial(headcount, show_id)
+    heads = _headcounts.get(show_id, count)
+    return heads if heads.expected > COUNTED_AT_ONCE else _headcounts.get(show_id, count, fresh=True)

@@ -1,14 +1,19 @@
-"""Check-in. Every scan is stored with its answer, so asking again gives that answer again."""
+"""Checking in and out. Every scan is stored with its answer, so asking again gives that answer again."""
+
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
 from bookings import history, modes
 from bookings.db import locks, transactions
 from bookings.db.locks import LockedShow
+from bookings.door import passages
 from bookings.errors import Invalid
 from bookings.inventory.standing_room import has_room
 from bookings.models import ImportedTicket, LostCode, Scan, SeasonTicket, Ticket
 from bookings.models.base import plain_code
+from bookings.tickets.wallets import with_places
+from venues.gates import gates_of
 from venues.models import Show
 
 Outcome = Scan.Outcome
@@ -16,10 +21,17 @@ Outcome = Scan.Outcome
 # The widths of their columns.
 MAX_DOOR_NAME, MAX_KEY = 40, 64
 
-_VOID: dict[str, str] = {
+VOID: dict[str, str] = {
     Ticket.Status.REFUNDED: Outcome.REFUNDED,
     Ticket.Status.REPLACED: Outcome.REPLACED,
     Ticket.Status.EXCHANGED: Outcome.EXCHANGED,
+}
+# The kinds of a booking's history. Any other passage is a conflict.
+_HISTORY: dict[str, str] = {
+    Outcome.ADMITTED: "admitted",
+    Outcome.RETURNED: "came_back",
+    Outcome.OUT: "scanned_out",
+    Outcome.NOT_IN: "scanned_out",
 }
 
 
@@ -54,42 +66,70 @@ def _is_its_code(ticket: Ticket, code: str) -> bool:
 
 
 def admissions() -> QuerySet[Scan]:
-    """The scans that let someone in and still stand: at most one for each line."""
-    return Scan.objects.filter(outcome=Outcome.ADMITTED, undone_at=None)
+    """The scans that let someone in and still stand."""
+    return Scan.objects.filter(passages.ENTRY, undone_at=None)
 
 
 @transactions.whole_transaction
 def check_in(
-    *, show_id: int, ticket_id: int | None, door: str, key: str, staff_id: int, typed: str = ""
+    *,
+    show_id: int,
+    ticket_id: int | None,
+    door: str,
+    key: str,
+    staff_id: int,
+    typed: str = "",
+    leaving: bool = False,
 ) -> Scan:
-    """Admit the ticket, or say why not. `ticket_id` is None for a code that is no ticket's.
+    """Let the guest in, or out if `leaving`, or say why not.
 
-    `typed` is the code, if one was scanned: a season ticket's may have been replaced.
+    `ticket_id` is None for a code that is no ticket's. `typed` is the code, if one was scanned: a season
+    ticket's may have been replaced.
     """
     door = door_name(door)
-    if not (0 < len(key) <= MAX_KEY and key.isalnum()):
-        raise Invalid("The scan was incomplete. Reload the page and scan again.")
-    # Whatever refunds, moves or passes on a ticket holds its booking's lock, so they and we take turns.
-    tickets = Ticket.objects.filter(id=ticket_id or 0).select_related("booking__show", "line")
-    ticket = tickets.first()
-    show = locks.lock_show(show_id)
-    if ticket and ticket.booking.show_id == show_id:
-        locks.lock_bookings(Q(id=ticket.booking_id))
-        ticket = tickets.get()
-    locks.lock_form(key)
-    if first := Scan.objects.filter(key=key).first():
+    show, first, ticket = lock_for_scan(show_id=show_id, key=key, ticket_id=ticket_id)
+    if first:
         if (first.show_id, first.ticket_id) != (show_id, ticket and ticket.id):
             raise Invalid("That scan was of another ticket. Scan this one again.")
         return first
 
     scan = Scan(key=key, show_id=show_id, door=door, staff_id=staff_id, at=show.now, outcome=Outcome.UNKNOWN)
-    if ticket:
-        scan.ticket, scan.line = ticket, ticket.line
-        scan.outcome = _why_not(show, ticket, typed) or _admit(scan, ticket)
-        if scan.outcome == Outcome.USED:
-            scan.earlier = admissions().filter(line=ticket.line).first()
-    scan.save()
+    if not ticket:
+        scan.save()
+        return scan
+    scan.ticket, scan.line = ticket, ticket.line
+    so_far = passages.of_line(ticket.line_id)
+    void = why_void(show, ticket, is_its_code=not typed or _is_its_code(ticket, plain_code(typed)))
+    if leaving:
+        # Someone whose ticket was refunded while they were inside still has to walk out.
+        scan.outcome = void if void in (Outcome.REPLACED, Outcome.WRONG_SHOW) else Outcome.OUT
+    else:
+        scan.outcome = void or _at_this_door(scan, ticket, passages.latest(so_far))
+    if scan.is_entry or scan.is_exit:
+        # The clock was read before the booking's lock, and another door may have had that first.
+        scan.at = max([scan.at, *(each.at for each in so_far)])
+        record_passage(scan=scan, ticket=ticket, so_far=so_far)
+    else:
+        scan.save()
     return scan
+
+
+def lock_for_scan(
+    *, show_id: int, key: str, ticket_id: int | None
+) -> tuple[LockedShow, Scan | None, Ticket | None]:
+    """Returns the show, the scan that has this key already, and the ticket, as they stand under the locks."""
+    if not (0 < len(key) <= MAX_KEY and key.isalnum()):
+        raise Invalid("The scan was incomplete. Reload the page and scan again.")
+    locks.lock_form(key)
+    show = locks.lock_show(show_id)
+    first = Scan.objects.filter(key=key).first()
+    # Whatever refunds, moves or passes on a ticket holds its booking's lock, so they and we take turns.
+    ids = [each for each in (ticket_id, first and first.ticket_id) if each]
+    locks.lock_bookings(Q(show_id=show_id, tickets__in=ids))
+    if first:
+        first.refresh_from_db()
+    ticket = with_places(Ticket.objects.filter(id=ticket_id or 0)).select_related("booking__show").first()
+    return show, first, ticket
 
 
 def door_name(typed: str) -> str:
@@ -99,36 +139,85 @@ def door_name(typed: str) -> str:
     return name
 
 
-def _why_not(show: LockedShow, ticket: Ticket, typed: str) -> str:
-    if typed and not _is_its_code(ticket, plain_code(typed)):
+def why_void(show: LockedShow, ticket: Ticket, *, is_its_code: bool) -> str:
+    """Why no door may admit it, used or not. Empty for a good ticket."""
+    if not is_its_code:
         return Outcome.REPLACED
     if ticket.booking.show_id != show.id:
         return Outcome.WRONG_SHOW
     if show.status == Show.Status.CANCELLED:
         return Outcome.CANCELLED
     if ticket.status != Ticket.Status.VALID:
-        return _VOID[ticket.status]
-    if modes.is_unpaid(ticket.booking_id):
-        return Outcome.TEST
-    if not (ticket.admitted_at or ticket.line.seat_id or has_room(show.id, [ticket.line.zone_id])):
-        return Outcome.FULL
-    return ""
+        return VOID[ticket.status]
+    return Outcome.TEST if modes.is_unpaid(ticket.booking_id) else ""
 
 
-def _admit(scan: Scan, ticket: Ticket) -> str:
-    unused = Ticket.objects.filter(id=ticket.id, status=Ticket.Status.VALID, admitted_at=None)
-    if not unused.update(admitted_at=scan.at):
+def right_gates(ticket: Ticket, door: str) -> list[str]:
+    """Empty if this door admits the ticket's place."""
+    line = ticket.line
+    section_id = line.seat.section_id if line.seat else None
+    return gates_of(ticket.booking.show.venue_id).instead_of(door, section_id, line.zone_id)
+
+
+def _at_this_door(scan: Scan, ticket: Ticket, latest: Scan | None) -> str:
+    if ticket.admitted_at and not (latest and latest.is_exit):
+        scan.earlier = latest
         return Outcome.USED
-    history.record(ticket.booking_id, "admitted", f"{ticket}; {scan.door}", staff_id=scan.staff_id)
-    return Outcome.ADMITTED
+    if right_gates(ticket, scan.door):
+        return Outcome.WRONG_GATE
+    # Whoever is scanned out keeps their room.
+    if ticket.admitted_at or ticket.line.seat_id or has_room(scan.show_id, [ticket.line.zone_id]):
+        return Outcome.ADMITTED
+    return Outcome.FULL
+
+
+def record_passage(*, scan: Scan, ticket: Ticket, so_far: list[Scan]) -> None:
+    """Store that someone went in or out, whether the server or a phone decided it.
+
+    The caller has the booking's lock. `so_far` is the line's other passages, among which this one takes its
+    place by its time. That decides whether it is the admission, a return or a double entry.
+    """
+    admission = passages.arrange([*so_far, scan])
+    if admission and not ticket.admitted_at and ticket.status == Ticket.Status.VALID:
+        _mark_used(ticket, admission)
+    else:
+        _follow(ticket.line_id, admission)
+    kind = _HISTORY.get(scan.outcome, "let_in_wrongly")
+    notes = ["offline"] if scan.offline else []
+    notes += [scan.get_outcome_display().lower()] if scan.is_conflict else []
+    history.record(
+        ticket.booking_id, kind, "; ".join([str(ticket), scan.door, *notes]), staff_id=scan.staff_id
+    )
+
+
+def _mark_used(ticket: Ticket, admission: Scan) -> None:
+    """The one place where a ticket becomes used, online or on syncing. Its booking is locked."""
+    unused = Ticket.objects.filter(id=ticket.id, status=Ticket.Status.VALID, admitted_at=None)
+    history.expect_rows(unused.update(admitted_at=admission.at), 1)
+
+
+def _follow(line_id: int, admission: Scan | None) -> None:
+    """Keep a used ticket's time that of its admission.
+
+    The row is written even if the time stays: that is how the phones' lists learn of an exit or a return.
+    """
+    used = Ticket.objects.filter(line_id=line_id, admitted_at__isnull=False)
+    used.update(admitted_at=admission.at if admission else None)
 
 
 @transactions.whole_transaction
-def undo(*, scan: Scan, staff_id: int) -> None:
-    """Take back that admission, and no later one of the same ticket. Undoing twice is undoing once."""
-    if scan.outcome != Outcome.ADMITTED or not scan.line:
+def undo(*, scan: Scan, staff_id: int, at: datetime | None = None) -> None:
+    """Take back that entry or exit, and no other of the same ticket. Undoing twice is undoing once."""
+    if not (scan.is_entry or scan.is_exit):
         raise Invalid("That scan let no one in, so there is nothing to undo.")
-    show, booking = locks.lock_booking(scan.line.booking)
-    if admissions().filter(id=scan.id).update(undone_at=show.now):
-        Ticket.objects.filter(line=scan.line).update(admitted_at=None)
-        history.record(booking.id, "admission_undone", str(scan.line), staff_id=staff_id)
+    show = locks.lock_show(scan.show_id)
+    locks.lock_bookings(Q(show_id=show.id, lines=scan.line_id or 0))
+    take_back(scan=scan, at=at or show.now, staff_id=staff_id)
+
+
+def take_back(*, scan: Scan, at: datetime, staff_id: int) -> None:
+    """The caller has the booking's lock. If the ticket has another entry, that becomes its admission."""
+    if Scan.objects.filter(id=scan.id, undone_at=None).update(undone_at=at) and scan.line:
+        _follow(scan.line.id, passages.arrange(passages.of_line(scan.line.id)))
+        kind = "exit_undone" if scan.is_exit else "admission_undone"
+        history.record(scan.line.booking_id, kind, str(scan.line), staff_id=staff_id)

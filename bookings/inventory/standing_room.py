@@ -11,7 +11,10 @@ from venues.models import StandingRoom
 
 
 def inside(show_id: int) -> QuerySet[Ticket]:
-    """A refund does not walk anyone out, so a used ticket counts until its admission is undone."""
+    """The tickets that take up room: all used ones, until their admission is undone.
+
+    A refund does not walk anyone out, and someone who is scanned out has been promised that they can return.
+    """
     counted = [Ticket.Status.VALID, Ticket.Status.REFUNDED]
     return Ticket.objects.filter(booking__show_id=show_id, status__in=counted, admitted_at__isnull=False)
 

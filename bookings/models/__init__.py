@@ -15,7 +15,7 @@ from bookings.models.addons import (
 from bookings.models.answers import FormAnswer
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.customers import Consent, Customer, Membership
-from bookings.models.door import Remedy, Scan, Volunteer
+from bookings.models.door import DoorPhone, Remedy, Scan, Volunteer
 from bookings.models.imports import ImportedTicket, Upload
 from bookings.models.invoices import Billing, Invoice
 from bookings.models.mail import Announcement, Mail, ShowChange
@@ -48,6 +48,7 @@ __all__ = [
     "Counter",
     "Customer",
     "DataRequest",
+    "DoorPhone",
     "ErasedShow",
     "Extra",
     "ExtraLine",

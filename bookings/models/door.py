@@ -16,7 +16,11 @@ class Scan(models.Model):
 
     class Outcome(models.TextChoices):
         ADMITTED = "admitted", "Come in"
+        RETURNED = "returned", "Welcome back"
+        OUT = "out", "Scanned out"
+        NOT_IN = "not_in", "Was not in"
         USED = "used", "Already used"
+        WRONG_GATE = "wrong_gate", "Wrong gate"
         FULL = "full", "No room"
         WRONG_SHOW = "wrong_show", "Wrong show"
         CANCELLED = "cancelled", "Show cancelled"
@@ -25,6 +29,14 @@ class Scan(models.Model):
         EXCHANGED = "exchanged", "Exchanged"
         TEST = "test", "Test ticket"
         UNKNOWN = "unknown", "Unknown code"
+        # Only a phone that is offline gives these two.
+        NOT_LISTED = "not_listed", "Not on the list"
+        NOT_COUNTED = "not_counted", "Cannot check"
+
+    class Offline(models.TextChoices):
+        IN = "in"
+        OUT = "out"
+        REFUSED = "refused"
 
     # Drawn by the phone, and sent again with every retry.
     key = models.CharField(max_length=64)
@@ -40,6 +52,13 @@ class Scan(models.Model):
     staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()
     undone_at = models.DateTimeField(null=True)
+    # What the phone did, if it decided by itself. `outcome` is then what the record makes of that.
+    offline = models.CharField(max_length=7, choices=Offline, blank=True, default="", db_default="")
+    # Someone came in although the ticket was used or void. It is reported until staff have seen it.
+    is_conflict = models.BooleanField(default=False, db_default=False)
+    seen_at = models.DateTimeField(null=True)
+    # Of a ticket's admission, and of a conflict: since when that person has been outside.
+    left_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -50,13 +69,48 @@ class Scan(models.Model):
                 name="one_admission_per_line",
             ),
         ]
-        # Else each scan that is pruned would read the whole table, to check this foreign key.
         indexes = [
-            models.Index(fields=["earlier"], condition=Q(earlier__isnull=False), name="scan_by_earlier")
+            # Else each scan that is pruned would read the whole table, to check this foreign key.
+            models.Index(fields=["earlier"], condition=Q(earlier__isnull=False), name="scan_by_earlier"),
+            models.Index(fields=["line"], name="scan_by_line"),
+            models.Index(fields=["show"], condition=Q(is_conflict=True), name="conflict_by_show"),
+            models.Index(fields=["show"], condition=Q(left_at__isnull=False), name="scan_of_who_left"),
         ]
 
     def __str__(self) -> str:
         return f"{self.get_outcome_display()}, {self.door}"
+
+    @property
+    def is_entry(self) -> bool:
+        return self.is_conflict or self.outcome in (self.Outcome.ADMITTED, self.Outcome.RETURNED)
+
+    @property
+    def is_exit(self) -> bool:
+        """Also if no entry is known: the phone that made one may not have sent it yet."""
+        return self.outcome in (self.Outcome.OUT, self.Outcome.NOT_IN)
+
+
+class DoorPhone(models.Model):
+    """What one phone at a show's door last said of itself."""
+
+    show = models.ForeignKey(Show, models.PROTECT, related_name="+", db_index=False)
+    # Drawn by the phone.
+    key = models.CharField(max_length=64)
+    door = models.CharField(max_length=40)
+    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    heard_at = models.DateTimeField()
+    # How fresh its list was. Null if it had none, and so cannot work offline.
+    list_at = models.DateTimeField(null=True)
+    unsent = models.PositiveIntegerField()
+    # Scans that the server could not read, and that are still on the phone.
+    rejected = models.PositiveIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["show", "key"], name="one_row_per_phone_and_show")]
+
+    def __str__(self) -> str:
+        return self.door
 
 
 class Volunteer(models.Model):

@@ -33,6 +33,15 @@ class ImportedTicket(models.Model):
                 fields=["barcode", "show"], condition=~Q(barcode=""), name="one_ticket_per_old_barcode"
             ),
         ]
+        # For the door's list.
+        indexes = [
+            models.Index(fields=["ticket"], condition=Q(ticket__isnull=False), name="import_by_ticket"),
+            models.Index(
+                fields=["season_ticket"],
+                condition=Q(season_ticket__isnull=False),
+                name="import_by_season_ticket",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Imported ticket {self.pk}"

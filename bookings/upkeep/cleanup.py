@@ -13,11 +13,13 @@ from django.utils import timezone
 from django_q.models import Task
 
 from bookings.db.leases import SWEEP_SECONDS
+from bookings.door.passages import PASSAGE
 from bookings.mail.folder import remove_letters
 from bookings.models import (
     Admission,
     AuditRun,
     Booking,
+    DoorPhone,
     FormAnswer,
     Item,
     Mail,
@@ -73,9 +75,9 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     yield PlaceRequest.objects.filter(**long_over).exclude(status=PlaceRequest.Status.WAITING)
     yield Mail.objects.filter(party__show__ends_at__lt=month_ago)
     yield WaitlistEntry.objects.filter(**long_over).exclude(booking__status=Booking.Status.HELD)
-    # "No room" is why a ticket may be compensated.
-    kept = [Scan.Outcome.ADMITTED, Scan.Outcome.FULL]
-    yield Scan.objects.filter(show__ends_at__lt=quarter_ago).exclude(outcome__in=kept)
+    yield DoorPhone.objects.filter(**long_over, heard_at__lt=month_ago)
+    # Only refusals go. "No room" stays, as it is why a ticket may be compensated.
+    yield Scan.objects.filter(show__ends_at__lt=quarter_ago).exclude(PASSAGE | Q(outcome=Scan.Outcome.FULL))
 
     unpaid = [SandboxSession.Status.CLOSED, SandboxSession.Status.DECLINED]
     still_asked_about = Exists(Payment.objects.filter(key=OuterRef("key"), due_at__isnull=False))

@@ -1,10 +1,12 @@
 import { startCamera } from "./camera.js";
-import { ask, scan } from "./server.js";
+import * as connection from "./connection.js";
+import { showNotices } from "./notices.js";
 import { signal } from "./sound.js";
 
 // Green must not linger until the next guest steps up. The last scans keep what it said.
 const YES_LASTS_MS = 5000;
-const COUNT_EVERY_MS = 5000;
+// A switch that is left on Out would let no one in, so it goes back once no one has left for this long.
+const OUT_LASTS_MS = 60_000;
 const RECENT_KEPT = 5;
 // A list is redrawn after each press, and the second half of a double tap must not land on the new button.
 const DOUBLE_TAP_MS = 600;
@@ -13,8 +15,11 @@ const CODE_AT_END = /([2-9A-HJ-NP-Z]{4}-?){2}[2-9A-HJ-NP-Z]{4}$/i;
 // Another system's barcode has no fixed shape. It is one word with a digit, after a name that was searched for.
 const OLD_BARCODE = /^\S{4,}$/;
 const CODE_LENGTH = 12, SCANNED_WITHIN_MS = 700;
-const TONES = { admitted: "yes", undone: "wait", still_in: "wait", reserved: "wait", reference: "wait", full: "wait" };
+const NEEDS_A_LOOK = ["undone", "still_in", "reserved", "reference", "full", "not_in", "not_listed", "not_counted"];
+const TONES = { admitted: "yes", returned: "yes", out: "out", ...Object.fromEntries(NEEDS_A_LOOK.map((each) => [each, "wait"])) };
+const PASSAGES = { admitted: "Came in", returned: "Came back", out: "Went out" };
 const READY = { heading: "Ready", note: "Scan a ticket, or type its code." };
+const READY_TO_LET_OUT = { heading: "Scanning out", note: "This lets no one in. It switches back after a minute without use." };
 const TROUBLES = {
   lost: { heading: "No answer", note: "The connection failed, so nothing is confirmed. Trying again is safe." },
   signed_out: { heading: "Signed out", note: "Nothing was checked. Sign in, then scan again." },
@@ -22,12 +27,12 @@ const TROUBLES = {
 };
 
 const $ = (selector) => document.querySelector(selector);
-const { door, wasm } = $("#door").dataset;
+const { wasm } = $("#door").dataset;
 const panel = $("#answer");
 const codeField = $("#typed input");
 const nameField = $("#search input");
-let fading, lastTry, searching, stopCamera;
-let isPressing = false, keyTimes = [], searched = "";
+let fading, lastTry, searching, stopCamera, switchingBack;
+let isPressing = false, isLeaving = false, keyTimes = [], searched = "";
 let turn = Promise.resolve();
 
 function show(tone, words) {
@@ -37,8 +42,23 @@ function show(tone, words) {
   $("#retry").hidden = words.trouble !== "lost";
   $("#sign-in").hidden = words.trouble !== "signed_out";
   if (tone !== "idle") panel.scrollIntoView({ block: "nearest" });
-  if (tone === "yes") fading = setTimeout(() => show("idle", READY), YES_LASTS_MS);
+  if (tone === "yes" || tone === "out") fading = setTimeout(showReady, YES_LASTS_MS);
   signal(tone);
+}
+
+const showReady = () => show("idle", isLeaving ? READY_TO_LET_OUT : READY);
+
+function setDirection(leaving) {
+  isLeaving = leaving;
+  for (const button of $("#direction").children) button.ariaPressed = (button.dataset.direction === "out") === leaving;
+  stayOnOut();
+  showReady();
+  if (nameField.value) searching = search();
+}
+
+function stayOnOut() {
+  clearTimeout(switchingBack);
+  if (isLeaving) switchingBack = setTimeout(() => setDirection(false), OUT_LASTS_MS);
 }
 
 // One question at a time, so that answers come in the order of the guests.
@@ -50,7 +70,7 @@ function attempt(question) {
       const answer = await question();
       show(TONES[answer.outcome] ?? "no", answer);
       remember(answer);
-      refreshCount();
+      if (answer.outcome === "out") stayOnOut();
       if (nameField.value) searching = search();
     } catch (error) {
       const trouble = error.kind ?? "lost";
@@ -60,9 +80,18 @@ function attempt(question) {
   return turn;
 }
 
-const checkCode = (code) => attempt(() => scan({ code: code.toUpperCase().replace(/[\s-]/g, "") }, door));
-const letIn = (ticket) => ["Let in", () => attempt(() => scan({ ticket }, door))];
-const undo = (id) => ["Undo", () => attempt(() => ask("undo", { scan: id }))];
+// The direction is that of the moment of scanning, however long the scan waits for its turn.
+function check(what, leaving = isLeaving) {
+  return attempt(() => connection.scan(what, leaving));
+}
+
+const checkCode = (code) => check({ code: code.toUpperCase().replace(/[^\p{L}\p{N}]/gu, "") });
+const undo = ({ scan, line }) => ["Undo", () => attempt(() => connection.undo(scan, line))];
+
+function actionFor({ ticket, scan, line }) {
+  if (isLeaving) return scan ? ["Let out", () => check({ ticket }, true)] : [];
+  return scan ? undo({ scan, line }) : ticket ? ["Let in", () => check({ ticket }, false)] : [];
+}
 
 function person(texts, [label, action] = []) {
   const row = $("#person").content.firstElementChild.cloneNode(true);
@@ -88,11 +117,11 @@ function setPressing(on) {
 
 function remember(answer) {
   const list = $("#recent ul");
-  const admitted = answer.outcome === "admitted";
+  const passage = PASSAGES[answer.outcome];
   const who = [answer.name, answer.place, answer.kind].filter(Boolean).join(" · ");
-  const row = person([admitted ? "Came in" : answer.heading, who, answer.note], admitted ? undo(answer.scan) : []);
-  Object.assign(row.dataset, { scan: answer.scan, outcome: answer.outcome });
-  list.querySelector(`[data-scan="${row.dataset.scan}"]`)?.remove();
+  const row = person([passage ?? answer.heading, who, answer.note], passage ? undo(answer) : []);
+  Object.assign(row.dataset, { scan: answer.scan, tone: TONES[answer.outcome] ?? "no" });
+  [...list.children].find((each) => connection.isSameScan(each.dataset.scan, answer.scan))?.remove();
   list.prepend(row);
   list.children[RECENT_KEPT]?.remove();
   $("#recent").hidden = false;
@@ -103,10 +132,11 @@ async function search() {
   searched = q;
   let rows = [], note = "";
   try {
-    const { found, total } = q ? await ask("search", { q }) : { found: [], total: 0 };
-    rows = found.map((f) => person([f.name, f.place, f.note], f.scan ? undo(f.scan) : f.ticket ? letIn(f.ticket) : []));
+    const { found, total, isFromList } = q ? await connection.search(q) : { found: [], total: 0 };
+    rows = found.map((f) => person([f.name, f.place, f.note], actionFor(f)));
     if (q && !total) note = "No ticket for this show has that name or reference.";
     if (total > found.length) note = `The first ${found.length} of ${total}. Type more of the name.`;
+    if (isFromList) note += " Searched in this phone's list, which has no near matches or unpaid reservations.";
   } catch (error) {
     const notes = { signed_out: "You are signed out. Reload the page.", refused: error.message };
     note = notes[error.kind] ?? "No connection. Try again.";
@@ -116,15 +146,16 @@ async function search() {
   $("#search-note").textContent = note;
 }
 
-async function refreshCount() {
-  try {
-    const { total, rooms } = await ask("count");
-    $("#total").textContent = total;
-    $("#rooms").textContent = rooms;
-  } catch (error) {
-    $("#total").textContent = error.kind === "signed_out" ? "Signed out" : "Offline";
-    $("#rooms").textContent = "";
-  }
+function showConnection({ total, rooms, warning, mustSignIn, readiness }) {
+  // Setting the same text again would have a screen reader say it again.
+  const write = (element, text) => element.textContent === text || (element.textContent = text);
+  if (total) write($("#total"), total);
+  if (total) write($("#rooms"), rooms);
+  write($("#connection span"), warning);
+  write($("#readiness"), readiness);
+  $("#connection").hidden = !warning;
+  $("#connection a").hidden = !mustSignIn;
+  showNotices();
 }
 
 function showCamera(on) {
@@ -165,6 +196,7 @@ nameField.addEventListener("keydown", ({ key, timeStamp }) => {
   if (key.length === 1) keyTimes = [...keyTimes, timeStamp].slice(-CODE_LENGTH);
 });
 nameField.addEventListener("input", () => nameField.value || search());
+$("#direction").addEventListener("click", ({ target: { dataset } }) => dataset.direction && setDirection(dataset.direction === "out"));
 $("#retry").addEventListener("click", (event) => event.detail > 1 || attempt(lastTry));
 
 // After a search the name's field has the focus, so a hand scanner types there. The name is left as it was.
@@ -187,4 +219,4 @@ addEventListener("keydown", (event) => {
   if (isText && event.target !== nameField) codeField.focus({ preventScroll: true });
 });
 
-setInterval(() => document.hidden || refreshCount(), COUNT_EVERY_MS);
+connection.start(showConnection);

@@ -1,7 +1,8 @@
-// Three signals that differ in pitch, rhythm and vibration, so that they can be told apart in a loud foyer.
+// Signals that differ in pitch, rhythm and vibration, so that they can be told apart in a loud foyer.
 
 const SIGNALS = {
   yes: { wave: "sine", pitches: [880, 1320], seconds: 0.1, buzz: [60] },
+  out: { wave: "sine", pitches: [660, 440], seconds: 0.16, buzz: [60, 60, 60] },
   no: { wave: "square", pitches: [220, 165], seconds: 0.28, buzz: [300, 80, 300] },
   wait: { wave: "triangle", pitches: [520, 520, 520], seconds: 0.12, buzz: [90, 60, 90, 60, 90] },
 };

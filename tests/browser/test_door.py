@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 from bookings.models import Scan
 from bookings.tickets.wallets import buyers_wallet, tickets_pdf
 from tests.browser.conftest import PHONE, launch
+from tests.browser.doors import says, sign_in, wait_until_nothing_is_kept
 from tests.imports.steps import import_seats
 from tests.tickets.reading import booked, valid
+from venues.organiser import Organiser, remember
 
 FRAME = (1280, 960)
 
@@ -40,12 +42,6 @@ def booking(transactional_db):
     return booked("A1", "A2", name="Zoë Müller")
 
 
-def sign_in(page):
-    page.get_by_label("Username").fill("usher")
-    page.get_by_label("Password").fill("password")
-    page.get_by_role("button", name="Log in").click()
-
-
 @pytest.fixture
 def phone(open_page, booking):
     user = User.objects.create_user("usher", password="password", is_staff=True)
@@ -62,10 +58,6 @@ def phone(open_page, booking):
 
 def hand_scan(page, ticket):
     page.keyboard.type(f"{ticket.code}\n")
-
-
-def says(page, words, tone):
-    expect(page.locator(f"#answer[data-tone={tone}]")).to_contain_text(words)
 
 
 def test_the_camera_admits_a_printed_ticket_once(phone, booking, film, live_server):
@@ -90,8 +82,13 @@ def test_the_camera_admits_a_printed_ticket_once(phone, booking, film, live_serv
     assert [bool(ticket.admitted_at) for ticket in valid(booking)] == [False, True]
 
 
-def test_no_failure_looks_like_a_yes_and_a_retry_gets_the_first_answer(phone, booking):
+def test_with_no_list_no_failure_looks_like_a_yes_and_a_retry_gets_the_first_answer(phone, booking):
     first, second = valid(booking)
+    expect(phone.locator("#readiness")).to_have_text("Ready to work offline.")
+    remember(Organiser(offline_door=False))
+    phone.reload()
+    expect(phone.locator("#readiness")).to_have_text("Offline scanning is turned off.")
+    wait_until_nothing_is_kept(phone)
 
     def lose_the_answer(route):
         route.fetch()

@@ -5,11 +5,16 @@ import secrets
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from bookings.door.phone_list import digest
 from bookings.door.scans import check_in
+from bookings.door.sync import receive
 from bookings.inventory.cache import forget_all
 from bookings.inventory.edits import Allowance, Charge, lock_for_editing, store_offer
 from bookings.orders import remedies
 from tests.helpers import buy, hold_standing, make_show
+
+# Years slow, in milliseconds.
+PHONE_CLOCK = 10**12
 
 
 def usher():
@@ -41,9 +46,31 @@ def oversold_show(capacity, by, *, parties=(), rows="", **fields):
     return show, [ticket for size in parties for ticket in buy(hold_standing(show, size)).tickets.all()]
 
 
-def scan(show, ticket, door="North", key=None):
+def scan(show, ticket, door="North", key=None, *, leaving=False):
     key = key or secrets.token_hex(8)
-    return check_in(show_id=show.id, ticket_id=ticket.id, door=door, key=key, staff_id=usher())
+    return check_in(
+        show_id=show.id, ticket_id=ticket.id, door=door, key=key, staff_id=usher(), leaving=leaving
+    )
+
+
+def queued(ticket, action="in", *, ago=0, door="North", code="", **more):
+    """What a phone stores of a scan that it decided `ago` seconds before it sends it."""
+    item = {"key": secrets.token_hex(8), "action": action, "door": door, "at": PHONE_CLOCK - int(ago * 1000)}
+    scanned = {"salt": "salt", "digest": digest("salt", code)} if code else {}
+    return item | {"ticket": ticket.id if ticket else 0} | scanned | more
+
+
+def send(show, *items):
+    """Returns each one's scan, or why it was not recorded."""
+    receipts = receive(show_id=show.id, items=list(items), sent_ms=PHONE_CLOCK, sender_id=usher())
+    return [each.scan or each.problem for each in receipts]
+
+
+def add_gate(show, name, *, sections=(), zones=()):
+    gate = show.venue.gates.create(name=name)
+    gate.sections.set(show.venue.sections.filter(name__in=sections))
+    gate.zones.set(show.venue.zones.filter(name__in=zones))
+    return gate
 
 
 def ask(show):

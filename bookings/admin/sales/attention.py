@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
 from bookings.admin.pages import page, staff_path, url_of
@@ -22,10 +22,12 @@ from bookings.admin.sales.troubles import (
     visible_breaches,
     visible_troubles,
 )
+from bookings.door import traffic
 from bookings.errors import Refused
 from bookings.mail.sender import held_up_mail
 from bookings.models import Booking, Mail, Payment, Refund
 from bookings.payments.attention import retry_mail, review_state, troubled_mail
+from venues.models import Show
 from venues.money import format_money
 from venues.plans.changes import counted
 
@@ -37,8 +39,15 @@ _BOOKING_OF: dict[type[Model], dict[str, OuterRef]] = {
     Mail: {"id": OuterRef("booking")},
     Payment: {"order": OuterRef("order")},
     Refund: {"order": OuterRef("payment__order")},
+    Show: {"show": OuterRef("id")},
 }
-_SHOWN_WITH = {Booking: "show__venue", Mail: "booking", Payment: "order", Refund: "payment__order"}
+_SHOWN_WITH = {
+    Show: "venue",
+    Booking: "show__venue",
+    Mail: "booking",
+    Payment: "order",
+    Refund: "payment__order",
+}
 # By `Refund.obstacle`.
 OBSTACLES = {
     "insufficient_funds": "Your Stripe balance is too low. Top it up in Stripe's dashboard.",
@@ -71,6 +80,15 @@ def _group(request: HttpRequest, trouble: Trouble, total: int) -> dict[str, Any]
 
 
 def _describe(row: Any) -> dict[str, Any]:
+    if isinstance(row, Show):
+        unseen = traffic.conflicts().filter(show=row, seen_at=None).order_by("at", "id")
+        return {
+            "row": row,
+            "url": reverse("admin:door_entries", args=[row.id]),
+            "when": row.when,
+            "what": f"{row.production}: {counted(unseen.count(), 'scan')}",
+            "seen": " ".join(map(str, unseen.values_list("id", flat=True)[: traffic.CONFLICTS_SHOWN])),
+        }
     when = local_time(row.created_at, row.zone)
     if isinstance(row, Booking):
         return {
@@ -113,6 +131,8 @@ def _apply(button: Button, request: HttpRequest, row_id: int) -> HttpResponse:
         messages.success(request, said if isinstance(said, str) and said else button.done)
     if isinstance(row, Refund) and request.GET.get("to") == "order":
         return redirect(url_of(row.payment.order))
+    if isinstance(row, Show) and request.GET.get("to") == "entries":
+        return redirect("admin:door_entries", row.id)
     return redirect("admin:attention")
 
 

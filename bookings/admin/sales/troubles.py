@@ -8,13 +8,16 @@ from django.db.models import Model, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest
 
+from bookings.admin.edit_pages import as_id
 from bookings.admin.pages import may_view
+from bookings.door import traffic
 from bookings.errors import Refused
 from bookings.mail.sender import held_up_mail
 from bookings.models import Booking, Mail, Payment, Refund
 from bookings.payments import attention, provider_refunds
 from bookings.roles import MAY_COMP, MAY_REFUND, MAY_REPORT
 from bookings.upkeep.nightly import last_breaches
+from venues.models import Show
 from venues.plans.changes import counted
 
 
@@ -55,6 +58,12 @@ def _give_up_mail(mail: Mail, staff_id: int, _seen: str) -> str:
     attention.give_up_mail(mail=mail, staff_id=staff_id)
     was_under_way = Mail.objects.filter(id=mail.id, leased_until__gt=Now()).exists()
     return "The mail will not be tried again. One try was under way, and may arrive." if was_under_way else ""
+
+
+def _mark_conflicts_seen(show: Show, _staff_id: int, seen: str) -> None:
+    shown = [scan_id for each in seen.split()[: traffic.CONFLICTS_SHOWN] if (scan_id := as_id(each))]
+    if not traffic.mark_seen(show_id=show.id, scan_ids=shown):
+        raise Refused("Those have been marked as seen already.")
 
 
 def _waiting_mail() -> str:
@@ -133,6 +142,14 @@ DISMISS_REFUSALS = Button(
     lambda payment, _staff_id, _seen: attention.dismiss_refusals(payment=payment),
     "The refusals with that error are dismissed.",
 )
+CONFLICTS_SEEN = Button(
+    "conflicts-seen",
+    "Mark as seen",
+    Show,
+    _mark_conflicts_seen,
+    "They are marked as seen, and stay on the show's page of entries.",
+    needs="venues.change_show",
+)
 RETRY_MAIL = Button("retry-mail", "Try again", Mail, _retry_one_mail, "The mail is being sent again.")
 GIVE_UP_MAIL = Button("give-up-mail", "Give up", Mail, _give_up_mail, "The mail will not be sent.")
 
@@ -163,6 +180,14 @@ TROUBLES = [
         Booking,
         attention.unpaid_bookings,
         (CANCEL_TEST_BOOKING, KEEP_TEST_TICKETS),
+    ),
+    Trouble(
+        "People let in on a used or void ticket",
+        "A door's phone was offline, and could not know. Open the show to see each ticket, with its doors "
+        "and times.",
+        Show,
+        traffic.shows_with_unseen_conflicts,
+        (CONFLICTS_SEEN,),
     ),
     Trouble(
         "Refunds that failed",

@@ -110,6 +110,7 @@ class OrganiserAdmin(GuardedAdmin):
             ("Contact", {"fields": ["email", "phone", "address"]}),
             ("Gift cards sold online", {"fields": gift_cards}),
             ("Invoices", {"fields": ["invoice_prefix", "invoice_footer", "invoice_years"]}),
+            ("Door", {"fields": ["offline_door"]}),
             ("Terms and privacy", {"fields": ["terms", "privacy", "news_wording", "retention_days"]}),
         ]
 

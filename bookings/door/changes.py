@@ -1,0 +1,138 @@
+"""Which of a show's bookings have changed since a phone last asked.
+
+Ids and timestamps are no safe cursor, as transactions commit in another order than they began. PostgreSQL
+stamps every row with the transaction that wrote it (`xmin`), and knows the oldest one still running. All that
+a reader has not seen is written by that one or a later one, so its number is the cursor. A booking may be
+sent twice and is never missed, and selling writes nothing for it.
+"""
+
+import hashlib
+from array import array
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from bookings import modes
+from bookings.db import rows
+from bookings.inventory.cache import Recent
+from bookings.models import Variant
+from venues.models import Seat, Section, Show, TicketType, Zone
+
+# Raise it when the list's layout changes, so that phones fetch all of it again.
+LAYOUT = 1
+# One answer is then small enough for bad wi-fi, and made too quickly to hold up a scan for long.
+TICKETS_PER_PAGE = 1500
+
+# Plain SQL, as the ORM has no `xmin`. `age` counts back from the newest transaction, and survives wraparound.
+_SURVEY = """
+    WITH written AS (
+        SELECT b.id, least(age(b.xmin), age(t.xmin), age(l.xmin), age(season.xmin)) AS ago, 1 AS tickets
+        FROM bookings_booking b
+        JOIN bookings_ticket t ON t.booking_id = b.id
+        JOIN bookings_line l ON l.id = t.line_id
+        LEFT JOIN bookings_seasonticket season ON season.id = l.season_ticket_id
+        WHERE b.show_id = %(show)s
+        UNION ALL
+        SELECT b.id, age(extra.xmin), 0
+        FROM bookings_booking b JOIN bookings_extraline extra ON extra.booking_id = b.id
+        WHERE b.show_id = %(show)s AND b.has_addons AND b.confirmed_at IS NOT NULL
+    ), booking AS (SELECT id, min(ago) AS ago, sum(tickets) AS tickets FROM written GROUP BY id ORDER BY id)
+    SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint,
+           age(pg_snapshot_xmin(pg_current_snapshot())::xid),
+           statement_timestamp(),
+           (pg_postmaster_start_time(), 'bookings_ticket'::regclass::oid)::text,
+           string_agg(id || ' ' || ago || ' ' || tickets, ' ' ORDER BY id)
+    FROM booking"""
+
+
+class Survey(NamedTuple):
+    """A show at one moment. All phones share it, so the tables are read once however many ask."""
+
+    at: datetime
+    oldest_running: int
+    newest: int
+    # Three numbers for each booking, by id: its id, how many transactions ago it changed, and its tickets.
+    numbers: "array[int]"
+    # Stands for all that the stamps do not cover. When it changes, phones fetch the whole list again.
+    edition: str
+    test_booking_ids: frozenset[int]
+    # Each pair of a section and a zone that has places. Standing room has no section.
+    areas: list[tuple[int | None, int]]
+
+    def changed(self, since: int, after_id: int) -> Iterator[tuple[int, int]]:
+        each = iter(self.numbers)
+        for booking_id, ago, tickets in zip(each, each, each, strict=True):
+            if booking_id > after_id and (not since or self.newest - ago >= since):
+                yield booking_id, tickets
+
+
+class Cursor(NamedTuple):
+    edition: str
+    # The phone has all that earlier transactions wrote. Zero if it has nothing.
+    since: int = 0
+    # Between two pages: the last booking sent, and what `since` may become once the last page has been.
+    after_id: int = 0
+    then: int = 0
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self))
+
+
+class Page(NamedTuple):
+    booking_ids: list[int]
+    cursor: Cursor
+    # It starts a whole list, which replaces what the phone has.
+    is_start: bool
+    is_last: bool
+
+
+_surveys: Recent[Survey] = Recent(size=8, lifetimes=5)
+_areas: Recent[list[tuple[int | None, int]]] = Recent(size=8, versioned=True)
+
+
+def survey_of(show: Show) -> Survey:
+    """A few seconds old at most."""
+    return _surveys.get(show.id, partial(_survey, show))
+
+
+def _survey(show: Show) -> Survey:
+    ((oldest, oldest_ago, at, database, numbers),) = rows.run(_SURVEY, {"show": show.id})[0]
+    test_ids = sorted(modes.unpaid_bookings().filter(show=show).values_list("id", flat=True))
+    venue = show.venue
+    zones = list(Zone.objects.filter(venue=venue).order_by("id").values_list("id", "name"))
+    names = [
+        zones,
+        list(Section.objects.filter(venue=venue).values_list("id", "name")),
+        list(TicketType.objects.order_by("id").values_list("id", "name")),
+        list(Variant.objects.values_list("id", "name", "extra__name")),
+    ]
+    # Transactions are numbered anew in a database that was restored, and may be after a failover.
+    described = repr([LAYOUT, database, venue.plan_version, names, test_ids])
+    edition = hashlib.sha256(described.encode()).hexdigest()[:16]
+    seated = Seat.objects.filter(section__venue=venue).values_list("section_id", "zone_id").distinct()
+    areas = _areas.get((show.id, edition), lambda: [*seated, *((None, zone_id) for zone_id, _name in zones)])
+    stamps = array("q", map(int, (numbers or "").split()))
+    return Survey(at, oldest, oldest + oldest_ago, stamps, edition, frozenset(test_ids), areas)
+
+
+def next_page(survey: Survey, sent: str) -> Page:
+    """`sent` is the cursor of the phone's last page. With any other text, the whole list starts."""
+    known = _read(sent, survey.edition)
+    cursor = known or Cursor(survey.edition)
+    # Each page may come from another process, with an older survey. The oldest of them counts.
+    then = min(cursor.then or survey.oldest_running, survey.oldest_running)
+    ids: list[int] = []
+    size = 0
+    for booking_id, tickets in survey.changed(cursor.since, cursor.after_id):
+        if size >= TICKETS_PER_PAGE:
+            return Page(ids, cursor._replace(after_id=ids[-1], then=then), not known, is_last=False)
+        ids.append(booking_id)
+        size += tickets
+    return Page(ids, Cursor(survey.edition, max(cursor.since, then)), not known, is_last=True)
+
+
+def _read(sent: str, edition: str) -> Cursor | None:
+    first, *numbers = sent.split(".")
+    are_numbers = len(numbers) == 3 and all(each.isdecimal() and len(each) < 20 for each in numbers)
+    return Cursor(edition, *map(int, numbers)) if first == edition and are_numbers else None

@@ -1,0 +1,192 @@
+"""The list that a phone decides from when it is offline. `static/door/list.js` reads it.
+
+It has names and places, and digests in place of codes. It has no address, and no answer to a question: those
+may be about someone's health, and the phone may be a volunteer's own.
+"""
+
+import base64
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from bookings.door.scans import VOID
+from bookings.models import ExtraLine, ImportedTicket, LostCode, Scan, Ticket
+from bookings.tickets.phrases import seat_notes
+from venues.models import Seat
+from venues.models.halls import seat_name
+
+Outcome = Scan.Outcome
+
+# Shorter than a code, so that thousands of codes fit each digest and a search cannot tell which is real.
+# Still long enough that a stranger's code matches one of 60,000 once in billions of scans.
+DIGEST_BYTES = 6
+# A refusal that has words of its own. Its outcome is "replaced".
+PASSED_ON = "passed_on"
+
+
+class Row(NamedTuple):
+    """What is read of a ticket. Building models instead would take ten times as long."""
+
+    id: int
+    booking_id: int
+    line_id: int
+    code: str
+    status: str
+    holder_name: str
+    holder_token: str
+    buyer: str
+    reference: str
+    guest_name: str
+    zone_id: int
+    zone: str
+    ticket_type: str
+    season_ticket_id: int | None
+    season_code: str | None
+    section_id: int | None
+    section: str
+    row: str
+    number: str
+    row_label: str
+    seat_label: str
+    access: str
+    restricted_view: bool
+
+    @property
+    def is_on_season_ticket(self) -> bool:
+        return bool(self.season_ticket_id) and not self.holder_token
+
+    @property
+    def is_wheelchair_space(self) -> bool:
+        return self.status == Ticket.Status.VALID and self.access == Seat.Access.WHEELCHAIR
+
+
+_COLUMNS = [
+    *("id", "booking_id", "line_id", "code", "status", "holder_name", "holder_token"),
+    *("booking__name", "booking__reference", "line__guest_name", "line__zone_id", "line__zone__name"),
+    *("line__ticket_type__name", "line__season_ticket_id", "line__season_ticket__code"),
+    *(
+        f"line__seat__{name}"
+        for name in ("section_id", "section__name", "row", "number", "row_label", "seat_label", "access")
+    ),
+    "line__seat__restricted_view",
+]
+
+
+class Codes(NamedTuple):
+    """Those that lead to one ticket, as `scans.ticket_with_code` would find."""
+
+    good: list[str]
+    lost: list[str]
+
+
+def digest(salt: str, code: str) -> str:
+    """Each phone has a salt of its own, so a code that is made to fit one list fits no other."""
+    return base64.b64encode(hashlib.sha256(f"{salt}:{code}".encode()).digest()[:DIGEST_BYTES]).decode()
+
+
+def area(section_id: int | None, zone_id: int) -> str:
+    return f"{section_id or ''}:{zone_id}"
+
+
+def passage(scan_id: int, outcome: str, at_seconds: float, door: str, staff: str) -> list[Any]:
+    """How the holder last came in or went out."""
+    return [int(outcome != Outcome.OUT), int(at_seconds), f"{door}, by {staff}", scan_id]
+
+
+def read_rows(condition: Q) -> list[Row]:
+    return [Row(*each) for each in Ticket.objects.filter(condition).order_by("id").values_list(*_COLUMNS)]
+
+
+def codes_of(show_id: int, tickets: list[Row]) -> dict[int, Codes]:
+    """By ticket id. A subscriber's night has the season ticket's codes, and never its own."""
+    seasons = {each.season_ticket_id for each in tickets if each.is_on_season_ticket}
+    old = ImportedTicket.objects.exclude(barcode="")
+    own = _grouped(old.filter(ticket__in=[each.id for each in tickets]).values_list("ticket", "barcode"))
+    lost = _grouped(LostCode.objects.filter(season_ticket__in=seasons).values_list("season_ticket", "code"))
+    a_single_ticket_has_it = Exists(old.filter(show=show_id, barcode=OuterRef("barcode")))
+    on_seasons = old.filter(~a_single_ticket_has_it, season_ticket__in=seasons)
+    old_cards = _grouped(on_seasons.values_list("season_ticket", "barcode"))
+    found = {}
+    for ticket in tickets:
+        if not ticket.is_on_season_ticket:
+            found[ticket.id] = Codes([ticket.code, *own[ticket.id]], [])
+            continue
+        good, cards = [ticket.season_code or "", *own[ticket.id]], old_cards[ticket.season_ticket_id]
+        gone = lost[ticket.season_ticket_id]
+        found[ticket.id] = Codes(good, gone + cards) if gone else Codes(good + cards, [])
+    return found
+
+
+def _grouped(pairs: Any) -> dict[Any, list[str]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+def bookings(*, show_id: int, ids: list[int], test_ids: Collection[int], salt: str) -> list[list[Any]]:
+    """Each booking whole, so that it replaces what the phone has of it."""
+    if not ids:
+        return []
+    tickets = read_rows(Q(booking_id__in=ids))
+    codes, passages, extras = codes_of(show_id, tickets), _passages(ids), _extras(ids)
+    parties: dict[int, list[Row]] = defaultdict(list)
+    for ticket in tickets:
+        parties[ticket.booking_id].append(ticket)
+    return [
+        [
+            booking_id,
+            party[0].buyer,
+            digest(salt, party[0].reference),
+            int(any(each.is_wheelchair_space for each in party)),
+            extras.get(booking_id, ""),
+            [
+                _ticket(each, codes[each.id], passages.get(each.line_id), booking_id in test_ids, salt)
+                for each in party
+            ],
+        ]
+        for booking_id, party in parties.items()
+    ]
+
+
+def _ticket(ticket: Row, codes: Codes, latest: list[Any] | None, is_test: bool, salt: str) -> list[Any]:
+    place = ticket.zone
+    if ticket.section_id:
+        place = seat_name(ticket.section, ticket.row, ticket.number, ticket.row_label, ticket.seat_label)
+    refusal = VOID.get(ticket.status, Outcome.TEST if is_test else "")
+    return [
+        ticket.id,
+        ticket.line_id,
+        ticket.holder_name or ticket.guest_name,
+        place,
+        area(ticket.section_id, ticket.zone_id),
+        ", ".join([ticket.ticket_type, *seat_notes(ticket.access, ticket.restricted_view)]),
+        PASSED_ON if refusal == Outcome.REPLACED and ticket.is_on_season_ticket else refusal,
+        [digest(salt, code) for code in codes.good],
+        [digest(salt, code) for code in codes.lost],
+        latest,
+    ]
+
+
+def _passages(booking_ids: list[int]) -> dict[int, list[Any]]:
+    """By line id, as `passages.latest` would find."""
+    outcomes = [Outcome.ADMITTED, Outcome.RETURNED, Outcome.OUT]
+    scans = Scan.objects.filter(line__booking_id__in=booking_ids, outcome__in=outcomes, undone_at=None)
+    columns = ("line_id", "id", "outcome", "at", "door", "staff__first_name", "staff__username")
+    found: dict[int, list[Any]] = {}
+    for line_id, scan_id, outcome, at, door, name, login in scans.order_by("at", "id").values_list(*columns):
+        if outcome != Outcome.OUT or line_id in found:
+            found[line_id] = passage(scan_id, outcome, at.timestamp(), door, name or login)
+    return found
+
+
+def _extras(booking_ids: list[int]) -> dict[int, str]:
+    lines = ExtraLine.objects.filter(booking_id__in=booking_ids, refunded=False)
+    names = _grouped((each.booking_id, str(each)) for each in lines.select_related("variant__extra"))
+    return {
+        booking_id: "; ".join(f"{count} × {name}" for name, count in Counter(own).items())
+        for booking_id, own in names.items()
+    }
