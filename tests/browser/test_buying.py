@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -10,6 +10,11 @@ from bookings.models import Booking, Extra, Ticket, Variant
 from tests.browser.conftest import PHONE
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place
+
+# Preloading would copy the admin's imported sheets into the page, which its policy forbids.
+# Only the violations leave the page, as the whole report is slow to hand over.
+VIOLATIONS = """axe.run({resultTypes: ["violations"], preload: false})
+    .then(report => report.violations.map(each => [each.id, each.nodes[0].html]))"""
 
 
 def seat(page, label):
@@ -27,11 +32,9 @@ def expect_status(page, status):
 
 def assert_accessible(page):
     page.wait_for_load_state()
-    # Preloading would copy the admin's imported sheets into the page, which its policy forbids.
-    violations = (
-        Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-    )
-    assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(f"{AXE_SCRIPT}; undefined")
+    assert page.evaluate(VIOLATIONS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
