@@ -2,7 +2,9 @@
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 INSTALL = $(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=...)) -m scripts.install
-FOR_TESTS = postgresql fonts chromium redis nginx pgbouncer
+# Elsewhere there may be no such package, and the tests use the whole browser.
+HEADLESS_SHELL = $(if $(shell grep -sx ID=debian /etc/os-release),chromium-headless-shell)
+FOR_TESTS = postgresql fonts chromium $(HEADLESS_SHELL) redis nginx pgbouncer
 
 .PHONY: demo test soak install lint bench messages
 

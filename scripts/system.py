@@ -14,6 +14,7 @@ PACKAGES = {
     "apt-get": {
         "postgresql": ["postgresql"],
         "chromium": ["chromium"],
+        "chromium-headless-shell": ["chromium-headless-shell"],
         "redis": ["redis-server"],
         "nginx": ["nginx"],
         "pgbouncer": ["pgbouncer"],

@@ -11,7 +11,12 @@ from tests.site.harness import PATIENCE_SECONDS
 DESKTOP = {"width": 1280, "height": 900}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MAC_CHROMIUM = "/Applications/Chromium.app/Contents/MacOS/Chromium"
+WHOLE_BROWSERS = ("chromium", "chromium-browser", "google-chrome", MAC_CHROMIUM)
+# The same engine without windows, which takes far less processor time. It cannot grant a camera.
+HEADLESS_SHELL = "chromium-headless-shell"
 FEATURES_OFF = [
+    # Each page would get a new frame, and each test a renderer that it never uses.
+    *("RenderDocument", "SpareRendererForSitePerProcess"),
     # Each new window would spend a second drawing a toolbar that no one sees.
     *("InitialWebUI", "PreloadTopChromeWebUI", "WebUIReloadButton"),
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
@@ -25,8 +30,8 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 ACTIONS = ("check", "click", "dblclick", "fill", "focus", "hover", "press", "select_option")
 
 
-def find_chromium():
-    names = [os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome", MAC_CHROMIUM]
+def find_chromium(*, with_camera=False):
+    names = [os.environ.get("CHROMIUM", ""), "" if with_camera else HEADLESS_SHELL, *WHOLE_BROWSERS]
     return next(filter(None, map(shutil.which, names)), None) or pytest.fail(
         "Install Chromium, or set CHROMIUM."
     )
@@ -34,7 +39,9 @@ def find_chromium():
 
 def launch(chromium, *flags):
     off = f"--disable-features={','.join(FEATURES_OFF)}"
-    return chromium.launch(executable_path=find_chromium(), args=[off, *flags])
+    program = find_chromium(with_camera="--use-fake-device-for-media-stream" in flags)
+    # The headless shell has no language of its own.
+    return chromium.launch(executable_path=program, args=[off, "--accept-lang=en-US,en", *flags])
 
 
 def on_a_loaded_page(action):
