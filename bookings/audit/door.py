@@ -13,7 +13,7 @@ CHECKS = [
         1,
         "admitted_beyond_capacity",
         "Show {} has admitted {} people to zone {}, whose capacity is {}.",
-        """SELECT s.slug, count(*), room.zone_id, room.capacity
+        f"""SELECT s.slug, count(*), room.zone_id, room.capacity
            FROM bookings_ticket t
            JOIN bookings_place p ON p.id = t.place_id
            JOIN venues_standingroom room ON (room.show_id, room.zone_id) = (p.show_id, p.zone_id)
@@ -21,7 +21,7 @@ CHECKS = [
            WHERE t.status = 'valid' AND t.admitted_at IS NOT NULL AND p.seat_id IS NULL
              -- A phone whose list is older than the overselling cannot know of it.
              AND NOT EXISTS (SELECT FROM bookings_scan
-                             WHERE line_id = t.line_id AND offline = 'in' AND undone_at IS NULL)
+                             WHERE line_id = t.line_id AND offline = 'in' AND {_STANDS})
            GROUP BY s.id, room.id HAVING count(*) > room.capacity""",
     ),
     Check(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
@@ -43,6 +43,8 @@ class Queued:
     door: str
     staff_id: int
     at: datetime
+    # When the show ended according to the phone's list, in seconds. Zero if it does not say.
+    show_ended: int = 0
     ticket_id: int | None = None
     # Why the phone refused.
     outcome: str = ""
@@ -99,10 +101,10 @@ def _read(item: Any, now: datetime, sent_ms: int, sender_id: int) -> Queued:
         raise Invalid(_UNREADABLE)
     texts = {name: item.get(name, "") for name in ("key", "action", "door", "outcome", "salt", "digest")}
     at_ms, list_ms, ticket_id = item.get("at"), item.get("listAt", 0), item.get("ticket", 0)
-    target = item.get("target", "")
+    target, show_ended = item.get("target", ""), item.get("showEnds", 0)
     if not (
         all(isinstance(each, str) and each.isprintable() for each in texts.values())
-        and all(map(is_count, (at_ms, list_ms, ticket_id)))
+        and all(map(is_count, (at_ms, list_ms, ticket_id, show_ended)))
         and (is_count(target) or (isinstance(target, str) and target.isprintable()))
         and texts["action"] in (*Offline.values, UNDO)
         and (texts["action"] != Offline.REFUSED or texts["outcome"] in _REFUSALS)
@@ -115,9 +117,10 @@ def _read(item: Any, now: datetime, sent_ms: int, sender_id: int) -> Queued:
     return Queued(
         **texts | {"door": scans.door_name(texts["door"])},
         staff_id=_staff_with(item.get("staff")) or sender_id,
-        at=at.astimezone(UTC),
+        at=at,
         ticket_id=ticket_id or None,
         target=target,
+        show_ended=show_ended,
     )
 
 
@@ -178,8 +181,11 @@ def _record_scan(show_id: int, queued: Queued) -> Scan:
         # A double entry, until its place among the line's passages shows that it is none.
         void = scans.why_void(show, ticket, is_its_code=is_its_code) if ticket else Outcome.UNKNOWN
         scan.outcome = void or Outcome.USED
+    if queued.action == Offline.IN and scan.at.timestamp() < queued.show_ended <= show.starts_at.timestamp():
+        # The show was broken off and has a new date, on which all who came are admitted again.
+        scan.outcome, scan.is_conflict, scan.undone_at = Outcome.ADMITTED, False, show.now
     scan.save()
-    if ticket and queued.action != Offline.REFUSED:
+    if ticket and queued.action != Offline.REFUSED and not scan.undone_at:
         others = [each for each in passages.of_line(ticket.line_id) if each != scan]
         scans.record_passage(scan=scan, ticket=ticket, so_far=others)
     return scan

@@ -91,7 +91,8 @@ function rowOf(ticket, head) {
 async function keep(list, line, latest, queued) {
   const { show, door, head } = list;
   try {
-    await list.note(line, latest, { ...queued, show, door, staff: head.staff, at: Date.now(), listAt: head.at });
+    const { staff, showEnds, at: listAt } = head;
+    await list.note(line, latest, { ...queued, show, door, staff, showEnds, listAt, at: Date.now() });
   } catch {
     throw new Trouble("refused", "This phone is offline and could not store the scan. It may be out of space.");
   }

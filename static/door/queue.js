@@ -22,7 +22,7 @@ export async function report({ show, door, listAt = 0, scans = [], hasStore = tr
     unsent: hasStore ? await countUnsent(show) : 0,
     rejected: notices.filter((each) => each.scan?.show === show).length,
   };
-  const body = JSON.stringify({ ...state, door, listAt, scans, now: Date.now() });
+  const body = { state: JSON.stringify({ ...state, door, listAt, scans, now: Date.now() }) };
   const answer = await ask(show, "sync", body, scans.length ? BATCH_TIMEOUT_MS : undefined);
   if (!answer?.receipts) throw new Trouble("lost");
   return answer;

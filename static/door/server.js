@@ -9,11 +9,10 @@ export class Trouble extends Error {
   }
 }
 
-// `values` are a form's fields, or JSON as text. Without them it is a GET.
 export async function ask(show, route, values, timeoutMs = TIMEOUT_MS) {
   // Read each time, as a new login changes it.
   const headers = { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? "" };
-  const post = values && { method: "POST", headers, body: typeof values === "string" ? values : new URLSearchParams(values) };
+  const post = values && { method: "POST", headers, body: new URLSearchParams(values) };
   const address = `${document.body.dataset.doors}${show}/${route}/`;
   let response, body;
   try {

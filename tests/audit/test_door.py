@@ -2,7 +2,7 @@ from django.db import connection, transaction
 
 from bookings.audit import run_audit
 from tests.audit.corruptions import copy, drop, update
-from tests.door.door_steps import ask, oversold_show, remedy, scan, volunteer
+from tests.door.door_steps import ask, oversold_show, queued, remedy, scan, send, volunteer
 
 ANY_REMEDY = "ALTER TABLE venues_standingroom DROP CONSTRAINT no_overselling_without_a_remedy;"
 
@@ -16,6 +16,16 @@ DOOR_CORRUPTIONS = {
         "DROP INDEX one_admission_per_line;" + copy("scan", "outcome = 'admitted'", key="'twin'")
     ],
     "admitted_ticket_is_unused": [update("ticket", "admitted_at = NULL", "true")],
+    "offline_scan_is_misrecorded": [
+        update("scan", "is_conflict = false", "true"),
+        update("scan", "offline = 'refused'", "outcome = 'admitted'"),
+    ],
+    "double_entry_is_not_reported": [
+        update("scan", "is_conflict = false, outcome = 'returned'", "is_conflict"),
+        update("scan", "undone_at = now()", "outcome = 'out'"),
+    ],
+    "entry_has_no_admission": [update("scan", "undone_at = now()", "outcome = 'admitted'")],
+    "count_differs_from_scans": [update("scan", "left_at = now()", "outcome = 'admitted'")],
     "remedy_given_twice": [drop("remedy", "one_remedy_per_ticket") + copy("remedy", "true")],
     "remedy_is_not_what_was_promised": [
         update("remedy", "compensation_minor = 999", "true"),
@@ -36,6 +46,9 @@ def test_every_corruption_of_an_oversold_evening_is_reported_by_its_check(db):
     ask(show)
     volunteer(willing)
     scan(show, inside)
+    scan(show, inside, leaving=True)
+    scan(show, inside)
+    send(show, queued(inside))
     scan(show, turned_away)
     remedy(willing)
     remedy(turned_away)

@@ -21,6 +21,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "ticketing.settings"
 django.setup()
 
 from tests.bench import scenarios  # noqa: E402
+from tests.bench.door import measure_door  # noqa: E402
 from tests.bench.halls import write_hall, write_stadium  # noqa: E402
 from tests.bench.imports import measure_import  # noqa: E402
 from tests.bench.seasons import measure_season  # noqa: E402
@@ -183,6 +184,9 @@ class Bench:
     def season(self):
         measure_season(self, RUNS)
 
+    def door(self):
+        measure_door(self)
+
     def import_(self):
         measure_import(self)
 
@@ -208,6 +212,7 @@ GROUPS = [
     "season",
     "programme",
     "import",
+    "door",
     "upgrade",
 ]
 

@@ -4,13 +4,14 @@ from functools import partial
 import pytest
 
 from bookings.db import locks
+from bookings.door.guests import headcount
 from bookings.errors import Refused
 from bookings.inventory.standing_room import inside
 from bookings.models import GiftCard, Mail, Refund, Remedy, Scan
 from bookings.orders import remedies
 from bookings.orders.refunds import cancel_booking
 from bookings.tickets.transfers import pass_on
-from tests.door.door_steps import ask, oversold_show, remedy, scan, usher, volunteer
+from tests.door.door_steps import ask, oversold_show, queued, remedy, scan, send, usher, volunteer
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.races.racing import overtake, race, tally, uncommitted
 
@@ -70,6 +71,41 @@ def test_a_ticket_is_used_or_given_away_but_never_both(ticket, outcome, scan_is_
     else:
         assert outcomes(overtake(give_away, use)) == {outcome: 1}
     assert inside(booking.show_id).count() == scan_is_first
+
+
+def test_of_twenty_phones_that_sync_at_once_the_earliest_admitted_and_the_rest_are_reported(sound):
+    usher()
+    show = make_show(rows="A")
+    tickets = list(buy(hold_seats(show, "A1", "A2")).tickets.all())
+    queues = [[queued(each, ago=600 * n, door=f"Door {n}") for each in tickets] for n in range(20)]
+    # Half of them have the tickets in the other order, and each queue is sent twice.
+    race(*(partial(send, show, *queue[:: (-1) ** n]) for n, queue in enumerate(queues * 2)))
+    assert outcomes(Scan.objects.all()) == {"admitted": 2, "used": 38}
+    assert set(Scan.objects.filter(is_conflict=False).values_list("door", flat=True)) == {"Door 19"}
+    assert set(Scan.objects.filter(is_conflict=True).values_list("earlier__door", flat=True)) == {"Door 19"}
+    assert headcount(show.id).inside == 40
+
+
+@pytest.mark.parametrize("sync_is_first", [True, False])
+def test_a_synced_ticket_is_either_kept_from_being_cancelled_or_reported(ticket, sync_is_first):
+    show = ticket.booking.show
+    sync, cancel = (
+        partial(send, show, queued(ticket)),
+        partial(cancel_booking, booking=ticket.booking, by_buyer=True),
+    )
+    overtake(*((sync, cancel) if sync_is_first else (cancel, sync)))
+    found = (*Scan.objects.values_list("outcome", "is_conflict").get(), Refund.objects.count())
+    assert found == (("admitted", False, 0) if sync_is_first else ("refunded", True, 1))
+    assert headcount(show.id).inside == 1
+
+
+@pytest.mark.parametrize("sync_is_first", [True, False])
+@pytest.mark.parametrize("action", ["in", "refused"])
+def test_a_scan_that_races_its_own_queued_copy_ends_as_the_phone_decided(ticket, action, sync_is_first):
+    show, copy = ticket.booking.show, queued(ticket, action, outcome="wrong_gate")
+    sync, late = partial(send, show, copy), partial(scan, show, ticket, key=copy["key"])
+    overtake(*((sync, late) if sync_is_first else (late, sync)))
+    assert (Scan.objects.count(), headcount(show.id).inside) == (1, action == "in")
 
 
 @pytest.fixture

@@ -70,6 +70,7 @@ class Browser:
     def __init__(self, port: int, *, source: str = "", forwarded_for: str = "") -> None:
         self.port, self.source, self.forwarded_for = port, source, forwarded_for
         self.cookies: dict[str, str] = {}
+        self.headers: dict[str, str] = {}
         self.on_answer: Callable[[str, int, float], None] | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
@@ -142,6 +143,7 @@ class Browser:
             f"{'GET' if fields is None else 'POST'} {path} HTTP/1.1",
             f"Host: {HOST}:{self.port}",
             "Accept-Encoding: gzip",
+            *map(": ".join, self.headers.items()),
         ]
         if self.cookies:
             lines.append("Cookie: " + "; ".join(map("=".join, self.cookies.items())))

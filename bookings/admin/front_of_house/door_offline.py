@@ -24,8 +24,8 @@ from venues.organiser import current_organiser
 
 # A show that runs late still has its door. After this, phones remove its list.
 OFFERED_AFTER_END = timedelta(hours=3)
-# A full batch of scans is a third of this.
-MAX_SYNC_BYTES = 64 * 1024
+# In characters of JSON. A full batch of scans is a third of this.
+MAX_SYNC_LENGTH = 64 * 1024
 MAX_SALT = 64
 
 # The template names these, so their addresses have a hash in production.
@@ -76,10 +76,10 @@ def sync_phone(request: HttpRequest, show_id: int) -> HttpResponse:
 
 
 def _read_sync(request: HttpRequest) -> dict[str, Any]:
-    if len(request.body) > MAX_SYNC_BYTES:
+    if len(state := request.POST.get("state", "")) > MAX_SYNC_LENGTH:
         raise Invalid(f"Send up to {sync.MAX_BATCH} scans at a time.")
     try:
-        sent = json.loads(request.body)
+        sent = json.loads(state)
     except (ValueError, RecursionError):
         sent = None
     if not (
@@ -144,6 +144,7 @@ def _head(
         "at": _ms(survey.at),
         "now": _ms(now),
         "until": _ms(show.ends_at + OFFERED_AFTER_END),
+        "showEnds": int(show.ends_at.timestamp()),
         "timeZone": show.venue.timezone,
         "isCancelled": show.status == Show.Status.CANCELLED,
         "elsewhere": {
