@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bookings import modes
 from bookings.db import rows
@@ -59,6 +59,8 @@ class Survey(NamedTuple):
     test_booking_ids: frozenset[int]
     # Each pair of a section and a zone that has places. Standing room has no section.
     areas: list[tuple[int | None, int]]
+    # By id: bookings that `phone_list` has read since this survey, which the next phone will want too.
+    parties: dict[int, Any]
 
     def changed(self, since: int, after_id: int) -> Iterator[tuple[int, int]]:
         each = iter(self.numbers)
@@ -87,7 +89,7 @@ class Page(NamedTuple):
     is_last: bool
 
 
-_surveys: Recent[Survey] = Recent(size=8, lifetimes=5)
+_surveys: Recent[Survey] = Recent(size=4, lifetimes=5)
 _areas: Recent[list[tuple[int | None, int]]] = Recent(size=8, versioned=True)
 
 
@@ -113,7 +115,7 @@ def _survey(show: Show) -> Survey:
     seated = Seat.objects.filter(section__venue=venue).values_list("section_id", "zone_id").distinct()
     areas = _areas.get((show.id, edition), lambda: [*seated, *((None, zone_id) for zone_id, _name in zones)])
     stamps = array("q", map(int, (numbers or "").split()))
-    return Survey(at, oldest, oldest + oldest_ago, stamps, edition, frozenset(test_ids), areas)
+    return Survey(at, oldest, oldest + oldest_ago, stamps, edition, frozenset(test_ids), areas, {})
 
 
 def next_page(survey: Survey, sent: str) -> Page:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Case, Count, Q, QuerySet, When
 
+from bookings.customers import answers
+from bookings.db import rows
 from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import inside, oversold_rooms
 from bookings.models import Booking, Scan, Ticket
@@ -20,6 +22,10 @@ COUNTED_AT_ONCE = 2000
 # Letters that Unicode does not take apart into a base and an accent.
 PLAIN_LETTERS = {"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe", "þ": "th"}
 _PLAIN = str.maketrans(PLAIN_LETTERS)
+_MAY_HAVE_MARKS = """
+    SELECT EXISTS (SELECT FROM bookings_answer WHERE booking_id = %(booking)s)
+        OR EXISTS (SELECT FROM venues_seat WHERE access <> ''
+                   AND id = ANY(ARRAY(SELECT seat_id FROM bookings_line WHERE booking_id = %(booking)s)))"""
 
 
 class RoomCount(NamedTuple):
@@ -54,6 +60,12 @@ def fold(text: str) -> str:
 
 def name_on(ticket: Ticket) -> str:
     return ticket.holder_name or ticket.line.guest_name or ticket.booking.name
+
+
+def marks_of(ticket: Ticket) -> list[str]:
+    """Most bookings have none, and finding that out costs a scan far less than fetching them."""
+    ((may_have_some,),) = rows.run(_MAY_HAVE_MARKS, {"booking": ticket.booking_id})[0]
+    return answers.for_the_door([ticket])[ticket.id] if may_have_some else []
 
 
 def expected(show_id: int) -> QuerySet[Ticket]:

@@ -4,10 +4,13 @@ Phones send their scans late and in any order. So what a scan was (the admission
 is worked out again from all of them whenever one is added or undone, and the order of arrival cannot matter.
 """
 
+import math
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.db.models import Q
 
+from bookings.db import rows
 from bookings.models import Scan
 
 Outcome = Scan.Outcome
@@ -22,8 +25,13 @@ _WORKED_OUT = ["outcome", "is_conflict", "earlier", "left_at"]
 
 def of_line(line_id: int) -> list[Scan]:
     """Those that stand, oldest first."""
-    standing = Scan.objects.filter(line_id=line_id, undone_at=None).order_by("at", "id")
-    return [scan for scan in standing if scan.is_entry or scan.is_exit]
+    (standing,) = rows.select_each(rows.Query(Scan, "line_id = %s AND undone_at IS NULL", [line_id]))
+    return sorted((scan for scan in standing if scan.is_entry or scan.is_exit), key=_moment)
+
+
+def _moment(scan: Scan) -> tuple[datetime, float]:
+    """One that is not stored yet comes after others of the same instant."""
+    return scan.at, scan.id or math.inf
 
 
 def latest(passages: Iterable[Scan]) -> Scan | None:
@@ -46,7 +54,7 @@ def arrange(passages: list[Scan]) -> Scan | None:
 
     The caller has the booking's lock. One of the scans may be new.
     """
-    in_order = sorted(passages, key=lambda scan: (scan.at, scan.id or float("inf")))
+    in_order = sorted(passages, key=_moment)
     stored = {scan.id: _state(scan) for scan in in_order if scan.id}
     admission = _work_out(in_order)
     # Only one may be the admission at any moment, so the old one steps down first.

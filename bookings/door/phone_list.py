@@ -7,22 +7,28 @@ may be about someone's health, and the phone may be a volunteer's own.
 import base64
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BooleanField, Exists, OuterRef, Q
+from django.db.models.expressions import RawSQL
 
+from bookings.door.changes import Survey
 from bookings.door.scans import VOID
-from bookings.models import ExtraLine, ImportedTicket, LostCode, Scan, Ticket
+from bookings.models import ExtraLine, ImportedTicket, Line, LostCode, Scan, Ticket
 from bookings.tickets.phrases import seat_notes
 from venues.models import Seat
 from venues.models.halls import seat_name
 
+T = TypeVar("T")
 Outcome = Scan.Outcome
 
 # Shorter than a code, so that thousands of codes fit each digest and a search cannot tell which is real.
 # Still long enough that a stranger's code matches one of 60,000 once in billions of scans.
 DIGEST_BYTES = 6
+# About what 20 gates can change between two surveys, and a few megabytes.
+PARTIES_KEPT = 2500
 # A refusal that has words of its own. Its outcome is "replaced".
 PASSED_ON = "passed_on"
 
@@ -82,6 +88,28 @@ class Codes(NamedTuple):
     lost: list[str]
 
 
+class Facts(NamedTuple):
+    """How a ticket's row in the list begins. Its digests and its holder's last passage follow."""
+
+    id: int
+    line_id: int
+    name: str
+    place: str
+    area: str
+    kind: str
+    refusal: str
+
+
+class Party(NamedTuple):
+    """A booking, as far as it is the same for every phone."""
+
+    buyer: str
+    reference: str
+    has_wheelchair: bool
+    extras: str
+    tickets: list[tuple[Facts, Codes]]
+
+
 def digest(salt: str, code: str) -> str:
     """Each phone has a salt of its own, so a code that is made to fit one list fits no other."""
     return base64.b64encode(hashlib.sha256(f"{salt}:{code}".encode()).digest()[:DIGEST_BYTES]).decode()
@@ -96,6 +124,11 @@ def passage(scan_id: int, outcome: str, at_seconds: float, door: str, staff: str
     return [int(outcome != Outcome.OUT), int(at_seconds), f"{door}, by {staff}", scan_id]
 
 
+def _among(column: str, ids: Collection[int]) -> Q:
+    """As one parameter. With `__in`, preparing a page's ids took a quarter of its time."""
+    return Q(RawSQL(f"{column} = ANY(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"], BooleanField()))
+
+
 def read_rows(condition: Q) -> list[Row]:
     return [Row(*each) for each in Ticket.objects.filter(condition).order_by("id").values_list(*_COLUMNS)]
 
@@ -104,7 +137,8 @@ def codes_of(show_id: int, tickets: list[Row]) -> dict[int, Codes]:
     """By ticket id. A subscriber's night has the season ticket's codes, and never its own."""
     seasons = {each.season_ticket_id for each in tickets if each.is_on_season_ticket}
     old = ImportedTicket.objects.exclude(barcode="")
-    own = _grouped(old.filter(ticket__in=[each.id for each in tickets]).values_list("ticket", "barcode"))
+    on_tickets = old.filter(_among("ticket_id", [each.id for each in tickets]))
+    own = _grouped(on_tickets.values_list("ticket", "barcode"))
     lost = _grouped(LostCode.objects.filter(season_ticket__in=seasons).values_list("season_ticket", "code"))
     a_single_ticket_has_it = Exists(old.filter(show=show_id, barcode=OuterRef("barcode")))
     on_seasons = old.filter(~a_single_ticket_has_it, season_ticket__in=seasons)
@@ -120,61 +154,80 @@ def codes_of(show_id: int, tickets: list[Row]) -> dict[int, Codes]:
     return found
 
 
-def _grouped(pairs: Any) -> dict[Any, list[str]]:
+def _grouped(pairs: Iterable[tuple[Any, T]]) -> dict[Any, list[T]]:
     groups = defaultdict(list)
     for key, value in pairs:
         groups[key].append(value)
     return groups
 
 
-def bookings(*, show_id: int, ids: list[int], test_ids: Collection[int], salt: str) -> list[list[Any]]:
+def bookings(*, show_id: int, survey: Survey, ids: list[int], salt: str) -> list[list[Any]]:
     """Each booking whole, so that it replaces what the phone has of it."""
     if not ids:
         return []
-    tickets = read_rows(Q(booking_id__in=ids))
-    codes, passages, extras = codes_of(show_id, tickets), _passages(ids), _extras(ids)
-    parties: dict[int, list[Row]] = defaultdict(list)
-    for ticket in tickets:
-        parties[ticket.booking_id].append(ticket)
-    return [
-        [
-            booking_id,
-            party[0].buyer,
-            digest(salt, party[0].reference),
-            int(any(each.is_wheelchair_space for each in party)),
-            extras.get(booking_id, ""),
-            [
-                _ticket(each, codes[each.id], passages.get(each.line_id), booking_id in test_ids, salt)
-                for each in party
-            ],
+    read = _read_parties(
+        show_id, [each for each in ids if each not in survey.parties], survey.test_booking_ids
+    )
+    if len(survey.parties) < PARTIES_KEPT:
+        survey.parties.update(read)
+    # Always read anew, or the list could take back a scan that this very phone has just made.
+    passages = _passages(ids)
+    found = []
+    for booking_id in ids:
+        party = read.get(booking_id) or survey.parties[booking_id]
+        tickets = [
+            [*facts, _digests(salt, codes.good), _digests(salt, codes.lost), passages.get(facts.line_id)]
+            for facts, codes in party.tickets
         ]
-        for booking_id, party in parties.items()
-    ]
+        reference = digest(salt, party.reference)
+        found.append([booking_id, party.buyer, reference, int(party.has_wheelchair), party.extras, tickets])
+    return found
 
 
-def _ticket(ticket: Row, codes: Codes, latest: list[Any] | None, is_test: bool, salt: str) -> list[Any]:
-    place = ticket.zone
-    if ticket.section_id:
-        place = seat_name(ticket.section, ticket.row, ticket.number, ticket.row_label, ticket.seat_label)
-    refusal = VOID.get(ticket.status, Outcome.TEST if is_test else "")
-    return [
-        ticket.id,
-        ticket.line_id,
-        ticket.holder_name or ticket.guest_name,
-        place,
-        area(ticket.section_id, ticket.zone_id),
-        ", ".join([ticket.ticket_type, *seat_notes(ticket.access, ticket.restricted_view)]),
-        PASSED_ON if refusal == Outcome.REPLACED and ticket.is_on_season_ticket else refusal,
-        [digest(salt, code) for code in codes.good],
-        [digest(salt, code) for code in codes.lost],
-        latest,
-    ]
+def _digests(salt: str, codes: list[str]) -> list[str]:
+    return [digest(salt, code) for code in codes]
+
+
+def _read_parties(show_id: int, ids: list[int], test_ids: Collection[int]) -> dict[int, Party]:
+    if not ids:
+        return {}
+    tickets = read_rows(_among("bookings_ticket.booking_id", ids))
+    codes, extras = codes_of(show_id, tickets), _extras(ids)
+    # Translating "Row" and "Seat" for each ticket would be a third of the work.
+    in_its_section = cache(partial(seat_name, ""))
+
+    def facts(ticket: Row) -> Facts:
+        seat = ticket.section_id and in_its_section(
+            ticket.row, ticket.number, ticket.row_label, ticket.seat_label
+        )
+        refusal = VOID.get(ticket.status) or (Outcome.TEST if ticket.booking_id in test_ids else "")
+        return Facts(
+            ticket.id,
+            ticket.line_id,
+            ticket.holder_name or ticket.guest_name,
+            ", ".join(filter(None, [ticket.section, seat])) if seat else ticket.zone,
+            area(ticket.section_id, ticket.zone_id),
+            ", ".join([ticket.ticket_type, *seat_notes(ticket.access, ticket.restricted_view)]),
+            PASSED_ON if ticket.is_on_season_ticket and refusal == Outcome.REPLACED else refusal,
+        )
+
+    return {
+        booking_id: Party(
+            own[0].buyer,
+            own[0].reference,
+            any(each.is_wheelchair_space for each in own),
+            extras.get(booking_id, ""),
+            [(facts(each), codes[each.id]) for each in own],
+        )
+        for booking_id, own in _grouped((each.booking_id, each) for each in tickets).items()
+    }
 
 
 def _passages(booking_ids: list[int]) -> dict[int, list[Any]]:
     """By line id, as `passages.latest` would find."""
     outcomes = [Outcome.ADMITTED, Outcome.RETURNED, Outcome.OUT]
-    scans = Scan.objects.filter(line__booking_id__in=booking_ids, outcome__in=outcomes, undone_at=None)
+    lines = Line.objects.filter(_among("booking_id", booking_ids))
+    scans = Scan.objects.filter(line__in=lines, outcome__in=outcomes, undone_at=None)
     columns = ("line_id", "id", "outcome", "at", "door", "staff__first_name", "staff__username")
     found: dict[int, list[Any]] = {}
     for line_id, scan_id, outcome, at, door, name, login in scans.order_by("at", "id").values_list(*columns):
@@ -184,7 +237,7 @@ def _passages(booking_ids: list[int]) -> dict[int, list[Any]]:
 
 
 def _extras(booking_ids: list[int]) -> dict[int, str]:
-    lines = ExtraLine.objects.filter(booking_id__in=booking_ids, refunded=False)
+    lines = ExtraLine.objects.filter(_among("bookings_extraline.booking_id", booking_ids), refunded=False)
     names = _grouped((each.booking_id, str(each)) for each in lines.select_related("variant__extra"))
     return {
         booking_id: "; ".join(f"{count} × {name}" for name, count in Counter(own).items())

@@ -5,16 +5,17 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from bookings import history, modes
-from bookings.db import locks, transactions
+from bookings.db import locks, rows, transactions
 from bookings.db.locks import LockedShow
+from bookings.db.rows import Query
 from bookings.door import passages
 from bookings.errors import Invalid
+from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import has_room
-from bookings.models import ImportedTicket, LostCode, Scan, SeasonTicket, Ticket
+from bookings.models import Booking, ImportedTicket, Line, LostCode, Scan, SeasonTicket, Ticket
 from bookings.models.base import plain_code
-from bookings.tickets.wallets import with_places
-from venues.gates import gates_of
-from venues.models import Show
+from venues.gates import Gates, gates_of
+from venues.models import Seat, Section, Show, TicketType
 
 Outcome = Scan.Outcome
 
@@ -33,13 +34,14 @@ _HISTORY: dict[str, str] = {
     Outcome.OUT: "scanned_out",
     Outcome.NOT_IN: "scanned_out",
 }
+_gates: Recent[Gates] = Recent(size=16)
 
 
 def ticket_with_code(typed: str, show_id: int = 0) -> int | None:
     """A season ticket's code, past or present, leads to its own ticket for the show, or else to another."""
     code = plain_code(typed)
-    if ticket_id := Ticket.objects.filter(code=code).values_list("id", flat=True).first():
-        return ticket_id
+    if found := rows.run("SELECT id FROM bookings_ticket WHERE code = %s", [code])[0]:
+        return found[0][0]
     # The previous system may have had one barcode for several shows.
     old = ImportedTicket.with_barcode(code).alias(tonight=Q(show=show_id)).order_by("tonight", "id")
     single = old.exclude(ticket=None).last()
@@ -121,15 +123,42 @@ def lock_for_scan(
     if not (0 < len(key) <= MAX_KEY and key.isalnum()):
         raise Invalid("The scan was incomplete. Reload the page and scan again.")
     locks.lock_form(key)
-    show = locks.lock_show(show_id)
-    first = Scan.objects.filter(key=key).first()
+    # Plain SQL: with 20 gates, building these queries with the ORM took a third of the machine.
+    its_tickets = "id IN (%s, (SELECT ticket_id FROM bookings_scan WHERE key = %s))"
+    heard, bookings = rows.select_each(
+        Query(Scan, "key = %s", [key]),
+        Query(
+            Booking,
+            f"id = ANY(ARRAY(SELECT booking_id FROM bookings_ticket WHERE {its_tickets}))",
+            [ticket_id or 0, key],
+        ),
+    )
     # Whatever refunds, moves or passes on a ticket holds its booking's lock, so they and we take turns.
-    ids = [each for each in (ticket_id, first and first.ticket_id) if each]
-    locks.lock_bookings(Q(show_id=show_id, tickets__in=ids))
-    if first:
-        first.refresh_from_db()
-    ticket = with_places(Ticket.objects.filter(id=ticket_id or 0)).select_related("booking__show").first()
-    return show, first, ticket
+    locked = locks.lock_together([each for each in bookings if each.show_id == show_id], show_ids=[show_id])
+    for scan in heard:
+        scan.refresh_from_db()
+    ticket = _read_ticket(ticket_id, {each.id: each for each in [*bookings, *locked.bookings]})
+    return locked.shows[show_id], heard[0] if heard else None, ticket
+
+
+def _read_ticket(ticket_id: int | None, bookings: dict[int, Booking]) -> Ticket | None:
+    """With all that its answer names."""
+    tickets, lines = rows.select_each(
+        Query(Ticket, "id = %s", [ticket_id]),
+        Query(Line, "id = (SELECT line_id FROM bookings_ticket WHERE id = %s)", [ticket_id]),
+    )
+    if not tickets:
+        return None
+    (ticket,), (line,) = tickets, lines
+    ticket.line, ticket.booking = line, bookings[ticket.booking_id]
+    (line.ticket_type,), seats, sections = rows.select_each(
+        Query(TicketType, "id = %s", [line.ticket_type_id]),
+        Query(Seat, "id = %s", [line.seat_id]),
+        Query(Section, "id = (SELECT section_id FROM venues_seat WHERE id = %s)", [line.seat_id]),
+    )
+    for seat, section in zip(seats, sections, strict=True):
+        line.seat, seat.section = seat, section
+    return ticket
 
 
 def door_name(typed: str) -> str:
@@ -152,11 +181,16 @@ def why_void(show: LockedShow, ticket: Ticket, *, is_its_code: bool) -> str:
     return Outcome.TEST if modes.is_unpaid(ticket.booking_id) else ""
 
 
+def gates_at(show_id: int) -> Gates:
+    """A second old at most."""
+    return _gates.get(show_id, lambda: gates_of(Show.objects.values_list("venue", flat=True).get(id=show_id)))
+
+
 def right_gates(ticket: Ticket, door: str) -> list[str]:
     """Empty if this door admits the ticket's place."""
     line = ticket.line
     section_id = line.seat.section_id if line.seat else None
-    return gates_of(ticket.booking.show.venue_id).instead_of(door, section_id, line.zone_id)
+    return gates_at(ticket.booking.show_id).instead_of(door, section_id, line.zone_id)
 
 
 def _at_this_door(scan: Scan, ticket: Ticket, latest: Scan | None) -> str:

@@ -43,7 +43,7 @@ async function serverOrPhone(askServer, askList) {
       const answer = await askServer(list?.isUsable ? waitsMs : undefined);
       link = "online";
       if ("latest" in answer) await list?.note(answer.line, answer.latest).catch(() => null);
-      refreshCount();
+      count = answer.count;
       return answer;
     } catch (trouble) {
       heard(trouble);
@@ -106,11 +106,6 @@ function heard(trouble) {
   if (trouble.kind === "lost") link = "offline";
   if (trouble.kind === "signed_out") link = "signed_out";
 }
-
-const refreshCount = oneAtATime(async () => {
-  count = await ask(show, "count").catch(() => count);
-  tell();
-}, { again: true });
 
 const call = oneAtATime(async () => {
   await opened;
@@ -202,22 +197,9 @@ async function tell() {
   onChange({ ...byLink[link], readiness: link === "offline" && (list?.isUsable || lacking === "fetching") ? "" : readiness });
 }
 
-// With `again`, a call that comes during a run makes one more run after it.
-function oneAtATime(work, { again = false } = {}) {
-  let isRunning = false, isWanted = false;
-  return async () => {
-    isWanted = again;
-    if (isRunning) return;
-    isRunning = true;
-    try {
-      do {
-        isWanted = false;
-        await work();
-      } while (isWanted);
-    } finally {
-      isRunning = false;
-    }
-  };
+function oneAtATime(work) {
+  let running;
+  return () => (running ??= work().finally(() => (running = null)));
 }
 
 export function start(listener) {

@@ -1,11 +1,12 @@
 """The door: choosing a show, the scanning page with what it asks the server, and the printed list."""
 
 from datetime import datetime, timedelta
-from functools import wraps
-from typing import Any
+from functools import partial, wraps
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -24,6 +25,7 @@ from bookings.admin.pages import View, staff_path
 from bookings.customers import answers
 from bookings.door import guests, scans
 from bookings.errors import Invalid, Refused
+from bookings.inventory.cache import Recent
 from bookings.models import ImportedTicket, Scan
 from bookings.roles import MAY_ADMIT
 from venues.gates import gates_of
@@ -40,6 +42,9 @@ SCANNER_POLICY = (
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; "
     "frame-ancestors 'none'; base-uri 'none'; object-src 'none'"
 )
+
+# By user, for a second: reading the permissions was a tenth of a scan's work. The login is checked each time.
+_may_admit: Recent[bool] = Recent(size=256)
 
 
 def urls() -> list[URLPattern]:
@@ -67,7 +72,7 @@ def urls() -> list[URLPattern]:
 def _path(route: str, view: View, name: str) -> URLPattern:
     @wraps(view)
     def checked(request: HttpRequest, **kwargs: Any) -> HttpResponse:
-        if not request.user.has_perm(MAY_ADMIT):
+        if not _may_admit.get(request.user.pk, partial(request.user.has_perm, MAY_ADMIT)):
             raise PermissionDenied
         try:
             return view(request, **kwargs)
@@ -157,7 +162,13 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
         staff_id=request.user.pk or 0,
         leaving=bool(sent.get("out")),
     )
-    return JsonResponse(door_words.answer(made, show, typed=sent.get("code", "")))
+    if made.staff_id == request.user.pk:
+        made.staff = cast(User, request.user)
+    return _answer(made, show, typed=sent.get("code", ""))
+
+
+def _answer(made: Scan, show: Show, *, typed: str = "") -> JsonResponse:
+    return JsonResponse(door_words.answer(made, show, typed=typed) | {"count": door_words.headcount(show.id)})
 
 
 @require_POST
@@ -168,7 +179,7 @@ def undo(request: HttpRequest, show_id: int) -> HttpResponse:
     made = get_object_or_404(Scan, named, show_id=show_id)
     scans.undo(scan=made, staff_id=request.user.pk or 0)
     made.refresh_from_db()
-    return JsonResponse(door_words.answer(made, door_show(show_id)))
+    return _answer(made, door_show(show_id))
 
 
 @require_POST

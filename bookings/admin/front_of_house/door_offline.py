@@ -16,9 +16,9 @@ from django.views.decorators.http import require_POST, require_safe
 from bookings.admin.front_of_house import door_words
 from bookings.door import changes, guests, phone_list, scans, sync, traffic
 from bookings.errors import Invalid
+from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Scan
-from venues.gates import gates_of
 from venues.models import Show
 from venues.organiser import current_organiser
 
@@ -38,9 +38,17 @@ _IMPORTED = [
 ]
 
 
+_shows: Recent[Show] = Recent(size=16)
+
+
 def door_show(show_id: int) -> Show:
-    shows = Show.objects.exclude(status=Show.Status.DRAFT).select_related("venue", "production")
-    return get_object_or_404(shows, id=show_id)
+    """A second old at most. A scan reads it again under its lock."""
+
+    def read() -> Show:
+        shows = Show.objects.exclude(status=Show.Status.DRAFT).select_related("venue", "production")
+        return get_object_or_404(shows, id=show_id)
+
+    return _shows.get(show_id, read)
 
 
 def files_of_the_page() -> list[str]:
@@ -127,9 +135,7 @@ def guest_list(request: HttpRequest, show_id: int) -> HttpResponse:
         "cursor": str(page.cursor),
         "isStart": page.is_start,
         "isLast": page.is_last,
-        "bookings": phone_list.bookings(
-            show_id=show.id, ids=page.booking_ids, test_ids=survey.test_booking_ids, salt=salt
-        ),
+        "bookings": phone_list.bookings(show_id=show.id, survey=survey, ids=page.booking_ids, salt=salt),
     }
     return JsonResponse(said, json_dumps_params={"separators": (",", ":"), "ensure_ascii": False})
 
@@ -138,7 +144,7 @@ def _head(
     request: HttpRequest, show: Show, survey: changes.Survey, door: str, now: datetime
 ) -> dict[str, Any]:
     """What holds for all tickets. It is small, so each answer has it whole."""
-    gates = gates_of(show.venue_id)
+    gates = scans.gates_at(show.id)
     return {
         "door": door,
         "at": _ms(survey.at),

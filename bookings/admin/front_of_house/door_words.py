@@ -67,7 +67,7 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
         # A late retry must not turn green for an admission that has been taken back.
         said |= _after_undoing(scan, show)
     elif scan.outcome in (Outcome.ADMITTED, Outcome.RETURNED):
-        notes = [*answers.for_the_door([ticket])[ticket.id], _extras(ticket)]
+        notes = [*guests.marks_of(ticket), _extras(ticket)]
         said |= {"kind": ticket_kind(ticket.line), "note": " · ".join(filter(None, notes))}
         said["latest"] = _for_the_list(scan)
     elif scan.outcome == Outcome.OUT:

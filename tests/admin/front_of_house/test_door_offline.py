@@ -184,7 +184,9 @@ def test_a_change_that_commits_after_later_ones_is_not_missed(transactional_db, 
 def test_only_what_was_written_since_the_cursor_is_sent():
     def survey(oldest_running):
         # Booking 1 was written by transaction 50, and booking 2 by transaction 95.
-        return changes.Survey(timezone.now(), oldest_running, 100, [1, 50, 1, 2, 5, 1], "e", frozenset(), [])
+        return changes.Survey(
+            timezone.now(), oldest_running, 100, [1, 50, 1, 2, 5, 1], "e", frozenset(), [], {}
+        )
 
     def next_page(oldest_running, cursor):
         page = changes.next_page(survey(oldest_running), cursor)
@@ -202,7 +204,7 @@ def test_the_list_is_compressed_and_takes_few_queries(show, new_phone, django_as
         ticket_for(show, f"A{number}")
     phone = new_phone(show)
     phone.client.defaults["HTTP_ACCEPT_ENCODING"] = "gzip"
-    with django_assert_max_num_queries(17):
+    with django_assert_max_num_queries(18):
         response = phone.page()
     assert len(json.loads(gzip.decompress(response.content))["bookings"]) == 5
     assert [phone.page(**bad).status_code for bad in ({"salt": ""}, {"door": ""})] == [400, 400]
