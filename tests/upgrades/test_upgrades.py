@@ -32,7 +32,10 @@ AT_THE_PROVIDER = """
 
 @pytest.fixture(scope="module")
 def restored(started_once, tmp_path_factory):
-    """Gives a site of the test's own, not yet migrated. Each release is restored once, and copied."""
+    """Gives a site of the test's own. Each release is restored once, and copied.
+
+    It is not yet migrated, unless the test asks for a copy of one that `migrate` has run on.
+    """
 
     @cache
     def original(release):
@@ -45,9 +48,16 @@ def restored(started_once, tmp_path_factory):
         assert restoring.returncode == 0, restoring.stderr
         return site
 
+    @cache
+    def upgraded(release):
+        site = originals.enter_context(scratch_site(like=original(release)))
+        migrating = site.run("migrate")
+        assert migrating.returncode == 0, migrating.stderr
+        return site
+
     @contextmanager
-    def copy(release):
-        with scratch_site(like=original(release)) as site, site.cluster:
+    def copy(release, *, migrated=False):
+        with scratch_site(like=(upgraded if migrated else original)(release)) as site, site.cluster:
             yield site
 
     with ExitStack() as originals:
@@ -71,8 +81,8 @@ def test_a_released_migration_is_never_changed(release):
 @each_release
 def test_a_site_of_an_earlier_release_is_migrated_with_its_tickets_and_sells_on(release, restored):
     expected = json.loads((release / EXPECTED).read_text())
-    with restored(release) as site:
-        # `serve` migrates as it starts.
+    # `serve` migrates as it starts. That is slow, so one release shares the next test's migration.
+    with restored(release, migrated=release.name == "0.1.0-money") as site:
         with site.serve("--no-tasks", PAYMENT_PROVIDER="sandbox") as server, Buyer(server.url) as buyer:
             assert [list(row) for row in site.sql(TICKETS)] == expected["tickets"]
             page = Page(buyer.get(expected["booking"]["link"]))
@@ -103,7 +113,7 @@ def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_w
     expected = json.loads((release / EXPECTED).read_text())
     with restored(release) as site:
         keys = site.sql(KEYS)
-        assert site.run("migrate").returncode == 0
+    with restored(release, migrated=True) as site:
         assert books_of(site) == corrected(expected["books"])
         assert set(keys) <= set(site.sql(KEYS))
         assert json.loads(site.run("audit", "--json").stdout)["breaches"] == []
