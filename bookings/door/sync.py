@@ -12,6 +12,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import Q
 
 from bookings.db import rows, transactions
+from bookings.db.locks import LockedShow
 from bookings.door import passages, phone_list, scans
 from bookings.errors import Busy, Invalid
 from bookings.models import Scan, Ticket
@@ -32,6 +33,7 @@ _REFUSALS = {
 _UNREADABLE = "The server could not read it."
 # Above any id and any time in milliseconds, and exact in JavaScript.
 _LARGEST = 2**53
+_A_MOMENT = timedelta(microseconds=1)
 _SIGNED_AS = "door-staff"
 
 
@@ -51,8 +53,10 @@ class Queued:
     # Of the code that was scanned. Empty if staff found the guest by name.
     salt: str = ""
     digest: str = ""
-    # What an undo takes back: a scan of this phone by its key, or one from the list by its id.
+    # These name a scan of this phone by its key, or one from the list by its id: what an undo takes back,
+    # and the ticket's last passage as far as the phone knew.
     target: str | int = ""
+    after: str | int = ""
 
 
 class Receipt(NamedTuple):
@@ -101,11 +105,11 @@ def _read(item: Any, now: datetime, sent_ms: int, sender_id: int) -> Queued:
         raise Invalid(_UNREADABLE)
     texts = {name: item.get(name, "") for name in ("key", "action", "door", "outcome", "salt", "digest")}
     at_ms, list_ms, ticket_id = item.get("at"), item.get("listAt", 0), item.get("ticket", 0)
-    target, show_ended = item.get("target", ""), item.get("showEnds", 0)
+    target, after, show_ended = item.get("target", ""), item.get("after", ""), item.get("showEnds", 0)
     if not (
         all(isinstance(each, str) and each.isprintable() for each in texts.values())
         and all(map(is_count, (at_ms, list_ms, ticket_id, show_ended)))
-        and (is_count(target) or (isinstance(target, str) and target.isprintable()))
+        and all(is_count(each) or (isinstance(each, str) and each.isprintable()) for each in (target, after))
         and texts["action"] in (*Offline.values, UNDO)
         and (texts["action"] != Offline.REFUSED or texts["outcome"] in _REFUSALS)
     ):
@@ -120,6 +124,7 @@ def _read(item: Any, now: datetime, sent_ms: int, sender_id: int) -> Queued:
         at=at,
         ticket_id=ticket_id or None,
         target=target,
+        after=after,
         show_ended=show_ended,
     )
 
@@ -170,6 +175,11 @@ def _record_scan(show_id: int, queued: Queued) -> Scan:
             heard.refresh_from_db()
             return heard
 
+    _store(scan, show, queued, ticket, is_its_code=is_its_code)
+    return scan
+
+
+def _store(scan: Scan, show: LockedShow, queued: Queued, ticket: Ticket | None, *, is_its_code: bool) -> None:
     scan.ticket, scan.line = ticket, ticket.line if ticket else None
     scan.earlier = scan.undone_at = scan.left_at = None
     scan.is_conflict = queued.action == Offline.IN
@@ -177,18 +187,21 @@ def _record_scan(show_id: int, queued: Queued) -> Scan:
         scan.outcome = queued.outcome
     elif queued.action == Offline.OUT:
         scan.outcome = Outcome.NOT_IN
+    elif scan.at.timestamp() < queued.show_ended <= show.starts_at.timestamp():
+        # The show was broken off and has a new date, on which all who came are admitted again.
+        scan.outcome, scan.is_conflict, scan.undone_at = Outcome.ADMITTED, False, show.now
     else:
         # A double entry, until its place among the line's passages shows that it is none.
         void = scans.why_void(show, ticket, is_its_code=is_its_code) if ticket else Outcome.UNKNOWN
         scan.outcome = void or Outcome.USED
-    if queued.action == Offline.IN and scan.at.timestamp() < queued.show_ended <= show.starts_at.timestamp():
-        # The show was broken off and has a new date, on which all who came are admitted again.
-        scan.outcome, scan.is_conflict, scan.undone_at = Outcome.ADMITTED, False, show.now
+    if not ticket or queued.action == Offline.REFUSED or scan.undone_at:
+        scan.save()
+        return
+    so_far = [each for each in passages.of_line(ticket.line_id) if each.key != scan.key]
+    # A slow request makes its scans look later than they were, which must not put one after its sequel.
+    scan.at = max([scan.at, *(each.at + _A_MOMENT for each in so_far if queued.after in (each.id, each.key))])
     scan.save()
-    if ticket and queued.action != Offline.REFUSED and not scan.undone_at:
-        others = [each for each in passages.of_line(ticket.line_id) if each != scan]
-        scans.record_passage(scan=scan, ticket=ticket, so_far=others)
-    return scan
+    scans.record_passage(scan=scan, ticket=ticket, so_far=so_far)
 
 
 def _meant(ticket: Ticket, queued: Queued) -> tuple[Ticket, bool]:

@@ -18,7 +18,7 @@ function offerGates() {
 }
 
 async function sendWhatIsLeft() {
-  await store.forgetWhatIsOver();
+  await ("keepsNoLists" in document.querySelector("main").dataset ? store.forget() : store.forgetWhatIsOver());
   await sendAll();
   const unsent = await countUnsent();
   const textContent = `${inWords(unsent)} could not be sent yet. Reload this page to try again.`;

@@ -33,7 +33,7 @@ export async function scan(list, { ticketId, digest, key, leaving }) {
   let latest = ticket?.latest;
   // The fifth part is what an undo goes back to.
   if (action === "in" || outcome === "out") latest = passage(head, action === "in", key).concat([latest?.slice(0, 4) ?? null]);
-  const queued = { key, action, outcome, ticket: ticket?.id ?? 0, place: ticket?.place };
+  const queued = { key, action, outcome, ticket: ticket?.id ?? 0, place: ticket?.place, after: ticket?.latest?.[3] ?? "" };
   await keep(list, ticket?.line, latest, digest && ticket ? { ...queued, digest, salt: head.salt } : queued);
 
   const answer = { ...words, scan: key, source: source(list) };
@@ -111,6 +111,8 @@ function marksOf({ hasWheelchair, extras }) {
 
 export function ageOf({ ageMs }) {
   const minutes = Math.floor(ageMs / 60_000);
+  // The phone's clock has been put back.
+  if (minutes < -1) return "of unknown age";
   if (minutes < 1) return "under a minute old";
   return minutes < 120 ? `${minutes} minute${minutes > 1 ? "s" : ""} old` : `${Math.floor(minutes / 60)} hours old`;
 }

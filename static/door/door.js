@@ -37,7 +37,7 @@ let turn = Promise.resolve();
 
 function show(tone, words) {
   clearTimeout(fading);
-  panel.dataset.tone = tone;
+  Object.assign(panel.dataset, { tone, outcome: words.outcome ?? "" });
   for (const part of panel.querySelectorAll("[data-part]")) part.textContent = words[part.dataset.part] ?? "";
   $("#retry").hidden = words.trouble !== "lost";
   $("#sign-in").hidden = words.trouble !== "signed_out";

@@ -30,6 +30,7 @@ client = Client()
 client.force_login(user)
 print(client.cookies["sessionid"].value)
 """
+_COUNT_OFFLINE = "SELECT count(*) FROM bookings_scan WHERE offline = 'in' AND outcome = 'admitted'"
 # From pressing Enter until the frame that shows the answer has been drawn.
 _TIMED_SCAN = """(code) => new Promise((resolve) => {
   const panel = document.querySelector("#answer");
@@ -138,6 +139,7 @@ async def fetch_the_list(port, show_id, login):
     took = time.perf_counter() - began
     say(f"The door's list of {tickets:,} tickets", f"{size / 1e6:>8.2f} MB compressed, in {took:.1f} s")
     quiet = await scenarios.run(lambda _: phone.call(), range(100), lanes=1)
+    assert (await phone.refresh())[1] == 0
     say("A phone's call, with nothing new", f"{quiet.p50_ms:>8.0f} ms  p99 {quiet.p99_ms:.0f} ms")
     phone.browser.close()
 
@@ -200,6 +202,7 @@ def scan_offline(site, show_id, login, codes):
         )
         say(f"An offline scan, CPU slowed {CPU_SLOWED}×", figures)
 
+        ((before,),) = site.sql(_COUNT_OFFLINE)
         site.serve()
         expect(page.locator("#connection")).to_be_hidden(timeout=300_000)
-        assert site.sql("SELECT count(*) FROM bookings_scan WHERE offline = 'in'") == [(OFFLINE_SCANS,)]
+        assert site.sql(_COUNT_OFFLINE) == [(before + OFFLINE_SCANS,)]

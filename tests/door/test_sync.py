@@ -81,6 +81,13 @@ def test_a_wrong_clock_is_corrected_and_no_scan_is_in_the_future_or_before_its_l
     assert scans[1].at <= timezone.now()
 
 
+def test_a_return_stays_after_its_exit_even_if_a_slow_request_made_that_look_later(show, ticket):
+    leaving = queued(ticket, "out", ago=HOUR)
+    send(show, queued(ticket, ago=3 * HOUR), leaving)
+    assert send(show, queued(ticket, ago=2 * HOUR, after=leaving["key"]))[0].outcome == "returned"
+    assert (conflicts().count(), headcount(show.id).inside) == (0, 1)
+
+
 def test_a_scan_is_by_whoever_scanned_and_a_forged_name_is_the_senders(show, ticket):
     nora = User.objects.create_user("nora")
     badges = [sync.badge_of(nora.id), f"{nora.id}:forged", None, sync.badge_of(0)]

@@ -30,6 +30,7 @@ from bookings.models import ImportedTicket, Scan
 from bookings.roles import MAY_ADMIT
 from venues.gates import gates_of
 from venues.models import Gate, Show
+from venues.organiser import current_organiser
 
 # Of the next dates, and of those that have just ended.
 SHOWS_OFFERED = 12
@@ -107,6 +108,7 @@ def choose(request: HttpRequest) -> HttpResponse:
         "door": name,
         "is_a_gate": any(each.name == name for each in gates),
         "problem": problem,
+        "works_offline": current_organiser().offline_door,
     }
     # The page sends what is left of a phone's queue, with the token from the cookie.
     get_token(request)

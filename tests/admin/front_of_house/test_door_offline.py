@@ -11,6 +11,7 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from bookings import modes
 from bookings.admin.front_of_house.door_offline import files_of_the_page
 from bookings.door import changes
 from bookings.door.phone_list import digest
@@ -20,6 +21,7 @@ from bookings.models import Answer, DoorPhone, Line, Question, Scan, SeasonTicke
 from bookings.orders.box_office import correct_details
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.refunds import cancel_booking, refund_extras
+from bookings.payments.attention import keep_test_tickets
 from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
 from bookings.seasons.subscribers import replace_code
@@ -124,6 +126,18 @@ def test_the_list_finds_each_kind_of_code_as_the_server_does_and_holds_nothing_p
         assert private not in stored
 
 
+def test_a_test_ticket_is_refused_in_the_list_until_staff_keep_it(show, new_phone, monkeypatch):
+    ticket, phone = ticket_for(show, "A1"), new_phone(show)
+    monkeypatch.setattr(modes, "is_live", lambda: True)
+    phone.refresh()
+    assert phone.row_with(ticket.code)[REFUSAL] == "test"
+    assert send(show, queued(ticket)) == [conflicts().get(outcome="test")]
+    keep_test_tickets(booking=ticket.booking, staff_id=usher())
+    assert phone.page().json()["isStart"]
+    phone.refresh()
+    assert phone.row_with(ticket.code)[REFUSAL] == ""
+
+
 def test_deltas_carry_every_change(transactional_db, new_phone):
     series = make_series(2)
     show = nights_of(series)[0]
@@ -219,6 +233,7 @@ def test_there_is_no_list_when_it_is_turned_off_or_the_show_is_over_but_scans_ar
     submit(admin_client, "/admin/venues/organisersettings/1/change/", offline_door=False)
     reload_organiser()
     assert phone.page().json() == {"none": "off"}
+    assert "data-keeps-no-lists" in phone.client.get("/admin/door/").text
     assert phone.sync(queued(ticket)).json()["count"]["total"] == "1 of 1 in"
 
 
@@ -243,7 +258,7 @@ def test_a_manager_sees_gates_phones_and_conflicts_and_marks_only_what_they_saw(
 
     page = manager.get(f"{phone.base}entries/")
     shown = " ".join(text(page).split())
-    for words in ("Let in twice: Stalls, Row A, Seat 1", "Zoe <b>", "Silent for 7 minutes", "7 unsent"):
+    for words in ("Let in twice: Stalls, Row A, Seat 1", "Zoe <b>", "Silent since", "7 unsent"):
         assert words in shown
     assert [(gate["name"], gate["total"]) for gate in page.context["gates"]] == [
         ("North", 1),
