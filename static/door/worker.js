@@ -46,7 +46,8 @@ async function keptPage(url) {
 async function file({ request, clientId }) {
   const copy = await caches.match(request.url, FROM_THE_COPY);
   if (!copy) return fetch(request);
-  const response = copies.has(clientId) ? null : await soon(request);
+  // Past the browser's own cache, which may have a script of the release before.
+  const response = copies.has(clientId) ? null : await soon(new Request(request, { cache: "no-cache" }));
   if (response?.ok) return response;
   copies.add(clientId);
   return copy;
