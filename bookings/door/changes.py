@@ -87,6 +87,8 @@ class Page(NamedTuple):
     # It starts a whole list, which replaces what the phone has.
     is_start: bool
     is_last: bool
+    # The survey's, unless the phone has been answered from a newer one: they could then put its rows back.
+    parties: dict[int, Any]
 
 
 _surveys: Recent[Survey] = Recent(size=4, lifetimes=5)
@@ -124,14 +126,19 @@ def next_page(survey: Survey, sent: str) -> Page:
     cursor = known or Cursor(survey.edition)
     # Each page may come from another process, with an older survey. The oldest of them counts.
     then = min(cursor.then or survey.oldest_running, survey.oldest_running)
+    parties = survey.parties if cursor.since <= survey.oldest_running else {}
     ids: list[int] = []
     size = 0
     for booking_id, tickets in survey.changed(cursor.since, cursor.after_id):
         if size >= TICKETS_PER_PAGE:
-            return Page(ids, cursor._replace(after_id=ids[-1], then=then), not known, is_last=False)
+            return Page(
+                ids, cursor._replace(after_id=ids[-1], then=then), not known, is_last=False, parties=parties
+            )
         ids.append(booking_id)
         size += tickets
-    return Page(ids, Cursor(survey.edition, max(cursor.since, then)), not known, is_last=True)
+    return Page(
+        ids, Cursor(survey.edition, max(cursor.since, then)), not known, is_last=True, parties=parties
+    )
 
 
 def _read(sent: str, edition: str) -> Cursor | None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from django.db.models import BooleanField, Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
-from bookings.door.changes import Survey
+from bookings.door.changes import Page
 from bookings.door.scans import VOID
 from bookings.models import ExtraLine, ImportedTicket, Line, LostCode, Scan, Ticket
 from bookings.tickets.phrases import seat_notes
@@ -161,20 +161,18 @@ def _grouped(pairs: Iterable[tuple[Any, T]]) -> dict[Any, list[T]]:
     return groups
 
 
-def bookings(*, show_id: int, survey: Survey, ids: list[int], salt: str) -> list[list[Any]]:
+def bookings(*, show_id: int, page: Page, test_ids: Collection[int], salt: str) -> list[list[Any]]:
     """Each booking whole, so that it replaces what the phone has of it."""
-    if not ids:
+    if not (ids := page.booking_ids):
         return []
-    read = _read_parties(
-        show_id, [each for each in ids if each not in survey.parties], survey.test_booking_ids
-    )
-    if len(survey.parties) < PARTIES_KEPT:
-        survey.parties.update(read)
+    read = _read_parties(show_id, [each for each in ids if each not in page.parties], test_ids)
+    if len(page.parties) < PARTIES_KEPT:
+        page.parties.update(read)
     # Always read anew, or the list could take back a scan that this very phone has just made.
     passages = _passages(ids)
     found = []
     for booking_id in ids:
-        party = read.get(booking_id) or survey.parties[booking_id]
+        party = read.get(booking_id) or page.parties[booking_id]
         tickets = [
             [*facts, _digests(salt, codes.good), _digests(salt, codes.lost), passages.get(facts.line_id)]
             for facts, codes in party.tickets

@@ -20,6 +20,12 @@ from tests.door.door_steps import add_gate, oversell, scan
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show
 from tests.imports.steps import import_seats
 
+# Puts a scan that the server cannot read at the head of the queue.
+SPOILS_THE_QUEUE = """async () => {
+  const store = await import("/static/door/store.js");
+  const [first] = await store.read("queue", (queue) => queue.getAll());
+  await store.write(["queue"], (queue) => queue.add({ ...first, id: 0, key: "bad", action: "dance" }));
+}"""
 LOADS_THE_QR_READER = """async () => {
   await import("/static/vendor/barcode-detector/ponyfill.js");
   return (await fetch(document.querySelector("#door").dataset.wasm)).ok;
@@ -229,6 +235,12 @@ def test_the_wrong_gate_names_the_right_one_and_an_oversold_zone_waits_for_the_s
     says(phone, "No answer", "wait")
     assert [each["outcome"] for each in kept(phone)["queue"]] == ["not_counted"]
 
+    # A switch that is left on Out goes back by itself.
+    phone.get_by_role("button", name="Scan out").click()
+    says(phone, "Scanning out", "idle")
+    phone.clock.fast_forward(61_000)
+    expect(phone.get_by_role("button", name="Scan in")).to_have_attribute("aria-pressed", "true")
+
 
 def test_a_scan_that_was_answered_too_late_ends_as_the_phone_decided(server, show, open_door, settings):
     settings.DOOR_WAITS_MS = 1000
@@ -254,9 +266,15 @@ def test_a_scan_that_was_answered_too_late_ends_as_the_phone_decided(server, sho
     expect(phone.get_by_role("alert")).to_contain_text("This phone has 3 scans from the door to send.")
     assert not any(map(kept(phone).get, ("heads", "chunks", "caches")))
 
+    phone.evaluate(SPOILS_THE_QUEUE)
     phone.goto("/admin/door/")
     sign_in(phone, "nora")
     expect(phone.locator("#notices")).to_contain_text("Let in twice")
+    unread = phone.locator("#notices li", has_text="Not recorded")
+    expect(unread).to_contain_text("Row A, Seat 1")
+    assert (kept(phone)["queue"], DoorPhone.objects.get().rejected) == ([], 1)
+    unread.get_by_role("button", name="Dismiss").click()
+    expect(unread).to_have_count(0)
     assert sorted(Scan.objects.values_list("ticket", "door", "outcome", "is_conflict")) == [
         (good.id, "North", "admitted", False),
         (used.id, "North", "used", True),

@@ -2,11 +2,10 @@
 
 from datetime import datetime, timedelta
 from functools import partial, wraps
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -165,7 +164,7 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
         leaving=bool(sent.get("out")),
     )
     if made.staff_id == request.user.pk:
-        made.staff = cast(User, request.user)
+        made.staff = request.user
     return _answer(made, show, typed=sent.get("code", ""))
 
 

@@ -135,7 +135,9 @@ def guest_list(request: HttpRequest, show_id: int) -> HttpResponse:
         "cursor": str(page.cursor),
         "isStart": page.is_start,
         "isLast": page.is_last,
-        "bookings": phone_list.bookings(show_id=show.id, survey=survey, ids=page.booking_ids, salt=salt),
+        "bookings": phone_list.bookings(
+            show_id=show.id, page=page, test_ids=survey.test_booking_ids, salt=salt
+        ),
     }
     return JsonResponse(said, json_dumps_params={"separators": (",", ":"), "ensure_ascii": False})
 

@@ -213,6 +213,19 @@ def test_only_what_was_written_since_the_cursor_is_sent():
     assert next_page(96, "e.99.0.0") == ([], "e.99.0.0", False)
 
 
+def test_phones_share_what_was_read_unless_one_is_ahead_and_scans_are_always_fresh(show, new_phone, settings):
+    settings.SNAPSHOT_SECONDS = 1e9
+    ticket, first, second = ticket_for(show, "A1"), new_phone(show), new_phone(show)
+    first.refresh()
+    scan(show, ticket)
+    Line.objects.update(guest_name="Gus")
+    second.refresh()
+    assert (second.row_with(ticket.code)[NAME], bool(second.row_with(ticket.code)[LATEST])) == ("", True)
+    survey = changes.survey_of(show)
+    ahead = changes.Cursor(survey.edition, since=survey.oldest_running + 1)
+    assert (len(survey.parties), changes.next_page(survey, str(ahead)).parties) == (1, {})
+
+
 def test_the_list_is_compressed_and_takes_few_queries(show, new_phone, django_assert_max_num_queries):
     for number in range(1, 6):
         ticket_for(show, f"A{number}")
