@@ -35,10 +35,10 @@ const countUnsent = () => (hasStore ? queue.countUnsent(show).catch(() => 0) : 0
 
 // While scans wait to be sent, new ones queue behind them: the server does not know what they did.
 async function serverOrPhone(askServer, askList) {
-  const unsent = await countUnsent();
   try {
-    if (link === "signed_out" && unsent) throw new Trouble("signed_out");
-    if (list?.isUsable && (link === "offline" || unsent)) return await askList();
+    const isOnItsOwn = link === "offline" || (await countUnsent()) > 0;
+    if (isOnItsOwn && link === "signed_out") throw new Trouble("signed_out");
+    if (isOnItsOwn && list?.isUsable) return await askList();
     try {
       const answer = await askServer(list?.isUsable ? waitsMs : undefined);
       link = "online";
