@@ -44,6 +44,7 @@ class Headcount(NamedTuple):
 
 
 _headcounts: Recent[Headcount] = Recent(size=16, lifetimes=4)
+_are_large: Recent[bool] = Recent(size=16, lifetimes=60)
 
 
 class Lookup(NamedTuple):
@@ -154,8 +155,11 @@ def headcount(show_id: int) -> Headcount:
     return Headcount(people, expected(show_id).count() + extra, out, extra, rooms)
 
 
+def is_large(show_id: int) -> bool:
+    """Whether counting it would keep a guest waiting."""
+    return _are_large.get(show_id, lambda: expected(show_id).order_by()[COUNTED_AT_ONCE:].exists())
+
+
 def recent_headcount(show_id: int) -> Headcount:
     """Every phone asks for it all the time. A large show's may be a few seconds old."""
-    count = partial(headcount, show_id)
-    heads = _headcounts.get(show_id, count)
-    return heads if heads.expected > COUNTED_AT_ONCE else _headcounts.get(show_id, count, fresh=True)
+    return _headcounts.get(show_id, partial(headcount, show_id), fresh=not is_large(show_id))

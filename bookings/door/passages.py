@@ -63,7 +63,7 @@ def arrange(passages: list[Scan]) -> Scan | None:
             Scan.objects.filter(id=scan_id).update(outcome=Outcome.RETURNED)
     for scan in in_order:
         if not scan.id:
-            scan.save()
+            rows.insert([scan])
         elif _state(scan) != stored[scan.id]:
             scan.save(update_fields=_WORKED_OUT)
     return admission

@@ -43,7 +43,7 @@ async function serverOrPhone(askServer, askList) {
       const answer = await askServer(list?.isUsable ? waitsMs : undefined);
       link = "online";
       if ("latest" in answer) await list?.note(answer.line, answer.latest).catch(() => null);
-      count = answer.count;
+      count = answer.count ?? count;
       return answer;
     } catch (trouble) {
       heard(trouble);

@@ -169,7 +169,8 @@ def scan(request: HttpRequest, show_id: int) -> HttpResponse:
 
 
 def _answer(made: Scan, show: Show, *, typed: str = "") -> JsonResponse:
-    return JsonResponse(door_words.answer(made, show, typed=typed) | {"count": door_words.headcount(show.id)})
+    heads = None if guests.is_large(show.id) else door_words.headcount(show.id)
+    return JsonResponse(door_words.answer(made, show, typed=typed) | {"count": heads})
 
 
 @require_POST

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from bookings import modes
 from bookings.admin.front_of_house.door_offline import files_of_the_page
-from bookings.door import changes
+from bookings.door import changes, guests
 from bookings.door.phone_list import digest
 from bookings.door.scans import ticket_with_code, undo
 from bookings.door.traffic import conflicts
@@ -289,6 +289,16 @@ def test_a_manager_sees_gates_phones_and_conflicts_and_marks_only_what_they_saw(
         assert conflicts().filter(seen_at=None).count() == left
         page = manager.get(f"{phone.base}entries/")
     assert "Nothing needs attention" in text(manager.get("/admin/attention/"))
+
+
+def test_a_scan_does_not_wait_for_the_count_of_a_large_show(show, new_phone, monkeypatch):
+    monkeypatch.setattr(guests, "COUNTED_AT_ONCE", 1)
+    phone, counts = new_phone(show), []
+    for label in ("A1", "A2"):
+        fields = {"ticket": ticket_for(show, label).id, "door": "North", "key": label}
+        counts.append(phone.client.post(f"{phone.base}scan/", fields).json()["count"])
+    assert counts == [{"total": "1 of 1 in", "rooms": ""}, None]
+    assert phone.sync().json()["count"]["total"] == "2 of 2 in"
 
 
 def test_only_a_gate_of_the_shows_venue_can_be_chosen(show, new_phone):
