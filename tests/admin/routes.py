@@ -106,6 +106,8 @@ WHO = {
     **model("venues/venue", view="MV", **MANAGED),
     **under("venues/venue/<>/plan/", "M", "", "builder/", "<>/", "<>/again/"),
     **under("venues/venue/<>/plan/", "MV", "drawing/", "export.<>"),
+    "venues/venue/<>/gates/": "MV",
+    **under("venues/venue/<>/gates/", "M", "add/", "<>/"),
     **model("auth/user", view="MV", add="M", change="M"),
     **under("auth/user/<>/", "M", "password/", "reset-second-factor/"),
     **model("auth/group", view="V"),

@@ -59,6 +59,7 @@ def addresses():
     rows = [
         *(customer, plan, Membership.objects.create(customer=customer, plan=plan, **period)),
         Question.objects.create(label="Why?"),
+        show.venue.gates.create(name="North"),
         Upload.objects.create(content=b"seat,price\n1,1", staff_id=clerk()),
         sell_on_invoice(hold_at_counter(show, "B1")).invoices.get(),
         *(season.series, season, donation, donation.fund),
