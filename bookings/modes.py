@@ -1,9 +1,9 @@
 """Tells test money from real money, on a site that was tried out before it went live."""
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from bookings.models import Booking, BookingEvent, GiftCard, Payment
+from bookings.models import Booking, BookingEvent, GiftCard, GiftEntry, Payment
 
 Mode = Payment.Mode
 
@@ -55,5 +55,7 @@ def is_unpaid(booking_id: int) -> bool:
 
 
 def is_test_card(card: GiftCard) -> bool:
-    """On a live site, whether it was bought with test money."""
-    return is_live() and card.entries.filter(item__entries__payment__mode=Mode.TEST).exists()
+    """On a live site, whether it was bought with test money, or is credit for some."""
+    bought = Q(item__entries__payment__mode=Mode.TEST)
+    earned = Q(kind=GiftEntry.Kind.RESALE, booking__entries__payment__mode=Mode.TEST)
+    return is_live() and card.entries.filter(bought | earned).exists()

@@ -25,6 +25,7 @@ from bookings.views import (
     programme,
     providers,
     queue,
+    resales,
     show,
     waitlist,
 )
@@ -102,6 +103,8 @@ urlpatterns = [
     re_path(rf"^orders/{TOKEN}/receipt\.pdf$", downloads.order_receipt),
     re_path(rf"^orders/{TOKEN}/calendar\.ics$", downloads.order_calendar),
     re_path(rf"^orders/{TOKEN}/gift-card-(?P<item_id>[0-9]{{1,18}})\.pdf$", downloads.gift_card),
+    re_path(rf"^bookings/{TOKEN}/resell/$", resales.resell),
+    re_path(rf"^bookings/{TOKEN}/withdraw/$", resales.withdraw),
     re_path(rf"^bookings/{TOKEN}/answers/$", answers.of_booking),
     re_path(rf"^orders/{TOKEN}/answers/$", answers.of_order),
     re_path(rf"^bookings/{TOKEN}/invoice/$", invoices.ask_for_booking),

@@ -9,7 +9,19 @@ from dataclasses import dataclass
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-from bookings.audit import addons, door, invoices, ledger, money, owners, repeats, seasons, stock, turns
+from bookings.audit import (
+    addons,
+    door,
+    invoices,
+    ledger,
+    money,
+    owners,
+    repeats,
+    resales,
+    seasons,
+    stock,
+    turns,
+)
 from bookings.audit.check import Check
 
 CHECKS: list[Check] = [
@@ -19,6 +31,7 @@ CHECKS: list[Check] = [
     *ledger.CHECKS,
     *seasons.CHECKS,
     *invoices.CHECKS,
+    *resales.CHECKS,
     *stock.CHECKS,
     *repeats.CHECKS,
     *turns.CHECKS,

@@ -109,6 +109,7 @@ CHECKS = [
         """SELECT r.id, p.method AS came, r.method, r.status
            FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
            WHERE p.method IN ('invoice', 'transfer', 'previous')
+             AND NOT (r.reason = 'resale' AND r.method = 'gift' AND p.method <> 'invoice')
              AND (r.method <> p.method
                   OR CASE WHEN p.method = 'invoice' THEN r.status <> 'succeeded'
                           WHEN r.status = 'replaced' THEN r.reason <> 'paid_too_much'

@@ -68,7 +68,7 @@ CHECKS = [
     Check(
         2,
         "money_kept_without_tickets",
-        "Booking {} keeps {}, but its valid tickets and extras are worth {}.",
+        "Booking {} keeps {}, but its valid tickets, extras and resale fees are worth {}.",
         # Keeping less is allowed: staff may refund an amount and leave the tickets valid.
         """SELECT b.reference, sum(item.kept) AS kept, sum(item.worth) AS worth
            FROM (SELECT booking_id, amount_minor AS kept, 0 AS worth
@@ -78,7 +78,11 @@ CHECKS = [
                  FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
                  WHERE t.status = 'valid'
                  UNION ALL
-                 SELECT booking_id, 0, price_minor FROM bookings_extraline WHERE NOT refunded) item
+                 SELECT booking_id, 0, price_minor FROM bookings_extraline WHERE NOT refunded
+                 UNION ALL
+                 SELECT t.booking_id, 0, r.fee_minor
+                 FROM bookings_resale r JOIN bookings_ticket t ON t.id = r.ticket_id
+                 WHERE r.status = 'sold') item
            JOIN bookings_booking b ON b.id = item.booking_id
            GROUP BY b.id HAVING sum(item.kept) > sum(item.worth)""",
     ),
@@ -139,7 +143,7 @@ CHECKS = [
              AND NOT EXISTS (
                  SELECT FROM bookings_mail m JOIN bookings_booking told ON told.id = m.booking_id
                  WHERE told.order_id = b.order_id
-                   AND m.kind IN ('refunded', 'show_cancelled', 'compensated'))""",
+                   AND m.kind IN ('refunded', 'show_cancelled', 'compensated', 'resold'))""",
     ),
     Check(
         2,

@@ -76,13 +76,15 @@ CHECKS = [
     Check(
         1,
         "ticket_without_its_place",
-        "Ticket {} of booking {} is valid, but place {} is not sold to that booking.",
+        "Ticket {} of booking {} is valid, but place {} is not sold to that booking or listed by it.",
         """SELECT t.id, b.reference, p.id AS place
            FROM bookings_ticket t
            JOIN bookings_booking b ON b.id = t.booking_id
            JOIN bookings_place p ON p.id = t.place_id
+           LEFT JOIN bookings_resale r ON r.id = p.resale_id
            WHERE t.status = 'valid'
-             AND (p.status = 'sold' AND p.booking_id = b.id AND b.status = 'confirmed') IS NOT TRUE""",
+             AND ((p.status = 'sold' AND p.booking_id = b.id OR r.ticket_id = t.id)
+                  AND b.status = 'confirmed') IS NOT TRUE""",
     ),
     Check(
         1,

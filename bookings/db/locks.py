@@ -18,7 +18,7 @@ Nothing is left on the connection after COMMIT, so a transaction pooler may sit 
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
@@ -27,7 +27,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from bookings.db import rows
-from bookings.db.transactions import StartAgain, require_transaction, timeouts
+from bookings.db.transactions import StartAgain, WaitFirst, require_transaction, timeouts
 from bookings.models import (
     Booking,
     Bucket,
@@ -42,6 +42,7 @@ from bookings.models import (
 )
 from bookings.models.bookings import LIVE_HOLD
 from bookings.models.money import naming
+from bookings.models.places import SELLING_ORDER
 from venues.models import Venue
 
 SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR, INVOICE_NUMBER = range(1, 11)
@@ -253,6 +254,19 @@ def lock_gift_cards(ids: Collection[int]) -> list[GiftCard]:
     )
 
 
+def lock_out_of_turn(*wanted: QuerySet[Any]) -> None:
+    """Rows that come before locks already taken, such as the seller's of a place. Give them in order.
+
+    They are never waited for, which rules out deadlock. If someone has one, the transaction starts again.
+    """
+    require_transaction()
+    for each in wanted:
+        ids = list(each.values_list("id", flat=True))
+        found = each.model.objects.filter(id__in=ids).order_by("id").values("id")
+        if ids and len(found.select_for_update(no_key=True, skip_locked=True)) < len(ids):
+            raise WaitFirst(partial(list, found.select_for_update(no_key=True)))
+
+
 def lock_open_payments(things: Collection[Booking | Item]) -> None:
     """Before several bookings or items close their pay pages, which other shows may share."""
     require_transaction()
@@ -319,13 +333,14 @@ class LockedPlace(NamedTuple):
     seat_id: int | None
     booking_id: int | None
     show_id: int
+    resale_id: int | None
 
 
 _PLACES = Place.objects.values_list(*LockedPlace._fields)
 _PLACES_BY_ID = _PLACES.select_for_update(no_key=True, of=("self",)).order_by("id")
 # Locks that are never waited for may come in any order, so they come in that of the free places' index.
 _UNLOCKED_PLACES = _PLACES.select_for_update(no_key=True, of=("self",), skip_locked=True).order_by(
-    "zone_id", "id"
+    *SELLING_ORDER
 )
 
 

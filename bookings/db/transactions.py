@@ -22,12 +22,21 @@ T = TypeVar("T")
 ATTEMPTS = 3
 # Each restart means that someone else has just changed the same booking.
 MAX_RESTARTS = 5
+# Each wait means that a rival had the lock, and has now finished.
+MAX_WAITS = 40
 # Comparing and storing the largest plan takes a minute or so between two statements.
 LONG_JOB_STALL_MS = 300_000
 
 
 class StartAgain(Exception):
     """What was read before the locks were taken has changed."""
+
+
+class WaitFirst(Exception):
+    """A lock is needed out of order, and someone has it. It is waited for with no other lock held."""
+
+    def __init__(self, wait: Callable[[], object]) -> None:
+        self.wait = wait
 
 
 def constraint_name(error: IntegrityError) -> str:
@@ -41,8 +50,13 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
     @wraps(work)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
         attempts = restarts = 0
-        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS:
+        waits: list[WaitFirst] = []
+        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS and len(waits) <= MAX_WAITS:
             try:
+                for last in waits[-1:]:
+                    with transaction.atomic(durable=True):
+                        rows.run(f"SELECT {timeouts()}")
+                        last.wait()
                 with transaction.atomic(durable=True):
                     return work(*args, **kwargs)
             except OperationalError as error:
@@ -52,6 +66,9 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 tallies.lock_retry(deadlock=isinstance(error.__cause__, errors.DeadlockDetected))
             except StartAgain:
                 restarts += 1
+                continue
+            except WaitFirst as needed:
+                waits.append(needed)
                 continue
             except IntegrityError as error:
                 # Two random codes were the same. The next attempt draws new ones.

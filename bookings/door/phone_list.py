@@ -16,6 +16,7 @@ from django.db.models.expressions import RawSQL
 
 from bookings.door.changes import Page
 from bookings.door.scans import VOID
+from bookings.inventory.resale_places import resold_among
 from bookings.models import ExtraLine, ImportedTicket, Line, LostCode, Scan, Ticket
 from bookings.tickets.phrases import seat_notes
 from venues.models import Seat
@@ -29,8 +30,8 @@ Outcome = Scan.Outcome
 DIGEST_BYTES = 6
 # About what 20 gates can change between two surveys, and a few megabytes.
 PARTIES_KEPT = 2500
-# A refusal that has words of its own. Its outcome is "replaced".
-PASSED_ON = "passed_on"
+# Refusals that have words of their own. Their outcomes are "replaced" and "refunded".
+PASSED_ON, RESOLD = "passed_on", "resold"
 
 
 class Row(NamedTuple):
@@ -191,6 +192,7 @@ def _read_parties(show_id: int, ids: list[int], test_ids: Collection[int]) -> di
         return {}
     tickets = read_rows(_among("bookings_ticket.booking_id", ids))
     codes, extras = codes_of(show_id, tickets), _extras(ids)
+    resold = resold_among([each.id for each in tickets if each.status == Ticket.Status.REFUNDED])
     # Translating "Row" and "Seat" for each ticket would be a third of the work.
     in_its_section = cache(partial(seat_name, ""))
 
@@ -199,6 +201,7 @@ def _read_parties(show_id: int, ids: list[int], test_ids: Collection[int]) -> di
             ticket.row, ticket.number, ticket.row_label, ticket.seat_label
         )
         refusal = VOID.get(ticket.status) or (Outcome.TEST if ticket.booking_id in test_ids else "")
+        refusal = RESOLD if ticket.id in resold else refusal
         return Facts(
             ticket.id,
             ticket.line_id,

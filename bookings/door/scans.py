@@ -10,6 +10,7 @@ from bookings.db.locks import LockedShow
 from bookings.db.rows import Query
 from bookings.door import passages
 from bookings.errors import Invalid
+from bookings.inventory import resale_places
 from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import has_room
 from bookings.models import Booking, ImportedTicket, Line, LostCode, Scan, SeasonTicket, Ticket
@@ -199,6 +200,8 @@ def _at_this_door(scan: Scan, ticket: Ticket, latest: Scan | None) -> str:
         return Outcome.USED
     if right_gates(ticket, scan.door):
         return Outcome.WRONG_GATE
+    # Before the room is counted, as places are locked before the door.
+    resale_places.take_off_sale(ticket)
     # Whoever is scanned out keeps their room.
     if ticket.admitted_at or ticket.line.seat_id or has_room(scan.show_id, [ticket.line.zone_id]):
         return Outcome.ADMITTED
@@ -226,6 +229,7 @@ def record_passage(*, scan: Scan, ticket: Ticket, so_far: list[Scan]) -> None:
 
 def _mark_used(ticket: Ticket, admission: Scan) -> None:
     """The one place where a ticket becomes used, online or on syncing. Its booking is locked."""
+    resale_places.take_off_sale(ticket)
     unused = Ticket.objects.filter(id=ticket.id, status=Ticket.Status.VALID, admitted_at=None)
     history.expect_rows(unused.update(admitted_at=admission.at), 1)
 

@@ -235,15 +235,19 @@ class _House:
     @classmethod
     def of(cls, show: Show) -> "_House":
         places = Place.objects.filter(show=show).order_by()
-        is_free = Q(status=Place.Status.FREE) | overdue_hold("booking__")
+        is_free = (Q(status=Place.Status.FREE) | overdue_hold("booking__")) & Q(resale=None)
         seats = (
             places.exclude(seat=None)
             .exclude(is_free)
-            .values_list("seat", "status", "block", "booking__reference")
+            .values_list(
+                "seat", "status", "block", "booking__reference", "resale__ticket__booking__reference"
+            )
         )
         taken, blocked = {}, set()
-        for seat_id, status, block, reference in seats:
-            if reference or block == Place.Block.WITHDRAWN:
+        for seat_id, status, block, reference, seller in seats:
+            if seller:
+                taken[seat_id] = f"is sold here, in booking {seller}"
+            elif reference or block == Place.Block.WITHDRAWN:
                 taken[seat_id] = (
                     f"is {status} here, in booking {reference}" if reference else "is not in its plan"
                 )

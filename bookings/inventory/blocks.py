@@ -53,7 +53,9 @@ def blocks_of(show: Show) -> dict[int, str]:
 
 def _block(show_id: int, which: Q, reason: str) -> int:
     expire_all_of(show_id)
-    unowned = Q(which, show_id=show_id, booking=None) & ~Q(block__in=[Place.Block.WITHDRAWN, reason])
+    unowned = Q(which, show_id=show_id, booking=None, resale=None) & ~Q(
+        block__in=[Place.Block.WITHDRAWN, reason]
+    )
     locks.lock_places(unowned)
     note_more_places(show_id)
     return Place.objects.filter(unowned).update(

@@ -21,6 +21,7 @@ from bookings.inventory.releases import expire, free_places
 from bookings.inventory.stock import Lacking
 from bookings.models import Booking, Place
 from bookings.models.bookings import LIVE_HOLD, OVERDUE_HOLD
+from bookings.models.places import SELLING_ORDER
 
 T = TypeVar("T")
 
@@ -100,7 +101,7 @@ def _waited_for(demand: Demand, owner: Booking | None, wait: bool) -> Q:
         places |= Q(id__in=demand.alongside)
     for zone_id in demand.standing if wait else ():
         free = _free_in(demand.show_id, zone_id)
-        first = Place.objects.filter(free).order_by("zone_id", "id").values_list("id", flat=True)
+        first = Place.objects.filter(free).order_by(*SELLING_ORDER).values_list("id", flat=True)
         places |= free & Q(id__in=list(first[:MAX_WAITED_FOR]))
     return places
 
@@ -112,7 +113,7 @@ def _claim_from(locked: list[LockedPlace], demand: Demand, wait: bool) -> Claim:
         raise Short(demand)
     for zone_id, quantity in demand.standing.items():
         in_zone = [place for place in locked if place.zone_id == zone_id]
-        found = sorted(in_zone, key=lambda place: place.booking_id is None)[:quantity]
+        found = sorted(in_zone, key=lambda place: (place.booking_id is None, place.resale_id or 0))[:quantity]
         if len(found) < quantity and not wait:
             found += locks.lock_places(
                 _free_in(demand.show_id, zone_id), first_unlocked=quantity - len(found)
@@ -132,7 +133,7 @@ def _may_be_named(blocked_too: bool) -> Q:
 
 
 def _free_in(show_id: int, zone_id: int) -> Q:
-    """The zone is a range, so that only the index of free places can give the order (zone, id).
+    """The zone is a range, so that only the index of free places can give the order of selling.
 
     With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
     """
@@ -142,10 +143,13 @@ def _free_in(show_id: int, zone_id: int) -> Q:
 def lock_what_is_free(
     place_ids: Collection[int], standing: Mapping[tuple[int, int], int], *, blocked_too: bool = False
 ) -> list[LockedPlace]:
-    """For staff's jobs, which serve those whom they can. `standing` is how many, by show and zone."""
-    locked = locks.lock_places_among(place_ids, _may_be_named(blocked_too))
+    """For staff's jobs, which serve those whom they can. `standing` is how many, by show and zone.
+
+    They take none that is listed for resale, as they bring no money for its seller.
+    """
+    locked = locks.lock_places_among(place_ids, _may_be_named(blocked_too) & Q(resale=None))
     for (show_id, zone_id), count in standing.items():
-        locked += locks.lock_places(_free_in(show_id, zone_id), first_unlocked=count)
+        locked += locks.lock_places(_free_in(show_id, zone_id) & Q(resale=None), first_unlocked=count)
     return locked
 
 
@@ -198,7 +202,7 @@ _STANDING_LEFT = f"""
     SELECT (SELECT count(*) FROM (
                 SELECT FROM bookings_place
                 WHERE show_id = %(show)s AND zone_id BETWEEN %(zone)s AND %(zone)s AND status = 'free'
-                ORDER BY zone_id, id LIMIT %(quantity)s) free)
+                ORDER BY zone_id, resale_id NULLS FIRST, id LIMIT %(quantity)s) free)
            + (SELECT count(*) FROM bookings_booking b JOIN bookings_place p ON p.booking_id = b.id
               WHERE b.show_id = %(show)s AND p.zone_id = %(zone)s AND {_OWN}),
            ARRAY(SELECT b.id FROM bookings_booking b

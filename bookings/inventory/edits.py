@@ -137,8 +137,8 @@ def shows_that_follow(venue: Venue) -> QuerySet[Show]:
 
 
 def booked_among(seats: Q, shows: list[Show]) -> QuerySet[Place]:
-    """The sold and held places, which a plan may not leave out."""
-    booked = Place.objects.filter(seats, show__in=shows, booking__isnull=False)
+    """The places that are sold, held or listed for resale, which a plan may not leave out."""
+    booked = Place.objects.filter(seats, Place.TAKEN, show__in=shows)
     return booked.select_related("booking", "seat__section", "show__production", "show__venue").order_by("id")
 
 
@@ -159,7 +159,7 @@ def _replace(venue: Venue, plan: Plan) -> Changes:
 
 def _refuse_to_drop_booked_seats(shows: list[Show]) -> None:
     dropped = booked_among(Q(seat__retired=True), shows)
-    if named := [f"{p.seat} is {p.status} in booking {p.booking} ({p.show})" for p in dropped[:MAX_NAMED]]:
+    if named := [f"{p.seat} is {p.whose} ({p.show})" for p in dropped[:MAX_NAMED]]:
         more = dropped.count() - len(named)
         raise PlanError(
             f"The plan leaves out seats that people have: {'; '.join(named)}"

@@ -121,7 +121,9 @@ def _resize(room: StandingRoom, zone: Zone) -> None:
             cursor.execute(_ADD_STANDING, [room.show_id, zone.id, missing])
     elif missing < 0:
         spare = (
-            places.filter(status=Place.Status.FREE).order_by("-id").values_list("id", flat=True)[:-missing]
+            places.filter(status=Place.Status.FREE, resale=None)
+            .order_by("-id")
+            .values_list("id", flat=True)[:-missing]
         )
         withdrawn = places.filter(id__in=list(spare)).update(
             status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN

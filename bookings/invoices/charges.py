@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
-from bookings.models import Booking, Invoice, Item, LedgerEntry, Order, Ticket
+from bookings.models import Booking, Invoice, Item, LedgerEntry, Order, Resale, Ticket
+from bookings.orders import ledger
 from venues.money import included_tax_minor, split_minor
 
 
@@ -74,9 +75,14 @@ def standing_charges(order: Order) -> list[Charge]:
     sums = entries.exclude(kind=LedgerEntry.Kind.OVERPAID).order_by().values_list("booking", "item")
     kept = {(booking, item): int(total) for booking, item, total in sums.annotate(Sum("amount_minor"))}
     charges: list[Charge] = []
-    sold = order.bookings.filter(status=Booking.Status.CONFIRMED).order_by("show__starts_at", "id")
-    for booking in sold.select_related("show__production", "show__venue"):
-        goods = added_up(_goods_of(booking))
+    fees = ledger.resale_fees(Q(ticket__booking__order=order)).select_related("ticket__line")
+    sold = order.bookings.filter(
+        Q(status=Booking.Status.CONFIRMED) | Q(id__in=[each.ticket.booking_id for each in fees])
+    )
+    for booking in sold.select_related("show__production", "show__venue").order_by("show__starts_at", "id"):
+        goods = added_up(
+            [*_goods_of(booking), *(_fee(each) for each in fees if each.ticket.booking_id == booking.id)]
+        )
         charges += [*goods, *_reductions(goods, kept.get((booking.id, None), 0))]
     for item in order.items.filter(Item.BOUGHT):
         amount_minor = kept.get((None, item.id), 0)
@@ -94,6 +100,11 @@ def _goods_of(booking: Booking) -> Iterator[Charge]:
         yield _unit(
             f"extra {extra.variant_id}", str(extra), extra.tax_rate, extra.price_minor, extra.tax_minor
         )
+
+
+def _fee(resale: Resale) -> Charge:
+    rate, fee_minor = resale.ticket.line.tax_rate, resale.fee_minor
+    return _unit("resale", _("Resale fee"), rate, fee_minor, included_tax_minor(fee_minor, rate))
 
 
 def _reductions(goods: list[Charge], kept_minor: int) -> Iterator[Charge]:

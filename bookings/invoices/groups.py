@@ -11,7 +11,7 @@ from bookings import history
 from bookings.customers import answers
 from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated, Refused
-from bookings.inventory import claims, sale
+from bookings.inventory import claims, resale_places, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, catalog_by_id
 from bookings.inventory.releases import close_open_payments, free_places, lock_addons
@@ -249,6 +249,7 @@ def _change_sale(
 ) -> None:
     """Tickets that go are refunded, and those that come are a new booking on the same account."""
     first, going = party.bookings[0], [party.tickets[line.id] for line in change.going]
+    resale_places.require_not_listed(going)
     plans = refunds_for(party, change)
     if any(plan.extras for plan in plans):
         raise Refused("Its extras would go with its last ticket. Keep one ticket as it is, or refund them.")

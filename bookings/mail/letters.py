@@ -7,11 +7,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from bookings.mail import customer_letters, notices, reminders
+from bookings.mail import customer_letters, notices, reminders, resale_letters
 from bookings.mail.notices import Letter, Link, draft, is_held, is_off
 from bookings.mail.order_letters import failed_refund_in_words, letter_for_order, money_back
 from bookings.mail.party_letters import change_to_party, is_on_invoice
-from bookings.models import Booking, Mail, Refund, Ticket
+from bookings.models import Booking, Mail, Refund, Resale, Ticket
 from bookings.models.base import in_fours
 from bookings.orders.late_payments import lost_in_words
 from bookings.orders.refund_plans import earlier_refund_in_words
@@ -49,6 +49,8 @@ def _confirmed(mail: Mail, wallet: Wallet) -> Letter:
         return draft(wallet, _("Your booking"), text)
     if wallet.booking.is_exchanged:
         return draft(wallet, _("Your booking"), _("Your tickets were exchanged for others."))
+    if wallet.booking.is_resold:
+        return draft(wallet, _("Your booking"), _("The tickets of this booking are no longer valid."))
     if wallet.booking.status != Booking.Status.CONFIRMED:
         return draft(wallet, _("Your booking"), _("Your booking went through, and has since been cancelled."))
     if not wallet.tickets:
@@ -135,7 +137,11 @@ def _effect_on_tickets(mail: Mail, booking: Booking) -> str:
     """Leaves out the tickets of earlier refunds, which this one could be taken to be for."""
     if _refunds_in(mail).filter(reason=Refund.Reason.EXCHANGE).exists():
         return str(Refund.Reason.EXCHANGE.label)
-    if not (void := booking.tickets.filter(status=Ticket.Status.REFUNDED)):
+    if not (
+        void := booking.tickets.filter(status=Ticket.Status.REFUNDED).exclude(
+            resales__status=Resale.Status.SOLD
+        )
+    ):
         return _("Your tickets stay valid.")
     told = booking.mails.filter(kind=mail.kind, to=mail.to, id__lt=mail.id).last()
     names = void_tickets(void.filter(voided_at__gt=told.created_at) if told else void)
@@ -331,6 +337,8 @@ def _found(mail: Mail) -> Letter | None:
         note = _("Booking %s") if booking.status == Booking.Status.CONFIRMED else _("Booking %s, cancelled")
         if booking.is_exchanged:
             note = _("Booking %s, exchanged")
+        elif booking.is_resold:
+            note = _("Booking %s, resold")
         links.append(Link(str(booking.show), booking.get_absolute_url(), note % booking.reference))
     for ticket in found.tickets:
         links.append(Link(str(ticket.booking.show), holders_path(ticket), _("Passed on to you: %s") % ticket))
@@ -361,4 +369,5 @@ _WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.COMPENSATED: _compensated,
     Mail.Kind.ANNOUNCEMENT: _announcement,
     Mail.Kind.REMINDER: reminders.reminder,
+    **resale_letters.WRITERS,
 }

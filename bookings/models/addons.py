@@ -210,6 +210,7 @@ class GiftEntry(models.Model):
         # The money that bought it has gone back, or has come again after a dispute.
         PURCHASE_BACK = "purchase_back", "Purchase refunded"
         COMPENSATION = "compensation"
+        RESALE = "resale", "Credit for a resold ticket"
         RESERVED = "reserved", "Used for a booking"
         RETURNED = "returned", "Returned from a hold"
         REFUNDED = "refunded"

@@ -48,6 +48,9 @@ class Booking(models.Model):
     class EndedBy(models.TextChoices):
         EXCHANGE = "exchange"
         SHOW_CANCELLED = "show_cancelled"
+        RESALE = "resale"
+        # Of a hold: it had a place whose seller then came in with their ticket.
+        SELLER_CAME = "seller_came"
 
     token = models.CharField(max_length=32, default=new_token, editable=False)
     reference = models.CharField(max_length=8, default=new_reference, editable=False)
@@ -105,6 +108,8 @@ class Booking(models.Model):
     is_withheld = models.BooleanField(default=False, db_default=False)
     # Set once it has had a code, extras or gift money. Other bookings are spared the queries for them.
     has_addons = models.BooleanField(default=False, db_default=False)
+    # Likewise, once one of its tickets has been listed for resale.
+    has_resales = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(db_default=Now())
     expires_at = models.DateTimeField()
     extended = models.BooleanField(default=False)
@@ -168,9 +173,13 @@ class Booking(models.Model):
         return self.ended_by == self.EndedBy.EXCHANGE
 
     @property
+    def is_resold(self) -> bool:
+        return self.ended_by == self.EndedBy.RESALE
+
+    @property
     def state(self) -> str:
         """Its status as people should read it."""
-        return "exchanged" if self.is_exchanged else self.status
+        return "exchanged" if self.is_exchanged else "resold" if self.is_resold else self.status
 
     @property
     def due_minor(self) -> int:

@@ -70,6 +70,8 @@ class Mail(Leased):
         TAKEN_BACK = "taken_back", "Ticket taken back"
         BACK_WITH_BUYER = "back_with_buyer", "Ticket back with the buyer"
         PASS_BOUNCED = "pass_bounced", "Passed-on ticket not delivered"
+        LISTED = "listed", "Listed for resale"
+        RESOLD = "resold", "Resold"
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
         ANNOUNCEMENT = "announcement", "Message to everyone"

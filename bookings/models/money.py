@@ -219,6 +219,7 @@ class Refund(Leased):
         STAFF = "staff", _("The box office made a refund.")
         OUTSIDE = "outside", _("The organiser made a refund.")
         DISPUTE = "dispute", _("The payment was disputed at your bank.")
+        RESALE = "resale", _("Your ticket was resold.")
         PAID_TOO_MUCH = "paid_too_much", _("More was paid than the invoice comes to.")
 
     # The money has not reached the buyer.
@@ -227,7 +228,7 @@ class Refund(Leased):
     payment = models.ForeignKey(Payment, models.PROTECT, related_name="refunds")
     status = models.CharField(max_length=12, choices=Status, default=Status.OWED)
     reason = models.CharField(max_length=20, choices=Reason)
-    # The payment's own, except where a gift card is paid out at the counter.
+    # The payment's own, except where a gift card is paid out at the counter, or a seller takes credit.
     method = models.CharField(max_length=12, choices=Payment.Method)
     amount_minor = models.PositiveBigIntegerField()
     # Of one that we did not send: how much of it paid refunds that we still owed. Its first entries are that.

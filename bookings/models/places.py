@@ -1,12 +1,15 @@
 """The stock, one row per place and show, and the tickets that stand on it."""
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Lower, Now
 
 from bookings.models.base import in_fours, new_ticket_code
 from bookings.models.bookings import Booking, Line
 from venues.models import Seat, Show, Zone
+
+# Of the free places in each zone: the house's own first, then those for resale in the order listed.
+SELLING_ORDER = (F("zone_id"), F("resale_id").asc(nulls_first=True), F("id"))
 
 
 class Place(models.Model):
@@ -30,6 +33,12 @@ class Place(models.Model):
     booking = models.ForeignKey(Booking, models.PROTECT, null=True, related_name="places", db_index=False)
     # A seat that staff hold keeps its block until it is sold, and returns to it if the hold ends.
     block = models.CharField(max_length=12, choices=Block, blank=True)
+    # A place whose ticket is listed for resale is free or held like any other, though that ticket is valid.
+    resale = models.ForeignKey("Resale", models.PROTECT, null=True, related_name="+", db_index=False)
+
+    # Someone has a ticket for it; or has or holds it.
+    SOLD = Q(status=Status.SOLD) | Q(resale__isnull=False)
+    TAKEN = Q(booking__isnull=False) | Q(resale__isnull=False)
 
     class Meta:
         constraints = [
@@ -41,14 +50,25 @@ class Place(models.Model):
                 | (Q(status="blocked", booking__isnull=True) & ~Q(block="")),
                 name="place_status_matches_owner",
             ),
+            models.CheckConstraint(
+                condition=Q(resale__isnull=True) | Q(status__in=["free", "held"], block=""),
+                name="listed_place_is_for_sale",
+            ),
         ]
         indexes = [
-            models.Index(fields=["show", "zone", "id"], condition=Q(status="free"), name="free_places"),
+            models.Index("show", *SELLING_ORDER, condition=Q(status="free"), name="free_places"),
             models.Index(fields=["booking"], condition=Q(booking__isnull=False), name="place_by_booking"),
         ]
 
     def __str__(self) -> str:
         return str(self.seat or self.zone)
+
+    @property
+    def whose(self) -> str:
+        """For staff, of a place that is taken."""
+        if self.resale:
+            return f"listed for resale by booking {self.resale.ticket.booking}"
+        return f"{self.status} in booking {self.booking}"
 
 
 class Ticket(models.Model):

@@ -23,8 +23,7 @@ class Resale(models.Model):
     as_credit = models.BooleanField()
     listed_at = models.DateTimeField(db_default=Now())
     ended_at = models.DateTimeField(null=True)
-    # Of one that is sold: the new buyer's ticket, what the seller is owed, and the card with their credit.
-    successor = models.OneToOneField(Ticket, models.PROTECT, null=True, related_name="+")
+    # Of one that is sold: what the seller got for it, and the card that has their credit.
     owed_minor = models.PositiveBigIntegerField(default=0)
     card = models.ForeignKey(GiftCard, models.PROTECT, null=True, related_name="resales")
 
@@ -36,9 +35,8 @@ class Resale(models.Model):
                 fields=["ticket"], condition=Q(status__in=["listed", "sold"]), name="one_resale_per_ticket"
             ),
             models.CheckConstraint(
-                condition=Q(status="listed", ended_at__isnull=True, successor__isnull=True)
-                | Q(status="withdrawn", ended_at__isnull=False, successor__isnull=True)
-                | Q(status="sold", ended_at__isnull=False, successor__isnull=False),
+                condition=Q(status="listed", ended_at__isnull=True)
+                | Q(status__in=["sold", "withdrawn"], ended_at__isnull=False),
                 name="resale_status_is_known",
             ),
         ]

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Count, F, Q, QuerySet
@@ -22,7 +23,15 @@ from bookings.models import (
 )
 from bookings.models.bookings import live_hold
 from bookings.orders import ledger
-from bookings.orders.refund_plans import Share, Way, plan_refund, planned_shares, waits_for_dispute, way_back
+from bookings.orders.refund_plans import (
+    METHOD_ORDER,
+    Share,
+    Way,
+    plan_refund,
+    planned_shares,
+    waits_for_dispute,
+    way_back,
+)
 from bookings.orders.refunds import carry_out, valid_tickets
 from bookings.outbox import queue_for_each, queue_mail
 from bookings.sweeps import nudge
@@ -126,7 +135,7 @@ class Stage:
 def outlook(show_id: int) -> Outlook:
     bookings = Booking.objects.filter(show_id=show_id)
     confirmed = bookings.filter(status=Booking.Status.CONFIRMED)
-    # A booking never holds more than its tickets and extras are worth, so its whole balance goes back.
+    # But for resale fees, a booking holds no more than its tickets and extras are worth, and all goes back.
     back = _by_sample_payment(confirmed)
     tickets = Ticket.objects.filter(status=Ticket.Status.VALID, booking__show_id=show_id)
     is_cancelled = Show.objects.filter(id=show_id, status=Show.Status.CANCELLED).exists()
@@ -150,7 +159,18 @@ def _by_sample_payment(bookings: QuerySet[Booking]) -> list[tuple[Payment, int]]
     rows = ledger.balances(Q(booking__in=bookings)).values_list("booking", "payment", "held", *same_way)
     samples = {row[3:]: row[1] for row in rows}
     payments = Payment.objects.select_related("gift_card").in_bulk(samples.values())
-    return [(payments[samples[row[3:]]], int(row[2])) for row in rows]
+    fees = Counter[int]()
+    for booking_id, fee_minor in ledger.resale_fees(Q(ticket__booking__in=bookings)).values_list(
+        "ticket__booking", "fee_minor"
+    ):
+        fees[booking_id] += fee_minor
+    back = []
+    # Fees are kept of the money that would go back last.
+    for row in sorted(rows, key=lambda row: (-METHOD_ORDER.index(row[3]), row[1])):
+        kept = min(int(row[2]), fees[row[0]])
+        fees[row[0]] -= kept
+        back.append((payments[samples[row[3:]]], int(row[2]) - kept))
+    return [each for each in back if each[1]]
 
 
 def _refunds_for(show_id: int) -> QuerySet[Refund]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from bookings import history
@@ -21,7 +22,7 @@ from bookings.models import (
     PaymentPart,
     Ticket,
 )
-from bookings.orders import addons, items, ledger, purchases, trade_ins
+from bookings.orders import addons, items, ledger, purchases, resales, trade_ins
 from bookings.orders.purchases import Thing
 from bookings.orders.refunds import return_overpayment
 from bookings.outbox import new_mail, new_order_mail
@@ -73,6 +74,7 @@ def confirm(
 ) -> None:
     """Confirm the bookings, and store their tickets, mails, ledger entries and history in one statement."""
     sales = purchase.sales
+    resales.pay_sellers(chain(*places), purchase.bookings)
     tickets: list[Ticket] = []
     for (show, booking, lines), own in zip(sales, places, strict=True):
         late = "" if booking.status == Booking.Status.HELD else "Paid late; the places were still free"

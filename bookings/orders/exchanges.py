@@ -12,12 +12,12 @@ from bookings import history
 from bookings.db import locks, transactions
 from bookings.db.locks import LockedPlace, LockedShow, Person
 from bookings.errors import Busy, Invalid, Refused
-from bookings.inventory import claims, sale, standing_room
+from bookings.inventory import claims, resale_places, sale, standing_room
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import free_places
 from bookings.models import Booking, BookingEvent, Line, Mail, Payment, Promotion, Ticket
 from bookings.models.bookings import live_hold
-from bookings.orders import admissions, codes, holds, limits, prices, settlement, trade_ins, waitlist
+from bookings.orders import admissions, codes, holds, limits, prices, resales, settlement, trade_ins, waitlist
 from bookings.orders.addons import set_price
 from bookings.orders.choices import Choice
 from bookings.orders.new_bookings import Buyer, deadline, open_bookings
@@ -210,6 +210,7 @@ def _movable_tickets(old: Booking, ticket_ids: Collection[int]) -> list[Ticket]:
     tickets = list(old.tickets.filter(id__in=ticket_ids, status=Ticket.Status.VALID).select_related("line"))
     if len(tickets) < len(set(ticket_ids)):
         raise Refused(_("One of those tickets has just been refunded or replaced. Check the booking again."))
+    resale_places.require_not_listed(tickets)
     return tickets
 
 
@@ -228,6 +229,7 @@ def reseat(
     entering = [line.zone_id for t, line in pairs if t.admitted_at and line.zone_id != t.line.zone_id]
     if not standing_room.has_room(booking.show_id, entering):
         raise Refused("That zone is full, so someone who is already inside cannot be moved there.")
+    resales.pay_sellers(places, [booking])
     valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(valid.update(status=Ticket.Status.REPLACED), len(tickets))
     free_places(booking, [ticket.place_id for ticket in tickets])

@@ -13,7 +13,7 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from bookings.db import rows
-from bookings.models import Booking, Item, LedgerEntry, Payment, PaymentPart, Refund
+from bookings.models import Booking, Item, LedgerEntry, Payment, PaymentPart, Refund, Resale
 from bookings.sweeps import nudge
 
 Kind = LedgerEntry.Kind
@@ -46,6 +46,16 @@ def balances(bookings: Q) -> QuerySet[LedgerEntry, dict[str, Any]]:
 def balance_of(booking: Booking) -> dict[Payment, int]:
     held = {row["payment"]: int(row["held"]) for row in balances(Q(booking=booking))}
     return {each: held[each.id] for each in Payment.objects.select_related("gift_card").filter(id__in=held)}
+
+
+def resale_fees(bookings: Q) -> QuerySet[Resale]:
+    """The sales whose fees lie on these bookings, beside the price of their tickets and extras."""
+    return Resale.objects.filter(bookings, status=Resale.Status.SOLD, fee_minor__gt=0)
+
+
+def resale_fees_minor(booking: Booking) -> int:
+    fees = resale_fees(Q(ticket__booking=booking)) if booking.has_resales else []
+    return sum(each.fee_minor for each in fees)
 
 
 def refunded_before_exchange(booking: Booking) -> int:

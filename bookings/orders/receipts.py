@@ -7,6 +7,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from bookings.models import Booking, ExtraLine, Item, LedgerEntry, Line, Refund, Ticket
+from bookings.orders import ledger
 from bookings.orders.refund_plans import BookingRefund, earlier_refund_in_words, refunds_of, state_of
 from bookings.tickets.order_wallets import OrderWallet
 from bookings.tickets.phrases import ReceiptHead, short_date, ticket_kind
@@ -102,7 +103,12 @@ def _order_money(wallet: OrderWallet) -> list[Row]:
     ]
     if any(amount < 0 for amount in sums.values()):
         rows.append(
-            Row(_("Paid after refunds"), format_money(sums.total(), wallet.order.currency), is_sum=True)
+            Row(
+                _("Paid after refunds"),
+                format_money(sums.total(), wallet.order.currency),
+                _resale_fees([each.booking for each in wallet.wallets]),
+                is_sum=True,
+            )
         )
     return rows
 
@@ -170,8 +176,21 @@ def _money(booking: Booking, refunds: list[BookingRefund]) -> list[Row]:
     if any(each.amount_minor < 0 for each in entries):
         # A payment that bought nothing went back whole, and may have been in another currency.
         kept = sum(each.amount_minor for each in entries if each.payment.applied)
-        rows.append(Row(_("Paid after refunds"), format_money(kept, booking.currency), is_sum=True))
+        rows.append(
+            Row(
+                _("Paid after refunds"),
+                format_money(kept, booking.currency),
+                _resale_fees([booking]),
+                is_sum=True,
+            )
+        )
     return rows
+
+
+def _resale_fees(bookings: Sequence[Booking]) -> str:
+    if not (fees_minor := sum(map(ledger.resale_fees_minor, bookings))):
+        return ""
+    return _("Resale fees: %s") % format_money(fees_minor, bookings[0].currency)
 
 
 def _entry_row(entry: LedgerEntry, booking: Booking) -> Row:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
+from bookings import modes
 from bookings.models import Booking, ExtraLine, GiftCard, Payment, Refund, Ticket
 from bookings.orders import ledger
 from venues.money import format_money
@@ -35,6 +36,8 @@ class Way(StrEnum):
     """How money gets back to the buyer."""
 
     GIFT_CARD = auto()
+    # A seller's choice: a gift card in place of the money.
+    CREDIT = auto()
     CREDIT_NOTE = auto()
     PROVIDER = auto()
     # The provider refunds nothing while the buyer's bank decides a dispute.
@@ -70,6 +73,9 @@ class RefundPlan:
     # In an exchange: what moves on to the new booking instead.
     moved: Counter[Payment]
     at_counter: bool
+    # In a resale: what we keep of the price, and whether the seller takes the rest as credit.
+    fee_minor: int = 0
+    as_credit: bool = False
 
     @property
     def amount_minor(self) -> int:
@@ -77,7 +83,10 @@ class RefundPlan:
 
     @property
     def shares(self) -> list[Share]:
-        return planned_shares(self.back.items(), at_counter=self.at_counter)
+        return planned_shares(self.back.items(), at_counter=self.at_counter, as_credit=self.as_credit)
+
+    def way_for(self, payment: Payment) -> Way:
+        return way_back(payment, at_counter=self.at_counter, as_credit=self.as_credit)
 
 
 def plan_refund(
@@ -88,8 +97,13 @@ def plan_refund(
     amount_minor: int = 0,
     credit_minor: int = 0,
     at_counter: bool,
+    fee_minor: int = 0,
+    as_credit: bool = False,
 ) -> RefundPlan:
-    """For valid tickets, extras or a plain amount. `credit_minor` of their price goes into an exchange."""
+    """For valid tickets, extras or a plain amount. `credit_minor` of their price goes into an exchange.
+
+    The fee of a resale stays on the booking, and only a refund by amount can return it later.
+    """
     staying = booking.tickets.filter(status=Ticket.Status.VALID).exclude(id__in=[each.id for each in tickets])
     ends_booking = bool(tickets) and not staying.exists()
     if ends_booking and booking.has_addons:
@@ -97,9 +111,23 @@ def plan_refund(
     worth = amount_minor + sum(each.line.price_minor for each in tickets)
     worth += sum(each.price_minor for each in extras)
     held = in_refund_order(ledger.balance_of(booking))
-    back = ledger.take(held, worth - credit_minor)
+    if not amount_minor:
+        held = ledger.take(held, held.total() - ledger.resale_fees_minor(booking))
+    fee_minor = min(fee_minor, held.total())
+    back = ledger.take(held, min(worth - credit_minor, held.total()) - fee_minor)
     moved = ledger.take(held - back, credit_minor)
-    return RefundPlan(booking, list(tickets), list(extras), ends_booking, worth, back, moved, at_counter)
+    return RefundPlan(
+        booking,
+        list(tickets),
+        list(extras),
+        ends_booking,
+        worth,
+        back,
+        moved,
+        at_counter,
+        fee_minor,
+        as_credit,
+    )
 
 
 def in_refund_order(held: Mapping[Payment, int]) -> Counter[Payment]:
@@ -107,11 +135,14 @@ def in_refund_order(held: Mapping[Payment, int]) -> Counter[Payment]:
     return Counter({payment: held[payment] for payment in payments})
 
 
-def way_back(payment: Payment, *, at_counter: bool) -> Way:
+def way_back(payment: Payment, *, at_counter: bool, as_credit: bool = False) -> Way:
     if payment.method == Method.GIFT:
         return Way.GIFT_CARD
     if payment.method == Method.INVOICE:
         return Way.CREDIT_NOTE
+    # Money that a bank may take back, or that never was real, must not become credit.
+    if as_credit and not payment.is_disputed and not modes.is_left_from_testing(payment):
+        return Way.CREDIT
     if payment.method == Method.ONLINE:
         return Way.AFTER_DISPUTE if payment.is_disputed else Way.PROVIDER
     # No one at the counter has the previous system's money to hand over.
@@ -123,6 +154,8 @@ def way_of(refund: Refund) -> Way:
     payment = refund.payment
     if refund.reason == Refund.Reason.DISPUTE:
         return Way.BY_BANK
+    if refund.method == Method.GIFT != payment.method:
+        return Way.CREDIT
     if refund.status == Status.BY_HAND:
         return Way.BY_HAND
     if refund.status == Status.FAILED and not payment.is_disputed:
@@ -137,10 +170,15 @@ def waits_for_dispute() -> Q:
     return Q(status__in=[Status.OWED, Status.FAILED], payment__dispute_status__in=Payment.DISPUTE_OPEN)
 
 
-def planned_shares(amounts: Iterable[tuple[Payment, int]], *, at_counter: bool) -> list[Share]:
+def planned_shares(
+    amounts: Iterable[tuple[Payment, int]], *, at_counter: bool, as_credit: bool = False
+) -> list[Share]:
+    ways = (
+        (way_back(each, at_counter=at_counter, as_credit=as_credit), each, amount) for each, amount in amounts
+    )
     return _added_up(
-        Share(way_back(each, at_counter=at_counter), each.method, each.gift_card, each.currency, amount)
-        for each, amount in amounts
+        Share(way, Method.GIFT if way == Way.CREDIT else each.method, each.gift_card, each.currency, amount)
+        for way, each, amount in ways
     )
 
 
@@ -216,6 +254,7 @@ def _staff_sentence(share: Share) -> str:
     paid = "in cash" if is_cash else "on the card terminal"
     return {
         Way.GIFT_CARD: "%(amount)s goes back on gift card %(card)s.",
+        Way.CREDIT: "%(amount)s is given as credit, on a gift card.",
         Way.CREDIT_NOTE: "%(amount)s comes off the invoice by a credit note, and goes back if it was paid.",
         Way.PROVIDER: "%(amount)s goes back the way that it was paid online.",
         Way.AFTER_DISPUTE: "%(amount)s waits until the bank decides a dispute. Do not pay it by hand.",
@@ -240,6 +279,7 @@ def _buyer_sentence(share: Share) -> str:
         return _("We owe you %(amount)s. The box office will pay it back.")
     return {
         Way.GIFT_CARD: _("%(amount)s goes back on your gift card %(card)s."),
+        Way.CREDIT: _("%(amount)s is yours as credit."),
         Way.CREDIT_NOTE: _("%(amount)s comes off the invoice, by a credit note."),
         Way.PROVIDER: _(
             "%(amount)s goes back the way that you paid online. Banks can take up to ten days to show it."

@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from bookings import history
 from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated, Refused
-from bookings.inventory import gift_cards
+from bookings.inventory import gift_cards, resale_places
 from bookings.inventory.releases import free_places
-from bookings.models import Booking, ExtraLine, GiftEntry, Mail, Payment, Place, Refund, Ticket
+from bookings.models import Booking, ExtraLine, GiftCard, GiftEntry, Mail, Payment, Place, Refund, Ticket
 from bookings.orders import addons, discounts, ledger
 from bookings.orders.ledger import Target
 from bookings.orders.refund_plans import RefundPlan, Way, plan_refund, way_back
@@ -30,6 +30,7 @@ Reason, Status = Refund.Reason, Refund.Status
 
 _ENDED_BY: dict[str, str] = {
     Reason.EXCHANGE: Booking.EndedBy.EXCHANGE,
+    Reason.RESALE: Booking.EndedBy.RESALE,
     Reason.SHOW_CANCELLED: Booking.EndedBy.SHOW_CANCELLED,
 }
 
@@ -149,10 +150,14 @@ def tickets_to_cancel(booking: Booking, ticket_ids: Collection[int] | None, now:
     kept = [each for each in tickets if each.status == Ticket.Status.VALID and each not in going]
     if going:
         discounts.require_still_a_group(booking, kept)
-    staying = _access_of(kept)
-    if Seat.Access.WHEELCHAIR in _access_of(going) - staying and Seat.Access.COMPANION in staying:
+    if leaves_companion_alone(going, kept):
         raise Refused(_("A companion seat goes with its wheelchair space. Please cancel them together."))
     return going
+
+
+def leaves_companion_alone(going: Iterable[Ticket], kept: Iterable[Ticket]) -> bool:
+    staying = _access_of(kept)
+    return Seat.Access.WHEELCHAIR in _access_of(going) - staying and Seat.Access.COMPANION in staying
 
 
 def _leaves_free_places(booking: Booking, going: list[Ticket]) -> bool:
@@ -179,11 +184,13 @@ def carry_out(
     staff_id: int | None = None,
     nonce: str = "",
     sells_more: bool = False,
+    card: GiftCard | None = None,
 ) -> list[int]:
     """Do what was planned under the booking's locks. Returns the ids of the refunds, for the mail.
 
     A refund walks no one out, so a used ticket's place stays off sale unless `sell_used`.
-    A caller who `sells_more` on the same invoice returns any overpayment afterwards.
+    A caller who `sells_more` on the same invoice returns any overpayment afterwards. A locked `card` gets
+    what the plan gives as credit.
     """
     booking = plan.booking
     if plan.tickets:
@@ -199,7 +206,14 @@ def carry_out(
     locks.lock_gift_cards([payment.gift_card_id for payment in plan.back if payment.gift_card_id])
     clerk_id = staff_id if plan.at_counter else None
     made = [
-        owe_refund(payment, Counter({Target(booking.id): amount}), reason, staff_id=clerk_id, nonce=nonce).id
+        owe_refund(
+            payment,
+            Counter({Target(booking.id): amount}),
+            reason,
+            staff_id=clerk_id,
+            nonce=nonce,
+            credit_on=card if plan.way_for(payment) == Way.CREDIT else None,
+        ).id
         for payment, amount in plan.back.items()
     ]
     if not sells_more and any(payment.method == Payment.Method.INVOICE for payment in plan.back):
@@ -213,13 +227,13 @@ def carry_out(
 def _void_tickets(
     booking: Booking, tickets: list[Ticket], status: str, *, block: str, sell_used: bool, staff_id: int | None
 ) -> None:
-    place_ids = {ticket.place_id for ticket in tickets}
-    locks.lock_places(Q(id__in=place_ids))
+    places = locks.lock_places(Q(id__in=[ticket.place_id for ticket in tickets]))
     still_valid = Ticket.objects.filter(id__in=[ticket.id for ticket in tickets], status=Ticket.Status.VALID)
     history.expect_rows(still_valid.update(status=status, voided_at=Now()), len(tickets))
     occupied = {ticket.place_id for ticket in tickets if ticket.admitted_at and not sell_used}
     free_places(booking, occupied, block=Place.Block.KEPT_OFF)
-    free_places(booking, place_ids - occupied, block=block)
+    free_places(booking, {place.id for place in places if not place.resale_id} - occupied, block=block)
+    resale_places.leave_to_the_house([place for place in places if place.resale_id], block=block)
     history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
@@ -237,23 +251,26 @@ def owe_refund(
     staff_id: int | None = None,
     nonce: str = "",
     method: str = "",
+    credit_on: GiftCard | None = None,
 ) -> Refund:
     """Take money off bookings, and start it on its way back. The caller has the order's lock.
 
     `staff_id` is who is at the counter to hand it over. Only a gift card is paid out by another `method`.
+    With `credit_on`, the money stays with us, and that card gets as much.
     """
     amount_minor = shares.total()
     within = Payment.objects.filter(id=payment.id, refunded_minor__lte=F("amount_minor") - amount_minor)
     history.expect_rows(within.update(refunded_minor=F("refunded_minor") + amount_minor), 1)
     payment.refunded_minor += amount_minor
     refund = Refund(payment=payment, amount_minor=amount_minor, reason=reason, staff_id=staff_id, nonce=nonce)
-    refund.method = method or payment.method
-    way = Way.BY_HAND if method else way_back(payment, at_counter=bool(staff_id))
-    if way == Way.GIFT_CARD:
-        assert payment.gift_card
+    refund.method = Payment.Method.GIFT if credit_on else method or payment.method
+    way = Way.CREDIT if credit_on else Way.BY_HAND if method else way_back(payment, at_counter=bool(staff_id))
+    if way in (Way.GIFT_CARD, Way.CREDIT):
+        card = credit_on or payment.gift_card
+        assert card
+        entry = GiftEntry.Kind.RESALE if credit_on else GiftEntry.Kind.REFUNDED
         for target, share in shares.items():
-            about = {"booking_id": target.booking_id, "staff_id": staff_id}
-            gift_cards.post(payment.gift_card, share, GiftEntry.Kind.REFUNDED, **about)
+            gift_cards.post(card, share, entry, booking_id=target.booking_id, staff_id=staff_id)
         refund.status = Status.SUCCEEDED
     elif way == Way.CREDIT_NOTE:
         refund.status = Status.SUCCEEDED

@@ -207,7 +207,7 @@ def _relabelled(venue: Venue, plan: Plan) -> dict[int, Difference]:
 
 def _booked(venue: Venue, relabelled: dict[int, Difference]) -> dict[Show, list[Difference]]:
     shows = coming_shows().filter(venue=venue).in_bulk() if relabelled else {}
-    places = Place.objects.filter(show__in=shows, seat__in=relabelled, booking__isnull=False)
+    places = Place.objects.filter(Place.TAKEN, show__in=shows, seat__in=relabelled)
     booked: dict[Show, list[Difference]] = {}
     for show_id, seat_id in places.order_by("show_id", "id").values_list("show", "seat"):
         booked.setdefault(shows[show_id], []).append(relabelled[seat_id])

@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from bookings import history
 from bookings.customers import answers
-from bookings.inventory import stock
+from bookings.inventory import resale_places, stock
 from bookings.models import Booking, Line, Mail, Refund, Ticket
 from bookings.orders import ledger, prices, refunds
 from bookings.orders.refund_plans import plan_refund
@@ -41,7 +41,7 @@ def is_still_possible(booking: Booking, lines: list[Line]) -> bool:
     assert booking.replaces
     tickets = tickets_given_up(lines)
     unused = all(ticket.status == Ticket.Status.VALID and not ticket.admitted_at for ticket in tickets)
-    return unused and not strands_extras(booking.replaces, tickets)
+    return unused and not resale_places.any_listed(tickets) and not strands_extras(booking.replaces, tickets)
 
 
 def has_lapsed(booking: Booking) -> bool:

@@ -38,7 +38,7 @@ class Balance:
     """In one currency, from what the ledger keeps to what the provider must hold."""
 
     ledger_minor: int = 0
-    # Refunds that the ledger has taken off and the provider has not paid: still owed, or paid by hand.
+    # Refunds that the ledger has taken off and the provider has not paid: owed, or paid by hand or as credit.
     owed_minor: int = 0
     by_hand_minor: int = 0
     # What the provider keeps from us while disputes are open.
@@ -130,7 +130,9 @@ def _our_books(provider_name: str, since: datetime) -> dict[str, Entry]:
     shared = ("id", "key", "status", "amount_minor", "due_at", "failures")
     refunds = defaultdict(list)
     of_payments = Refund.objects.filter(payment__in=payments)
-    for refund in of_payments.values_list(*shared, "payment_id", "provider_ref", "reason", named=True):
+    for refund in of_payments.values_list(
+        *shared, "payment_id", "provider_ref", "reason", "method", named=True
+    ):
         refunds[refund.payment_id].append(refund)
     rows = payments.annotate(in_ledger=Sum("entries__amount_minor", default=0)).values_list(
         *shared, "currency", "charge_ref", "dispute_status", "order__reference", "in_ledger", named=True
@@ -155,10 +157,15 @@ def _balance(
     return Balance(
         ledger_minor=int(payment.in_ledger),
         owed_minor=total(ours, Refund.Status.OWED, Refund.Status.FAILED),
-        by_hand_minor=total(ours, Refund.Status.BY_HAND),
+        by_hand_minor=total(ours, Refund.Status.BY_HAND)
+        + sum(each.amount_minor for each in ours if _is_credit(each)),
         disputed_minor=disputed_minor,
         held_minor=total(charges, Payment.Status.PAID) - gone_minor - disputed_minor,
     )
+
+
+def _is_credit(refund: Any) -> bool:
+    return bool(refund.method == Payment.Method.GIFT)
 
 
 def _in_hand(row: Any) -> bool:
@@ -181,7 +188,7 @@ def _compare_charges(payment: Any, charges: list[PaymentReport]) -> Iterator[Dif
 
 def _compare_refunds(ours: list[Any], reports: list[RefundReport]) -> Iterator[Difference]:
     theirs = {report.ref: report for report in reports}
-    for refund in (each for each in ours if each.reason != Refund.Reason.DISPUTE):
+    for refund in (each for each in ours if each.reason != Refund.Reason.DISPUTE and not _is_credit(each)):
         report = theirs.pop(refund.provider_ref, None)
         here = refund.amount_minor if refund.status in _GOING_BACK else 0
         there = report.amount_minor if report and report.status in _GOING_BACK else 0

@@ -95,6 +95,7 @@ def _undo_loss(refund: Refund) -> None:
     owed = regained & debts if payment.applied else regained
     for booking, amount_minor in _follow_exchanges(refund, regained - owed).items():
         worth_minor = plan_refund(booking, tickets=valid_tickets(booking), at_counter=False).worth_minor
+        worth_minor += ledger.resale_fees_minor(booking)
         too_much = sum(ledger.balance_of(booking).values()) - owed[Target(booking.id)] - worth_minor
         owed[Target(booking.id)] += max(0, min(amount_minor, too_much))
     if +owed:

@@ -37,12 +37,12 @@ def added_up(houses: Iterable[House]) -> House:
 
 
 def houses_by_zone(show_ids: Collection[int]) -> dict[int, dict[str, House]]:
-    """By show, then by the zone's name. Places of overdue holds are free."""
+    """By show, then by the zone's name. Overdue holds are free, and what is listed for resale is sold."""
     places = Place.objects.filter(show_id__in=show_ids).exclude(block=Place.Block.WITHDRAWN)
     of_places = places.values("show_id", "zone__name").annotate(
         places=Count("id"),
-        sold=Count("id", filter=Q(status=Place.Status.SOLD)),
-        held=Count("id", filter=live_hold("booking__")),
+        sold=Count("id", filter=Place.SOLD),
+        held=Count("id", filter=live_hold("booking__") & Q(resale=None)),
         blocked=Count("id", filter=is_blocked()),
     )
     # Someone who came in and was refunded afterwards still came. A replaced ticket has a successor.

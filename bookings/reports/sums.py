@@ -4,7 +4,8 @@ The ledger's entries on bookings make the totals. A payment counts when it was p
 was first owed. An exchange carries money to the new show. Entries on items, such as gift cards, are left out.
 
 Rows for goods say what the money was for. A ticket or an extra adds its price when the booking is
-confirmed, and takes it off when it is refunded or exchanged. What they leave unexplained gets its own row.
+confirmed, and takes it off when it is refunded or exchanged. A resold ticket is refunded, and adds the fee
+that was kept. What they leave unexplained gets its own row.
 
 Imported bookings were sold and paid in the previous system, so they are no takings of this one.
 """
@@ -29,6 +30,13 @@ _TICKETS = """
     FROM bookings_ticket t JOIN bookings_line l ON l.id = t.line_id
     JOIN bookings_booking b ON b.id = l.booking_id
 """
+_RESALE_FEES = """
+    SELECT r.ended_at AS at, r.fee_minor, l.zone_id, l.ticket_type_id, l.tax_rate, l.booking_id,
+           b.show_id, b.currency, b.channel
+    FROM bookings_resale r JOIN bookings_ticket t ON t.id = r.ticket_id
+    JOIN bookings_line l ON l.id = t.line_id JOIN bookings_booking b ON b.id = l.booking_id
+    WHERE r.status = 'sold' AND r.fee_minor > 0
+"""
 _EXTRAS = """
     SELECT x.*, b.show_id, b.currency, b.channel, change.*
     FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id,
@@ -36,17 +44,23 @@ _EXTRAS = """
 """
 ENTRIES = f"""
     SELECT CASE m.kind WHEN 'overpaid' THEN 'refund' ELSE m.kind END AS kind, p.currency, m.at, b.show_id,
-           b.channel, p.method::text, p.applied,
+           b.channel, (CASE r.method WHEN 'gift' THEN r.method ELSE p.method END)::text AS method, p.applied,
            NULL::text AS zone, NULL::text AS type, NULL::numeric AS rate,
            0 AS units, 0 AS comps, m.amount_minor AS amount, 0 AS tax, 0 AS fee,
            b.id AS booking_id, m.kind = 'overpaid' AS is_overpaid
     FROM bookings_ledgerentry m JOIN bookings_payment p ON p.id = m.payment_id
-    JOIN bookings_booking b ON b.id = m.booking_id
+    JOIN bookings_booking b ON b.id = m.booking_id LEFT JOIN bookings_refund r ON r.id = m.refund_id
     UNION ALL
     SELECT 'ticket', currency, at, show_id, channel, NULL, true, zone.name, type.name, tax_rate,
            sign, sign * is_comp::int, sign * price_minor, sign * tax_minor, sign * fee_minor,
            booking_id, false
     FROM ({_TICKETS}) l JOIN venues_zone zone ON zone.id = l.zone_id
+    JOIN venues_tickettype type ON type.id = l.ticket_type_id
+    UNION ALL
+    SELECT 'ticket', currency, at, show_id, channel, NULL, true, zone.name, type.name, tax_rate,
+           0, 0, fee_minor, round(fee_minor * tax_rate / (100 + tax_rate))::bigint, fee_minor,
+           booking_id, false
+    FROM ({_RESALE_FEES}) l JOIN venues_zone zone ON zone.id = l.zone_id
     JOIN venues_tickettype type ON type.id = l.ticket_type_id
     UNION ALL
     SELECT 'extra', x.currency, at, show_id, channel, NULL, true, extra.name,
@@ -85,7 +99,11 @@ def read_sums(scope: Scope, dimensions: tuple[str, ...] = DIMENSIONS, *, for_tax
 
     `for_tax` adds the imported tickets that are given up: their tax was paid, and now comes back.
     """
-    ours = "(channel <> 'import' OR units < 0)" if for_tax else "channel <> 'import'"
+    ours = (
+        "(channel <> 'import' OR units < 0 OR (units = 0 AND kind = 'ticket'))"
+        if for_tax
+        else "channel <> 'import'"
+    )
     which = " ".join(f"WHEN GROUPING({name}) = 0 THEN '{name}'" for name in dimensions)
     ids: dict[str, Any] = {name: getattr(scope, name) for name in _WITHIN}
     within = "".join(f" AND {_WITHIN[name]}" for name in ids if ids[name])

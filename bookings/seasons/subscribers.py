@@ -11,7 +11,7 @@ from bookings import history
 from bookings.db import locks, transactions
 from bookings.db.locks import LockedPlace
 from bookings.errors import Invalid, Outdated, Refused, SeatsTaken
-from bookings.inventory import claims
+from bookings.inventory import claims, resale_places
 from bookings.inventory.catalog import Catalog
 from bookings.inventory.releases import lock_addons
 from bookings.models import (
@@ -133,6 +133,7 @@ def move(
         tickets = list(valid.filter(line__season_ticket__in=list(wanted)).select_related("line"))
         if not tickets:
             raise Refused("These season tickets have no nights left to move.")
+        resale_places.require_not_listed(tickets)
         by_show: dict[int, list[Ticket]] = {}
         for ticket in tickets:
             by_show.setdefault(bookings[ticket.booking_id].show_id, []).append(ticket)
@@ -223,7 +224,7 @@ def end(*, subscription: Subscription, amount_minor: int, staff_id: int) -> list
     plans = _plans(bookings)
     if sum(plan.amount_minor for plan in plans) != amount_minor:
         raise Outdated("The sum to refund has changed, so nothing was refunded. Check it again.")
-    locks.lock_places_of([each.id for each in bookings])
+    locks.lock_places(Q(id__in=[ticket.place_id for plan in plans for ticket in plan.tickets]))
     lock_addons(
         bookings, card_ids=[each.gift_card_id for plan in plans for each in plan.back if each.gift_card_id]
     )

@@ -41,6 +41,10 @@ class OrderWallet:
         return any(each.booking.is_withheld and each.stands for each in self.wallets)
 
     @property
+    def is_resold(self) -> bool:
+        return all(each.booking.is_resold for each in self.wallets)
+
+    @property
     def singles(self) -> list[Wallet]:
         return [each for each in self.wallets if not each.booking.subscription_id]
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from django.core.exceptions import ValidationError
 from django.db.models import Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce
 
 from bookings.errors import Invalid
 from bookings.models import (
@@ -74,7 +75,10 @@ def find_bookings(term: str) -> QuerySet[Booking]:
         LedgerEntry.objects.filter(refund__in=Refund.objects.filter(provider_ref=term)).values_list(
             "booking_id"
         ),
-        *(_sitting_in(seats).values_list("booking_id") for seats in _seats_meant(words)),
+        *(
+            _sitting_in(seats).values_list(Coalesce("resale__ticket__booking_id", "booking_id"))
+            for seats in _seats_meant(words)
+        ),
     ]
     # A union, because each part has its own index and an OR would use none of them.
     ids = buyers.filter(person).values_list("id").union(*(each.order_by() for each in others))
@@ -101,4 +105,4 @@ def _seats(section: list[str], row: str, number: str) -> QuerySet[Seat]:
 def _sitting_in(seats: QuerySet[Seat]) -> QuerySet[Place]:
     # Naming the shows lets the index on show and seat serve.
     shows = Show.objects.filter(venue__in=seats.values("section__venue"))
-    return Place.objects.filter(show__in=shows, seat__in=seats, booking__isnull=False)
+    return Place.objects.filter(Place.TAKEN, show__in=shows, seat__in=seats)

@@ -10,6 +10,7 @@ from bookings import history
 from bookings.db import locks, transactions
 from bookings.db.locks import LockedShow
 from bookings.errors import Invalid, Outdated, Refused
+from bookings.inventory import resale_places
 from bookings.models import Booking, Mail, Ticket
 from bookings.models.base import new_token
 from bookings.outbox import queue_mail
@@ -85,6 +86,7 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
         raise Outdated(_("This ticket changed hands after you opened the form, so nothing was changed."))
     if reason := why_not_now(show, show.now):
         raise Refused(reason)
+    resale_places.require_not_listed([current])
     if email and passes_left(current) <= 0:
         problem = ngettext(
             "A ticket can be passed on %d time at most.",

@@ -46,7 +46,7 @@ def cancel(request: HttpRequest, token: str) -> HttpResponse:
     try:
         if request.method == "POST":
             _cancel(request, booking)
-        elif request.GET and (tickets := tickets_to_cancel(booking, _ids_in(request.GET), timezone.now())):
+        elif request.GET and (tickets := tickets_to_cancel(booking, ids_in(request.GET), timezone.now())):
             return _cancel_page(request, booking, tickets)
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal)
@@ -57,17 +57,17 @@ def _cancel(request: HttpRequest, booking: Booking) -> None:
     staff = staff_links.signed_in_staff(request)
     if staff_links.is_staff_link(booking) or (staff and not staff.has_perm(MAY_REFUND)):
         raise NotForStaff(_("Staff who may not refund cannot cancel tickets here. Nothing was changed."))
-    ticket_ids = _ids_in(request.POST) if "ticket" in request.POST else None
-    amount = _number(request.POST["amount"]) if "amount" in request.POST else None
+    ticket_ids = ids_in(request.POST) if "ticket" in request.POST else None
+    amount = number_in(request.POST["amount"]) if "amount" in request.POST else None
     if cancel_as_buyer(booking=booking, ticket_ids=ticket_ids, amount_minor=amount) and staff:
         history.record(booking.id, "cancelled_on_the_buyers_page", staff_id=staff.id)
 
 
-def _ids_in(form: QueryDict) -> set[int]:
-    return {_number(each) for each in form.getlist("ticket")}
+def ids_in(form: QueryDict) -> set[int]:
+    return {number_in(each) for each in form.getlist("ticket")}
 
 
-def _number(text: object) -> int:
+def number_in(text: object) -> int:
     return whole_number(str(text), _("The form was incomplete. Please try again from this page."))
 
 

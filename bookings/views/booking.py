@@ -18,9 +18,9 @@ from bookings.db import rows
 from bookings.errors import HoldEnded, Invalid, Outdated, Refused
 from bookings.inventory import sale
 from bookings.inventory.catalog import catalog_by_id, name_lines
-from bookings.models import Booking, GiftUse, Line, Mail, Payment, Ticket
+from bookings.models import Booking, GiftUse, Line, Mail, Payment, Resale, Ticket
 from bookings.onsale import rates
-from bookings.orders import amendments, ledger, packages, purchases, refund_plans
+from bookings.orders import amendments, ledger, packages, purchases, refund_plans, resales
 from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
 from bookings.payments.pay_pages import start_payment
@@ -112,12 +112,13 @@ def booking_page(
         "refunds": refunds,
         "lost": [words for each in payments if (words := lost_in_words(each))],
         "refund_state": refund_plans.state_of(refunds),
-        "has_kept_money": found.show.status == Show.Status.CANCELLED and bool(ledger.balance_of(found)),
+        "has_kept_money": found.show.status == Show.Status.CANCELLED
+        and sum(ledger.balance_of(found).values()) > ledger.resale_fees_minor(found),
     }
     if found.confirmed_at:
         name_lines(lines, catalog_by_id(found.show_id))
         context |= _tickets(found, tickets, mails) | _cancelling(found, tickets, progress.now)
-        context |= after_the_sale(found, tickets, progress.now)
+        context |= after_the_sale(found, tickets, progress.now) | _reselling(found, tickets, progress.now)
         context["earlier_refund"] = refund_plans.earlier_refund_in_words(found)
         context |= _of_a_season(found, lines, progress.now)
         context["has_questions"] = bool(answers.still_open([found]))
@@ -181,6 +182,26 @@ def _tickets(found: Booking, tickets: list[Ticket], mails: list[Mail]) -> dict[s
             each.status == Ticket.Status.VALID and not each.holder_token for each in shown
         ),
         "delivery": delivery_of(last_mail_with_tickets(found, mails)),
+    }
+
+
+def _reselling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[str, Any]:
+    context: dict[str, Any] = {"may_resell": resales.is_offered(found.show, now)}
+    if not found.has_resales:
+        return context
+    standing = resales.standing([found])
+    sold = {each.ticket_id for each in standing if each.status == Resale.Status.SOLD}
+    return context | {
+        "resales": [
+            (each, each.ticket.line.price_minor - each.fee_minor, bool(holder and holder.is_live(now)))
+            for each in standing
+            for holder in [each.ticket.place.booking]
+        ],
+        "resold": sold,
+        "listed": {each.ticket_id for each in standing} - sold,
+        "is_for_sale": found.show.status == Show.Status.PUBLISHED and now < found.show.ends_at,
+        "resale_cards": [] if staff_links.is_staff_link(found) else list(resales.credit_cards(found)),
+        "cancelled_tickets": sum(each.status == Ticket.Status.REFUNDED for each in tickets) - len(sold),
     }
 
 

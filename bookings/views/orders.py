@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from bookings.customers import answers
 from bookings.errors import Refused
 from bookings.models import Booking, Item, Mail, Order, Payment, Refund, SeasonTicket, Ticket
-from bookings.orders import baskets, purchases
+from bookings.orders import baskets, purchases, resales
 from bookings.orders.baskets import Basket
 from bookings.orders.exchanges import may_exchange
 from bookings.orders.late_payments import lost_in_words
@@ -133,6 +133,7 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
     gone = Ticket.objects.filter(booking__in=[each.booking for each in season.nights])
     passed_on = list(with_places(gone.filter(status=Ticket.Status.VALID).exclude(holder_token="")))
     exchanged = set(gone.filter(status=Ticket.Status.EXCHANGED).values_list("booking", flat=True))
+    standing = resales.standing(each.booking for each in season.nights)
     nights = []
     for wallet in season.nights:
         booking, own = wallet.booking, wallet.tickets
@@ -145,6 +146,8 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
                 "places": [] if is_usual else own,
                 "passed_on": given,
                 "is_exchanged": booking.id in exchanged,
+                "resales": [each for each in standing if each.ticket.booking_id == booking.id],
+                "may_resell": own and resales.is_offered(booking.show, now),
                 "is_over": booking.show.starts_at <= now,
                 "may_exchange": own and may_exchange(booking, now),
             }

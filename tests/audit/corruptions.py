@@ -304,3 +304,34 @@ INVOICE_CORRUPTIONS = {
         "DELETE FROM bookings_membership",
     ],
 }
+
+
+LISTED_TICKET = "id IN (SELECT ticket_id FROM bookings_resale WHERE status = 'listed')"
+RESOLD_TICKET = "id IN (SELECT ticket_id FROM bookings_resale WHERE status = 'sold')"
+
+RESALE_CORRUPTIONS = {
+    "listing_differs_from_place": [
+        update("place", "resale_id = NULL", "resale_id IS NOT NULL"),
+        update("resale", "status = 'withdrawn', ended_at = now()", "status = 'listed'"),
+        update("resale", "status = 'listed', ended_at = NULL", "status = 'withdrawn'"),
+        update("ticket", "status = 'refunded', voided_at = now()", LISTED_TICKET),
+        update("ticket", "admitted_at = now()", LISTED_TICKET),
+        update("ticket", "holder_token = 'twin'", LISTED_TICKET),
+    ],
+    "resold_to_no_one": [
+        update("ticket", "status = 'exchanged'", RESOLD_TICKET),
+        update("resale", "status = 'sold'", "status = 'withdrawn'"),
+        "DELETE FROM bookings_ticket WHERE status = 'valid' AND place_id IN "
+        f"(SELECT place_id FROM bookings_ticket WHERE {RESOLD_TICKET})",
+    ],
+    "seller_not_paid": [
+        update("resale", "owed_minor = owed_minor + 1", "status = 'sold'"),
+        update("refund", "reason = 'staff'", "reason = 'resale' AND method = 'online'"),
+    ],
+    "resale_fee_too_high": [update("resale", "fee_minor = 2501", "status = 'sold'")],
+    "credit_differs_from_refunds": [
+        update("giftentry", "amount_minor = amount_minor + 1", "kind = 'resale'"),
+        update("refund", "method = 'online'", "reason = 'resale'"),
+        "DELETE FROM bookings_giftentry WHERE kind = 'resale'",
+    ],
+}

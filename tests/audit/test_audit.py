@@ -15,7 +15,7 @@ from bookings.orders.cancellations import cancel_show
 from bookings.orders.gift_sales import adjust_card, issue_card
 from bookings.orders.refunds import cancel_booking, refund_extras, refund_tickets
 from bookings.orders.waitlist import make_offers
-from tests.audit.corruptions import CORRUPTIONS, INVOICE_CORRUPTIONS
+from tests.audit.corruptions import CORRUPTIONS, INVOICE_CORRUPTIONS, RESALE_CORRUPTIONS
 from tests.audit.steps import corrupt, unreported
 from tests.audit.test_door import DOOR_CORRUPTIONS
 from tests.audit.test_seasons import SEASON_CORRUPTIONS
@@ -45,6 +45,7 @@ from tests.orders.steps import (
 )
 from tests.prices.steps import early, set_tiers
 from tests.races.racing import race
+from tests.resale.steps import list_tickets, resale_show, valid, withdraw
 from venues.models import Show
 
 
@@ -129,7 +130,7 @@ def test_an_address_given_after_a_counter_sale_and_its_refund_is_no_breach(db):
 
 
 def test_every_check_has_a_corruption_of_its_own():
-    cases = CORRUPTIONS | DOOR_CORRUPTIONS | SEASON_CORRUPTIONS | INVOICE_CORRUPTIONS
+    cases = CORRUPTIONS | DOOR_CORRUPTIONS | SEASON_CORRUPTIONS | INVOICE_CORRUPTIONS | RESALE_CORRUPTIONS
     assert sorted(check.name for check in CHECKS) == sorted(name for name in cases if cases[name])
 
 
@@ -178,3 +179,18 @@ def test_a_sale_made_during_the_audit_is_neither_blocked_nor_seen(transactional_
         patch.setattr(audit, "_run", sell_after_the_first)
         assert run_audit() == Report([], valid_tickets=0)
     assert run_audit() == Report([], valid_tickets=1)
+
+
+def resell_some():
+    """One ticket resold for money, one for credit, one withdrawn and one still listed."""
+    show = resale_show(fee=10, rows="A")
+    seller = buy(hold_seats(show, "A1", "A2", "A3", "A4"))
+    list_tickets(seller, valid(seller)[:1])
+    withdraw(list_tickets(seller, valid(seller)[1:], as_credit=True)[1])
+    buy(hold_seats(show, "A1", "A2"))
+
+
+def test_every_corruption_of_a_resale_is_reported_by_its_check(db):
+    resell_some()
+    assert run_audit().breaches == []
+    assert unreported(RESALE_CORRUPTIONS, {}) == []

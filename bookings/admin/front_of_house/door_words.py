@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from bookings.customers import answers
 from bookings.door import guests, passages, phone_list, scans
+from bookings.inventory.resale_places import resold_among
 from bookings.models import Booking, Scan, Ticket
 from bookings.models.base import plain_code
 from bookings.tickets.phrases import extras_of, ticket_kind
@@ -39,6 +40,7 @@ WHY_VOID: dict[str, str] = {
     Outcome.UNKNOWN: "This show has no such ticket.",
 }
 NIGHT_PASSED_ON, CODE_LOST = "This night was passed on to someone else.", "This code was reported lost."
+RESOLD = {"heading": "Resold", "note": "Its buyer listed it for resale, and someone else has the place now."}
 NOT_PAID = "Reserved, not paid"
 
 
@@ -76,10 +78,16 @@ def answer(scan: Scan, show: Show, *, typed: str = "") -> dict[str, Any]:
         said["kind"] = go_to(gates)
     elif scan.outcome == Outcome.REPLACED and ticket.is_on_season_ticket:
         said["note"] = NIGHT_PASSED_ON if ticket.status == Ticket.Status.REPLACED else CODE_LOST
+    elif _was_resold(scan):
+        said |= RESOLD
     elif scan.earlier:
         said["note"] = f"Came in {_when_and_where(scan.earlier, show, scan.at)}."
         said["latest"] = _for_the_list(scan.earlier)
     return said
+
+
+def _was_resold(scan: Scan) -> bool:
+    return scan.outcome == Outcome.REFUNDED and bool(resold_among([scan.ticket_id or 0]))
 
 
 def _for_the_list(scan: Scan | None) -> list[Any] | None:
@@ -196,6 +204,7 @@ def for_the_phone() -> dict[str, dict[str, str]]:
     }
     return words | {
         phone_list.PASSED_ON: words[Outcome.REPLACED] | {"note": NIGHT_PASSED_ON},
+        phone_list.RESOLD: words[Outcome.REFUNDED] | RESOLD,
         "lost": words[Outcome.REPLACED] | {"note": CODE_LOST},
     }
 
@@ -206,5 +215,5 @@ def conflict(scan: Scan, show: Show, now: datetime) -> dict[str, str]:
     if scan.outcome == Outcome.USED and scan.earlier:
         first = _when_and_where(scan.earlier, show, now)
         return {"heading": "Let in twice", "place": place, "note": f"First {first}. Again {came}."}
-    note = f"Came in {came}. {WHY_VOID[scan.outcome]}"
+    note = f"Came in {came}. {'The ticket has been resold.' if _was_resold(scan) else WHY_VOID[scan.outcome]}"
     return {"heading": "Void ticket let in", "place": place, "note": note}

@@ -19,6 +19,7 @@ from bookings.admin.front_of_house.report_pictures import day_chart, with_bars
 from bookings.admin.pages import View, page
 from bookings.reports import exports, houses
 from bookings.reports.cash_up import Till, cash_up, totals_of
+from bookings.reports.resales import resales_of
 from bookings.reports.scope import Scope, today_in, venue_timezones
 from bookings.reports.sheets import Sheet
 from bookings.reports.takings import takings
@@ -167,6 +168,7 @@ def one_show(request: HttpRequest, show_id: int) -> HttpResponse:
         subtitle=f"{show.when} · {show.venue}",
         show=show,
         zones=list(zones.items()),
+        resales=resales_of([show.id]),
         house=houses.added_up(zones.values()),
         **_figures(
             request,
@@ -192,6 +194,7 @@ def several_shows(
     shows = houses.with_houses(houses.shows_in(scope))
     figures = _figures(request, scope, lambda table, kind: f"{request.path}{table}.{kind}")
     house = houses.added_up(house for _show, house in shows)
+    figures["resales"] = resales_of([show.id for show, _house in shows])
     return page(request, "report_shows.html", str(about), None, shows=shows, house=house, **figures)
 
 

@@ -54,6 +54,7 @@ RARE_FIELDSETS: list[tuple[str, dict[str, Any]]] = [
         },
     ),
     ("Giving out places", {"fields": ["avoid_single_seats", "ordered_allocation", "offer_minutes"]}),
+    ("Resale", {"fields": ["resale", "resale_fee_percent"]}),
     (
         "Waiting room",
         {

@@ -49,6 +49,8 @@ def _setting(show: Show, name: str) -> str:
         return format_local(value, show.venue.timezone, STAMP)
     if name == "hold_seconds":
         return f"{value / 60:g} minutes"
+    if name == "resale":
+        return show.get_resale_display().lower()
     if name == "price_list" and show.has_own_prices:
         return "its own prices"
     unset = {
@@ -116,9 +118,7 @@ def _new_prices(shows: Sequence[Show], price_list: PriceList) -> list[tuple[list
 
 def _preview(form: TogetherForm, shows: Sequence[Show]) -> dict[str, Any]:
     edit, rows = form.edit, []
-    owned = Place.objects.filter(
-        show__in=shows, seat__in=edit.seat_ids if edit.block else [], booking__isnull=False
-    )
+    owned = Place.objects.filter(Place.TAKEN, show__in=shows, seat__in=edit.seat_ids if edit.block else [])
     taken = dict(owned.values_list("show").annotate(Count("id")))
     for before, after in zip(shows, runs.plan(shows, edit), strict=True):
         passed_by = [f"Sold or held, and so not blocked: {taken[before.id]}"] if before.id in taken else []

@@ -68,6 +68,9 @@ class TogetherForm(forms.Form):
         )
         self.pricing = [self._setting(name, shows) for name in PRICING]
         self.limits = [self._setting(name, shows) for name in LIMITS]
+        rules = [(value or "off", label) for value, label in Show.Resale.choices]
+        resale = self._add("resale", _choice("Buyers may resell", AS_IT_IS, *rules))
+        self.limits += [[resale], self._setting("resale_fee_percent", shows)]
         self.labels = {
             each: self._add(f"label_{each.id}", _choice(each.name, *ADD_OR_NOT))
             for each in Label.objects.all()
@@ -142,7 +145,13 @@ class TogetherForm(forms.Form):
 
     def _values(self) -> dict[str, Any]:
         data = self.cleaned_data
-        values = {name: data[name] for name in (*PRICING, *LIMITS) if data.get(name) is not None}
+        values = {
+            name: data[name]
+            for name in (*PRICING, *LIMITS, "resale_fee_percent")
+            if data.get(name) is not None
+        }
+        if rule := data.get("resale"):
+            values["resale"] = Show.Resale.OFF if rule == "off" else rule
         for name in NONE:
             if data.get(f"no_{name}") and name in values:
                 self.add_error(name, f"Give a number or tick “{NONE[name]}”, not both.")

@@ -17,7 +17,7 @@ from bookings.admin.sales.refunds import urls
 from bookings.customers import answers, records
 from bookings.invoices import groups
 from bookings.models import Booking, Customer
-from bookings.orders import ledger, trade_ins
+from bookings.orders import ledger, resales, trade_ins
 from bookings.tickets.near_names import near_bookings
 from venues.money import format_money
 
@@ -155,6 +155,7 @@ def _details(request: HttpRequest, booking: Booking) -> dict[str, Any]:
         "lines": booking.lines.select_related("seat__section", "zone", "ticket_type").prefetch_related(
             "tickets"
         ),
+        "resales": resales.standing([booking]),
         "refundable": bool(ledger.balance_of(booking)),
         "extras": extras,
         "has_extras_to_refund": any(not extra.refunded for extra in extras),

@@ -121,7 +121,11 @@ def occupant(request: HttpRequest, show_id: int, place_id: int) -> HttpResponse:
     )
     if not (place := places.exclude(status=Place.Status.FREE).first() or places.first()):
         raise Http404
-    ticket = place.tickets.filter(status=Ticket.Status.VALID).select_related("line__ticket_type").first()
+    ticket = (
+        place.tickets.filter(status=Ticket.Status.VALID, booking=place.booking_id or 0)
+        .select_related("line__ticket_type")
+        .first()
+    )
     booking = place.booking
     if booking and booking.is_overdue(timezone.now()):
         booking = None

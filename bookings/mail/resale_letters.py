@@ -1,0 +1,58 @@
+"""Letters to someone who resells tickets. None says anything of the new buyer."""
+
+from collections.abc import Callable
+
+from django.utils.translation import gettext as _
+
+from bookings.mail.notices import Letter, draft, is_off
+from bookings.mail.order_letters import money_back
+from bookings.models import Mail, Refund, Resale
+from bookings.orders import resales
+from bookings.tickets.phrases import void_tickets
+from bookings.tickets.wallets import Wallet
+from venues.money import format_money
+
+
+def _listed(mail: Mail, wallet: Wallet) -> Letter | None:
+    listed = [each for each in resales.standing([wallet.booking]) if each.status == Resale.Status.LISTED]
+    if is_off(wallet) or not listed:
+        return None
+    return draft(
+        wallet,
+        _("Listed for resale"),
+        _("Now on sale: %s.") % "; ".join(str(each.ticket) for each in listed),
+        _(
+            "A listed ticket stays valid until someone pays for its place. "
+            "If you use it at the door first, it comes off sale."
+        ),
+        _("We will tell you if it is sold. You can withdraw it on your booking page."),
+    )
+
+
+def _resold(mail: Mail, wallet: Wallet) -> Letter:
+    booking = wallet.booking
+    # Each sale has its own letter, queued just after it.
+    sold = Resale.objects.filter(
+        ticket__booking=booking, status=Resale.Status.SOLD, ended_at__lte=mail.created_at
+    )
+    if told := booking.mails.filter(kind=mail.kind, id__lt=mail.id).last():
+        sold = sold.filter(ended_at__gt=told.created_at)
+    fee_minor = sum(each.fee_minor for each in sold)
+    return draft(
+        wallet,
+        _("Your ticket is resold"),
+        _("Resold, and no longer valid: %s.") % void_tickets(each.ticket for each in sold),
+        _("Your season ticket or pass stays valid for its other shows.") if booking.subscription_id else "",
+        money_back(Refund.objects.filter(id__in=mail.refund_ids)),
+        _("The fee was %s.") % format_money(fee_minor, booking.currency) if fee_minor else "",
+        *(
+            _("Enter the code %s when you next book.") % card.printed_code
+            for card in {each.card for each in sold if each.card}
+        ),
+    )
+
+
+WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
+    Mail.Kind.LISTED: _listed,
+    Mail.Kind.RESOLD: _resold,
+}
