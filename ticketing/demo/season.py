@@ -96,6 +96,8 @@ def _schedule(venue: Venue, samples: Sequence[Sample]) -> dict[str, list[Show]]:
             show = Show(production=production, venue=venue, starts_at=starts_at, tax_rate=TAX_RATE)
             show.ends_at = starts_at + timedelta(minutes=sample.minutes)
             show.queue_capacity = sample.queue_capacity
+            if sample.nearly_sold_out:
+                show.resale, show.resale_fee_percent = Show.Resale.ALWAYS, 5
             if sample.last_date_in_presale and (days, clock) == sample.dates[-1]:
                 show.sale_opens_at = starts_at - PUBLIC_SALE_LASTS
             show.slug = free_slug(show)
