@@ -14,7 +14,7 @@ from bookings.orders import ledger
 from tests.helpers import come_back
 from tests.orders import invoice_steps, steps
 from tests.orders.invoice_model import BooksWithInvoices
-from tests.orders.money_machine import WAYS_TO_PAY, Season, any_one, pick
+from tests.orders.money_machine import WAYS_TO_PAY, Season, any_one, pick, row_of_credit
 from tests.orders.money_model import Card, usual_price
 
 INVOICE_KINDS = {
@@ -36,7 +36,7 @@ def seats_of(booking):
 class SeasonWithInvoices(Season):
     def __init__(self, shows, code, seen):
         super().__init__(shows, code, seen)
-        self.books = BooksWithInvoices()
+        self.books = BooksWithInvoices(row_of_credit)
         # Pay links that have been paid. The site has not heard of them.
         self.links = []
 
@@ -87,7 +87,10 @@ class SeasonWithInvoices(Season):
     @rule(to=any_one, price=st.sampled_from([1800, 2500, 4400]))
     def import_tickets(self, to, price):
         show, order = pick(self.books.running, to), steps.nonce()
-        if not (seats := self.books.free(show)[:2]):
+        # An import brings no money for a seller.
+        if not (
+            seats := [seat for seat in self.books.free(show) if (show, seat) not in self.books.listed()][:2]
+        ):
             return
         runs = [invoice_steps.import_order(self.shows[show], *seats, price=price, order=order) for _ in "12"]
         assert runs == [len(seats), 0]
@@ -158,18 +161,21 @@ class SeasonWithInvoices(Season):
         after = (len(payers) + paying, len(guests) + free)
         if min(after) < 0:
             return
+        going, new = books.leaving(sale, -paying, free=False) | books.leaving(sale, -free, free=True), None
+        may_go = [seat for seat in going if seat in books.unlisted(going[seat])]
         is_refused = not sum(after) or paying + free > len(books.free(sale.show))
+        is_refused |= len(may_go) < -min(paying, free, 0)
         with pytest.raises(Refused) if is_refused else nullcontext():
             invoice_steps.change_numbers(sale.row, paying=paying, free=free)
         if is_refused:
             return
-        going, new = books.leaving(sale, -paying, free=False) | books.leaving(sale, -free, free=True), None
         if coming := max(paying, free, 0):
             # Which seats they get is no matter of money.
             seats = seats_of(booking := Booking.objects.latest("id"))
             assert len(seats) == coming
             price = 0 if free > 0 else books.price_of_one_more(sale)
             new = books.hold(booking, sale.show, seats, price, comp=free > 0)
+            self.resell("party", [(sale.show, seat) for seat in seats])
         books.change_party(sale.order, going, new, new and new.row.payments.first())
         self.seen.add("free place" if free else "party grew" if paying > 0 else "party shrank")
 

@@ -33,11 +33,12 @@ class Instalment:
     order: int
     worth: int
     number: int
+    fees: int = 0
 
 
 class BooksWithInvoices(Books):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, row_of_credit):
+        super().__init__(row_of_credit)
         self.accounts, self.bills, self.instalments = {}, [], []
 
     def pots_of(self, order):
@@ -104,9 +105,13 @@ class BooksWithInvoices(Books):
         for instalment, amount in first_of(self.paid(order), max(0, -self.owed(order))).items():
             super().refund(instalment, amount, by_staff=False)
 
-    def refund(self, sale, amount, *, by_staff):
-        super().refund(sale, amount, by_staff=by_staff)
+    def refund(self, sale, amount, **how):
+        paid = super().refund(sale, amount, **how)
         self.return_overpayment(sale.order)
+        return paid
+
+    def is_withheld(self, sale):
+        return sale.order in self.accounts and self.accounts[sale.order].withheld
 
     def win_dispute(self, pot):
         super().win_dispute(pot)
@@ -122,15 +127,18 @@ class BooksWithInvoices(Books):
         return next((each.price for each in self.party(sale, free=False).values()), PRICES[sale.show])
 
     def leaving(self, sale, count, *, free):
-        """The dearest go first, and of those the last in the row."""
-        in_turn = sorted(self.party(sale, free=free).items(), key=lambda pair: pair[1].price)
+        """The dearest go first, and of those the last in the row. Whoever is inside stays."""
+        outside = [
+            (seat, each) for seat, each in self.party(sale, free=free).items() if seat not in each.used
+        ]
+        in_turn = sorted(outside, key=lambda pair: pair[1].price)
         return dict(in_turn[::-1][: max(0, count)])
 
     def change_party(self, order, going, new, payment):
         """What the newcomers cost is set against what comes off, before anything goes back."""
         for sale in sorted(set(going.values()), key=lambda each: each.number):
             seats = [seat for seat in going if going[seat] is sale]
-            super().refund(sale, sale.price * len(seats), by_staff=False)
+            super().refund(sale, self.due_back(sale, seats), by_staff=False)
             self.give_up(sale, seats)
         if new:
             self.receive(payment, order, "invoice", {new: new.worth})

@@ -47,6 +47,10 @@ def pick(options, number):
     return options[number % len(options)]
 
 
+def row_of_credit(sale):
+    return GiftCard.objects.filter(entries__booking=sale.row, entries__kind="resale").distinct().get()
+
+
 class Season(RuleBasedStateMachine):
     def __init__(self, shows, code, seen):
         super().__init__()
@@ -54,7 +58,7 @@ class Season(RuleBasedStateMachine):
         self.savepoint = transaction.savepoint()
         # A show that the last run cancelled is on sale again.
         forget_all()
-        self.books = Books()
+        self.books = Books(row_of_credit)
         # Payments made after their holds ended, with their sales. The site has not heard of them.
         self.unheard = []
 
@@ -76,7 +80,16 @@ class Season(RuleBasedStateMachine):
             press(payment)
         return payment
 
+    def resell(self, route, places):
+        for listing in self.books.resell(places):
+            self.seen |= {
+                f"resold by {route}",
+                *(f"seller paid {way}" for way in listing.paid or ["nothing"]),
+            }
+
     def confirm(self, sales, payment, method):
+        route = "late payment" if sales[0].state == "expired" else method
+        self.resell(route, [(sale.show, seat) for sale in sales for seat in sale.seats])
         order = payment.order_id if payment else fresh(sales[0].row).order_id
         self.books.receive(payment, order, method, {sale: sale.due for sale in sales})
         for sale in sales:
@@ -175,15 +188,31 @@ class Season(RuleBasedStateMachine):
     )
     def exchange(self, which, to, whole, difference, spoiled=False):
         old, show = pick(self.books.sold(), which), pick(self.books.running, to)
-        going = old.seats if whole else old.seats[:1]
+        unlisted = self.books.unlisted(old)
+        going = old.seats if whole else (unlisted or old.seats)[:1]
+        # One who is inside moves alone, so that it is plain which new seat is theirs.
+        going = [seat for seat in going if seat in old.used][:1] or going
         if len(seats := self.books.free(show)[: len(going)]) < len(going):
             return
         price = old.price if difference == "keep_price" else old.price_in(show)
         how = {"difference": difference, "tickets": self.tickets(old, going)}
+        stays, places = (show, price) == (old.show, old.price), [(show, seat) for seat in seats]
+        if (
+            why := "listed"
+            if {*going} - {*unlisted}
+            else "used"
+            if going[0] in old.used and not stays
+            else ""
+        ):
+            with pytest.raises(Refused, match=why):
+                steps.move(old.row, self.shows[show], *seats, **how)
+            self.seen.add(f"{why} and not exchanged")
+            return
         booking = steps.move(old.row, self.shows[show], *seats, **how)
-        if (show, price) == (old.show, old.price):
+        if stays:
             assert booking == old.row
-            old.seats = [seat for seat in old.seats if seat not in going] + seats
+            self.resell("move", places)
+            self.books.reseat(old, going, seats)
             self.seen.add("reseated")
             return
         new = self.books.hold(booking, show, seats, price, coded=old.coded, comp=old.comp)
@@ -192,7 +221,7 @@ class Season(RuleBasedStateMachine):
         if due and difference == "pay_link":
             payment = self.open_page([new])
             if spoiled:
-                self.refund(which, "ticket", 0, by_staff=True)
+                self.refund_seats(old, going[:1], "ticket", by_staff=True)
                 come_back(payment)
                 self.books.turn_away(payment, old.order, {new: due})
                 new.state = "released"
@@ -200,6 +229,7 @@ class Season(RuleBasedStateMachine):
                 return
             come_back(payment)
         change = "dearer" if due else "cheaper" if price < old.price else "same price"
+        self.resell("exchange", places)
         self.books.exchange(old, going, new)
         payment = payment or Payment.objects.filter(bookings=booking).first()
         self.books.receive(payment, old.order, difference.replace("pay_link", "online"), {new: due})
@@ -214,15 +244,22 @@ class Season(RuleBasedStateMachine):
     )
     def refund(self, which, what, amount, by_staff):
         sale = pick(self.books.sold(), which)
-        about = {"booking": fresh(sale.row), "staff_id": self.clerk if by_staff else None}
         if what == "amount":
-            too_much = amount > self.books.held_by(sale).total()
-            with pytest.raises(Refused) if too_much else nullcontext():
-                refunds.refund_amount(amount_minor=amount, nonce=steps.nonce(), **about)
-            self.books.refund(sale, 0 if too_much else amount, by_staff=by_staff)
-            self.seen.add("too much" if too_much else "refund amount")
-            return
-        seats = sale.seats[:1] if what == "ticket" else sale.seats
+            self.refund_amount(sale, amount, by_staff)
+        else:
+            what = "booking" if what == "buyer" and self.books.only_staff_cancel(sale) else what
+            self.refund_seats(sale, sale.seats[:1] if what == "ticket" else sale.seats, what, by_staff)
+
+    def refund_amount(self, sale, amount, by_staff):
+        about = {"booking": fresh(sale.row), "staff_id": self.clerk if by_staff else None}
+        too_much = amount > self.books.held_by(sale).total()
+        with pytest.raises(Refused) if too_much else nullcontext():
+            refunds.refund_amount(amount_minor=amount, nonce=steps.nonce(), **about)
+        self.books.refund(sale, 0 if too_much else amount, by_staff=by_staff)
+        self.seen.add("too much" if too_much else "refund amount")
+
+    def refund_seats(self, sale, seats, what, by_staff):
+        about = {"booking": fresh(sale.row), "staff_id": self.clerk if by_staff else None}
         if what == "ticket":
             refunds.refund_tickets(ticket_ids=[each.id for each in self.tickets(sale, seats)], **about)
         else:
@@ -233,7 +270,10 @@ class Season(RuleBasedStateMachine):
     @precondition(lambda self: len(self.books.running) > 2 and len(self.books.sales) > 6)
     @rule(which=any_one)
     def cancel_show(self, which):
-        self.books.cancel_show(show := pick(self.books.running, which))
+        show = pick(self.books.running, which)
+        due = sum(self.books.due_back(sale, sale.seats) for sale in self.books.sold() if sale.show == show)
+        assert cancellations.outlook(self.shows[show].id).refund_minor == due
+        self.books.cancel_show(show)
         cancellations.cancel_show(show_id=self.shows[show].id)
         cancellations.refund_cancelled_shows()
         self.seen.add("show cancelled")

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 REFUND_ORDER = ["gift", "invoice", "online", "terminal", "cash", "transfer", "previous"]
 OPEN, LOST, WON = "needs_response", "lost", "won"
 PRICES, SEATS, PERCENT_OFF = [2500, 4000, 3300, 2500], [f"A{number}" for number in range(1, 13)], 10
+# For each show. The last is often more than a booking has left.
+RESALE_PERCENTS = [10, 15, 0, 60]
 
 
 def usual_price(show, coded):
@@ -55,6 +57,11 @@ class Sale:
     gift: int = 0
     state: str = "held"
     order: int | None = None
+    # The seats whose tickets have been scanned.
+    used: set = field(default_factory=set)
+    # What its resales have left with the venue, and given as credit.
+    fees: int = 0
+    credit: Card | None = None
 
     @property
     def worth(self):
@@ -67,6 +74,18 @@ class Sale:
     def price_in(self, show):
         before, now = usual_price(self.show, self.coded), usual_price(show, self.coded)
         return 0 if self.comp else price_after_moving(self.price, usual_before=before, usual_now=now)
+
+
+@dataclass(eq=False)
+class Listing:
+    row: object
+    sale: Sale
+    seat: str
+    fee: int
+    as_credit: bool
+    state: str = "listed"
+    # Once it is sold: what the seller got, by the method that it had come by or as "credit".
+    paid: Counter = field(default_factory=Counter)
 
 
 @dataclass(eq=False)
@@ -91,6 +110,7 @@ class Pot:
     debts: list = field(default_factory=list)
     sent: int = 0
     by_hand: int = 0
+    credited: int = 0
     dispute: str = ""
     # What a lost dispute took of the money that was kept, and paid of the money that was owed.
     bank_took: Counter = field(default_factory=Counter)
@@ -107,7 +127,7 @@ class Pot:
 
     @property
     def overpaid(self):
-        return max(0, self.gone + self.by_hand - self.amount)
+        return max(0, self.gone + self.by_hand + self.credited - self.amount)
 
     @property
     def stuck(self):
@@ -115,8 +135,12 @@ class Pot:
 
 
 class Books:
-    def __init__(self):
-        self.sales, self.pots, self.cards = [], [], []
+    def __init__(self, row_of_credit):
+        """`row_of_credit` finds the card that the site has made for a sale's credit."""
+        self.sales, self.pots, self.cards, self.listings = [], [], [], []
+        self.row_of_credit = row_of_credit
+        # Shows and seats of those who were refunded once inside.
+        self.kept_off = set()
         # What gift cards at the counter add to `totals`.
         self.counter = Counter()
         self.running = list(range(len(PRICES)))
@@ -124,8 +148,17 @@ class Books:
     def sold(self):
         return [sale for sale in self.sales if sale.state == "confirmed"]
 
+    def listed(self):
+        """By show and seat, in the order of listing."""
+        return {(each.sale.show, each.seat): each for each in self.listings if each.state == "listed"}
+
+    def unlisted(self, sale):
+        return [seat for seat in sale.seats if (sale.show, seat) not in self.listed()]
+
     def free(self, show):
-        taken = {seat for sale in self.sold() if sale.show == show for seat in sale.seats}
+        """With those that are listed."""
+        taken = {seat for sale in self.sold() if sale.show == show for seat in self.unlisted(sale)}
+        taken |= {seat for where, seat in self.kept_off if where == show}
         return [seat for seat in SEATS if seat not in taken and show in self.running]
 
     def online(self, *disputes):
@@ -149,6 +182,9 @@ class Books:
         pots = [pot for method in REFUND_ORDER for pot in reversed(self.pots) if pot.method == method]
         return Counter({pot: pot.kept[sale] for pot in pots if pot.kept[sale]})
 
+    def apart_from_fees(self, sale):
+        return max(0, self.held_by(sale).total() - sale.fees)
+
     def receive(self, row, order, method, shares, card=None):
         if shares := +Counter(shares):
             self.pots.append(Pot(row, order, method, shares.total(), card, kept=shares))
@@ -168,10 +204,16 @@ class Books:
             sum(sale.gift for sale in sales if sale.card is card) <= card.balance for card in self.cards
         )
 
-    def refund(self, sale, amount, *, by_staff):
+    def refund(self, sale, amount, *, by_staff, as_credit=False):
+        paid = Counter()
         for pot, share in first_of(self.held_by(sale), amount).items():
             pot.kept[sale] -= share
-            if pot.method == "gift":
+            is_credit = as_credit and pot.method not in ("gift", "invoice") and pot.dispute != OPEN
+            paid["credit" if is_credit else pot.method] += share
+            if is_credit:
+                self.credit_card(sale).balance += share
+                pot.credited += share
+            elif pot.method == "gift":
                 pot.card.balance += share
                 pot.sent += share
             elif pot.method == "invoice":
@@ -182,14 +224,58 @@ class Books:
                 pot.by_hand += share
             else:
                 pot.debts.append(Debt(Counter({sale: share}), "to_collect"))
+        return paid
+
+    def credit_card(self, sale):
+        if not sale.credit:
+            sale.credit = Card(self.row_of_credit(sale), 0)
+            self.cards.append(sale.credit)
+        return sale.credit
+
+    def list_seat(self, row, sale, seat, *, as_credit):
+        fee = (sale.price * RESALE_PERCENTS[sale.show] + 50) // 100
+        self.listings.append(Listing(row, sale, seat, fee, as_credit))
+
+    def admit(self, listing):
+        listing.state = "withdrawn"
+        listing.sale.used.add(listing.seat)
+
+    def resell(self, places):
+        """Before these shows and seats get new tickets. Returns the listings that are sold."""
+        sold = [listing for place, listing in self.listed().items() if place in places]
+        for listing in sorted(sold, key=lambda each: each.sale.number):
+            sale, listing.state = listing.sale, "sold"
+            proceeds = self.due_back(sale, [listing.seat])
+            listing.fee = min(listing.fee, proceeds)
+            sale.fees += listing.fee
+            amount = proceeds - listing.fee
+            listing.paid = self.refund(sale, amount, by_staff=False, as_credit=listing.as_credit)
+            self.give_up(sale, [listing.seat])
+        return sold
+
+    def reseat(self, sale, going, coming):
+        sale.seats = [seat for seat in sale.seats if seat not in going] + coming
+        sale.used = {dict(zip(going, coming, strict=True)).get(seat, seat) for seat in sale.used}
 
     def give_up(self, sale, seats):
-        sale.seats = [seat for seat in sale.seats if seat not in seats]
+        for listing in self.listed().values():
+            if listing.sale is sale and listing.seat in seats:
+                listing.state = "withdrawn"
+        self.kept_off |= {(sale.show, seat) for seat in sale.used & {*seats}}
+        sale.seats, sale.used = [seat for seat in sale.seats if seat not in seats], sale.used - {*seats}
         if not sale.seats:
             sale.state = "cancelled"
 
+    def only_staff_cancel(self, sale):
+        """Someone is inside, or its party would be left with free places."""
+        party = [each for each in self.sold() if (each.order, each.show) == (sale.order, sale.show)]
+        return sale.used or any(each.comp for each in party if each is not sale)
+
+    def due_back(self, sale, seats):
+        return min(sale.price * len(seats), self.apart_from_fees(sale))
+
     def refund_seats(self, sale, seats, *, by_staff):
-        self.refund(sale, sale.price * len(seats), by_staff=by_staff)
+        self.refund(sale, self.due_back(sale, seats), by_staff=by_staff)
         self.give_up(sale, seats)
 
     def cancel_show(self, show):
@@ -200,10 +286,11 @@ class Books:
     def exchange(self, old, seats, new):
         """The caller receives the difference, if the new tickets are dearer."""
         worth = old.price * len(seats)
-        self.refund(old, max(0, worth - new.worth), by_staff=True)
+        self.refund(old, min(max(0, worth - new.worth), self.apart_from_fees(old)), by_staff=True)
+        held = first_of(self.held_by(old), self.apart_from_fees(old))
         # What a bank has taken follows the tickets too, in case it comes back.
-        purses = [pot.kept for pot in self.held_by(old)] + [pot.bank_took for pot in self.pots]
-        shares = {index: purse[old] for index, purse in enumerate(purses)}
+        purses = [pot.kept for pot in held] + [pot.bank_took for pot in self.pots]
+        shares = dict(enumerate([*held.values(), *(pot.bank_took[old] for pot in self.pots)]))
         for index, share in first_of(shares, min(worth, new.worth)).items():
             purses[index].update({old: -share, new: share})
         self.give_up(old, seats)
@@ -250,7 +337,7 @@ class Books:
             self.retry(pot, debt)
         owed = pot.bank_paid
         for sale, amount in pot.bank_took.items():
-            pot.kept[sale] = min(amount, sale.worth - self.held_by(sale).total())
+            pot.kept[sale] = min(amount, sale.worth + sale.fees - self.held_by(sale).total())
             owed[sale] += amount - pot.kept[sale]
         if +owed:
             pot.debts.append(Debt(+owed))
@@ -272,4 +359,5 @@ class Books:
             states += [("overpaid", pot.overpaid), *((debt.state, debt.shares.total()) for debt in pot.debts)]
             for state, amount in states:
                 totals[pot.order, pot.method, state] += amount
+            totals[pot.order, "gift", "succeeded"] += pot.credited
         return +totals

@@ -15,7 +15,7 @@ from tests.admin.forms import open_form, submit, text
 from tests.helpers import buy, hold_seats, make_show, rewriting_the_ledger
 from tests.machines import play, short_and_long
 from tests.orders import test_money_machine as money
-from tests.orders.invoice_machine import SeasonWithInvoices
+from tests.orders.resale_machine import SeasonWithResales
 from tests.orders.steps import hold_at_counter, move, sell
 from tests.orders.test_money_machine import new_season  # noqa: F401
 from tests.reports.months import DEBTORS, OWED_TO_US, ROLLED, check_months, ends_of_transactions
@@ -32,7 +32,7 @@ pytestmark = pytest.mark.django_db
 def test_the_pack_of_any_history_agrees_with_the_ledger_in_every_month(new_season, effort):  # noqa: F811
     seen, chance, first = set(), random.Random(1), new_season(set())
 
-    class WithBooks(SeasonWithInvoices):
+    class WithBooks(SeasonWithResales):
         # The model is another test's business.
         the_tables_match_the_model = None
 
