@@ -3,19 +3,33 @@
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from bookings.models import ExtraLine, GiftEntry, Item, LedgerEntry, Line, Refund, Ticket
+from bookings.models import (
+    Booking,
+    ExtraLine,
+    GiftEntry,
+    Item,
+    LedgerEntry,
+    Line,
+    Payment,
+    Refund,
+    Resale,
+    Ticket,
+)
 from bookings.payments.comparison import compare_books
 from bookings.payments.provider_refunds import send_refunds
 from bookings.reports.cash_up import cash_up, totals_of
 from bookings.reports.journal import journal
 from bookings.reports.packs import packs
 from bookings.reports.scope import Scope
+from bookings.reports.takings import takings
 from tests.helpers import rewriting_the_ledger
 from venues.models import Show
 from venues.money import included_tax_minor, to_minor
@@ -37,10 +51,13 @@ TIMES = {
     "ticket": "voided_at",
     "extraline": "refunded_at",
     "refund": "handed_back_at",
+    "resale": "ended_at",
 }
 TILLS = {"cash": "Cash", "terminal": "Card terminal", "online": "Online payments paid back by hand"}
 NO_TILL = {"transfer": "Bank", "previous": "Previous system's sales paid back by hand"}
 OWED_TO_US, DEBTORS = "Owed to you on invoices", "Owed to you at the end, by order"
+SHOW = "booking__show"
+INCOME = "Income by date of performance"
 ROLLED = ("Advance sales", "Gift cards and credit", "Refunds to hand back", OWED_TO_US)
 
 
@@ -70,15 +87,19 @@ def check_months(ends, chance):
         starts = chance.sample([*moments, midnights[-1]], Show.objects.count())
         for show, start in zip(Show.objects.all(), starts, strict=True):
             Show.objects.filter(id=show.id).update(starts_at=start, ends_at=start + timedelta(microseconds=1))
+        goods = list(_goods())
         for first, following, since, until in zip(FIRSTS, FIRSTS[1:], midnights, midnights[1:], strict=False):
             scope = Scope(zone, first, following - timedelta(days=1))
             pack = figures(scope)
-            expected = _from_the_ledger(since, until) | _from_goods(since, until) | _from_cash_ups(scope)
+            expected = (
+                _from_the_ledger(since, until) | _from_goods(goods, since, until) | _from_cash_ups(scope)
+            )
             expected |= _from_debts(since, until) | _from_memberships(since, until)
             assert {key: pack[key] for key in expected} == expected
             for key in {(currency, table) for currency, table, *_cell in [*pack, *before] if table in ROLLED}:
                 assert pack[*key, "At the start", "Amount"] == before[*key, "At the end", "Amount"]
             _check_journal(scope, pack)
+            _check_takings(scope, goods, since, until)
             tables, before = tables | {key[1] for key in pack}, pack
         transaction.set_rollback(True)
     return tables
@@ -111,7 +132,9 @@ def _from_the_ledger(since, until):
     ):
         currency, amount, is_in = entry.payment.currency, entry.amount_minor, since <= entry.at < until
         counts = entry.payment.applied and entry.kind != "overpaid"
-        if entry.payment.method == "online" and entry.kind != "exchange":
+        # A seller's credit is money that stays with us.
+        is_credit = entry.refund and entry.refund.method == "gift"
+        if entry.payment.method == "online" and entry.kind != "exchange" and not is_credit:
             by_hand = (
                 entry.refund and entry.refund.handed_back_at and since <= entry.refund.handed_back_at < until
             )
@@ -122,7 +145,7 @@ def _from_the_ledger(since, until):
                 entry.at < until <= show.starts_at
             )
             for row in (str(show), "Total"):
-                sums[currency, "Income by date of performance", row, "Total"] += amount * (
+                sums[currency, INCOME, row, "Total"] += amount * (
                     since <= max(entry.at, show.starts_at) < until
                 )
         if counts and entry.item and entry.item.fund:
@@ -180,24 +203,71 @@ def _from_memberships(since, until):
     return dict(sums)
 
 
-def _from_goods(since, until):
-    lines = Line.objects.select_related("booking__show")
-    changes = [(line, line.booking.confirmed_at, 1) for line in lines]
-    changes += [
-        (each.line, each.voided_at, -1) for each in Ticket.objects.select_related("line__booking__show")
-    ]
-    for extra in ExtraLine.objects.select_related("booking__show"):
-        changes += [(extra, extra.booking.confirmed_at, 1), (extra, extra.refunded_at, -1)]
+class Good(NamedTuple):
+    """Something that was sold, or with a sign of -1 given up. Its price includes its fee and its tax."""
+
+    kind: str
+    booking: Booking
+    at: datetime
+    sign: int
+    rate: Decimal
+    price: int
+    tax: int
+    fee: int
+
+
+def _goods():
+    changes = [("ticket", line, line.booking.confirmed_at, 1) for line in Line.objects.select_related(SHOW)]
+    tickets = Ticket.objects.select_related(f"line__{SHOW}")
+    changes += [("ticket", each.line, each.voided_at, -1) for each in tickets]
+    for extra in ExtraLine.objects.select_related(SHOW):
+        changes += [("extra", extra, extra.booking.confirmed_at, 1), ("extra", extra, extra.refunded_at, -1)]
+    for kind, line, at, sign in (each for each in changes if each[2]):
+        fee = line.fee_minor if kind == "ticket" else 0
+        yield Good(kind, line.booking, at, sign, line.tax_rate, line.price_minor, line.tax_minor, fee)
+    for resale in Resale.objects.filter(status="sold").select_related(f"ticket__line__{SHOW}"):
+        # It is earned as its ticket is given up, at that ticket's rate.
+        line, at, fee = resale.ticket.line, resale.ticket.voided_at, resale.fee_minor
+        yield Good(
+            "resale", line.booking, at, 1, line.tax_rate, fee, included_tax_minor(fee, line.tax_rate), fee
+        )
+
+
+def _from_goods(goods, since, until):
     sums = Counter()
-    for line, at, sign in (each for each in changes if each[1]):
-        currency, rate = line.booking.currency, f"{line.tax_rate.normalize():f}%"
-        for table, when in (("performances", max(at, line.booking.show.starts_at)), ("sales", at)):
-            count, title = sign * (since <= when < until), f"Tax on the month's {table}"
-            # The previous system made the sale. Giving the ticket up happens here.
-            count *= (table, line.booking.channel, sign) != ("sales", "import", 1)
-            sums[currency, title, rate, "Tax"] += count * line.tax_minor
-            sums[currency, title, rate, "Before tax"] += count * (line.price_minor - line.tax_minor)
+    for good in goods:
+        currency, rate = good.booking.currency, f"{good.rate.normalize():f}%"
+        performed = good.sign * (since <= max(good.at, good.booking.show.starts_at) < until)
+        # The previous system made the sale. Giving the ticket up happens here, and so does a resale.
+        was_theirs = (good.booking.channel, good.kind, good.sign) == ("import", "ticket", 1)
+        sold = good.sign * (since <= good.at < until and not was_theirs)
+        for table, count in (("performances", performed), ("sales", sold)):
+            title = f"Tax on the month's {table}"
+            sums[currency, title, rate, "Tax"] += count * good.tax
+            sums[currency, title, rate, "Before tax"] += count * (good.price - good.tax)
+        fee = good.fee - included_tax_minor(good.fee, good.rate)
+        rest = "Extras" if good.kind == "extra" else "Tickets"
+        for column, amount in (("Booking fees", fee), (rest, good.price - good.tax - fee), ("Tax", good.tax)):
+            sums[currency, INCOME, "Total", column] += performed * amount
     return dict(sums)
+
+
+def _check_takings(scope, goods, since, until):
+    """What was imported is no takings of ours."""
+    expected, found = Counter(), Counter()
+    entries = LedgerEntry.objects.filter(at__gte=since, at__lt=until, booking__isnull=False)
+    for entry in entries.exclude(booking__channel="import").select_related("payment", "refund"):
+        if (method := (entry.refund or entry.payment).method) != "previous":
+            expected[entry.payment.currency, Payment.Method(method).label] += entry.amount_minor
+    for good in (each for each in goods if since <= each.at < until and each.booking.channel != "import"):
+        for name, amount in (("tickets", good.kind == "ticket"), ("tax", good.tax), ("fees", good.fee)):
+            expected[good.booking.currency, name] += good.sign * amount
+    for each in takings(scope, ("method",)):
+        total = each.total
+        sums = {"tickets": total.tickets, "tax": total.tax_minor, "fees": total.fee_minor}
+        sums |= {row.label: row.takings_minor for row in each.by["method"]}
+        found.update({(each.currency, name): amount for name, amount in sums.items()})
+    assert found == expected
 
 
 def _from_cash_ups(scope):
@@ -232,7 +302,7 @@ def _check_journal(scope, pack):
         assert by_account[currency, "Brought over from the previous system"] == brought
         assert by_account[currency, "Memberships"] == -pack[currency, "Memberships", "Total", "Before tax"]
         for name in ("Tickets", "Booking fees", "Extras", "Refunds by amount", "Tax"):
-            tables = ("Income by date of performance", "Memberships")
+            tables = (INCOME, "Memberships")
             assert by_account[currency, name] == -sum(pack[currency, each, "Total", name] for each in tables)
 
 
