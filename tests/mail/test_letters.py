@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bookings.models import Announcement, Booking, Mail, Refund
+from bookings.models import Announcement, Booking, GiftCard, Mail, Refund
 from bookings.orders.cancellations import cancel_show, refund_cancelled_shows
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from bookings.orders.show_changes import announce_move
@@ -11,7 +11,8 @@ from bookings.payments.provider import RefundReport
 from bookings.payments.provider_refunds import record_refunds, retry_refund, send_refunds
 from bookings.tickets.transfers import pass_on
 from tests.helpers import buy, come_back, hold_seats, make_show, pass_deadline, press, start_paying
-from tests.orders.steps import clerk
+from tests.orders.steps import clerk, hold_at_counter, sell
+from tests.resale.steps import list_tickets, withdraw
 from tests.tickets.reading import booked, event, files_of, html_of, pdf_text, scan_pdf, text_of, valid
 from venues.models import Show
 
@@ -155,7 +156,7 @@ def test_news_of_a_move_is_dropped_once_the_show_is_cancelled(post, shared):
 
 NEVER_TO_A_HOLDER = {"found", "payment_returned", "refund_failed", "offered", "reserved", "volunteers"}
 NEVER_TO_A_HOLDER |= {"waitlisted", "over_limit", "back_with_buyer", "pass_bounced", "renewal", "new_code"}
-NEVER_TO_A_HOLDER |= {"sign_in", "consent", "membership_ends", "invoice", "invoice_paid"}
+NEVER_TO_A_HOLDER |= {"sign_in", "consent", "membership_ends", "invoice", "invoice_paid", "listed", "resold"}
 
 
 @pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - NEVER_TO_A_HOLDER))
@@ -207,3 +208,60 @@ def test_a_failed_return_of_a_payment_is_told_to_its_payer_without_the_bookings_
     fail_after_succeeding()
     (message,) = post.deliver()
     assert (message.recipients, booking.token in text_of(message)) == (["bob@example.com"], False)
+
+
+@pytest.fixture
+def seller(post):
+    """Ann has A1 and A2, in a show that keeps 10% of a resale."""
+    booking = booked("A1", "A2", resale="always", resale_fee_percent=10)
+    Mail.objects.update(status="sent", due_at=None)
+    return booking
+
+
+def test_a_seller_is_told_what_is_on_sale_and_that_it_stays_valid(post, seller):
+    list_tickets(seller, valid(seller)[1:])
+    (message,) = post.deliver()
+    assert (message.recipients, files_of(message)) == (["ann@example.com"], {})
+    assert message["Subject"].startswith("Listed for resale: The Tempest")
+    for body in (text_of(message), html_of(message)):
+        assert "Now on sale: Stalls, Row A, Seat 2." in body
+        assert "stays valid until someone pays" in body
+        assert seller.get_absolute_url() in body
+
+
+@pytest.mark.parametrize("end", [withdraw, lambda resale: cancel_show(show_id=resale.ticket.booking.show_id)])
+def test_news_of_a_listing_is_dropped_once_that_has_ended(post, seller, end):
+    end(*list_tickets(seller, valid(seller)[:1]))
+    assert (post.deliver(), Mail.objects.get(kind="listed").status) == ([], "not_needed")
+
+
+def test_each_resale_has_its_own_letter_with_its_ticket_its_money_and_its_fee(post, seller):
+    first, second = valid(seller)
+    list_tickets(seller, [first])
+    list_tickets(seller, [second], as_credit=True)
+    for seat in ("A1", "A2"):
+        sell(hold_at_counter(seller.show, seat))
+    messages = post.deliver()
+    assert [each["Subject"].split(":")[0] for each in messages] == ["Your ticket is resold"] * 2
+    money, credit = map(text_of, messages)
+    for number, text in enumerate((money, credit), 1):
+        assert f"Resold, and no longer valid: Stalls, Row A, Seat {number}." in text
+        assert "The fee was €2.50." in text
+    code = GiftCard.objects.get().printed_code
+    assert ("€22.50 goes back the way that you paid online" in money, code in money) == (True, False)
+    assert ("€22.50 is yours as credit" in credit, code in credit) == (True, True)
+
+
+def test_the_letter_of_a_free_ticket_that_is_resold_promises_no_money(post):
+    list_tickets(free := booked(price=0, resale="always", resale_fee_percent=10), as_credit=True)
+    sell(hold_at_counter(free.show, "A1"))
+    text = text_of(post.deliver()[-1])
+    assert ("Resold, and no longer valid" in text, "€" in text, "code" in text) == (True, False, False)
+
+
+def test_a_later_refund_letter_does_not_name_a_ticket_that_was_resold(post, seller):
+    list_tickets(seller, valid(seller)[:1])
+    sell(hold_at_counter(seller.show, "A1"))
+    refund_amount(booking=seller, amount_minor=250, nonce="fee")
+    text = text_of(post.deliver()[-1])
+    assert ("€2.50 goes back" in text, "Your tickets stay valid" in text) == (True, True)
