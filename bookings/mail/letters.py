@@ -118,6 +118,8 @@ def _refunded(mail: Mail, wallet: Wallet) -> Letter | None:
     money = money_back(_refunds_in(mail))
     if booking.is_exchanged:
         return draft(wallet, _("Your refund"), _("Your tickets were exchanged for others."), money)
+    if booking.is_resold:
+        return draft(wallet, _("Your refund"), money)
     if not is_off(wallet) and (said := change_to_party(mail, booking)):
         return draft(wallet, _("Your party has changed"), *said, money)
     if booking.status == Booking.Status.CANCELLED:

@@ -33,7 +33,7 @@ from bookings.models import (
 )
 from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import refunds
-from bookings.orders.refund_plans import Way, plan_refund
+from bookings.orders.refund_plans import RefundPlan, Way, plan_refund
 from bookings.outbox import queue_mail
 from bookings.tickets.wallets import with_places
 from venues.models import Show
@@ -44,18 +44,24 @@ Status = Resale.Status
 MAX_LISTINGS = 10
 
 
-def fee_minor(show: Show, ticket: Ticket) -> int:
+def fee_for(show: Show, ticket: Ticket) -> int:
     return percent_of(ticket.line.price_minor, show.resale_fee_percent or 0)
 
 
-def can_still_sell(show: Show, now: datetime) -> bool:
-    """Online. The box office sells what is listed, like all else, until the show is over."""
-    return sale.sale_state(show, now, costs_money=False) in (sale.Sale.OPEN, sale.Sale.NOT_YET)
+def plan_for_all(booking: Booking) -> RefundPlan:
+    """What the booking has left to give back, and by which ways if its seller takes credit."""
+    return plan_refund(booking, tickets=refunds.valid_tickets(booking), at_counter=False, as_credit=True)
+
+
+def would_get_minor(whole: RefundPlan, ticket: Ticket, fee_minor: int) -> int:
+    """If this ticket is the next to be sold. `whole` is from `plan_for_all`."""
+    return max(0, min(ticket.line.price_minor, whole.amount_minor) - fee_minor)
 
 
 def is_offered(show: Show, now: datetime) -> bool:
     """Whether tickets can be listed, if need be once the show has sold out. Runs no query."""
-    return bool(show.resale) and can_still_sell(show, now)
+    state = sale.sale_state(show, now, costs_money=False)
+    return bool(show.resale) and state in (sale.Sale.OPEN, sale.Sale.NOT_YET)
 
 
 def why_not_now(catalog: Catalog, now: datetime) -> str:
@@ -126,7 +132,7 @@ def list_tickets(
     if fee_percent != (catalog.show.resale_fee_percent or 0):
         raise Outdated(_("The fee has changed, so nothing was listed. Please check it again."))
     resales = [
-        Resale(ticket=each, fee_minor=fee_minor(catalog.show, each), as_credit=as_credit) for each in going
+        Resale(ticket=each, fee_minor=fee_for(catalog.show, each), as_credit=as_credit) for each in going
     ]
     resale_places.put_on_sale(booking, resales)
     history.record(booking.id, "listed_for_resale", history.names(going), staff_id=staff_id)

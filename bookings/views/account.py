@@ -254,6 +254,7 @@ def _cards(customer: Customer, bookings: list[Booking]) -> list[tuple[GiftCard, 
     own = {
         *with_money.filter(customer__in=records.family(customer)),
         *with_money.filter(remedies__ticket__booking__in=bookings),
+        *with_money.filter(resales__ticket__booking__in=bookings),
     }
     used = set(with_money.filter(uses__booking__in=bookings))
     return [(card, card in own) for card in sorted(own | used, key=lambda each: each.id)]

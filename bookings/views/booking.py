@@ -189,11 +189,15 @@ def _reselling(found: Booking, tickets: list[Ticket], now: datetime) -> dict[str
     context: dict[str, Any] = {"may_resell": resales.is_offered(found.show, now)}
     if not found.has_resales:
         return context
-    standing = resales.standing([found])
+    standing, whole = resales.standing([found]), resales.plan_for_all(found)
     sold = {each.ticket_id for each in standing if each.status == Resale.Status.SOLD}
     return context | {
         "resales": [
-            (each, each.ticket.line.price_minor - each.fee_minor, bool(holder and holder.is_live(now)))
+            (
+                each,
+                resales.would_get_minor(whole, each.ticket, each.fee_minor),
+                bool(holder and holder.is_live(now)),
+            )
             for each in standing
             for holder in [each.ticket.place.booking]
         ],

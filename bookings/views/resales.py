@@ -9,7 +9,7 @@ from bookings.errors import Refused
 from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking
 from bookings.orders import resales
-from bookings.orders.refund_plans import Way, plan_refund, way_back
+from bookings.orders.refund_plans import Way, way_back
 from bookings.roles import MAY_REFUND
 from bookings.views import drafts, staff_links
 from bookings.views.aftersale import NotForStaff, bought_or_404, ids_in, number_in
@@ -53,19 +53,17 @@ def _page(request: HttpRequest, booking: Booking, draft: drafts.Draft) -> HttpRe
     tickets = [each for each in resales.valid_tickets(booking) if not each.place.resale_id]
     if not (tickets or draft.refusal):
         return SeeOther(path)
+    plan = resales.plan_for_all(booking)
     choices = [
         {
             "ticket": each,
             "why_not": resales.why_not(catalog, booking, each),
-            "gets_minor": each.line.price_minor - resales.fee_minor(catalog.show, each),
+            "gets_minor": resales.would_get_minor(plan, each, resales.fee_for(catalog.show, each)),
             "is_ticked": f"ticket-{each.id}" in draft.typed
             or (not draft.typed and (len(tickets) == 1 or request.GET.get("ticket") == str(each.id))),
         }
         for each in tickets
     ]
-    plan = plan_refund(
-        booking, tickets=list(resales.valid_tickets(booking)), at_counter=False, as_credit=True
-    )
     context = {
         "booking": booking,
         "show": catalog.show,

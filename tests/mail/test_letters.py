@@ -265,3 +265,11 @@ def test_a_later_refund_letter_does_not_name_a_ticket_that_was_resold(post, sell
     refund_amount(booking=seller, amount_minor=250, nonce="fee")
     text = text_of(post.deliver()[-1])
     assert ("€2.50 goes back" in text, "Your tickets stay valid" in text) == (True, True)
+
+
+def test_a_seller_whose_fee_is_returned_is_not_told_that_their_booking_is_cancelled(post, seller):
+    list_tickets(seller)
+    sell(hold_at_counter(seller.show, "A1", "A2"))
+    refund_amount(booking=seller, amount_minor=500, nonce="fee")
+    text = text_of(post.deliver()[-1])
+    assert ("€5.00 goes back" in text, "cancelled" in text) == (True, False)

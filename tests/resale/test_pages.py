@@ -106,6 +106,21 @@ def test_the_booking_and_the_account_follow_a_listing_until_its_seller_has_credi
     assert ("Resold" in account, "Cancelled" in account) == (True, False)
 
 
+def test_the_account_lists_a_sellers_credit_with_their_other_cards(show, seller):
+    list_tickets(seller, as_credit=True)
+    resell(show, "A1")
+    assert missing(sign_in().get("/account/"), GiftCard.objects.get().printed_code, "€22.50") == []
+
+
+def test_the_booking_page_promises_no_more_than_an_earlier_refund_has_left(show, ann):
+    seller = buy(hold_seats(show, "A1"))
+    refund_amount(booking=seller, amount_minor=2000, nonce=nonce())
+    (listed,) = list_tickets(seller)
+    page = ann.get(at(seller))
+    resell(show, "A1")
+    assert (fresh(listed).owed_minor, "you get €22.50 back" in page.text) == (250, False)
+
+
 def test_what_was_ticked_outlasts_a_refusal_and_the_new_fee_is_shown(show, seller, ann):
     form, second = ann.get(at(seller, "resell/")), valid(seller)[1]
     allow_resale(show, fee=20)
@@ -255,7 +270,7 @@ def test_staff_see_listings_and_sales_in_reports_on_the_booking_and_on_the_map(a
     resell(show, "A1")
     held = hold_seats(show, "A3")
     for report in reports:
-        assert "To sellersFees kept 211€22.50€2.50" in text(admin_client.get(report))
+        assert "Resold1 Listed, not sold2 Withdrawn1 To sellers€22.50 Fees kept€2.50" in text(admin_client.get(report))
     page = text(admin_client.get(f"/admin/bookings/booking/{seller.id}/change/"))
     assert "Resold for €22.50 in credit, after a fee of €2.50" in page
     assert page.count("It can be withdrawn on the buyer's page") == 2
