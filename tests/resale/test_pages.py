@@ -270,7 +270,9 @@ def test_staff_see_listings_and_sales_in_reports_on_the_booking_and_on_the_map(a
     resell(show, "A1")
     held = hold_seats(show, "A3")
     for report in reports:
-        assert "Resold1 Listed, not sold2 Withdrawn1 To sellers€22.50 Fees kept€2.50" in text(admin_client.get(report))
+        assert "Resold1 Listed, not sold2 Withdrawn1 To sellers€22.50 Fees kept€2.50" in text(
+            admin_client.get(report)
+        )
     page = text(admin_client.get(f"/admin/bookings/booking/{seller.id}/change/"))
     assert "Resold for €22.50 in credit, after a fee of €2.50" in page
     assert page.count("It can be withdrawn on the buyer's page") == 2
