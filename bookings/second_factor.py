@@ -13,7 +13,7 @@ from django_otp.oath import TOTP
 from django_otp.plugins.otp_static.models import StaticDevice, StaticToken
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from bookings.db import locks, transactions
+from bookings.db import locks, rows, transactions
 from bookings.errors import Invalid, Outdated, TooMany
 from bookings.models.base import plain_code
 from venues.organiser import current_organiser
@@ -34,8 +34,10 @@ class StaffBackend(ModelBackend):
     """Reads the factor with the user, so that checking it on every request costs no query."""
 
     def get_user(self, user_id: Any) -> User | None:
-        user = with_factor(User.objects.filter(id=user_id)).first()
-        return user if user and self.user_can_authenticate(user) else None
+        # Plain SQL: building `with_factor` for each request was a large part of a scan at the door.
+        factor_id = f"(SELECT min(id) FROM {TOTPDevice._meta.db_table} WHERE user_id = b.id)"
+        users = rows.select(User, "id = %s", user_id, factor_id=factor_id)
+        return next(filter(self.user_can_authenticate, users), None)
 
 
 def new_key() -> str:
