@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import date, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 from bookings.audit import run_audit
@@ -53,6 +54,7 @@ def add_production(page, title, monday):
     expect(page.get_by_role("heading", name="12 dates")).to_be_visible()
 
 
+@pytest.mark.soak
 def test_72_dates_go_on_sale_in_ten_forms_and_every_price_is_raised_in_one(page, admin_user):
     store_plan(venue=VenueFactory(timezone="Europe/Berlin"), plan=grid_plan())
     TicketTypeFactory()

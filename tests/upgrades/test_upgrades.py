@@ -125,6 +125,7 @@ def test_a_site_keeps_its_books_through_an_upgrade_and_finishes_what_was_under_w
         assert (audit["breaches"], audit["providers"]["sandbox"]["under_way"]) == ([], 0)
 
 
+@pytest.mark.soak
 def test_what_the_first_release_booked_wrongly_is_put_right(restored):
     release = RELEASES / "0.1.0-money"
     stories = json.loads((release / EXPECTED).read_text())["stories"]
@@ -145,6 +146,7 @@ def test_what_the_first_release_booked_wrongly_is_put_right(restored):
         assert [breach["check"] for breach in breaches] == ["not_told_of_refund"]
 
 
+@pytest.mark.soak
 def test_what_the_first_release_owed_again_after_paying_it_by_hand_is_not_paid_a_third_time(restored):
     release = RELEASES / "0.1.0-money"
     reference = json.loads((release / EXPECTED).read_text())["stories"]["refund failed, paid by hand"]
