@@ -78,7 +78,13 @@ def _work_out(in_order: list[Scan]) -> Scan | None:
     extra_people: list[Scan] = []
     for scan in in_order:
         scan.left_at = None
-        if scan.is_exit:
+        if scan.is_exit and inside_by and (scan.ticket_id or 0) < (inside_by.ticket_id or 0):
+            # Its code had been replaced by the one that the holder came in on, so this is someone else.
+            scan.outcome = Outcome.NOT_IN
+            if own := next((each for each in extra_people if each.ticket_id == scan.ticket_id), None):
+                extra_people.remove(own)
+                own.left_at = scan.at
+        elif scan.is_exit:
             # No one can tell which of two people on one ticket is leaving. The first is taken to be.
             leaving = admission if inside_by else extra_people.pop(0) if extra_people else None
             scan.outcome, inside_by = Outcome.OUT if leaving else Outcome.NOT_IN, None

@@ -90,7 +90,7 @@ def follow_plan(show: Show) -> None:
     # Ids are read apart here and below. Inside an update, old statistics can make such a join take minutes.
     gone = Seat.objects.filter(section__venue_id=show.venue_id, retired=True)
     retired = list(gone.values_list("id", flat=True))
-    unowned = places.filter(seat_id__in=retired, booking=None).exclude(_WITHDRAWN)
+    unowned = places.filter(seat_id__in=retired, booking=None, resale=None).exclude(_WITHDRAWN)
     unowned.update(status=Place.Status.BLOCKED, block=Place.Block.WITHDRAWN)
     back = places.filter(_WITHDRAWN, seat__isnull=False).exclude(seat_id__in=retired)
     back.update(status=Place.Status.FREE, block="")

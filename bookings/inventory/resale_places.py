@@ -54,7 +54,7 @@ def _withdraw(places: Collection[LockedPlace]) -> None:
 
 
 def any_listed(tickets: Collection[Ticket]) -> bool:
-    return Resale.objects.filter(ticket__in=tickets, status=Status.LISTED).exists()
+    return Resale.objects.filter(ticket__in=list(tickets), status=Status.LISTED).exists()
 
 
 def resold_among(ticket_ids: Collection[int]) -> set[int]:

@@ -156,6 +156,8 @@ def _set(stale: Booking, wanted: Numbers, seen: str, staff_id: int, wait: bool) 
     if party.digest != seen or not party.lines:
         raise Outdated("These tickets have changed since the page was drawn. Check the numbers again.")
     sale.require_open(catalog, show, show.now)
+    # Or a party that grows could be given its own listed places.
+    resale_places.require_not_listed(party.tickets.values())
     change = plan_change(party, wanted)
     own = list(Place.objects.filter(booking__in=party.bookings).order_by("id"))
     new, spots = new_lines(catalog, party, change)
@@ -249,7 +251,6 @@ def _change_sale(
 ) -> None:
     """Tickets that go are refunded, and those that come are a new booking on the same account."""
     first, going = party.bookings[0], [party.tickets[line.id] for line in change.going]
-    resale_places.require_not_listed(going)
     plans = refunds_for(party, change)
     if any(plan.extras for plan in plans):
         raise Refused("Its extras would go with its last ticket. Keep one ticket as it is, or refund them.")

@@ -156,6 +156,10 @@ def _withdraw(booking: Booking, resale_id: int, staff_id: int | None) -> None:
         raise Refused(_("That ticket has just been resold, so it cannot be withdrawn."))
     if resale.status == Status.WITHDRAWN:
         return
+    valid = list(valid_tickets(booking))
+    still_listed = [each for each in valid if each.place.resale_id not in (None, resale.id)]
+    if refunds.leaves_companion_alone(still_listed, set(valid) - set(still_listed)):
+        raise Refused(_("A companion seat goes with its wheelchair space. Please withdraw that first."))
     (place,) = locks.lock_places(Q(id=resale.ticket.place_id))
     if place.booking_id:
         raise Refused(

@@ -1,5 +1,6 @@
 """Scans that a phone decided offline, as the server records them."""
 
+import re
 from datetime import timedelta
 from itertools import permutations
 
@@ -20,6 +21,7 @@ from bookings.orders.remedies import awaiting_remedy
 from bookings.seasons.subscribers import replace_code
 from bookings.tickets.transfers import pass_on
 from bookings.upkeep.cleanup import prune
+from tests.admin.forms import text
 from tests.door.door_steps import PHONE_CLOCK, oversold_show, queued, scan, send
 from tests.helpers import buy, fresh, hold_seats, make_show
 from tests.orders.steps import move
@@ -224,3 +226,19 @@ def test_pruning_keeps_every_entry_and_exit(show, ticket):
     prune()
     assert [outcome for _door, outcome, _earlier in record()] == ["admitted", "out", "returned", "used"]
     assert conflicts().count() == 1
+
+
+def test_an_exit_on_a_replaced_code_is_not_the_holders_and_the_report_names_both_doors(db, admin_client):
+    show = make_show()
+    booking = buy(hold_seats(show, "A1"))
+    old = booking.tickets.get()
+    pass_on(booking=booking, ticket_id=old.id, name="Bo", email="bo@example.com")
+    new = booking.tickets.get(status="valid")
+    scan(show, new, "East")
+    for action in ("in", "out"):
+        send(show, queued(old, action, door="South", code=old.code))
+    assert (scan(show, new).outcome, headcount(show.id).inside, run_audit().breaches) == ("used", 1, [])
+    report = text(admin_client.get(f"/admin/door/{show.id}/entries/"))
+    assert re.search(
+        r"Came in at [\d:]+, South, .* Someone also came in for this place at [\d:]+, East", report
+    )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from django.db import IntegrityError, transaction
+from django.urls import reverse
 
 from bookings.errors import Invalid, Outdated, Refused, SeatsTaken, SoldOut
 from bookings.inventory.availability import count_places, get_availability
@@ -19,6 +20,7 @@ from bookings.orders.refunds import cancel_booking, refund_tickets
 from bookings.orders.seats import hold_best_seats
 from bookings.tickets import transfers
 from bookings.tickets.search import find_bookings
+from tests.admin.forms import text
 from tests.door.door_steps import floor, offer, scan
 from tests.helpers import (
     buy,
@@ -34,7 +36,8 @@ from tests.helpers import (
     start_paying,
 )
 from tests.imports.steps import import_csv, sales
-from tests.orders.steps import move, paid_back, wait_for
+from tests.invoices.steps import sell_on_invoice, set_numbers
+from tests.orders.steps import hold_at_counter, move, paid_back, wait_for
 from tests.resale.steps import allow_resale, list_tickets, resale_show, states, valid, withdraw
 from tests.seasons.steps import let_begin
 from venues.plans.plan import PlanError
@@ -230,7 +233,12 @@ def test_a_wheelchair_space_is_listed_with_its_companion_seat():
     seller = buy(hold_seats(resale_show(plan=plan), "A1", "A2"))
     with pytest.raises(Refused, match="list them together"):
         list_tickets(seller, valid(seller)[:1])
-    assert states(list_tickets(seller)) == ["listed", "listed"]
+    space, companion = list_tickets(seller)
+    with pytest.raises(Refused, match="withdraw that first"):
+        withdraw(companion)
+    withdraw(space)
+    withdraw(companion)
+    assert states([space, companion]) == ["withdrawn", "withdrawn"]
 
 
 def test_a_seller_who_comes_gets_in_and_the_buyer_who_had_not_paid_is_refunded(show, seller):
@@ -334,3 +342,25 @@ def test_a_standing_zone_does_not_shrink_below_its_listed_tickets():
         offer(show, {floor(show).id: 1})
     offer(show, {floor(show).id: 2})
     assert show.places.filter(resale__isnull=False, status="free").count() == 2
+
+
+def test_a_past_show_with_an_unsold_listing_can_be_saved_after_its_seat_has_left_the_plan(show):
+    listed = list_tickets(buy(hold_seats(show, "A4")))
+    let_begin(show)
+    replace_plan(venue=show.venue, plan=grid_plan("A", 3))
+    offer(fresh(show), {})
+    assert (states(listed), place(show, "A4").block) == (["listed"], "")
+
+
+@pytest.mark.parametrize("tickets", [1, 3])
+def test_a_party_with_a_listed_ticket_keeps_its_numbers(show, tickets):
+    sell_on_invoice(party := hold_at_counter(show, "A1", "A2"))
+    list_tickets(fresh(party), valid(party)[1:])
+    with pytest.raises(Refused, match="Withdraw it first"):
+        set_numbers(party, tickets)
+
+
+def test_the_counters_search_names_a_listed_seat(seller, admin_client):
+    list_tickets(seller)
+    found = text(admin_client.get(reverse("admin:box_office_search"), {"q": seller.reference}, follow=True))
+    assert "Seat 1 (listed for resale)" in found

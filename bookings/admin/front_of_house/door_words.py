@@ -216,4 +216,6 @@ def conflict(scan: Scan, show: Show, now: datetime) -> dict[str, str]:
         first = _when_and_where(scan.earlier, show, now)
         return {"heading": "Let in twice", "place": place, "note": f"First {first}. Again {came}."}
     note = f"Came in {came}. {'The ticket has been resold.' if _was_resold(scan) else WHY_VOID[scan.outcome]}"
+    if other := scans.admissions().filter(line=scan.line_id or 0, outcome=Outcome.ADMITTED).first():
+        note += f" Someone also came in for this place {_when_and_where(other, show, now)}."
     return {"heading": "Void ticket let in", "place": place, "note": note}

@@ -10,7 +10,8 @@ from django.views.decorators.http import require_safe
 from bookings.admin.edit_pages import as_id
 from bookings.admin.front_of_house.box_office.common import is_live_hold, screen
 from bookings.errors import Invalid
-from bookings.models import Booking, LedgerEntry, Place, Refund, Ticket
+from bookings.models import Booking, LedgerEntry, Place, Refund, Resale, Ticket
+from bookings.orders import resales
 from bookings.tickets.near_names import MAX_NEAR, near_bookings
 from bookings.tickets.search import check_length, find_bookings
 
@@ -59,6 +60,9 @@ def _rows(found: list[Booking]) -> list[tuple[Any, ...]]:
     owned = Place.objects.filter(booking__in=found).select_related("seat__section", "zone")
     for place in owned.order_by("id"):
         places.setdefault(place.booking_id, []).append(str(place))
+    for resale in resales.standing(found):
+        if resale.status == Resale.Status.LISTED:
+            places.setdefault(resale.ticket.booking_id, []).append(f"{resale.ticket} (listed for resale)")
     holders: dict[int, set[str]] = {}
     passed_on = Ticket.objects.filter(booking__in=found, status=Ticket.Status.VALID).exclude(holder_email="")
     for ticket in passed_on:
