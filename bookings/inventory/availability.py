@@ -234,16 +234,13 @@ class Counts(NamedTuple):
 
 
 def count_places(show_ids: Sequence[int]) -> dict[int, Counts]:
-    """Free is what buyers could have: places of priced zones, with those of overdue holds.
-
-    One that is listed for resale is sold, and also free or held.
-    """
+    """Free is what buyers could have: places of priced zones, with those of overdue holds and resales."""
     owned = (
-        Place.objects.filter(Place.TAKEN, show_id__in=show_ids)
+        Place.objects.filter(show_id__in=show_ids, booking__isnull=False)
         .values_list("show_id")
         .annotate(
             held=Count("id", filter=live_hold("booking__")),
-            sold=Count("id", filter=Place.SOLD),
+            sold=Count("id", filter=Q(status=Place.Status.SOLD)),
         )
     )
     taken = {show_id: (held, sold) for show_id, held, sold in owned}

@@ -36,8 +36,7 @@ class Place(models.Model):
     # A place whose ticket is listed for resale is free or held like any other, though that ticket is valid.
     resale = models.ForeignKey("Resale", models.PROTECT, null=True, related_name="+", db_index=False)
 
-    # Someone has a ticket for it; or has or holds it.
-    SOLD = Q(status=Status.SOLD) | Q(resale__isnull=False)
+    # Someone has a ticket for it, or holds it.
     TAKEN = Q(booking__isnull=False) | Q(resale__isnull=False)
 
     class Meta:

@@ -41,7 +41,7 @@ def houses_by_zone(show_ids: Collection[int]) -> dict[int, dict[str, House]]:
     places = Place.objects.filter(show_id__in=show_ids).exclude(block=Place.Block.WITHDRAWN)
     of_places = places.values("show_id", "zone__name").annotate(
         places=Count("id"),
-        sold=Count("id", filter=Place.SOLD),
+        sold=Count("id", filter=Q(status=Place.Status.SOLD) | Q(resale__isnull=False)),
         held=Count("id", filter=live_hold("booking__") & Q(resale=None)),
         blocked=Count("id", filter=is_blocked()),
     )

@@ -140,16 +140,19 @@ def _nights_of(season: Season) -> list[dict[str, Any]]:
         booking.series = season.series
         given = [each for each in passed_on if each.booking_id == booking.id]
         is_usual = {(each.line.seat_id, each.line.zone_id) for each in [*own, *given]} == places
+        theirs = [each for each in standing if each.ticket.booking_id == booking.id]
+        unlisted = set(own) - {each.ticket for each in theirs}
         nights.append(
             {
                 "booking": booking,
                 "places": [] if is_usual else own,
                 "passed_on": given,
                 "is_exchanged": booking.id in exchanged,
-                "resales": [each for each in standing if each.ticket.booking_id == booking.id],
+                "resales": theirs,
+                "may_pass_on": given or unlisted,
                 "may_resell": own and resales.is_offered(booking.show, now),
                 "is_over": booking.show.starts_at <= now,
-                "may_exchange": own and may_exchange(booking, now),
+                "may_exchange": own and len(unlisted) == len(own) and may_exchange(booking, now),
             }
         )
     return nights

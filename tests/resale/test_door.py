@@ -73,3 +73,9 @@ def test_a_seller_is_let_in_to_an_oversold_zone_while_someone_holds_their_place(
     list_tickets(ticket.booking, [ticket])
     held = hold_standing(show, 1)
     assert (scan(show, ticket).outcome, fresh(held).ended_by) == ("admitted", "seller_came")
+
+
+def test_a_ticket_that_was_let_in_says_so_and_offers_nothing_more(show, listed, client):
+    scan(show, listed.ticket)
+    page = text(client.get(listed.ticket.booking.get_absolute_url()))
+    assert [each in page for each in ("Used at the door", "Pass on", "Resell")] == [True, False, False]

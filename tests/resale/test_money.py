@@ -34,6 +34,7 @@ from tests.orders.steps import (
 )
 from tests.resale.steps import allow_resale, list_tickets, resale_show, states, valid, withdraw
 from tests.seasons.steps import choose, make_series, nights, nights_of, scan_code, subscribe
+from venues.models import Series
 
 
 @pytest.fixture
@@ -194,3 +195,18 @@ def test_a_seller_is_not_erased_until_they_have_their_money(show):
     assert waits_for() == "its show is over"
     buy(hold_seats(show, "A1"), email="bo@example.com")
     assert waits_for() == "its refund is paid"
+
+
+def test_a_listed_night_is_not_offered_for_passing_on_or_exchange(client):
+    series = make_series()
+    Series.objects.update(exchange_until_hours=2)
+    allow_resale(*nights_of(series))
+    night = nights(subscribe(series, "A1"))[0]
+
+    def offers():
+        pages = [client.get(each.get_absolute_url()).text for each in (night.order, night)]
+        return [page.count(each) for page in pages for each in ("Pass on to someone", "exchange/")]
+
+    assert offers() == [3, 3, 1, 1]
+    list_tickets(night)
+    assert offers() == [2, 2, 0, 0]

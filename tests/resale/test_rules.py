@@ -332,7 +332,7 @@ def test_staff_cannot_block_drop_or_import_over_a_listed_seat(show, seller):
     assert (report.new, seller.reference in str(report.problems)) == (0, True)
     with pytest.raises(IntegrityError, match="listed_place_is_for_sale"), transaction.atomic():
         Place.objects.filter(id=place(show, "A1").id).update(status="blocked", block="house")
-    assert (list(find_bookings("A1")), count_places([show.id])[show.id].sold) == ([seller], 2)
+    assert (list(find_bookings("A1")), count_places([show.id])[show.id]) == ([seller], (4, 0, 0))
 
 
 def test_a_standing_zone_does_not_shrink_below_its_listed_tickets():

@@ -40,7 +40,7 @@ WHY_VOID: dict[str, str] = {
     Outcome.UNKNOWN: "This show has no such ticket.",
 }
 NIGHT_PASSED_ON, CODE_LOST = "This night was passed on to someone else.", "This code was reported lost."
-RESOLD = {"heading": "Resold", "note": "Its buyer listed it for resale, and someone else has the place now."}
+RESOLD = {"heading": "Resold", "note": "They resold it. Someone else has the place now."}
 NOT_PAID = "Reserved, not paid"
 
 
