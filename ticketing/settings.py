@@ -73,6 +73,7 @@ MIDDLEWARE = [
     "ticketing.middleware.StaffAuthentication",
     "ticketing.middleware.StaffMessages",
 ]
+SESSION_ENGINE = "ticketing.sessions"
 ROOT_URLCONF = "ticketing.urls"
 CSRF_FAILURE_VIEW = "bookings.views.problems.csrf_failure"
 TEMPLATES = [
