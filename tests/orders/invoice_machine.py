@@ -162,9 +162,9 @@ class SeasonWithInvoices(Season):
         if min(after) < 0:
             return
         going, new = books.leaving(sale, -paying, free=False) | books.leaving(sale, -free, free=True), None
-        may_go = [seat for seat in going if seat in books.unlisted(going[seat])]
         is_refused = not sum(after) or paying + free > len(books.free(sale.show))
-        is_refused |= len(may_go) < -min(paying, free, 0)
+        is_refused |= len(going) < -min(paying, free, 0)
+        is_refused |= any(seat not in books.unlisted(owner) for seat, owner in (payers | guests).items())
         with pytest.raises(Refused) if is_refused else nullcontext():
             invoice_steps.change_numbers(sale.row, paying=paying, free=free)
         if is_refused:
