@@ -73,8 +73,9 @@ def take_off_sale(ticket: Ticket) -> None:
 
     So if it is listed, its seller keeps the place, and a hold on it ends.
     """
-    listed = Place.objects.filter(id=ticket.place_id, resale__ticket=ticket)
-    if not (ticket.booking.has_resales and (seen := listed.first())):
+    if not ticket.booking.has_resales:
+        return
+    if not (seen := Place.objects.filter(id=ticket.place_id, resale__ticket=ticket).first()):
         return
     holders = Booking.objects.filter(id=seen.booking_id or 0)
     locks.lock_out_of_turn(holders)
