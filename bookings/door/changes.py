@@ -25,24 +25,31 @@ LAYOUT = 1
 TICKETS_PER_PAGE = 1500
 
 # Plain SQL, as the ORM has no `xmin`. `age` counts back from the newest transaction, and survives wraparound.
+# Only a scan rewrites a ticket that is still valid and was never passed on, so its stamp says no more than
+# that someone went in or out. If it is new, its booking, its line or the ticket before it was written too.
 _SURVEY = """
     WITH written AS (
-        SELECT b.id, least(age(b.xmin), age(t.xmin), age(l.xmin), age(season.xmin)) AS ago, 1 AS tickets
+        SELECT b.id, age(t.xmin) AS passage_ago, 1 AS tickets,
+               least(age(b.xmin), age(l.xmin), age(season.xmin),
+                     CASE WHEN t.status <> 'valid' OR t.holder_token <> '' THEN age(t.xmin) END) AS ago
         FROM bookings_booking b
         JOIN bookings_ticket t ON t.booking_id = b.id
         JOIN bookings_line l ON l.id = t.line_id
         LEFT JOIN bookings_seasonticket season ON season.id = l.season_ticket_id
         WHERE b.show_id = %(show)s
         UNION ALL
-        SELECT b.id, age(extra.xmin), 0
+        SELECT b.id, age(extra.xmin), 0, age(extra.xmin)
         FROM bookings_booking b JOIN bookings_extraline extra ON extra.booking_id = b.id
         WHERE b.show_id = %(show)s AND b.has_addons AND b.confirmed_at IS NOT NULL
-    ), booking AS (SELECT id, min(ago) AS ago, sum(tickets) AS tickets FROM written GROUP BY id ORDER BY id)
+    ), booking AS (
+        SELECT id, min(ago) AS ago, min(passage_ago) AS passage_ago, sum(tickets) AS tickets
+        FROM written GROUP BY id ORDER BY id
+    )
     SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint,
            age(pg_snapshot_xmin(pg_current_snapshot())::xid),
            statement_timestamp(),
            (pg_postmaster_start_time(), 'bookings_ticket'::regclass::oid)::text,
-           string_agg(id || ' ' || ago || ' ' || tickets, ' ' ORDER BY id)
+           string_agg(concat_ws(' ', id, ago, passage_ago, tickets), ' ' ORDER BY id)
     FROM booking"""
 
 
@@ -52,7 +59,8 @@ class Survey(NamedTuple):
     at: datetime
     oldest_running: int
     newest: int
-    # Three numbers for each booking, by id: its id, how many transactions ago it changed, and its tickets.
+    # Four numbers for each booking, by id: its id, how many transactions ago it changed, how many ago someone
+    # may have gone in or out on it, and its tickets.
     numbers: "array[int]"
     # Stands for all that the stamps do not cover. When it changes, phones fetch the whole list again.
     edition: str
@@ -62,11 +70,13 @@ class Survey(NamedTuple):
     # By id: bookings that `phone_list` has read since this survey, which the next phone will want too.
     parties: dict[int, Any]
 
-    def changed(self, since: int, after_id: int) -> Iterator[tuple[int, int]]:
-        each = iter(self.numbers)
-        for booking_id, ago, tickets in zip(each, each, each, strict=True):
-            if booking_id > after_id and (not since or self.newest - ago >= since):
-                yield booking_id, tickets
+    def changed(self, since: int, after_id: int) -> Iterator[tuple[int, int, bool]]:
+        """Each booking's id, its tickets, and whether more than its passages changed."""
+        each, longest_ago = iter(self.numbers), self.newest - since
+        for booking_id, ago, passage_ago, tickets in zip(each, each, each, each, strict=True):
+            is_whole = not since or ago <= longest_ago
+            if (is_whole or passage_ago <= longest_ago) and booking_id > after_id:
+                yield booking_id, tickets, is_whole
 
 
 class Cursor(NamedTuple):
@@ -83,6 +93,8 @@ class Cursor(NamedTuple):
 
 class Page(NamedTuple):
     booking_ids: list[int]
+    # Of these bookings the phone has all but the passages. While the gates are open, they are nearly all.
+    scanned_ids: list[int]
     cursor: Cursor
     # It starts a whole list, which replaces what the phone has.
     is_start: bool
@@ -127,18 +139,17 @@ def next_page(survey: Survey, sent: str) -> Page:
     # Each page may come from another process, with an older survey. The oldest of them counts.
     then = min(cursor.then or survey.oldest_running, survey.oldest_running)
     parties = survey.parties if cursor.since <= survey.oldest_running else {}
-    ids: list[int] = []
-    size = 0
-    for booking_id, tickets in survey.changed(cursor.since, cursor.after_id):
+    whole: list[int] = []
+    scanned: list[int] = []
+    size = last_id = 0
+    for booking_id, tickets, is_whole in survey.changed(cursor.since, cursor.after_id):
         if size >= TICKETS_PER_PAGE:
-            return Page(
-                ids, cursor._replace(after_id=ids[-1], then=then), not known, is_last=False, parties=parties
-            )
-        ids.append(booking_id)
-        size += tickets
-    return Page(
-        ids, Cursor(survey.edition, max(cursor.since, then)), not known, is_last=True, parties=parties
-    )
+            cursor = cursor._replace(after_id=last_id, then=then)
+            return Page(whole, scanned, cursor, not known, is_last=False, parties=parties)
+        (whole if is_whole else scanned).append(booking_id)
+        size, last_id = size + tickets, booking_id
+    cursor = Cursor(survey.edition, max(cursor.since, then))
+    return Page(whole, scanned, cursor, not known, is_last=True, parties=parties)
 
 
 def _read(sent: str, edition: str) -> Cursor | None:

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 from django.db.models import BooleanField, Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 
+from bookings.db import rows
 from bookings.door.changes import Page
 from bookings.door.scans import VOID
 from bookings.inventory.resale_places import resold_among
-from bookings.models import ExtraLine, ImportedTicket, Line, LostCode, Scan, Ticket
+from bookings.models import ExtraLine, ImportedTicket, LostCode, Scan, Ticket
 from bookings.tickets.phrases import seat_notes
 from venues.models import Seat
 from venues.models.halls import seat_name
@@ -28,10 +29,18 @@ Outcome = Scan.Outcome
 # Shorter than a code, so that thousands of codes fit each digest and a search cannot tell which is real.
 # Still long enough that a stranger's code matches one of 60,000 once in billions of scans.
 DIGEST_BYTES = 6
-# About what 20 gates can change between two surveys, and a few megabytes.
+# A few megabytes.
 PARTIES_KEPT = 2500
 # Refusals that have words of their own. Their outcomes are "replaced" and "refunded".
 PASSED_ON, RESOLD = "passed_on", "resold"
+# Plain SQL: every phone is sent every entry, so with 20 gates this reads thousands of rows a second.
+_PASSAGES = """
+    SELECT l.booking_id, l.id, s.id, s.outcome, date_part('epoch', s.at), s.door,
+           coalesce(nullif(u.first_name, ''), u.username)
+    FROM bookings_line l JOIN bookings_scan s ON s.line_id = l.id JOIN auth_user u ON u.id = s.staff_id
+    WHERE l.booking_id = ANY(%s::bigint[]) AND s.outcome IN ('admitted', 'returned', 'out')
+      AND s.undone_at IS NULL
+    ORDER BY s.at, s.id"""
 
 
 class Row(NamedTuple):
@@ -127,7 +136,11 @@ def passage(scan_id: int, outcome: str, at_seconds: float, door: str, staff: str
 
 def _among(column: str, ids: Collection[int]) -> Q:
     """As one parameter. With `__in`, preparing a page's ids took a quarter of its time."""
-    return Q(RawSQL(f"{column} = ANY(%s::bigint[])", ["{" + ",".join(map(str, ids)) + "}"], BooleanField()))
+    return Q(RawSQL(f"{column} = ANY(%s::bigint[])", [_array(ids)], BooleanField()))
+
+
+def _array(ids: Collection[int]) -> str:
+    return "{" + ",".join(map(str, ids)) + "}"
 
 
 def read_rows(condition: Q) -> list[Row]:
@@ -169,13 +182,13 @@ def bookings(*, show_id: int, page: Page, test_ids: Collection[int], salt: str) 
     read = _read_parties(show_id, [each for each in ids if each not in page.parties], test_ids)
     if len(page.parties) < PARTIES_KEPT:
         page.parties.update(read)
-    # Always read anew, or the list could take back a scan that this very phone has just made.
-    passages = _passages(ids)
+    latest = passages(ids)
     found = []
     for booking_id in ids:
         party = read.get(booking_id) or page.parties[booking_id]
+        by_line = latest[booking_id]
         tickets = [
-            [*facts, _digests(salt, codes.good), _digests(salt, codes.lost), passages.get(facts.line_id)]
+            [*facts, _digests(salt, codes.good), _digests(salt, codes.lost), by_line.get(facts.line_id)]
             for facts, codes in party.tickets
         ]
         reference = digest(salt, party.reference)
@@ -224,16 +237,16 @@ def _read_parties(show_id: int, ids: list[int], test_ids: Collection[int]) -> di
     }
 
 
-def _passages(booking_ids: list[int]) -> dict[int, list[Any]]:
-    """By line id, as `passages.latest` would find."""
-    outcomes = [Outcome.ADMITTED, Outcome.RETURNED, Outcome.OUT]
-    lines = Line.objects.filter(_among("booking_id", booking_ids))
-    scans = Scan.objects.filter(line__in=lines, outcome__in=outcomes, undone_at=None)
-    columns = ("line_id", "id", "outcome", "at", "door", "staff__first_name", "staff__username")
-    found: dict[int, list[Any]] = {}
-    for line_id, scan_id, outcome, at, door, name, login in scans.order_by("at", "id").values_list(*columns):
-        if outcome != Outcome.OUT or line_id in found:
-            found[line_id] = passage(scan_id, outcome, at.timestamp(), door, name or login)
+def passages(booking_ids: list[int]) -> dict[int, dict[int, list[Any]]]:
+    """By booking and then line id, as `passages.latest` would find.
+
+    They are read anew for each phone, or its list could take back a scan that it has just made.
+    """
+    found: dict[int, dict[int, list[Any]]] = {booking_id: {} for booking_id in booking_ids}
+    scans = rows.run(_PASSAGES, [_array(booking_ids)])[0] if booking_ids else []
+    for booking_id, line_id, scan_id, outcome, at_seconds, door, staff in scans:
+        if outcome != Outcome.OUT or line_id in found[booking_id]:
+            found[booking_id][line_id] = passage(scan_id, outcome, at_seconds, door, staff)
     return found
 
 

@@ -117,11 +117,15 @@ export class List {
     return page.isLast ? "done" : "more";
   }
 
-  async #take({ head, cursor, isStart, isLast, bookings }, salt) {
+  async #take({ head, cursor, isStart, isLast, bookings, passages }, salt) {
     if (isStart || !this.#round) this.#round = { at: head.at, unseen: new Set(isStart ? this.#bookings.keys() : []) };
     const { at, unseen } = Object.assign(this.#round, { cursor });
     const changed = bookings.map(([id]) => id);
     for (const booking of bookings) this.#index(booking);
+    for (const [id, byLine] of Object.entries(passages)) {
+      for (const row of this.#bookings.get(Number(id))?.[TICKETS] ?? []) row[LATEST] = byLine[row[LINE]] ?? null;
+      changed.push(Number(id));
+    }
     for (const [line, latest] of this.#noted) this.#setLatest(line, latest);
     for (const id of changed) unseen.delete(id);
     for (const id of isLast ? unseen : []) if (this.#bookings.delete(id)) changed.push(id);

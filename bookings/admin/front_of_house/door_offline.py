@@ -138,6 +138,7 @@ def guest_list(request: HttpRequest, show_id: int) -> HttpResponse:
         "bookings": phone_list.bookings(
             show_id=show.id, page=page, test_ids=survey.test_booking_ids, salt=salt
         ),
+        "passages": phone_list.passages(page.scanned_ids),
     }
     return JsonResponse(said, json_dumps_params={"separators": (",", ":"), "ensure_ascii": False})
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from bookings import modes
 from bookings.admin.front_of_house.door_offline import files_of_the_page
+from bookings.db import rows
 from bookings.door import changes, guests
 from bookings.door.phone_list import digest
 from bookings.door.scans import ticket_with_code, undo
@@ -25,7 +26,7 @@ from bookings.payments.attention import keep_test_tickets
 from bookings.privacy.erasure import erase_person
 from bookings.privacy.traces import find_traces
 from bookings.seasons.subscribers import replace_code
-from bookings.tickets.transfers import pass_on
+from bookings.tickets.transfers import pass_on, take_back
 from tests.admin.forms import submit, text
 from tests.door.door_steps import PHONE_CLOCK, add_gate, queued, scan, send, usher
 from tests.helpers import buy, fresh, hold_seats, make_show, run_sweeps
@@ -36,7 +37,7 @@ from tests.seasons.steps import make_series, nights_of, scan_code, subscribe
 from venues.models import Seat, Show
 from venues.organiser import reload_organiser
 
-ID, NAME, KIND, REFUSAL, GOOD, LOST, LATEST = 0, 2, 5, 6, 7, 8, 9
+ID, LINE, NAME, KIND, REFUSAL, GOOD, LOST, LATEST = 0, 1, 2, 5, 6, 7, 8, 9
 
 
 class Phone:
@@ -51,6 +52,10 @@ class Phone:
         said = self.page().json()
         self.cursor, self.head = said["cursor"], said["head"]
         self.bookings |= {booking[0]: booking for booking in said["bookings"]}
+        for booking_id, by_line in said["passages"].items():
+            *party, tickets = self.bookings[int(booking_id)]
+            tickets = [[*row[:LATEST], by_line.get(str(row[LINE]))] for row in tickets]
+            self.bookings[int(booking_id)] = [*party, tickets]
         return said["isLast"]
 
     def refresh(self):
@@ -59,8 +64,8 @@ class Phone:
         return self.bookings
 
     def row_with(self, code):
-        rows = [row for booking in self.bookings.values() for row in booking[-1]]
-        return max((row for row in rows if digest("salt", code) in row[GOOD] + row[LOST]), default=None)
+        known = [row for booking in self.bookings.values() for row in booking[-1]]
+        return max((row for row in known if digest("salt", code) in row[GOOD] + row[LOST]), default=None)
 
     def sync(self, *scans, **more):
         state = {"phone": "one", "door": "North", "now": PHONE_CLOCK, "listAt": 0, "rejected": 0}
@@ -178,6 +183,33 @@ def test_deltas_carry_every_change(transactional_db, new_phone):
     assert (list(phone.head["elsewhere"].values()), phone.head["isCancelled"]) == (["Go to South."], True)
 
 
+def test_an_entry_is_sent_without_its_booking_and_hides_no_other_change(transactional_db, new_phone):
+    show = make_show()
+    plain, moved, returned, erased, refunded = (ticket_for(show, f"A{n}") for n in range(1, 6))
+    for each, email in ((returned, "bo@example.com"), (erased, "cy@example.com")):
+        pass_on(booking=each.booking, ticket_id=each.id, name="A Friend", email=email)
+    scan(show, refunded)
+    unpaid, phone = hold_seats(show, "A6"), new_phone(show)
+    run_sweeps()
+    phone.refresh()
+    # Exactly now, whatever else is running on this server.
+    [[(now,)]] = rows.run("SELECT pg_current_xact_id()::text::bigint")
+    phone.cursor = str(changes.Cursor(changes.survey_of(show).edition, since=now))
+
+    move(moved.booking, show, "A9")
+    take_back(booking=returned.booking, ticket_id=returned.booking.tickets.latest("id").id)
+    erase_person(traces=find_traces(email="cy@example.com"))
+    cancel_booking(booking=refunded.booking)
+    buy(unpaid)
+    for ticket in Ticket.objects.filter(status="valid"):
+        assert scan(show, ticket).outcome == "admitted"
+    scan(show, refunded, leaving=True)
+
+    said = phone.page().json()
+    assert (list(said["passages"]), len(said["bookings"])) == ([str(plain.booking_id)], 5)
+    assert phone.refresh() == new_phone(show).refresh()
+
+
 def test_a_change_that_commits_after_later_ones_is_not_missed(transactional_db, new_phone, monkeypatch):
     monkeypatch.setattr(changes, "TICKETS_PER_PAGE", 1)
     show = make_show()
@@ -197,20 +229,19 @@ def test_a_change_that_commits_after_later_ones_is_not_missed(transactional_db, 
 
 def test_only_what_was_written_since_the_cursor_is_sent():
     def survey(oldest_running):
-        # Booking 1 was written by transaction 50, and booking 2 by transaction 95.
-        return changes.Survey(
-            timezone.now(), oldest_running, 100, [1, 50, 1, 2, 5, 1], "e", frozenset(), [], {}
-        )
+        # Booking 1 was written by transaction 50, and booking 2 by 95. Transaction 97 scanned booking 3.
+        numbers = [*(1, 50, 50, 1), *(2, 5, 5, 1), *(3, 50, 3, 1)]
+        return changes.Survey(timezone.now(), oldest_running, 100, numbers, "e", frozenset(), [], {})
 
     def next_page(oldest_running, cursor):
         page = changes.next_page(survey(oldest_running), cursor)
-        return page.booking_ids, str(page.cursor), page.is_start
+        return page.booking_ids, page.scanned_ids, str(page.cursor), page.is_start
 
-    assert (
-        next_page(90, "") == next_page(90, "old.96.0.0") == next_page(90, "e.x") == ([1, 2], "e.90.0.0", True)
-    )
-    assert next_page(99, "e.95.0.0") == ([2], "e.99.0.0", False)
-    assert next_page(96, "e.99.0.0") == ([], "e.99.0.0", False)
+    for unknown in ("", "old.96.0.0", "e.x"):
+        assert next_page(90, unknown) == ([1, 2, 3], [], "e.90.0.0", True)
+    assert next_page(99, "e.95.0.0") == ([2], [3], "e.99.0.0", False)
+    assert next_page(99, "e.97.0.0") == ([], [3], "e.99.0.0", False)
+    assert next_page(96, "e.99.0.0") == ([], [], "e.99.0.0", False)
 
 
 def test_phones_share_what_was_read_unless_one_is_ahead_and_scans_are_always_fresh(show, new_phone, settings):
