@@ -69,10 +69,13 @@ class StaffSite(admin.AdminSite):
 
     def get_urls(self) -> list[URLResolver | URLPattern]:
         # Django's "view on site" route checks no permission, and would give any booking's secret address.
-        stock = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        replaced = ("view_on_site", "logout")
+        stock = [url for url in super().get_urls() if getattr(url, "name", "") not in replaced]
+        # Also for a login that has expired: its page removes the door's lists.
+        logout = path("logout/", self.logout, name="logout")
         people = path("people/", self.admin_view(privacy.people), name="people")
         own = (attention, door, box_office, books, reports, price_lists, second_factor, imports)
-        return [people, *(url for pages in own for url in pages.urls()), *stock]
+        return [people, logout, *(url for pages in own for url in pages.urls()), *stock]
 
 
 def _too_many_logins(request: HttpRequest) -> TemplateResponse | None:

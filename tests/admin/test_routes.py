@@ -118,6 +118,7 @@ def test_each_role_gets_exactly_where_the_table_says(role, addresses, role_clien
 
 def test_a_stranger_is_sent_to_sign_in_from_everywhere(client, addresses):
     for name, address in addresses.items():
-        for response in (client.get(address), client.post(address)):
-            expected = {"login/": (200, ""), "logout/": (302, "/admin/")}.get(name, (302, "/admin/login/"))
+        statuses = {"login/": (200, 200), "logout/": (405, 200)}.get(name, (302, 302))
+        for response, status in zip((client.get(address), client.post(address)), statuses, strict=True):
+            expected = (status, "/admin/login/" if status == 302 else "")
             assert (response.status_code, response.get("Location", "").split("?")[0]) == expected, name

@@ -1,9 +1,13 @@
 """A server that can really be stopped, and short ways to use the door's page."""
 
+import re
 import socket
 import threading
 from contextlib import suppress
+from functools import reduce
+from pathlib import Path
 
+from django.contrib.staticfiles import finders
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer
 from django.test.testcases import QuietWSGIRequestHandler
@@ -45,6 +49,8 @@ class Server:
         self.port, self._listener, self._site = 0, None, WSGIHandler()
         # "stalled" does the work and keeps the answer back. "failing" is a proxy whose site is down.
         self.trouble, self._released = "", threading.Event()
+        # Words that have changed in the scripts.
+        self.new_release = {}
 
     @property
     def url(self):
@@ -57,6 +63,10 @@ class Server:
         if self.trouble == "stalled" and not environ["PATH_INFO"].endswith("/scan/"):
             self._released.wait(PATIENCE_SECONDS)
             return self._answer(environ, start_response)
+        if self.new_release and re.fullmatch(r"/static/door/[\w-]+\.js", environ["PATH_INFO"]):
+            script = Path(finders.find(environ["PATH_INFO"].removeprefix("/static/"))).read_bytes()
+            start_response("200 OK", [("Content-Type", "text/javascript")])
+            return [reduce(lambda text, words: text.replace(*words), self.new_release.items(), script)]
         response = self._site(environ, start_response)
         if self.trouble == "stalled":
             self._released.wait(PATIENCE_SECONDS)

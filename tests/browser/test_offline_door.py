@@ -1,6 +1,7 @@
 """The door in Chromium while its server is stopped, stalled or failing."""
 
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -12,11 +13,12 @@ from playwright.sync_api import expect
 
 from bookings.audit import run_audit
 from bookings.door.guests import headcount
+from bookings.door.scans import undo
 from bookings.models import DoorPhone, Scan
 from bookings.orders.refunds import cancel_booking
 from tests.browser.conftest import PHONE, launch
 from tests.browser.doors import Server, kept, says, sign_in, wait_until, wait_until_nothing_is_kept
-from tests.door.door_steps import add_gate, oversell, scan
+from tests.door.door_steps import add_gate, oversell, scan, usher
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show
 from tests.imports.steps import import_seats
 
@@ -258,10 +260,11 @@ def test_a_scan_that_was_answered_too_late_ends_as_the_phone_decided(server, sho
     server.trouble = "failing"
     phone.reload()
     check(phone, after.code, "Decided offline", "yes")
-    # Signing out, from a page that sends nothing.
+    # Signing out, from a page that sends nothing, and after the login has expired.
     phone.goto("about:blank")
     server.recover()
     phone.goto("/admin/")
+    Session.objects.all().delete()
     phone.get_by_role("button", name="Log out").click()
     expect(phone.get_by_role("alert")).to_contain_text("This phone has 3 scans from the door to send.")
     assert not any(map(kept(phone).get, ("heads", "chunks", "caches")))
@@ -281,6 +284,27 @@ def test_a_scan_that_was_answered_too_late_ends_as_the_phone_decided(server, sho
         (used.id, "South", "admitted", False),
         (after.id, "North", "admitted", False),
     ]
+
+
+def test_a_phone_learns_what_other_doors_did_and_keeps_a_new_release(server, show, open_door):
+    came, left, undone = buy(hold_seats(show, "A1", "A2", "A3")).tickets.all()
+    scan(show, left, "South")
+    mistake = scan(show, undone, "South")
+    phone = open_door("North", "nora")
+    scan(show, came, "West")
+    scan(show, left, "East", leaving=True)
+    undo(scan=mistake, staff_id=usher())
+    wait_until(phone, lambda: re.findall(r"\w+(?=, by)", str(kept(phone)["chunks"])) == ["West", "East"])
+
+    server.new_release = {b"Ready to work offline.": b"Ready again.", b"Decided offline": b"Decided anew"}
+    phone.reload()
+    expect(phone.locator("#readiness")).to_have_text("Ready again.")
+    server.stop()
+    phone.reload()
+    check(phone, came.code, "West, by", "no")
+    says(phone, "Decided anew", "no")
+    check(phone, left.code, "Welcome back", "yes")
+    check(phone, undone.code, "Come in", "yes")
 
 
 def test_on_plain_http_the_door_works_online_and_says_that_it_cannot_offline(server, show, browser):

@@ -72,9 +72,7 @@ def detour(request: Any) -> HttpResponse | None:
         step = "" if given else "give_code"
     else:
         step = "set_up_factor" if settings.REQUIRE_SECOND_FACTOR else ""
-    return (
-        _going_on(request, step) if step and request.resolver_match.url_name not in (step, "logout") else None
-    )
+    return _going_on(request, step) if step and request.resolver_match.url_name != step else None
 
 
 def _going_on(request: HttpRequest, step: str) -> HttpResponse:
