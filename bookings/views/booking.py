@@ -119,6 +119,7 @@ def booking_page(
         name_lines(lines, catalog_by_id(found.show_id))
         context |= _tickets(found, tickets, mails) | _cancelling(found, tickets, progress.now)
         context |= after_the_sale(found, tickets, progress.now) | _reselling(found, tickets, progress.now)
+        context["has_withdrawn"] = found.has_resales and "withdrawn" in request.GET
         context["earlier_refund"] = refund_plans.earlier_refund_in_words(found)
         context |= _of_a_season(found, lines, progress.now)
         context["has_questions"] = bool(answers.still_open([found]))

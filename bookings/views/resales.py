@@ -91,4 +91,4 @@ def withdraw(request: HttpRequest, token: str) -> HttpResponse:
         )
     except Refused as refusal:
         return booking_page(request, token, refusal=refusal)
-    return SeeOther(booking.get_absolute_url())
+    return SeeOther(f"{booking.get_absolute_url()}?withdrawn=1")

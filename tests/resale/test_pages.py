@@ -75,6 +75,7 @@ def test_a_seller_lists_a_ticket_sees_what_it_would_bring_and_withdraws_it(selle
         after = ann.submit(page, f"withdraw-{listed.id}")
     assert (states([listed]), after.status, link in after.html) == (["withdrawn"], 200, True)
     assert 'id="resale"' not in after.html
+    assert ["no longer listed" in each.text for each in (after, ann.get(at(seller)))] == [True, False]
 
 
 def test_the_booking_and_the_account_follow_a_listing_until_its_seller_has_credit(show, seller, ann):
