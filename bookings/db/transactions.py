@@ -49,14 +49,14 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(work)
     def run(*args: P.args, **kwargs: P.kwargs) -> T:
-        attempts = restarts = 0
-        waits: list[WaitFirst] = []
-        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS and len(waits) <= MAX_WAITS:
+        attempts = restarts = waits = 0
+        wait: Callable[[], object] | None = None
+        while attempts < ATTEMPTS and restarts <= MAX_RESTARTS and waits <= MAX_WAITS:
             try:
-                for last in waits[-1:]:
+                if wait:
                     with transaction.atomic(durable=True):
                         rows.run(f"SELECT {timeouts()}")
-                        last.wait()
+                        wait()
                 with transaction.atomic(durable=True):
                     return work(*args, **kwargs)
             except OperationalError as error:
@@ -68,7 +68,7 @@ def whole_transaction(work: Callable[P, T]) -> Callable[P, T]:
                 restarts += 1
                 continue
             except WaitFirst as needed:
-                waits.append(needed)
+                waits, wait = waits + 1, needed.wait
                 continue
             except IntegrityError as error:
                 # Two random codes were the same. The next attempt draws new ones.

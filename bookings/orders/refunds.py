@@ -263,8 +263,12 @@ def owe_refund(
     history.expect_rows(within.update(refunded_minor=F("refunded_minor") + amount_minor), 1)
     payment.refunded_minor += amount_minor
     refund = Refund(payment=payment, amount_minor=amount_minor, reason=reason, staff_id=staff_id, nonce=nonce)
-    refund.method = Payment.Method.GIFT if credit_on else method or payment.method
-    way = Way.CREDIT if credit_on else Way.BY_HAND if method else way_back(payment, at_counter=bool(staff_id))
+    if credit_on:
+        refund.method, way = Payment.Method.GIFT, Way.CREDIT
+    elif method:
+        refund.method, way = method, Way.BY_HAND
+    else:
+        refund.method, way = payment.method, way_back(payment, at_counter=bool(staff_id))
     if way in (Way.GIFT_CARD, Way.CREDIT):
         card = credit_on or payment.gift_card
         assert card
