@@ -306,6 +306,13 @@ def test_a_phone_learns_what_other_doors_did_and_keeps_a_new_release(server, sho
     check(phone, left.code, "Welcome back", "yes")
     check(phone, undone.code, "Come in", "yes")
 
+    server.start()
+    reconnect(phone)
+    phone.goto("/admin/")
+    phone.get_by_role("button", name="Log out").click()
+    expect(phone.locator("#unsent")).to_contain_text("0 scans")
+    expect(phone.locator("#unsent")).to_be_hidden()
+
 
 def test_on_plain_http_the_door_works_online_and_says_that_it_cannot_offline(server, show, browser):
     ticket = ticket_for(show, "A1")
