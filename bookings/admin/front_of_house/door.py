@@ -33,6 +33,8 @@ from venues.organiser import current_organiser
 
 # Of the next dates, and of those that have just ended.
 SHOWS_OFFERED = 12
+# After the preselected one. The rest are folded away, or a phone would have to scroll to the gates.
+NEXT_SHOWN = 2
 # Any earlier, and the page warns that it may be set to the wrong night.
 EXPECTED_BEFORE = timedelta(hours=12)
 # From this long before its start, a show competes with one that is still running.
@@ -100,9 +102,12 @@ def choose(request: HttpRequest) -> HttpResponse:
     shows = [*ended[:SHOWS_OFFERED], *offered.filter(ends_at__gt=now)[:SHOWS_OFFERED]]
     venue_ids = {show.venue_id for show in shows}
     gates = list(Gate.objects.filter(venue__in=venue_ids).select_related("venue").order_by("venue_id", "id"))
+    chosen = chosen or _likeliest(shows, now)
+    shown = next((n for n, show in enumerate(shows, 1) if show.id == chosen), 1) + NEXT_SHOWN
     context = {
-        "shows": shows,
-        "chosen": chosen or _likeliest(shows, now),
+        "shows": shows[:shown],
+        "later": shows[shown:],
+        "chosen": chosen,
         "gates": gates,
         "door": name,
         "is_a_gate": any(each.name == name for each in gates),

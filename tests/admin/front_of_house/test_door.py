@@ -227,3 +227,16 @@ def test_the_show_whose_doors_are_open_or_else_the_next_is_preselected(db, staff
         Show.objects.filter(id=show.id).update(**times)
     page = staff_client("change_ticket").get("/admin/door/").text
     assert re.findall(r'value="(\d+)" required checked', page) == [str(shows[expected].id)]
+
+
+def test_later_shows_are_folded_away_but_never_the_chosen_one(db, staff_client):
+    venue, client = make_show(rows="A", per_row=1).venue, staff_client("change_ticket")
+    for _later in range(4):
+        make_show(venue=venue)
+    ids = [str(each.id) for each in Show.objects.all()]
+
+    def offered(**query):
+        page = client.get("/admin/door/", query).text
+        return [re.findall(r'value="(\d+)" required', part) for part in page.split("Later shows")]
+
+    assert (offered(), offered(show=ids[3])) == ([ids[:3], ids[3:]], [ids])
