@@ -13,10 +13,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.db.models import F
+
 from bookings import modes
 from bookings.db import rows
 from bookings.inventory.cache import Recent
-from bookings.models import Variant
+from bookings.models import Ticket, Variant
 from venues.models import Seat, Section, Show, TicketType, Zone
 
 # Raise it when the list's layout changes, so that phones fetch all of it again.
@@ -105,6 +107,11 @@ class Page(NamedTuple):
 
 _surveys: Recent[Survey] = Recent(size=4, lifetimes=5)
 _areas: Recent[list[tuple[int | None, int]]] = Recent(size=8, versioned=True)
+
+
+def stamp(ticket_id: int) -> None:
+    """Have its passages sent again: a phone believes in one that the server has not counted."""
+    Ticket.objects.filter(id=ticket_id).update(admitted_at=F("admitted_at"))
 
 
 def survey_of(show: Show) -> Survey:

@@ -13,7 +13,7 @@ from django.db.models import Q
 
 from bookings.db import rows, transactions
 from bookings.db.locks import LockedShow
-from bookings.door import passages, phone_list, scans
+from bookings.door import changes, passages, phone_list, scans
 from bookings.errors import Busy, Invalid
 from bookings.models import Scan, Ticket
 from bookings.tickets.wallets import with_places
@@ -194,6 +194,8 @@ def _store(scan: Scan, show: LockedShow, queued: Queued, ticket: Ticket | None, 
         # A double entry, until its place among the line's passages shows that it is none.
         void = scans.why_void(show, ticket, is_its_code=is_its_code) if ticket else Outcome.UNKNOWN
         scan.outcome = void or Outcome.USED
+    if ticket and scan.undone_at:
+        changes.stamp(ticket.id)
     if not ticket or queued.action == Offline.REFUSED or scan.undone_at:
         scan.save()
         return

@@ -27,7 +27,7 @@ const show = Number(dataset.show), waitsMs = Number(dataset.waitsMs), { door } =
 let link = "online";
 // Why there is no list, as a key of READINESS.
 let lacking = store.isAvailable ? "fetching" : "insecure";
-let list = null, count = null, hasStore = store.isAvailable, isPageKept = false;
+let list = null, count = null, heading = null, hasStore = store.isAvailable, isPageKept = false;
 let opened, onChange;
 
 export const isSameScan = (...scans) => new Set(scans.map((each) => String(queue.scanIds.get(each) ?? each))).size === 1;
@@ -113,7 +113,10 @@ const call = oneAtATime(async () => {
     await forgetWhatIsOver();
     if (hasStore) await queue.send(show, tell);
     const began = performance.now();
-    ({ count } = await queue.report({ show, door, hasStore, listAt: list?.isUsable ? list.head.at : 0 }));
+    const said = await queue.report({ show, door, hasStore, listAt: list?.isUsable ? list.head.at : 0 });
+    // The copy of the page has the heading in it.
+    if (JSON.stringify(said.heading) !== JSON.stringify(heading)) isPageKept = false;
+    ({ count, heading } = said);
     // A server that is alive but slow would make each guest wait again.
     if (link !== "offline" || !list?.isUsable || performance.now() - began < waitsMs) link = "online";
     refreshList();
@@ -167,7 +170,8 @@ function takeList(steal) {
       .request(`door-list-${show}`, { steal }, async () => {
         const loaded = await new List(show, door).load();
         if (!isOurs) return;
-        [list, lacking] = [loaded, "fetching"];
+        // The tab that had the list has kept its own page.
+        [list, lacking, isPageKept] = [loaded, "fetching", false];
         await forgetWhatIsOver();
         if (list?.head) decide.prepare(list.head);
         resolve(tell());
@@ -189,12 +193,13 @@ async function tell() {
   const waiting = unsent ? ` ${queue.inWords(unsent)} to send.` : "";
   const readiness = READINESS[list?.isUsable && isPageKept ? "ready" : lacking];
   const deciding = list?.isUsable ? `This phone decides by itself, from a list ${decide.ageOf(list)}.` : "This phone has no list, so it cannot check tickets.";
+  const whyNoList = list?.isUsable || lacking === "fetching" ? "" : `${readiness} `;
   const byLink = {
-    online: { ...count, warning: waiting.trim() },
-    offline: { total: "Offline", rooms: "", warning: `Offline. ${deciding}${waiting}` },
-    signed_out: { total: "Signed out", rooms: "", warning: unsent ? `Signed out.${waiting}` : "", mustSignIn: true },
+    online: { ...count, warning: waiting.trim(), readiness },
+    offline: { total: "Offline", rooms: "", warning: `Offline. ${deciding}${waiting}`, readiness: `${whyNoList}The links below need a connection.` },
+    signed_out: { total: "Signed out", rooms: "", warning: `Signed out.${waiting}`, readiness: whyNoList, mustSignIn: true },
   };
-  onChange({ ...byLink[link], readiness: link === "offline" && (list?.isUsable || lacking === "fetching") ? "" : readiness });
+  onChange({ ...byLink[link], heading });
 }
 
 function oneAtATime(work) {

@@ -2,6 +2,7 @@ import { startCamera } from "./camera.js";
 import * as connection from "./connection.js";
 import { showNotices } from "./notices.js";
 import { signal } from "./sound.js";
+import { forgetting } from "./store.js";
 
 // Green must not linger until the next guest steps up. The last scans keep what it said.
 const YES_LASTS_MS = 5000;
@@ -146,11 +147,13 @@ async function search() {
   $("#search-note").textContent = note;
 }
 
-function showConnection({ total, rooms, warning, mustSignIn, readiness }) {
+function showConnection({ total, rooms, warning, mustSignIn, readiness, heading }) {
   // Setting the same text again would have a screen reader say it again.
   const write = (element, text) => element.textContent === text || (element.textContent = text);
   if (total) write($("#total"), total);
   if (total) write($("#rooms"), rooms);
+  if (heading) write($("#when"), heading.when);
+  if (heading) write($("#caution"), heading.warning);
   write($("#connection span"), warning);
   write($("#readiness"), readiness);
   $("#connection").hidden = !warning;
@@ -217,6 +220,14 @@ function takeScannedCode(now) {
 addEventListener("keydown", (event) => {
   const isText = /^[\w-]$/.test(event.key) && !event.ctrlKey && !event.metaKey;
   if (isText && event.target !== nameField) codeField.focus({ preventScroll: true });
+});
+
+// Someone has logged out in another tab, so no guest's name may stay on the screen.
+forgetting.addEventListener("message", () => {
+  for (const list of document.querySelectorAll("#recent ul, #found")) list.replaceChildren();
+  $("#recent").hidden = true;
+  nameField.value = "";
+  showReady();
 });
 
 connection.start(showConnection);

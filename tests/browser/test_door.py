@@ -113,7 +113,7 @@ def test_with_no_list_no_failure_looks_like_a_yes_and_a_retry_gets_the_first_ans
     Session.objects.all().delete()
     hand_scan(phone, second)
     says(phone, "Signed out", "wait")
-    phone.get_by_role("link", name="Sign in").click()
+    phone.get_by_role("link", name="Sign in", exact=True).click()
     sign_in(phone)
     phone.wait_for_url("**/door/*/?door=North")
     hand_scan(phone, second)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.models import Session
+from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -21,6 +22,7 @@ from tests.browser.doors import Server, kept, says, sign_in, wait_until, wait_un
 from tests.door.door_steps import add_gate, oversell, scan, usher
 from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show
 from tests.imports.steps import import_seats
+from venues.models import Show
 
 # Puts a scan that the server cannot read at the head of the queue.
 SPOILS_THE_QUEUE = """async () => {
@@ -181,7 +183,7 @@ def test_no_scan_is_lost_or_counted_twice_over_a_reload_a_closed_tab_and_a_new_l
     wait_until(phone, lambda: "Signed out. 10 scans to send." in phone.locator("#connection").inner_text())
     assert Scan.objects.count() == 1
     assert kept(phone)["chunks"]
-    phone.get_by_role("link", name="Sign in to send").click()
+    phone.get_by_role("link", name="Sign in again").click()
     member_of("Door", "relief")
     sign_in(phone, "relief")
     phone.wait_for_url("**/?door=North")
@@ -312,6 +314,38 @@ def test_a_phone_learns_what_other_doors_did_and_keeps_a_new_release(server, sho
     phone.get_by_role("button", name="Log out").click()
     expect(phone.locator("#unsent")).to_contain_text("0 scans")
     expect(phone.locator("#unsent")).to_be_hidden()
+
+
+def test_an_open_door_follows_its_show_its_gate_and_its_other_tabs(server, show, open_door):
+    gate, _other = add_gate(show, "North"), add_gate(show, "South")
+    ticket, phone = ticket_for(show, "A1"), open_door("North")
+    check(phone, ticket.code, "Ann Example", "yes")
+    other_tab = phone.context.new_page()
+    other_tab.goto(f"/admin/door/{show.id}/?door=South")
+    is_ready(other_tab)
+    other_tab.close()
+    wait_until(phone, lambda: phone.locator("#readiness").inner_text() == "Ready to work offline.")
+    assert phone.evaluate("caches.match(location.href, {ignoreVary: true}).then(Boolean)")
+
+    gate.name = "North stand"
+    gate.save()
+    Show.objects.update(
+        starts_at=F("starts_at") + timedelta(days=1), ends_at=F("ends_at") + timedelta(days=1)
+    )
+    wait_until(phone, lambda: phone.locator("#when").text_content() == fresh(show).when)
+    expect(phone.locator("#caution")).to_contain_text("North is none of the venue's gates")
+    is_ready(phone)
+    server.stop()
+    phone.reload()
+    expect(phone.locator("#caution")).to_contain_text("North is none of the venue's gates")
+    check(phone, ticket.code, "Ann Example", "no")
+
+    server.start()
+    other_tab = phone.context.new_page()
+    other_tab.goto("/admin/")
+    other_tab.get_by_role("button", name="Log out").click()
+    wait_until(phone, phone.get_by_role("link", name="Sign in again").is_visible)
+    expect(phone.locator("main")).not_to_contain_text(re.compile("Ann Example|Getting ready"))
 
 
 def test_on_plain_http_the_door_works_online_and_says_that_it_cannot_offline(server, show, browser):

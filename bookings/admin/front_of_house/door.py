@@ -35,8 +35,6 @@ from venues.organiser import current_organiser
 SHOWS_OFFERED = 12
 # After the preselected one. The rest are folded away, or a phone would have to scroll to the gates.
 NEXT_SHOWN = 2
-# Any earlier, and the page warns that it may be set to the wrong night.
-EXPECTED_BEFORE = timedelta(hours=12)
 # From this long before its start, a show competes with one that is still running.
 DOORS_OPEN = timedelta(minutes=90)
 # The site's policy, and leave to compile the QR reader's WebAssembly.
@@ -100,6 +98,10 @@ def choose(request: HttpRequest) -> HttpResponse:
     offered = Show.objects.exclude(status=Show.Status.DRAFT).select_related("venue", "production")
     ended = offered.filter(ends_at__gt=now - OFFERED_AFTER_END, ends_at__lte=now)
     shows = [*ended[:SHOWS_OFFERED], *offered.filter(ends_at__gt=now)[:SHOWS_OFFERED]]
+    # The door that staff come from stays on offer, however far off its show is.
+    chosen = chosen or as_id(request.GET.get("from"))
+    if chosen and chosen not in [show.id for show in shows]:
+        shows = [*offered.filter(id=chosen), *shows]
     venue_ids = {show.venue_id for show in shows}
     gates = list(Gate.objects.filter(venue__in=venue_ids).select_related("venue").order_by("venue_id", "id"))
     chosen = chosen or _likeliest(shows, now)
@@ -133,20 +135,18 @@ def scanner(request: HttpRequest, show_id: int) -> HttpResponse:
     try:
         name = scans.door_name(request.GET.get("door", ""))
     except Invalid:
-        return redirect(f"{reverse('admin:door')}?show={show.id}")
-    now, series = timezone.now(), show.in_series.values_list("series", flat=True)
-    gates = gates_of(show.venue_id)
+        return redirect(f"{reverse('admin:door')}?from={show.id}")
+    series = show.in_series.values_list("series", flat=True)
     context = {
         "show": show,
-        "door": gates.named(name) or name,
-        "is_no_gate": bool(gates.entrances) and not gates.named(name),
+        "door": scans.gates_at(show.id).named(name) or name,
+        "heading": door_offline.heading(show, name),
         "waits_ms": settings.DOOR_WAITS_MS,
         "files": door_offline.files_of_the_page(),
         "count": door_words.headcount(show.id),
         "has_old_barcodes": ImportedTicket.objects.filter(show__in=[show.id, *series])
         .exclude(barcode="")
         .exists(),
-        "is_another_day": not show.starts_at - EXPECTED_BEFORE < now < show.ends_at + OFFERED_AFTER_END,
     }
     # The scripts read the token from the cookie, as a new login changes it.
     get_token(request)

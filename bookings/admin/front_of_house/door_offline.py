@@ -24,6 +24,8 @@ from venues.organiser import current_organiser
 
 # A show that runs late still has its door. After this, phones remove its list.
 OFFERED_AFTER_END = timedelta(hours=3)
+# Any earlier, and the page warns that it may be set to the wrong night.
+EXPECTED_BEFORE = timedelta(hours=12)
 # In characters of JSON. A full batch of scans is a third of this.
 MAX_SYNC_LENGTH = 64 * 1024
 MAX_SALT = 64
@@ -49,6 +51,18 @@ def door_show(show_id: int) -> Show:
         return get_object_or_404(shows, id=show_id)
 
     return _shows.get(show_id, read)
+
+
+def heading(show: Show, door: str) -> dict[str, Any]:
+    """The top of the scanning page. Each call repeats it, as a show or a gate may change while it is open."""
+    warnings, gates = [], scans.gates_at(show.id)
+    if show.status == Show.Status.CANCELLED:
+        warnings.append("This show has been cancelled.")
+    elif not show.starts_at - EXPECTED_BEFORE < timezone.now() < show.ends_at + OFFERED_AFTER_END:
+        warnings.append("This show is not on now. Is it the right one?")
+    if gates.entrances and not gates.named(door):
+        warnings.append(f"{door} is none of the venue's gates, so it admits every ticket.")
+    return {"when": str(show.when), "warning": " ".join(warnings)}
 
 
 def files_of_the_page() -> list[str]:
@@ -80,7 +94,8 @@ def sync_phone(request: HttpRequest, show_id: int) -> HttpResponse:
         unsent=max(0, sent["unsent"] - len(receipts)),
         rejected=sent["rejected"] + sum(bool(each.problem) for each in receipts),
     )
-    return JsonResponse({"receipts": _receipts(receipts, show), "count": door_words.headcount(show.id)})
+    said = {"count": door_words.headcount(show.id), "heading": heading(show, sent["door"])}
+    return JsonResponse({"receipts": _receipts(receipts, show), **said})
 
 
 def _read_sync(request: HttpRequest) -> dict[str, Any]:

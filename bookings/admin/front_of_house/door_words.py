@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from bookings.customers import answers
@@ -216,6 +217,17 @@ def conflict(scan: Scan, show: Show, now: datetime) -> dict[str, str]:
         first = _when_and_where(scan.earlier, show, now)
         return {"heading": "Let in twice", "place": place, "note": f"First {first}. Again {came}."}
     note = f"Came in {came}. {'The ticket has been resold.' if _was_resold(scan) else WHY_VOID[scan.outcome]}"
-    if other := scans.admissions().filter(line=scan.line_id or 0, outcome=Outcome.ADMITTED).first():
+    if other := _admission_for_its_place(scan):
         note += f" Someone also came in for this place {_when_and_where(other, show, now)}."
     return {"heading": "Void ticket let in", "place": place, "note": note}
+
+
+def _admission_for_its_place(scan: Scan) -> Scan | None:
+    """On the ticket's newer code, or by whoever bought the place next. Standing room is no one's own."""
+    if not (void := scan.ticket):
+        return None
+    same = Q(line=void.line_id)
+    if void.line.seat_id or _was_resold(scan):
+        same |= Q(place=void.place_id, status=Ticket.Status.VALID)
+    lines = Ticket.objects.filter(same).values("line")
+    return scans.admissions().filter(line__in=lines, outcome=Outcome.ADMITTED).first()

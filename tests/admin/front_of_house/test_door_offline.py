@@ -1,6 +1,7 @@
 """The list that a phone fetches, what it sends, and the manager's page."""
 
 import gzip
+import html
 import json
 import re
 from datetime import timedelta
@@ -12,6 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from bookings import modes
+from bookings.admin.front_of_house import door
 from bookings.admin.front_of_house.door_offline import files_of_the_page
 from bookings.db import rows
 from bookings.door import changes, guests
@@ -340,7 +342,37 @@ def test_only_a_gate_of_the_shows_venue_can_be_chosen(show, new_phone):
     assert client.get("/admin/door/", chosen | {"show": show.id}).url.endswith(f"/{show.id}/?door=North")
     assert "no such gate" in client.get("/admin/door/", chosen | {"show": other.id}).text
     pages = [client.get(f"/admin/door/{show.id}/?door={door}") for door in ("north", "Nort")]
-    assert ["none of the venue's gates" in each.text for each in pages] == [False, True]
+    assert ["none of the venue's gates" in text(each) for each in pages] == [False, True]
+
+
+def test_changing_the_door_keeps_the_show_however_far_off_it_is(show, new_phone, monkeypatch):
+    monkeypatch.setattr(door, "SHOWS_OFFERED", 1)
+    client, later = new_phone(show).client, make_show()
+    Show.objects.filter(id=later.id).update(starts_at=show.ends_at, ends_at=show.ends_at + timedelta(hours=2))
+    page = client.get(f"/admin/door/{later.id}/?door=North").text
+    change = html.unescape(re.search(r'href="([^"]+)">Change show or door', page)[1])
+    for address in (change, f"/admin/door/{later.id}/"):
+        context = client.get(address, follow=True).context
+        assert (context["chosen"], context["shows"]) == (later.id, [later, show])
+
+
+def test_a_phone_forgets_its_entry_of_a_night_that_was_broken_off(transactional_db, new_phone):
+    ticket = ticket_for(show := make_show(), "A1")
+    phone = new_phone(show)
+    phone.refresh()
+    [[(now,)]] = rows.run("SELECT pg_current_xact_id()::text::bigint")
+    phone.cursor = str(changes.Cursor(changes.survey_of(show).edition, since=now))
+    phone.sync(queued(ticket, showEnds=int((timezone.now() + timedelta(hours=1)).timestamp())))
+    assert phone.page().json()["passages"] == {str(ticket.booking_id): {}}
+
+
+def test_a_void_entry_names_whoever_has_the_seat_now(show, new_phone):
+    refunded = ticket_for(show, "A1")
+    cancel_booking(booking=refunded.booking)
+    scan(show, ticket_for(show, "A2"), "West")
+    scan(show, ticket_for(show, "A1"), "South")
+    (conflict,) = new_phone(show).sync(queued(refunded)).json()["receipts"][0]["conflicts"]
+    assert re.search(r"Someone also came in for this place at .*, South, by usher", conflict["note"])
 
 
 def test_the_phone_keeps_every_script_that_the_page_imports():
