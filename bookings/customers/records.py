@@ -68,6 +68,15 @@ def bookings_of(customer: Customer) -> QuerySet[Booking]:
     return Booking.objects.filter(id__in=_ids_of(Booking, customer))
 
 
+def cards_of(customer: Customer) -> QuerySet[GiftCard]:
+    """Their own credit, also what they got for having no room or for a resale."""
+    cards, theirs = GiftCard.objects.values("id").order_by(), _ids_of(Booking, customer)
+    own = cards.filter(customer__in=family(customer)).union(
+        cards.filter(remedies__ticket__booking__in=theirs), cards.filter(resales__ticket__booking__in=theirs)
+    )
+    return GiftCard.objects.filter(id__in=own)
+
+
 def items_of(customer: Customer) -> QuerySet[Item]:
     return Item.objects.filter(id__in=_ids_of(Item, customer))
 

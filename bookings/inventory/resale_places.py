@@ -16,7 +16,8 @@ from bookings.db.transactions import StartAgain
 from bookings.errors import Refused
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import end_hold
-from bookings.models import Booking, Place, Resale, Ticket
+from bookings.models import Booking, Mail, Place, Resale, Ticket
+from bookings.outbox import queue_mail
 
 Status = Resale.Status
 
@@ -86,5 +87,8 @@ def take_off_sale(ticket: Ticket) -> None:
     for hold in holders:
         why = "The seller of one of its places came in"
         end_hold(hold, Booking.Status.RELEASED, why, ended_by=Booking.EndedBy.SELLER_CAME)
+        # These were mailed a deadline. Anyone else is looking at their hold.
+        if hold.channel in (Booking.Channel.PHONE, Booking.Channel.WAITLIST):
+            queue_mail(Mail.Kind.SELLER_CAME, hold)
     give_back(ticket.booking, place)
     history.record(ticket.booking_id, "resale_withdrawn", f"{history.names([ticket])}; at the door")

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from bookings.inventory.resale_places import any_listed
 from bookings.models import Invoice, Mail, ShowChange, WaitlistEntry
 from bookings.tickets import changes
 from bookings.tickets.changes import Difference
@@ -73,6 +74,8 @@ def show_changed(mail: Mail, wallet: Wallet) -> Letter | None:
     valid = _still_valid(wallet)
     if not wallet.tickets:
         return draft(wallet, *news, valid)
+    if not mail.ticket and booking.has_resales and any_listed(wallet.tickets):
+        valid += " " + _("What you have listed for resale stays on sale, until you withdraw it.")
     files = _("Open the attached calendar file to update your calendar.")
     return draft(wallet, *news, valid, files, list_tickets=True, attach_tickets=True, attach_calendar=True)
 

@@ -1,4 +1,4 @@
-"""Letters to someone who resells tickets. None says anything of the new buyer."""
+"""Letters about resale. None tells a seller of the buyer, or a buyer of the seller."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from bookings.mail.notices import Letter, draft, is_off
 from bookings.mail.order_letters import money_back
 from bookings.models import Mail, Refund, Resale
 from bookings.orders import resales
-from bookings.tickets.phrases import void_tickets
+from bookings.tickets.phrases import places_of, void_tickets
 from bookings.tickets.wallets import Wallet
 from venues.money import format_money
 
@@ -44,6 +44,7 @@ def _resold(mail: Mail, wallet: Wallet) -> Letter:
         _("Resold, and no longer valid: %s.") % void_tickets(each.ticket for each in sold),
         _("Your season ticket or pass stays valid for its other shows.") if booking.subscription_id else "",
         money_back(Refund.objects.filter(id__in=mail.refund_ids)),
+        _("The amount includes your extras.") if any(each.includes_extras for each in sold) else "",
         _("The fee was %s.") % format_money(fee_minor, booking.currency) if fee_minor else "",
         *(
             _("Enter the code %s when you next book.") % card.printed_code
@@ -52,7 +53,20 @@ def _resold(mail: Mail, wallet: Wallet) -> Letter:
     )
 
 
+def _seller_came(mail: Mail, wallet: Wallet) -> Letter | None:
+    if is_off(wallet) or wallet.booking.confirmed_at:
+        return None
+    return draft(
+        wallet,
+        _("These tickets were released"),
+        places_of(wallet.booking),
+        _("We are sorry: one of these places was on resale, and has been taken off sale."),
+        _("There is nothing to pay. Anything you paid is refunded."),
+    )
+
+
 WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {
     Mail.Kind.LISTED: _listed,
     Mail.Kind.RESOLD: _resold,
+    Mail.Kind.SELLER_CAME: _seller_came,
 }

@@ -72,6 +72,7 @@ class Mail(Leased):
         PASS_BOUNCED = "pass_bounced", "Passed-on ticket not delivered"
         LISTED = "listed", "Listed for resale"
         RESOLD = "resold", "Resold"
+        SELLER_CAME = "seller_came", "Hold ended: the seller came"
         VOLUNTEERS = "volunteers", "Call for volunteers"
         COMPENSATED = "compensated", "Refund and compensation"
         ANNOUNCEMENT = "announcement", "Message to everyone"

@@ -43,3 +43,8 @@ class Resale(models.Model):
 
     def __str__(self) -> str:
         return f"Resale {self.pk}"
+
+    @property
+    def includes_extras(self) -> bool:
+        """They go with a booking's last ticket."""
+        return self.owed_minor + self.fee_minor > self.ticket.line.price_minor

@@ -88,7 +88,7 @@ def _customer(customer: Customer) -> dict[str, Any]:
             {"name": str(each), **_fields(each, "starts_at ends_at is_refunded")}
             for each in customer.memberships.all()
         ],
-        "credit": [format_money(card.balance_minor, card.currency) for card in customer.cards.all()],
+        "credit": [format_money(card.balance_minor, card.currency) for card in records.cards_of(customer)],
         "seats_in_the_previous_system": list(map(str, former)),
     }
 

@@ -251,11 +251,7 @@ def _memberships(customer: Customer) -> list[dict[str, Any]]:
 def _cards(customer: Customer, bookings: list[Booking]) -> list[tuple[GiftCard, bool]]:
     """Each with whether its code is theirs to see. A card that they have only paid with may be a friend's."""
     with_money = GiftCard.objects.filter(balance_minor__gt=0)
-    own = {
-        *with_money.filter(customer__in=records.family(customer)),
-        *with_money.filter(remedies__ticket__booking__in=bookings),
-        *with_money.filter(resales__ticket__booking__in=bookings),
-    }
+    own = set(records.cards_of(customer).filter(balance_minor__gt=0))
     used = set(with_money.filter(uses__booking__in=bookings))
     return [(card, card in own) for card in sorted(own | used, key=lambda each: each.id)]
 

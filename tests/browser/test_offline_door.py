@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.models import Session
-from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -329,9 +328,7 @@ def test_an_open_door_follows_its_show_its_gate_and_its_other_tabs(server, show,
 
     gate.name = "North stand"
     gate.save()
-    Show.objects.update(
-        starts_at=F("starts_at") + timedelta(days=1), ends_at=F("ends_at") + timedelta(days=1)
-    )
+    Show.objects.update(starts_at=show.ends_at, ends_at=show.ends_at + timedelta(hours=2))
     wait_until(phone, lambda: phone.locator("#when").text_content() == fresh(show).when)
     expect(phone.locator("#caution")).to_contain_text("North is none of the venue's gates")
     is_ready(phone)

@@ -157,6 +157,7 @@ def test_news_of_a_move_is_dropped_once_the_show_is_cancelled(post, shared):
 NEVER_TO_A_HOLDER = {"found", "payment_returned", "refund_failed", "offered", "reserved", "volunteers"}
 NEVER_TO_A_HOLDER |= {"waitlisted", "over_limit", "back_with_buyer", "pass_bounced", "renewal", "new_code"}
 NEVER_TO_A_HOLDER |= {"sign_in", "consent", "membership_ends", "invoice", "invoice_paid", "listed", "resold"}
+NEVER_TO_A_HOLDER |= {"seller_came"}
 
 
 @pytest.mark.parametrize("kind", sorted(set(Mail.Kind.values) - NEVER_TO_A_HOLDER))

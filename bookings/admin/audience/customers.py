@@ -225,7 +225,7 @@ def _history(request: HttpRequest, customer: Customer) -> dict[str, Any]:
             for each in Membership.objects.filter(customer__in=family).select_related("plan", "item__order")
         ],
         "former_seats": SeasonTicket.objects.filter(subscription__former_order__customer__in=family),
-        "cards": GiftCard.objects.filter(customer__in=family) if may_view(request, GiftCard) else [],
+        "cards": records.cards_of(customer) if may_view(request, GiftCard) else [],
     }
     if not may_view(request, Booking):
         return details

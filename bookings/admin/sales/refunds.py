@@ -12,6 +12,7 @@ from bookings.admin.fields import MoneyField
 from bookings.admin.pages import OnceForm, page, staff_path, url_of
 from bookings.admin.sales.outcomes import Outcome
 from bookings.errors import Refused
+from bookings.inventory.resale_places import any_listed
 from bookings.models import Booking, Ticket
 from bookings.orders import ledger, refunds
 from bookings.orders.refund_plans import RefundPlan, for_staff, plan_refund
@@ -20,6 +21,7 @@ from venues.money import format_money, to_minor
 from venues.plans.changes import counted
 
 USED_STAYS_OFF = " The place of a ticket that was used at the door stays off sale."
+HELD_CAN_BE_BOUGHT = " If someone is holding a place that is listed for resale, they can still buy it."
 PLACES_IF_USED = [
     ("sell", "Go back on sale, unless the ticket was used at the door"),
     ("sell_used", "All go back on sale: whoever came in has left"),
@@ -98,6 +100,8 @@ def refund_tickets(request: HttpRequest, booking_id: int) -> HttpResponse:
             effect = f"These tickets stop being valid, and their places {fate} sale."
             if not keep and not sell_used and any(ticket.admitted_at for ticket in chosen):
                 effect += USED_STAYS_OFF
+            if keep and booking.has_resales and any_listed(chosen):
+                effect += HELD_CAN_BE_BOUGHT
             return _confirm_tickets(request, booking, "Refund tickets", effect, chosen, form)
         outcome = Outcome(booking, request.user.pk)
         try:

@@ -190,7 +190,7 @@ def _page(request: HttpRequest, source: Source, typed: dict[str, Any], status: i
         funds=_funds(currency),
         plans=MembershipPlan.objects.filter(is_open=True, currency=currency),
         **customers.context(request, basket.things),
-        blocked=common.blocks_on(Place.objects.filter(booking__in=basket.bookings)),
+        **common.cautions_on(Place.objects.filter(booking__in=basket.bookings)),
         due_major=str(to_major(basket.due_minor, currency)),
         prints="print" in request.POST if request.POST else request.session.get(PRINT_AT_ONCE, True),
         **context,

@@ -117,10 +117,12 @@ def seat_names(catalog: Catalog, place_ids: list[int]) -> str:
     return name_some([catalog.hall.seats[place_id].seat.name for place_id in place_ids])
 
 
-def blocks_on(places: QuerySet[Place]) -> list[str]:
-    """The blocked ones among them, each with its reason. The counter may sell those, but must know."""
-    blocked = places.exclude(block="").select_related("seat__section", "zone").order_by("id")
-    return list(dict.fromkeys(f"{place} ({place.get_block_display().lower()})" for place in blocked))
+def cautions_on(places: QuerySet[Place]) -> dict[str, Any]:
+    """The counter may sell a place that is blocked or listed for resale, but must know that it is."""
+    found = places.exclude(block="", resale=None).select_related("seat__section", "zone").order_by("id")
+    blocked = (f"{each} ({each.get_block_display().lower()})" for each in found if each.block)
+    on_resale = (str(each) for each in found if each.resale_id)
+    return {"blocked": list(dict.fromkeys(blocked)), "on_resale": list(dict.fromkeys(on_resale))}
 
 
 def log(request: HttpRequest, shows: list[Show], what: str, action: int = CHANGE) -> None:

@@ -16,7 +16,7 @@ from bookings.admin.front_of_house.box_office.common import DAMAGED, booking_or_
 from bookings.admin.pages import new_nonce, url_of
 from bookings.admin.sales.outcomes import Outcome
 from bookings.errors import Invalid, Outdated, Refused
-from bookings.inventory import sale
+from bookings.inventory import resale_places, sale
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Place, Ticket
@@ -150,6 +150,7 @@ def _review(
     # All that would refuse the move is said before any money is asked for.
     now, tickets = timezone.now(), [line.replaces for line in quote.lines if line.replaces]
     sale.require_open(catalog, catalog.show, now)
+    resale_places.require_not_listed(tickets)
     obstacle, stays_in_show = (
         exchanges.why_not_rebook(booking, tickets),
         catalog.show.id == booking.show_id,
@@ -174,7 +175,7 @@ def _review(
         obstacle=obstacle,
         extras_in_the_way=obstacle == trade_ins.EXTRAS_IN_THE_WAY,
         taken=common.seat_names(catalog, taken_ids) if (taken_ids := [place.id for place in taken]) else "",
-        blocked=common.blocks_on(chosen),
+        **common.cautions_on(chosen),
         fields=[(name, each) for name in ("ticket", "seat", "zone") for each in request.GET.getlist(name)],
         nonce=new_nonce(),
     )

@@ -179,7 +179,8 @@ def _hold(request: HttpRequest, catalog: Catalog, ended: Booking | None) -> Book
     buyer = box_office.staff_buyer(staff_id=common.staff_id(request), nonce=nonce)
     if "quantity" not in request.POST:
         place_ids = common.numbers_in(request.POST, "seat")
-        blocked = common.blocks_on(places_behind(catalog, place_ids).filter(status=Place.Status.BLOCKED))
+        kept_off = places_behind(catalog, place_ids).filter(status=Place.Status.BLOCKED)
+        blocked = common.cautions_on(kept_off)["blocked"]
         had = again.tickets_of(ended)
         booking = seats.hold_named_seats(catalog=catalog, buyer=buyer, place_ids=place_ids, had=had)
         if blocked:
@@ -210,7 +211,9 @@ def block(request: HttpRequest, show_id: int) -> HttpResponse:
             common.log(request, [catalog.show], f"{done} Chosen: {names}.")
         if left := len(place_ids) - changed:
             already = "blocked for that reason" if reason else "free"
-            done += f" {counted(left, 'seat')} left alone: sold, held or already {already}."
+            listed = Place.objects.filter(id__in=place_ids, resale__isnull=False).exists()
+            taken = "sold, held, listed for resale" if listed else "sold, held"
+            done += f" {counted(left, 'seat')} left alone: {taken} or already {already}."
         messages.success(request, done)
     return go("hall", show_id, section=request.POST.get("section"))
 

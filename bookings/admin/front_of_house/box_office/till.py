@@ -255,7 +255,7 @@ def _page(request: HttpRequest, booking: Booking, refusal: Refused | None = None
         ],
         gift_uses=booking.gift_uses.select_related("card") if booking.gift_minor else [],
         in_basket=in_basket,
-        blocked=common.blocks_on(booking.places.all()),
+        **common.cautions_on(booking.places.all()),
         lapsed=trade_ins.has_lapsed(booking),
         has_unsaved_details=booking.channel == Booking.Channel.PHONE
         and (typed["name"], typed["email"]) != (booking.name, booking.email),
