@@ -3,7 +3,6 @@
 import json
 from datetime import timedelta
 
-import pytest
 from django.core import mail
 from django.utils import timezone
 
@@ -20,17 +19,7 @@ from tests.door.door_steps import scan
 from tests.helpers import buy, fresh, hold_seats, place
 from tests.invoices.steps import sell_on_invoice
 from tests.orders.steps import add, clerk, hold_at_counter, make_extra, wait_for
-from tests.resale.steps import list_tickets, resale_show, valid
-
-
-@pytest.fixture
-def show(db):
-    return resale_show(fee=10, rows="A", per_row=4)
-
-
-@pytest.fixture
-def seller(show):
-    return buy(hold_seats(show, "A1", "A2"))
+from tests.resale.steps import list_tickets, valid
 
 
 def new_letters():

@@ -25,20 +25,10 @@ from tests.door.door_steps import scan
 from tests.helpers import buy, fresh, hold_seats, make_show, place
 from tests.orders.steps import hold_at_counter, nonce, sell
 from tests.pages.screen import Buyer
-from tests.resale.steps import allow_resale, list_tickets, resale_show, states, valid, withdraw
+from tests.resale.steps import allow_resale, list_tickets, states, valid, withdraw
 from tests.seasons.steps import make_series, nights, nights_of, order_of, subscribe
 from tests.tickets.reading import files_of, html_of, pdf_text, text_of
 from tests.visitor import Page, Visitor
-
-
-@pytest.fixture
-def show(db):
-    return resale_show(fee=10, rows="A", per_row=4)
-
-
-@pytest.fixture
-def seller(show):
-    return buy(hold_seats(show, "A1", "A2"))
 
 
 @pytest.fixture

@@ -43,16 +43,6 @@ from tests.seasons.steps import let_begin
 from venues.plans.plan import PlanError
 
 
-@pytest.fixture
-def show(db):
-    return resale_show(fee=10, rows="A", per_row=4)
-
-
-@pytest.fixture
-def seller(show):
-    return buy(hold_seats(show, "A1", "A2"))
-
-
 def test_a_sale_voids_the_old_code_issues_a_new_one_and_owes_the_seller(show, seller):
     old, kept = valid(seller)
     (listed,) = list_tickets(seller, [old])
