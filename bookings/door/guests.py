@@ -104,8 +104,10 @@ def look_up(*, show_id: int, text: str) -> Lookup:
 
 def reservations(show_id: int) -> QuerySet[Booking]:
     """Those not paid for. By the time that the doors open, most of them have run out."""
-    unpaid = [Booking.Status.HELD, Booking.Status.EXPIRED]
-    return Booking.objects.filter(show_id=show_id, channel=Booking.Channel.PHONE, status__in=unpaid)
+    unpaid = Q(status__in=[Booking.Status.HELD, Booking.Status.EXPIRED])
+    # A caller who left no address has not heard of this.
+    unpaid |= Q(status=Booking.Status.RELEASED, ended_by=Booking.EndedBy.SELLER_CAME)
+    return Booking.objects.filter(unpaid, show_id=show_id, channel=Booking.Channel.PHONE)
 
 
 def _words(text: str) -> list[str]:

@@ -4,8 +4,10 @@ A listing changes only under the locks of its seller's booking and of its place.
 """
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
-from django.db.models import Case, Q, Value, When
+from django.db import IntegrityError, transaction
+from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
@@ -16,7 +18,7 @@ from bookings.db.transactions import StartAgain
 from bookings.errors import Refused
 from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import end_hold
-from bookings.models import Booking, Mail, Place, Resale, Ticket
+from bookings.models import Booking, Mail, Place, Resale, Ticket, WaitlistEntry
 from bookings.outbox import queue_mail
 
 Status = Resale.Status
@@ -87,8 +89,17 @@ def take_off_sale(ticket: Ticket) -> None:
     for hold in holders:
         why = "The seller of one of its places came in"
         end_hold(hold, Booking.Status.RELEASED, why, ended_by=Booking.EndedBy.SELLER_CAME)
+        if hold.channel == Booking.Channel.WAITLIST:
+            _wait_again(hold)
         # These were mailed a deadline. Anyone else is looking at their hold.
         if hold.channel in (Booking.Channel.PHONE, Booking.Channel.WAITLIST):
             queue_mail(Mail.Kind.SELLER_CAME, hold)
     give_back(ticket.booking, place)
     history.record(ticket.booking_id, "resale_withdrawn", f"{history.names([ticket])}; at the door")
+
+
+def _wait_again(offer: Booking) -> None:
+    """The party did not let its offer go, so it has its old place back, unless erased or joined anew."""
+    party = WaitlistEntry.objects.filter(booking=offer).exclude(email="")
+    with suppress(IntegrityError), transaction.atomic():
+        party.update(status=WaitlistEntry.Status.WAITING, booking=None, revision=F("revision") + 1)

@@ -6,11 +6,12 @@ from django.utils.translation import gettext as _
 
 from bookings.mail.notices import Letter, draft, is_off
 from bookings.mail.order_letters import money_back
-from bookings.models import Mail, Refund, Resale
-from bookings.orders import resales
+from bookings.models import Booking, Mail, Refund, Resale
+from bookings.orders import baskets, resales
 from bookings.tickets.phrases import places_of, void_tickets
 from bookings.tickets.wallets import Wallet
 from venues.money import format_money
+from venues.times import format_local
 
 
 def _listed(mail: Mail, wallet: Wallet) -> Letter | None:
@@ -54,15 +55,26 @@ def _resold(mail: Mail, wallet: Wallet) -> Letter:
 
 
 def _seller_came(mail: Mail, wallet: Wallet) -> Letter | None:
-    if is_off(wallet) or wallet.booking.confirmed_at:
+    booking = wallet.booking
+    if is_off(wallet) or booking.confirmed_at:
         return None
-    return draft(
-        wallet,
-        _("These tickets were released"),
-        places_of(wallet.booking),
-        _("We are sorry: one of these places was on resale, and has been taken off sale."),
-        _("There is nothing to pay. Anything you paid is refunded."),
-    )
+    sorry = _("We are sorry: one of these places was on resale, and has been taken off sale.")
+    letter = draft(wallet, _("These tickets were released"), places_of(booking), sorry)
+    if booking.replaces_id:
+        letter.paragraphs.append(
+            _("Your earlier tickets are not affected. To exchange them, please ask at the box office.")
+        )
+    elif booking.channel == Booking.Channel.WAITLIST:
+        letter.paragraphs.append(_("You keep your place on the waitlist."))
+    elif booking.order and (rest := baskets.of_order(booking.order)).bookings:
+        until = format_local(rest.expires_at or booking.expires_at, booking.show.venue.timezone)
+        letter.paragraphs += [
+            _("We are still holding the rest until %s. The link in your reservation leads to it.") % until,
+            _("There is %(amount)s to pay.") % {"amount": format_money(rest.due_minor, rest.currency)},
+        ]
+    else:
+        letter.paragraphs.append(_("There is nothing to pay. Anything you paid is refunded."))
+    return letter
 
 
 WRITERS: dict[str, Callable[[Mail, Wallet], Letter | None]] = {

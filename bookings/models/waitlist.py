@@ -22,7 +22,7 @@ class WaitlistEntry(models.Model):
     size = models.PositiveSmallIntegerField()
     # None for any zone.
     zone = models.ForeignKey(Zone, models.PROTECT, null=True, related_name="+", db_index=False)
-    # How often the party has changed its size or zone. It keeps its place.
+    # How often it has changed its size or zone, or lost an offer to a seller who came. It keeps its place.
     revision = models.PositiveIntegerField(default=0, db_default=0)
     language = models.CharField(max_length=10, default="en")
     # Personal data.

@@ -160,8 +160,10 @@ def _wipe_holders(tickets: Rows, wiping: Wiping) -> None:
 
 def _wipe_waitlist(entries: Rows, wiping: Wiping) -> None:
     _wipe_mails(Mail.objects.filter(party__in=entries), wiping)
+    # The address goes first: without one, a party whose offer ends cannot be put back on the list.
+    entries.update(email="")
     entries.filter(status=WaitlistEntry.Status.WAITING).update(status=WaitlistEntry.Status.LEFT)
-    entries.update(email="", email_key="", buyer="")
+    entries.update(email_key="", buyer="")
 
 
 def _wipe_admissions(admissions: Rows, wiping: Wiping) -> None:

@@ -21,8 +21,9 @@ function verdictOn(ticket, { head, digest, leaving }) {
   if (ticket.refusal) return ticket.refusal;
   if (isInside(ticket)) return "used";
   if (head.elsewhere[ticket.area]) return "wrong_gate";
-  if (head.oversold.includes(ticket.area)) return "not_counted";
-  return ticket.latest ? "returned" : "admitted";
+  // Whoever was scanned out has kept their room.
+  if (ticket.latest) return "returned";
+  return head.oversold.includes(ticket.area) ? "not_counted" : "admitted";
 }
 
 export async function scan(list, { ticketId, digest, key, leaving }) {

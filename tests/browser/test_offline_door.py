@@ -210,6 +210,9 @@ def test_the_wrong_gate_names_the_right_one_and_an_oversold_zone_waits_for_the_s
     away_gate = add_gate(show, "Away gate", zones=["Floor"])
     home, away = ticket_for(show, "A1"), buy(hold_standing(show, 1)).tickets.get()
     phone = signed_in("usher")
+    went_out = buy(hold_standing(show, 1)).tickets.get()
+    for leaving in (False, True):
+        scan(show, went_out, "Away gate", leaving=leaving)
     phone.goto("/admin/door/")
     expect(phone.get_by_label("Which door")).to_be_hidden()
     phone.get_by_label("Home gate").check()
@@ -230,13 +233,14 @@ def test_the_wrong_gate_names_the_right_one_and_an_oversold_zone_waits_for_the_s
     server.stop()
     check(phone, away.code, "This zone is oversold", "wait")
     assert not fresh(away).admitted_at
+    check(phone, went_out.code, "Welcome back", "yes")
 
     # With no network, the list goes once the show is over, and the scan stays.
     phone.clock.set_fixed_time(show.ends_at + timedelta(hours=4))
     wait_until_nothing_is_kept(phone)
     phone.keyboard.type(f"{away.code}\n")
     says(phone, "No answer", "wait")
-    assert [each["outcome"] for each in kept(phone)["queue"]] == ["not_counted"]
+    assert [each["outcome"] for each in kept(phone)["queue"]] == ["not_counted", "returned"]
 
     # A switch that is left on Out goes back by itself.
     phone.get_by_role("button", name="Scan out").click()

@@ -95,9 +95,9 @@ def move(booking, show, *wanted, **how):
     return fresh(exchange(order_to_move(booking, show, *wanted, **how)))
 
 
-def wait_for(show, size):
+def wait_for(show, size, email=""):
     get_availability(show.id, fresh=True)
-    email = f"{secrets.token_hex(4)}@example.com"
+    email = email or f"{secrets.token_hex(4)}@example.com"
     return waitlist.join(catalog=get_catalog(show.slug), buyer=new_buyer(), email=email, size=size)
 
 

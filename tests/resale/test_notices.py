@@ -3,23 +3,25 @@
 import json
 from datetime import timedelta
 
+import pytest
 from django.core import mail
 from django.utils import timezone
 
 from bookings.admin.front_of_house.box_office.common import address
 from bookings.mail.sender import send_mail
-from bookings.models import Customer, GiftCard, Mail
+from bookings.models import Booking, Customer, GiftCard, Resale, Ticket
 from bookings.orders import box_office, waitlist
 from bookings.orders.show_changes import announce_move
+from bookings.privacy.erasure import erase_person
 from bookings.privacy.export import export_person
 from bookings.privacy.traces import find_traces
 from bookings.tickets.transfers import pass_on
 from tests.admin.forms import text
-from tests.door.door_steps import scan
-from tests.helpers import buy, fresh, hold_seats, place
+from tests.door.door_steps import floor, scan
+from tests.helpers import buy, fresh, hold_seats, hold_standing, make_show, place
 from tests.invoices.steps import sell_on_invoice
-from tests.orders.steps import add, clerk, hold_at_counter, make_extra, wait_for
-from tests.resale.steps import list_tickets, valid
+from tests.orders.steps import add, clerk, hold_at_counter, make_extra, move, wait_for
+from tests.resale.steps import list_tickets, resale_show, valid
 
 
 def new_letters():
@@ -28,22 +30,70 @@ def new_letters():
     return {each.recipients()[0]: " ".join(each.body.split()) for each in mail.outbox}
 
 
-def test_a_caller_and_a_waiting_party_hear_that_the_seller_came(show, seller):
-    (first,) = list_tickets(seller, valid(seller)[:1])
-    reserved, until = hold_at_counter(show, "A1", "A3"), timezone.now() + timedelta(hours=1)
-    caller = {"name": "Bo", "email": "bo@example.com"}
-    box_office.reserve(booking=reserved, revision=reserved.revision, until=until, staff_id=clerk(), **caller)
-    buy(hold_seats(show, "A4"))
-    party = wait_for(show, 1)
-    _first, second = list_tickets(seller)
-    waitlist.make_offers()
+def reserve(*holds):
+    caller = {"name": "Bo", "email": "bo@example.com", "staff_id": clerk()}
+    seen = {each: fresh(each).revision for each in holds}
+    box_office.reserve_together(seen=seen, until=timezone.now() + timedelta(hours=1), **caller)
+
+
+def letter_when_the_seller_comes(listed, to="bo@example.com"):
     send_mail()
-    for listed in (second, first):
-        scan(show, listed.ticket)
-    told = Mail.objects.filter(kind="seller_came").values_list("to", flat=True)
-    assert list(told) == [party.email, "bo@example.com"]
-    letter = new_letters()["bo@example.com"]
-    assert [each in letter for each in ("taken off sale", "Seat 3", seller.name)] == [True, True, False]
+    scan(listed.ticket.booking.show, listed.ticket)
+    return new_letters()[to]
+
+
+def test_a_caller_hears_that_the_seller_came_and_so_does_the_door(admin_client, show, seller):
+    listed = list_tickets(seller)[0]
+    reserve(hold_at_counter(show, "A1", "A3"))
+    letter = letter_when_the_seller_comes(listed)
+    said = [each in letter for each in ("taken off sale", "Seat 3", "nothing to pay", seller.name)]
+    assert said == [True, True, True, False]
+    (found,) = admin_client.post(f"/admin/door/{show.id}/search/", {"q": "Bo"}).json()["found"]
+    assert (found["ticket"], "the seller of one of its places came in" in found["note"]) == (None, True)
+
+
+def test_a_caller_hears_that_the_rest_of_their_reservation_is_still_due(show, seller):
+    listed = list_tickets(seller)[0]
+    reserve(hold_at_counter(show, "A1"), hold_at_counter(resale_show(), "A1"))
+    letter = letter_when_the_seller_comes(listed)
+    assert [each in letter for each in ("There is €25.00 to pay", "nothing to pay")] == [True, False]
+
+
+def test_someone_who_was_exchanging_hears_that_their_tickets_stand(show, seller):
+    listed, cheaper = list_tickets(seller)[0], make_show(price=1000)
+    move(buy(hold_seats(cheaper, "A1"), email="bo@example.com"), show, "A1", difference="pay_link")
+    letter = letter_when_the_seller_comes(listed)
+    assert [each in letter for each in ("earlier tickets are not affected", "refunded")] == [True, False]
+
+
+@pytest.mark.parametrize("has_joined_anew", [False, True])
+def test_a_party_whose_offer_the_seller_ends_is_first_for_the_next(show, has_joined_anew):
+    seller = buy(hold_seats(show, "A1", "A2", "A3", "A4"))
+    first, second = (wait_for(show, 2, email=f"{name}@example.com") for name in ("bo", "cy"))
+    list_tickets(seller, valid(seller)[:3])
+    waitlist.make_offers()
+    if has_joined_anew:
+        wait_for(show, 2, email=first.email)
+    offered = Resale.objects.filter(ticket__place__booking=fresh(first).booking).first()
+    assert "You keep your place on the waitlist" in letter_when_the_seller_comes(offered)
+    assert waitlist.make_offers() == 1
+    served = second if has_joined_anew else first
+    assert Booking.objects.get(status="held") == fresh(served).booking
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_party_waits_again_after_a_later_one_was_served_unless_it_was_erased(show, is_erased):
+    seller = buy(hold_seats(show, "A1", "A2", "A3", "A4"))
+    first, second = wait_for(show, 2), wait_for(show, 2)
+    list_tickets(seller)
+    assert waitlist.make_offers() == 2
+    if is_erased:
+        erase_person(traces=find_traces(email=first.email))
+    scan(show, Ticket.objects.filter(place__booking=fresh(first).booking).first())
+    assert [fresh(each).status for each in (first, second)] == [
+        "offered" if is_erased else "waiting",
+        "offered",
+    ]
 
 
 def test_only_the_seller_hears_that_a_listing_outlasts_a_move(show, seller):
@@ -90,6 +140,16 @@ def test_staff_hear_of_a_listing_before_they_sell_move_block_or_refund(admin_cli
     refunding = {"tickets": listed.id, "places": "keep"}
     page = admin_client.post(f"/admin/bookings/booking/{seller.id}/refund-tickets/", refunding)
     assert "they can still buy it" in text(page)
+
+
+def test_a_move_to_standing_room_warns_only_if_it_would_take_a_listed_place(admin_client):
+    show = resale_show(standing=2)
+    list_tickets(buy(hold_standing(show, 1)))
+    moving = buy(hold_seats(show, "A1", "A2"))
+    for count, is_warned in ((1, False), (2, True)):
+        chosen = {"ticket": [each.id for each in valid(moving)[:count]], "zone": floor(show).id}
+        page = admin_client.get(address("move_review", moving.id, show=show.id, **chosen))
+        assert ("Listed for resale: Floor" in text(page), page.status_code) == (is_warned, 200)
 
 
 def test_a_sellers_credit_is_on_their_record_and_in_their_export(admin_client, show, seller):

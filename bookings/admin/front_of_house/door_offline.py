@@ -57,8 +57,8 @@ def heading(show: Show, door: str) -> dict[str, Any]:
     """The top of the scanning page. Each call repeats it, as a show or a gate may change while it is open."""
     warnings, gates = [], scans.gates_at(show.id)
     if show.status == Show.Status.CANCELLED:
-        warnings.append("This show has been cancelled.")
-    elif not show.starts_at - EXPECTED_BEFORE < timezone.now() < show.ends_at + OFFERED_AFTER_END:
+        return {"when": str(show.when), "warning": "This show has been cancelled."}
+    if not show.starts_at - EXPECTED_BEFORE < timezone.now() < show.ends_at + OFFERED_AFTER_END:
         warnings.append("This show is not on now. Is it the right one?")
     if gates.entrances and not gates.named(door):
         warnings.append(f"{door} is none of the venue's gates, so it admits every ticket.")

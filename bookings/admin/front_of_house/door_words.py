@@ -130,6 +130,8 @@ def _after_undoing(scan: Scan, show: Show) -> dict[str, Any]:
 
 
 def _reservation(booking: Booking, show: Show, now: datetime) -> str:
+    if booking.ended_by == Booking.EndedBy.SELLER_CAME:
+        return "It ended when the seller of one of its places came in. Send them to the box office."
     until = format_local(booking.expires_at, show.venue.timezone)
     is_kept = booking.is_live(now)
     return f"{'Kept until' if is_kept else 'It ran out on'} {until}. Send them to the box office."

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -21,6 +21,7 @@ from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Place, Ticket
 from bookings.models.bookings import live_hold
+from bookings.models.places import SELLING_ORDER
 from bookings.orders import choices, exchanges, prices, trade_ins
 from bookings.orders.choices import Choice
 from bookings.orders.exchanges import Difference
@@ -141,6 +142,15 @@ def _ways(request: HttpRequest, booking: Booking, difference_minor: int) -> dict
     return refund | {Difference.KEEP_PRICE: "Move with no refund"}
 
 
+def _places_for(catalog: Catalog, choice: Choice) -> QuerySet[Place]:
+    """The seats that were chosen, or the standing places that would be sold next."""
+    places = catalog.show.places
+    if seats := [item.place_id for item in choice.wanted if item.place_id]:
+        return places.filter(id__in=seats)
+    free = places.filter(zone=choice.wanted[0].zone_id, status=Place.Status.FREE).order_by(*SELLING_ORDER)
+    return places.filter(id__in=free.values("id")[: len(choice.wanted)])
+
+
 def _review(
     request: HttpRequest, booking: Booking, catalog: Catalog, ticket_ids: list[int], choice: Choice
 ) -> HttpResponse:
@@ -161,7 +171,7 @@ def _review(
         obstacle = ""
     elif obstacle:
         ways = {Difference.KEEP_PRICE: ways.get(Difference.KEEP_PRICE, "Move the tickets")}
-    chosen = catalog.show.places.filter(id__in=[item.place_id for item in choice.wanted if item.place_id])
+    chosen = _places_for(catalog, choice)
     taken = chosen.filter(Q(status=Place.Status.SOLD) | live_hold("booking__"))
     return screen(
         request,
