@@ -66,6 +66,8 @@ MANAGER = {
     *_each("bookings", "view add change delete", "promotion code extra question"),
     *_each("venues", "view add change delete", "show series production venue zone tickettype label fund"),
     *_each("venues", "view add change delete", "membershipplan gate"),
+    *_each("bookings", "view add change", "apikey"),
+    *_each("bookings", "view add change delete", "receiver"),
     # `bookings.admin.setup.staff` keeps them from giving anyone more than they have themselves.
     *_each("auth", "view add change", "user"),
 }

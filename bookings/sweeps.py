@@ -1,6 +1,6 @@
 """How sweeps are run: the lane of each, the nudge that runs one sooner, and when each last finished.
 
-So a mail server or provider that hangs holds up only its own work. A lane is a queue of django-q2.
+So a mail server, provider or receiver that hangs holds up only its own work. A lane is a queue of django-q2.
 """
 
 import time
@@ -20,7 +20,7 @@ from django_q.tasks import async_task
 from bookings.models import Heartbeat
 
 # The first is django-q2's default queue, so a task that names no lane is in it.
-DATABASE, MAIL, PROVIDER, UPKEEP = LANES = ("ticketing", "mail", "provider", "upkeep")
+DATABASE, MAIL, PROVIDER, WEBHOOKS, UPKEEP = LANES = ("ticketing", "mail", "provider", "webhooks", "upkeep")
 
 _LANE_OF = {
     "finish_imports": UPKEEP,
@@ -30,6 +30,7 @@ _LANE_OF = {
     "catch_up_with_stripe": PROVIDER,
     "reconcile_payments": PROVIDER,
     "send_refunds": PROVIDER,
+    "send_webhooks": WEBHOOKS,
     "audit_nightly": UPKEEP,
     "prune": UPKEEP,
 }
@@ -50,6 +51,8 @@ Sweep = Literal[
     "send_sandbox_news",
     "update_invoices",
     "finish_imports",
+    "send_webhooks",
+    "watch_sell_outs",
 ]
 
 # In a rush each process queues a sweep this often at most. The task runs again when the window has

@@ -31,6 +31,8 @@ from bookings.seasons.fixtures import give_fixtures
 from bookings.seasons.renewals import offer_renewals
 from bookings.sweeps import WINDOW_SECONDS, nudge_in
 from bookings.upkeep import cleanup, nightly
+from bookings.webhooks.sell_outs import watch_sell_outs
+from bookings.webhooks.sender import send_webhooks
 
 # In the order in which one leads to the next. Each returns how much it did.
 # One that calls out needs its lane in `bookings.sweeps`.
@@ -50,6 +52,8 @@ SWEEPS: dict[str, Callable[[], int]] = {
     "remind_members": remind_members,
     "send_mail": send_mail,
     "mail_breaches": nightly.mail_breaches,
+    "watch_sell_outs": watch_sell_outs,
+    "send_webhooks": send_webhooks,
     "erase_people": erase_people,
     "finish_imports": finish_imports,
     "forget_full_buckets": forget_full_buckets,

@@ -143,13 +143,16 @@ SNAPSHOT_SECONDS = 1.0
 RUSH_HOLDS_PER_SECOND = 7 * len(environment.usable_cores())
 # How long a change to the organiser's settings takes to reach every process.
 ORGANISER_SECONDS = 3.0
+ALLOW_PRIVATE_WEBHOOKS = environment.switch("ALLOW_PRIVATE_WEBHOOKS")
+# How long a webhook's receiver may take to answer.
+WEBHOOK_SECONDS = 10.0
 # How long a door's phone waits for an answer before it decides from its own list.
 DOOR_WAITS_MS = 1000
 
 Q_CLUSTER = {
     "name": "ticketing",
     "orm": "default",
-    "workers": 4,  # one for each of `bookings.sweeps`
+    "workers": 5,  # one for each of `bookings.sweeps`
     "timeout": 120,
     # When a task whose worker was killed is taken again.
     "retry": 600,

@@ -105,10 +105,10 @@ CHECKS = [
         2,
         "refund_goes_the_wrong_way",
         "Refund {} is of money that came by the method {}, but goes back by {} and is {}.",
-        # A credit note pays nothing out, and no sweep can send a transfer or the previous system's money.
+        # A credit note pays nothing out, and no sweep can send money that we never had online.
         """SELECT r.id, p.method AS came, r.method, r.status
            FROM bookings_refund r JOIN bookings_payment p ON p.id = r.payment_id
-           WHERE p.method IN ('invoice', 'transfer', 'previous')
+           WHERE p.method IN ('invoice', 'transfer', 'previous', 'agent')
              AND NOT (r.reason = 'resale' AND r.method = 'gift' AND p.method <> 'invoice')
              AND (r.method <> p.method
                   OR CASE WHEN p.method = 'invoice' THEN r.status <> 'succeeded'

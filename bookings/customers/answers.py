@@ -18,6 +18,7 @@ from bookings.errors import Invalid, Refused
 from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Answer, Booking, Line, Question, Ticket
 from bookings.models.questions import MAX_ANSWER
+from bookings.webhooks import topics
 from venues.models import Seat, Show
 
 PREFIX = "answer_"
@@ -217,6 +218,8 @@ def _store(fields: list[Field], bookings: list[Booking]) -> set[Booking]:
     Answer.objects.filter(id__in=old).delete()
     Answer.objects.bulk_create(each for each in new if each.text)
     Line.objects.bulk_update(named, ["guest_name"])
+    if sold := [line for line in named if line.booking.confirmed_at]:
+        topics.tickets_changed(Q(line__in=sold, status=Ticket.Status.VALID), "renamed")
     return touched
 
 

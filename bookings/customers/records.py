@@ -141,7 +141,7 @@ def change_address(customer: Customer, email: str, *, keep_old: bool) -> None:
     if other and other != customer:
         if other.merged_into_id != customer.id:
             raise Refused(f"{other.survivor} has that address. Merge the two if they are one.")
-        Customer.objects.filter(id=other.id).update(email="")
+        Customer.objects.filter(id=other.id).update(email="", changed_at=Now())
         other.consents.update(customer=customer)
     try:
         with transaction.atomic():
@@ -198,7 +198,7 @@ def absorb(*, keep: Customer, duplicate: Customer) -> None:
     takes_address = not keep.email and duplicate.email
     email = duplicate.email
     _end_links(addresses(duplicate))
-    duplicate.duplicates.update(merged_into=keep)
+    duplicate.duplicates.update(merged_into=keep, changed_at=Now())
     left = dict.fromkeys(PERSONAL if takes_address else DETAILS, "")
     touch(duplicate, merged_into=keep, login_key=new_token(), **left)
     if takes_address:
@@ -232,4 +232,5 @@ def wipe(customers: QuerySet[Customer]) -> None:
     """Their links and logins end with it."""
     Consent.objects.filter(customer__in=customers).delete()
     blank = dict.fromkeys(PERSONAL, "")
-    customers.update(token=RANDOM_TOKEN, login_key=RANDOM_TOKEN, version=F("version") + 1, **blank)
+    secrets = {"token": RANDOM_TOKEN, "login_key": RANDOM_TOKEN}
+    customers.update(version=F("version") + 1, changed_at=Now(), **secrets, **blank)

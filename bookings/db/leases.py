@@ -71,14 +71,14 @@ class Lease(Generic[M]):
         self.row.update(leased_until=None, due_at=due_at, last_error=why[:300], **values)
 
 
-def _due() -> Q:
+def is_due() -> Q:
     return Q(due_at__lte=Now()) & (Q(leased_until__isnull=True) | Q(leased_until__lte=Now()))
 
 
 def take(subject: M) -> Lease[M] | None:
     """Lease the row, if it is due and no one has leased it since `subject` was read."""
     token, lasts = subject.lease_token, timedelta(seconds=settings.LEASE_SECONDS)
-    row = type(subject)._default_manager.filter(_due(), pk=subject.pk, lease_token=token)
+    row = type(subject)._default_manager.filter(is_due(), pk=subject.pk, lease_token=token)
     return (
         Lease(subject, token + 1) if row.update(lease_token=token + 1, leased_until=Now() + lasts) else None
     )
@@ -90,7 +90,7 @@ def work_through(
     """Lease each due row in turn and hand it to `work`. One bad row does not stop the others."""
     done = 0
     stop_at = time.monotonic() + SWEEP_SECONDS
-    while batch := list(rows.filter(_due()).order_by("due_at")[:BATCH]):
+    while batch := list(rows.filter(is_due()).order_by("due_at")[:BATCH]):
         for subject in batch:
             if time.monotonic() > stop_at or until():
                 return done

@@ -66,6 +66,8 @@ class LockedShow(NamedTuple):
     buyer_has_bookings: bool
     holds_at_ip: int
     has_waitlist: bool
+    # False only if `lock_together` has seen that no one gets webhooks, so a sale or scan can skip them.
+    may_have_receivers: bool
 
 
 class Person(NamedTuple):
@@ -77,6 +79,7 @@ class Person(NamedTuple):
 
 
 _BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = s.id AND buyer = %(buyer)s)"
+_HAS_RECEIVERS = "EXISTS (SELECT FROM bookings_receiver)"
 _HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
     WHERE show_id = s.id AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
 
@@ -86,7 +89,12 @@ def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash
 
 
 def lock_shows(
-    show_ids: Collection[int], *, exclusive: bool = False, buyer: str = "", ip_hash: str = ""
+    show_ids: Collection[int],
+    *,
+    exclusive: bool = False,
+    buyer: str = "",
+    ip_hash: str = "",
+    look_for_receivers: bool = False,
 ) -> dict[int, LockedShow]:
     """The first step of every transaction that changes places. One round trip."""
     require_transaction()
@@ -106,7 +114,8 @@ def lock_shows(
             SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
                    hold_seconds, max_per_person, queue_capacity, (SELECT clock_timestamp()),
                    {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_IP if ip_hash else 0},
-                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting')
+                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting'),
+                   {_HAS_RECEIVERS if look_for_receivers else "true"}
             FROM venues_show s WHERE id IN ({", ".join(ids) or "NULL"})""",
         {"buyer": buyer, "ip_hash": ip_hash},
     )
@@ -188,7 +197,9 @@ def lock_together(
     seen |= {each: {name: getattr(each, name) for name in deciding} for each in bookings}
     # An exchange that is not paid yet will void tickets of the booking that it replaces.
     replaced = [each.replaces for each in bookings if not each.confirmed_at and each.replaces]
-    shows = lock_shows({*show_ids, *(each.show_id for each in [*bookings, *replaced])})
+    shows = lock_shows(
+        {*show_ids, *(each.show_id for each in [*bookings, *replaced])}, look_for_receivers=True
+    )
     if person and any(
         each.code_id or each.series_id or each.in_package or shows[each.show_id].max_per_person is not None
         for each in bookings

@@ -95,6 +95,16 @@ def all_or_busy() -> Iterator[None]:
         raise
 
 
+@contextmanager
+def one_snapshot() -> Iterator[None]:
+    """For several reads that must be of the same moment. Within a transaction, that one's rules apply."""
+    is_outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if is_outermost:
+            rows.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        yield
+
+
 def timeouts() -> str:
     """No one waits long for a lock, and a process that stalls does not keep its own for ever."""
     return (

@@ -15,6 +15,7 @@ from bookings.inventory.cache import Recent
 from bookings.inventory.standing_room import has_room
 from bookings.models import Booking, ImportedTicket, Line, LostCode, Scan, SeasonTicket, Ticket
 from bookings.models.base import plain_code
+from bookings.webhooks import topics
 from venues.gates import Gates, gates_of
 from venues.models import Seat, Section, Show, TicketType
 
@@ -111,7 +112,7 @@ def check_in(
     if scan.is_entry or scan.is_exit:
         # The clock was read before the booking's lock, and another door may have had that first.
         scan.at = max([scan.at, *(each.at for each in so_far)])
-        record_passage(scan=scan, ticket=ticket, so_far=so_far)
+        record_passage(show=show, scan=scan, ticket=ticket, so_far=so_far)
     else:
         scan.save()
     return scan
@@ -208,7 +209,7 @@ def _at_this_door(scan: Scan, ticket: Ticket, latest: Scan | None) -> str:
     return Outcome.FULL
 
 
-def record_passage(*, scan: Scan, ticket: Ticket, so_far: list[Scan]) -> None:
+def record_passage(*, show: LockedShow, scan: Scan, ticket: Ticket, so_far: list[Scan]) -> None:
     """Store that someone went in or out, whether the server or a phone decided it.
 
     The caller has the booking's lock. `so_far` is the line's other passages, among which this one takes its
@@ -225,6 +226,8 @@ def record_passage(*, scan: Scan, ticket: Ticket, so_far: list[Scan]) -> None:
     history.record(
         ticket.booking_id, kind, "; ".join([str(ticket), scan.door, *notes]), staff_id=scan.staff_id
     )
+    if show.may_have_receivers:
+        topics.ticket_scanned(scan)
 
 
 def _mark_used(ticket: Ticket, admission: Scan) -> None:
@@ -259,3 +262,4 @@ def take_back(*, scan: Scan, at: datetime, staff_id: int) -> None:
         _follow(scan.line.id, passages.arrange(passages.of_line(scan.line.id)))
         kind = "exit_undone" if scan.is_exit else "admission_undone"
         history.record(scan.line.booking_id, kind, str(scan.line), staff_id=staff_id)
+        topics.ticket_scanned(scan, is_undone=True)

@@ -203,7 +203,7 @@ def _store(scan: Scan, show: LockedShow, queued: Queued, ticket: Ticket | None, 
     # A slow request makes its scans look later than they were, which must not put one after its sequel.
     scan.at = max([scan.at, *(each.at + _A_MOMENT for each in so_far if queued.after in (each.id, each.key))])
     scan.save()
-    scans.record_passage(scan=scan, ticket=ticket, so_far=so_far)
+    scans.record_passage(show=show, scan=scan, ticket=ticket, so_far=so_far)
 
 
 def _meant(ticket: Ticket, queued: Queued) -> tuple[Ticket, bool]:

@@ -187,7 +187,7 @@ def keep_trying(attempt: Callable[[bool], T], *, buyer: str = "") -> T:
 
 
 # The buyer's own live hold is no obstacle: a new choice replaces it.
-_OWN = f"""b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter', 'renewal')
+_OWN = f"""b.buyer = %(buyer)s AND b.buyer <> '' AND b.channel IN ('web', 'counter', 'renewal', 'api')
           AND {LIVE_HOLD}"""
 _SEATS_IN_THE_WAY = f"""
     SELECT p.id, CASE WHEN {OVERDUE_HOLD} THEN ARRAY[b.id, b.show_id] END, coalesce(b.buyer, ''),

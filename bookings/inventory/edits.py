@@ -12,6 +12,7 @@ from bookings.inventory.places import follow_plan, sync_places
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Place, Tier
+from bookings.webhooks import topics
 from venues.models import ListPrice, Price, PriceList, Seat, Show, StandingRoom, Venue, Zone
 from venues.plans.plan import Plan, PlanError
 from venues.plans.store import Changes, store_plan
@@ -72,6 +73,7 @@ def store_prices(show: Show, prices: Mapping[tuple[int, int], Charge]) -> None:
         update_fields=Charge._fields,
     )
     show.prices.exclude(id__in=[price.id for price in stored]).delete()
+    topics.shows_changed(Q(id=show.id))
 
 
 def charges_of(owner: Show | PriceList) -> dict[tuple[int, int], Charge]:
@@ -120,6 +122,8 @@ def note_venue_edit(*, venue: Venue, changed: Collection[str]) -> None:
         for show_id in venue.shows.order_by("id").values_list("id", flat=True):
             locks.lock_show(show_id, exclusive=True)
         venue.shows.update(version=F("version") + 1)
+    if {"name", "address", "timezone"} & set(changed):
+        topics.shows_changed(Q(venue=venue, ends_at__gt=Now()))
 
 
 def replace_plan(*, venue: Venue, plan: Plan) -> Changes:

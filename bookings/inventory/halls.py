@@ -36,6 +36,11 @@ class Hall:
         return list(self.seats.values())
 
     @cached_property
+    def by_seat_id(self) -> dict[int, ShowSeat]:
+        """In the order of those ids."""
+        return dict(sorted(((each.seat.id, each) for each in self.in_order), key=itemgetter(0)))
+
+    @cached_property
     def has_access_seats(self) -> bool:
         return any(seat.access for seat in self.plan.seats)
 

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
+from django.db.models.functions import Now
 
 from bookings.db import locks, transactions
 from bookings.errors import Clashes, Invalid, Refused
@@ -132,6 +133,7 @@ def _copy_to(source: Show, date: NewDate, now: datetime, *, keep_opening: bool) 
     show.pk, show._state.adding = None, True
     for name in ("status", "version", "schedule_version", "details_version", "stock_version", "queue_paused"):
         setattr(show, name, Show._meta.get_field(name).get_default())  # type: ignore[union-attr]
+    show.changed_at = Now()
     show.starts_at = from_wall_clock(start, zone)
     show.ends_at = show.starts_at + (source.ends_at - source.starts_at)
     if not keep_opening:

@@ -9,6 +9,7 @@ from bookings.inventory.availability import note_more_places
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.standing_room import inside
 from bookings.models import Place
+from bookings.webhooks import topics
 from venues.models import Seat, Show, StandingRoom, Zone
 
 # In one web request, and under the venue's lock.
@@ -56,6 +57,7 @@ def publish_show(*, show_id: int) -> None:
     _block_as_planned(show)
     draft = Show.objects.filter(id=show_id, status=Show.Status.DRAFT)
     draft.update(status=Show.Status.PUBLISHED, version=F("version") + 1)
+    topics.shows_changed(Q(id=show_id))
 
 
 def _block_as_planned(show: Show) -> None:
@@ -104,6 +106,7 @@ def follow_plan(show: Show) -> None:
             _resize(show.standing_rooms.create(zone=zone, capacity=zone.standing_capacity or 0), zone)
     Show.objects.filter(id=show.id).update(stock_version=F("stock_version") + 1)
     note_more_places(show.id)
+    topics.shows_changed(Q(id=show.id))
 
 
 def _resize(room: StandingRoom, zone: Zone) -> None:

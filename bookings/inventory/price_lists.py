@@ -5,13 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from bookings.db import locks, transactions
 from bookings.errors import Invalid, Outdated
 from bookings.inventory.edits import Charge, charges_of, editable
 from bookings.inventory.places import sync_places
 from bookings.inventory.releases import expire_all_of
+from bookings.webhooks import topics
 from venues.models import ListPrice, Price, PriceList, Show, Venue
 from venues.money import MAX_AMOUNT_MINOR
 
@@ -144,6 +145,7 @@ def give_prices(shows: Sequence[Show], charges: Charges) -> None:
         for (zone_id, type_id), charge in charges.items()
     )
     Show.objects.filter(id__in=[show.id for show in shows]).update(version=F("version") + 1)
+    topics.shows_changed(Q(id__in=[show.id for show in shows]))
     for show in shows:
         # A standing zone gets its places with its first price.
         if show.status == Show.Status.PUBLISHED and any(

@@ -19,6 +19,7 @@ from bookings.inventory.places import MAX_PLACES_PUBLISHED, places_in, publish_s
 from bookings.inventory.price_lists import give_prices, require_fit
 from bookings.inventory.tier_edits import Terms, make_way, store_tiers
 from bookings.models import Extra, Promotion
+from bookings.webhooks import topics
 from venues.models import Label, PriceList, Show
 from venues.times import from_wall_clock, to_wall_clock
 
@@ -150,6 +151,7 @@ def edit_shows(*, versions: Mapping[int, int], edit: Edit) -> list[Show]:
     if fields := [*edit.values, *edit.times, *listed]:
         Show.objects.bulk_update(shows, fields)
     chosen.update(version=F("version") + 1)
+    topics.shows_changed(Q(id__in=versions))
     if edit.price_list:
         give_prices(shows, charges_of(edit.price_list))
     _link(shows, edit)

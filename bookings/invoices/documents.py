@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -20,6 +20,7 @@ from bookings.orders import box_office, ledger, purchases
 from bookings.outbox import queue_for_order, queue_mail
 from bookings.sweeps import nudge
 from bookings.tickets.phrases import seller_lines
+from bookings.webhooks import topics
 from venues.models import OrganiserSettings, Venue
 
 logger = logging.getLogger(__name__)
@@ -274,6 +275,7 @@ def _release(billing: Billing, staff_id: int | None) -> None:
         history.change(booking, is_withheld=False)
     sold = [each for each in bookings if each.confirmed_at]
     history.record_each((each.id for each in sold), "tickets_released", staff_id=staff_id)
+    topics.tickets_changed(Q(booking__in=sold, status="valid"), "released")
     if purchases.is_one_booking(sold):
         queue_mail(Mail.Kind.CONFIRMED, sold[0])
     elif sold:

@@ -13,6 +13,7 @@ from bookings.models.addons import (
     Variant,
 )
 from bookings.models.answers import FormAnswer
+from bookings.models.api import ApiAnswer, ApiKey
 from bookings.models.bookings import Booking, BookingEvent, Line
 from bookings.models.customers import Consent, Customer, Membership
 from bookings.models.door import DoorPhone, Remedy, Scan, Volunteer
@@ -31,6 +32,7 @@ from bookings.models.seasons import LostCode, Renewal, SeasonTicket, Subscriptio
 from bookings.models.tiers import Tier
 from bookings.models.upkeep import AuditRun, Heartbeat
 from bookings.models.waitlist import WaitlistEntry
+from bookings.models.webhooks import Delivery, Receiver, SellOut
 
 __all__ = [
     "Account",
@@ -38,6 +40,8 @@ __all__ = [
     "Admission",
     "Announcement",
     "Answer",
+    "ApiAnswer",
+    "ApiKey",
     "AuditRun",
     "Billing",
     "Booking",
@@ -48,6 +52,7 @@ __all__ = [
     "Counter",
     "Customer",
     "DataRequest",
+    "Delivery",
     "DoorPhone",
     "ErasedShow",
     "Extra",
@@ -79,6 +84,7 @@ __all__ = [
     "Queue",
     "QueueCounter",
     "RateBucket",
+    "Receiver",
     "Refund",
     "Remedy",
     "Renewal",
@@ -87,6 +93,7 @@ __all__ = [
     "SandboxSession",
     "Scan",
     "SeasonTicket",
+    "SellOut",
     "ShowChange",
     "StockUse",
     "Subscription",

@@ -11,6 +11,7 @@ class Account(models.TextChoices):
     TRANSFER = "transfer", "Bank"
     PREVIOUS = "previous", "Brought over from the previous system"
     PREVIOUS_BACK = "old_back", "Previous system's sales paid back by hand"
+    AGENT = "agent", "Taken by agents"
     INVOICE = "invoice", "Owed to you on invoices"
     ADVANCE = "advance", "Advance sales"
     GIFT = "gift", "Gift cards and credit"

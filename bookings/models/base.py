@@ -1,7 +1,8 @@
-"""Random identifiers, and the columns of rows that stand for outside work."""
+"""What several tables share: random identifiers, an index, and the columns of outside work."""
 
 import secrets
 
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 
 # No 0, O, 1 or I: these get read out on the phone and typed at the door.
@@ -45,6 +46,11 @@ def in_fours(code: str) -> str:
 def plain_code(typed: str) -> str:
     """A code as it is stored: people type it in any case, with spaces and dashes."""
     return "".join(character for character in typed.upper() if character.isalnum())
+
+
+def by_time(column: str, *, name: str) -> BrinIndex:
+    """Finds the newest rows of a table that grows at its end, and costs an insert next to nothing."""
+    return BrinIndex(fields=[column], name=name, autosummarize=True, pages_per_range=16)
 
 
 class Leased(models.Model):

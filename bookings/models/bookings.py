@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Lower, Now
 from django.urls import reverse
 
-from bookings.models.base import new_reference, new_token
+from bookings.models.base import by_time, new_reference, new_token
 from bookings.models.orders import Order
 from venues.models import Seat, Series, Show, TicketType, Zone
 from venues.models.fields import TaxRateField
@@ -44,6 +44,7 @@ class Booking(models.Model):
         WAITLIST = "waitlist"
         RENEWAL = "renewal"
         IMPORT = "import", "Previous system"
+        API = "api", "API"
 
     class EndedBy(models.TextChoices):
         EXCHANGE = "exchange"
@@ -66,6 +67,9 @@ class Booking(models.Model):
     language = models.CharField(max_length=10, default="en")
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    api_key = models.ForeignKey(
+        "ApiKey", models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
     replaces = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
@@ -271,6 +275,7 @@ class BookingEvent(models.Model):
         ordering = ["id"]
         verbose_name = "history entry"
         verbose_name_plural = "history"
+        indexes = [by_time("at", name="history_by_time")]
 
     def __str__(self) -> str:
         return self.kind.replace("_", " ").capitalize()

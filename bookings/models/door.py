@@ -6,9 +6,11 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings.models.addons import GiftCard
+from bookings.models.base import by_time
 from bookings.models.bookings import Line
 from bookings.models.places import Ticket
 from venues.models import Show
+from venues.models.fields import change_stamp
 
 
 class Scan(models.Model):
@@ -59,6 +61,7 @@ class Scan(models.Model):
     seen_at = models.DateTimeField(null=True)
     # Of a ticket's admission, and of a conflict: since when that person has been outside.
     left_at = models.DateTimeField(null=True)
+    changed_at = change_stamp()
 
     class Meta:
         constraints = [
@@ -75,6 +78,7 @@ class Scan(models.Model):
             models.Index(fields=["line"], name="scan_by_line"),
             models.Index(fields=["show"], condition=Q(is_conflict=True), name="conflict_by_show"),
             models.Index(fields=["show"], condition=Q(left_at__isnull=False), name="scan_of_who_left"),
+            by_time("changed_at", name="scan_by_change"),
         ]
 
     def __str__(self) -> str:

@@ -10,9 +10,10 @@ from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils.translation import gettext_lazy as _
 
-from bookings.models.base import Leased, new_token
+from bookings.models.base import Leased, by_time, new_token
 from bookings.models.bookings import Booking
 from bookings.models.orders import Item, Order
+from venues.models.fields import change_stamp
 
 _BOOKING_OR_ITEM = Q(booking__isnull=False, item__isnull=True) | Q(booking__isnull=True, item__isnull=False)
 
@@ -41,6 +42,8 @@ class Payment(Leased):
         INVOICE = "invoice", _("On invoice")
         TRANSFER = "transfer", _("Bank transfer")
         PREVIOUS = "previous", _("Paid in the previous system")
+        # Someone with an API key has the money, and owes it to us.
+        AGENT = "agent", _("Paid to an agent")
 
     class Review(models.TextChoices):
         DISPUTED = "disputed"
@@ -54,9 +57,9 @@ class Payment(Leased):
 
     AT_COUNTER = (Method.CASH, Method.TERMINAL)
     # The site cannot send these back.
-    BY_HAND = (*AT_COUNTER, Method.TRANSFER, Method.PREVIOUS)
+    BY_HAND = (*AT_COUNTER, Method.TRANSFER, Method.PREVIOUS, Method.AGENT)
     # These never pass through a till, whoever records them.
-    OUTSIDE_THE_TILL = (Method.INVOICE, Method.TRANSFER, Method.PREVIOUS)
+    OUTSIDE_THE_TILL = (Method.INVOICE, Method.TRANSFER, Method.PREVIOUS, Method.AGENT)
     UNDECIDED = (Status.OPEN, Status.PROCESSING)
     # The provider keeps the money from us, and refunds none of it. A mere inquiry is not one of these.
     DISPUTE_OPEN = ("needs_response", "under_review")
@@ -79,7 +82,7 @@ class Payment(Leased):
     # How much more than arrived has gone back. Only a refund or dispute at the provider can cause it.
     overpaid_minor = models.PositiveBigIntegerField(default=0, db_default=0)
     gift_card = models.ForeignKey("GiftCard", models.PROTECT, null=True, related_name="+", db_index=False)
-    # Who took it at the counter.
+    # Who took it at the counter, or the key of the agent who did.
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
@@ -245,6 +248,7 @@ class Refund(Leased):
     created_at = models.DateTimeField(db_default=Now())
     # When `staff` handed the money back, for a refund made by hand.
     handed_back_at = models.DateTimeField(null=True)
+    changed_at = change_stamp()
 
     class Meta:
         ordering = ["id"]
@@ -263,7 +267,10 @@ class Refund(Leased):
                 name="refund_status_is_known",
             ),
         ]
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="refunds_due")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="refunds_due"),
+            by_time("changed_at", name="refund_by_change"),
+        ]
 
     def __str__(self) -> str:
         return f"Refund {self.pk}"

@@ -100,6 +100,7 @@ class PlaceRequest(models.Model):
     asked = models.JSONField()
     choice = models.CharField(max_length=32)
     code = models.ForeignKey("Code", models.SET_NULL, null=True, related_name="+", db_index=False)
+    api_key = models.ForeignKey("ApiKey", models.PROTECT, null=True, related_name="+", db_index=False)
     # The buyer's last waiting request for something else. It tells a change of mind back from a repeat.
     follows = models.BigIntegerField(default=0, db_default=0)
     status = models.CharField(max_length=8, choices=Status, default=Status.WAITING)

@@ -11,9 +11,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from bookings.models.addons import GiftCard
-from bookings.models.base import new_order_reference, new_token
+from bookings.models.base import by_time, new_order_reference, new_token
 from venues.models import Fund, MembershipPlan
-from venues.models.fields import TaxRateField
+from venues.models.fields import TaxRateField, change_stamp
 from venues.money import included_tax_minor
 
 
@@ -35,6 +35,7 @@ class Order(models.Model):
     # What the previous system called it.
     old_reference = models.CharField(max_length=60, blank=True, default="", db_default="")
     created_at = models.DateTimeField(db_default=Now())
+    changed_at = change_stamp()
 
     class Meta:
         # Whoever may see bookings may see their orders.
@@ -46,6 +47,7 @@ class Order(models.Model):
         indexes = [
             models.Index(fields=["customer"], condition=Q(customer__isnull=False), name="order_by_customer"),
             models.Index(Upper("old_reference"), condition=~Q(old_reference=""), name="order_by_old_name"),
+            by_time("changed_at", name="order_by_change"),
         ]
 
     def __str__(self) -> str:

@@ -4,9 +4,10 @@ from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower, Now
 
-from bookings.models.base import in_fours, new_ticket_code
+from bookings.models.base import by_time, in_fours, new_ticket_code
 from bookings.models.bookings import Booking, Line
 from venues.models import Seat, Show, Zone
+from venues.models.fields import change_stamp
 
 # Of the free places in each zone: the house's own first, then those for resale in the order listed.
 SELLING_ORDER = (F("zone_id"), F("resale_id").asc(nulls_first=True), F("id"))
@@ -94,6 +95,7 @@ class Ticket(models.Model):
     holder_token = models.CharField(max_length=32, blank=True, editable=False)
 
     admitted_at = models.DateTimeField(null=True, blank=True)
+    changed_at = change_stamp()
 
     class Meta:
         ordering = ["line_id", "id"]
@@ -114,7 +116,8 @@ class Ticket(models.Model):
             ),
         ]
         indexes = [
-            models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder")
+            models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder"),
+            by_time("changed_at", name="ticket_by_change"),
         ]
 
     def __str__(self) -> str:

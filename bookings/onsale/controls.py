@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from bookings.db import locks
 from bookings.errors import Outdated, Refused
+from bookings.webhooks import topics
 from venues.models import Show
 
 # These mean nothing without a number of buyers shopping at once.
@@ -29,6 +30,7 @@ def set_limits(*, show_id: int, seen: Limits, wanted: Limits) -> bool:
     if present != seen:
         raise Outdated("Someone else has just changed the limits. Check them and save again.")
     Show.with_series.filter(id=show_id).update(**wanted._asdict(), version=F("version") + 1)
+    topics.shows_changed(Q(id=show_id))
     return True
 
 

@@ -53,16 +53,17 @@ def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
         "asked": asked.to_json(),
         "choice": asked.digest,
         "code": buyer.code.id if buyer.code else None,
+        "api_key": buyer.api_key_id,
     }
     # With a bare max(id), the planner may walk everyone's waiting requests from the end.
     with connection.cursor() as cursor:
         cursor.execute(
             f"""{locks.intake_statement(exclusive=False)};
             INSERT INTO bookings_placerequest AS old
-                (show_id, buyer, nonce, ip_hash, language, asked, choice, code_id,
+                (show_id, buyer, nonce, ip_hash, language, asked, choice, code_id, api_key_id,
                  status, answer, groups, follows)
             VALUES (%(show)s, %(buyer)s, %(nonce)s, %(ip_hash)s, %(language)s,
-                    %(asked)s, %(choice)s, %(code)s, 'waiting', '', 0,
+                    %(asked)s, %(choice)s, %(code)s, %(api_key)s, 'waiting', '', 0,
                     (SELECT coalesce(max(id + 0), 0) FROM bookings_placerequest
                      WHERE show_id = %(show)s AND buyer = %(buyer)s AND status = 'waiting'
                        AND (choice, code_id) IS DISTINCT FROM (%(choice)s, %(code)s)))
@@ -190,6 +191,7 @@ class _Batch:
     def serve(self, request: PlaceRequest) -> None:
         code = self.codes.get(request.code_id or 0)
         buyer = Buyer(request.buyer, request.nonce, request.language, request.ip_hash, code)
+        buyer = buyer.through(request.api_key) if request.api_key else buyer
         asked = Asked.from_json(request.asked)
         if code or buyer.id in self.returning:
             request.booking = self._serve_alone(buyer, asked)
@@ -198,7 +200,7 @@ class _Batch:
         request.status = Status.SERVED
 
     def _serve_new(self, request: PlaceRequest, buyer: Buyer, asked: Asked) -> None:
-        if buyer.id not in self.admitted:
+        if buyer.id not in self.admitted and not buyer.skips_queue:
             raise admissions.NotAdmitted
         show = self.show._replace(holds_at_ip=self.holds_at[buyer.ip_hash])
         require_may_hold(self.catalog, show, buyer, asked.size, is_new=True)
@@ -218,7 +220,7 @@ class _Batch:
         answer = earlier_answer(self.catalog, buyer, asked.digest)
         if answer and (answer.confirmed_at or answer.code_id or not buyer.code):
             return answer
-        held = read_held(self.catalog.show, buyer.id)
+        held = read_held(self.catalog.show, buyer.id, buyer.channel)
         own = frozenset(held.place_ids) if held else frozenset()
         catalog = self.catalog.with_code(buyer.code)
         own_standing = Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count()
@@ -251,7 +253,7 @@ class _Batch:
         if not self.pending:
             return
         if self.show.queue_capacity:
-            buyers = [each[1].id for each in self.pending]
+            buyers = [each[1].id for each in self.pending if not each[1].skips_queue]
             try:
                 admissions.keep_inside(self.show.id, buyers, deadline(self.show))
             except admissions.NotAdmitted as error:

@@ -35,6 +35,7 @@ from bookings.orders.refund_plans import (
 from bookings.orders.refunds import carry_out, valid_tickets
 from bookings.outbox import queue_for_each, queue_mail
 from bookings.sweeps import nudge
+from bookings.webhooks import topics
 from venues.models import Show
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def cancel_show(*, show_id: int) -> None:
     if running.update(status=Show.Status.CANCELLED, version=F("version") + 1):
         # Those with tickets are told as each booking is cancelled, when its refund is known.
         queue_for_each(audience_of(show_id, roles=TOLD_AT_ONCE), kind=Mail.Kind.SHOW_CANCELLED)
+        topics.shows_changed(Q(id=show_id))
     nudge("refund_cancelled_shows")
 
 

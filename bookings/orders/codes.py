@@ -143,20 +143,22 @@ def add_codes(*, promotion: Promotion, texts: Iterable[str], uses: int | None) -
     )
 
 
-def add_named_code(*, promotion: Promotion, text: str, uses: int | None) -> None:
+def add_named_code(*, promotion: Promotion, text: str, uses: int | None) -> list[str]:
     with transactions.all_or_busy():
         locks.lock_form(f"code:{plain_code(text)}")
         if not promotion.codes.filter(Q(counter__total=uses), text=plain_code(text)).exists():
             _add(promotion, [text], uses)
+    return [plain_code(text)]
 
 
-def add_unique_codes(*, promotion: Promotion, count: int, start: str, uses: int, nonce: str) -> None:
+def add_unique_codes(*, promotion: Promotion, count: int, start: str, uses: int, nonce: str) -> list[str]:
     """The codes follow from the nonce and the secret key, so a repeat finds them already there."""
     texts = [plain_code(start) + _drawn(f"{promotion.id}:{nonce}:{uses}:{count}:{n}") for n in range(count)]
     with transactions.all_or_busy():
         locks.lock_form(nonce)
         if not promotion.codes.filter(text__in=texts).exists():
             _add(promotion, texts, uses)
+    return texts
 
 
 def _drawn(seed: str) -> str:

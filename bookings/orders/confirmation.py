@@ -28,6 +28,7 @@ from bookings.orders.refunds import return_overpayment
 from bookings.outbox import new_mail, new_order_mail
 from bookings.sweeps import nudge
 from bookings.tickets.issue import sell_places, sell_to_each
+from bookings.webhooks import sell_outs, topics
 
 
 class Sale(NamedTuple):
@@ -101,6 +102,9 @@ def confirm(
     for item in purchase.items:
         if item.plan_id:
             memberships.begin(item, purchase.now)
+    if all(each.show.may_have_receivers for each in sales) and not _pays_an_invoice(purchase):
+        topics.order_confirmed(first.order_id or 0, purchase.bookings, purchase.items)
+        sell_outs.note_sale([each.show.id for each in sales])
 
 
 def _pays_an_invoice(purchase: Purchase) -> bool:

@@ -23,6 +23,7 @@ from bookings.orders.choices import Choice
 from bookings.orders.new_bookings import Buyer, deadline, open_bookings
 from bookings.outbox import queue_mail
 from bookings.tickets.issue import sell_places
+from bookings.webhooks import topics
 from venues.models import Night, Show
 
 PAY_LINK_LASTS = timedelta(hours=24)
@@ -239,6 +240,7 @@ def reseat(
     Line.objects.bulk_update([ticket.line for ticket in tickets], ["zone", "seat", "compensation_minor"])
     issued = sell_places(booking, [ticket.line for ticket in tickets], places, succeeding=tickets)
     Ticket.objects.bulk_create(issued)
+    topics.tickets_changed(topics.among([*tickets, *issued]), "moved")
     BookingEvent.objects.create(
         booking=booking, kind="reseated", detail=detail, staff_id=staff_id, nonce=nonce
     )

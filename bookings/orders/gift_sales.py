@@ -7,6 +7,7 @@ from bookings.inventory import gift_cards
 from bookings.models import GiftCard, GiftEntry, Item, Order, Payment, PaymentPart, Refund
 from bookings.orders import ledger
 from bookings.orders.refunds import owe_refund
+from bookings.webhooks import topics
 
 
 def issue_card(
@@ -51,6 +52,7 @@ def _book_money(nonce: str) -> None:
     part = PaymentPart(item=item, amount_minor=amount_minor)
     if is_sale:
         ledger.record_payment(order.id, part, currency=currency, method=entry.method, staff_id=entry.staff_id)
+        topics.order_confirmed(order.id, [], [item])
         return
     by_card = {"method": Payment.Method.GIFT, "gift_card_id": entry.card_id}
     payment = ledger.record_payment(order.id, part, currency=currency, **by_card)

@@ -118,7 +118,7 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
     """The hold itself, once the show, the buyer and the address are locked."""
     is_public = not catalog.is_staff
     is_presale = sale.is_presale(catalog, show, show.now)
-    if show.queue_capacity and is_public and not is_presale:
+    if show.queue_capacity and is_public and not (is_presale or buyer.skips_queue):
         admissions.keep_inside(show.id, [buyer.id], deadline(show))
     package = catalog.package if is_presale else None
     if package and package.queue_capacity:

@@ -15,6 +15,7 @@ from django.db.models.functions import Now
 from bookings.db import rows
 from bookings.models import Booking, Item, LedgerEntry, Payment, PaymentPart, Refund, Resale
 from bookings.sweeps import nudge
+from bookings.webhooks import topics
 
 Kind = LedgerEntry.Kind
 K = TypeVar("K")
@@ -180,6 +181,7 @@ def record_refund(refund: Refund, *groups: Counter[Target]) -> None:
         entries += _entries(Kind.OVERPAID, payment, {last: -excess}, refund=refund)
     LedgerEntry.objects.bulk_create(entries)
     note_for_invoices(payment.order_id)
+    topics.refund_created(refund)
 
 
 def reverse_refund(refund: Refund) -> Counter[Target]:

@@ -81,7 +81,8 @@ def require_within_series_limits(bookings: Sequence[Booking], person: Person) ->
     bound = [
         each
         for each in bookings
-        if (each.subscription_id or each.in_package) and each.channel == Booking.Channel.WEB
+        if (each.subscription_id or each.in_package)
+        and each.channel in (Booking.Channel.WEB, Booking.Channel.API)
     ]
     if not bound:
         return

@@ -1,7 +1,7 @@
 """Who a hold is for, and the rows that a new one starts with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,7 +9,7 @@ from bookings.db import rows
 from bookings.db.locks import LockedShow
 from bookings.inventory import claims, stock
 from bookings.inventory.catalog import Catalog
-from bookings.models import Booking, BookingEvent, Code, Line
+from bookings.models import ApiKey, Booking, BookingEvent, Code, Line
 from bookings.orders import addons, discounts, prices
 from bookings.orders.choices import Choice
 from venues.models import Show
@@ -30,6 +30,13 @@ class Buyer:
     staff_id: int | None = None
     # The cookie, where `id` is not that.
     browser: str = ""
+    # The key that asks through the API, and whether it may pass the waiting room.
+    api_key_id: int | None = None
+    skips_queue: bool = False
+
+    def through(self, key: ApiKey) -> "Buyer":
+        skips_queue = key.may(ApiKey.Scope.SKIP_QUEUE)
+        return replace(self, channel=Booking.Channel.API, api_key_id=key.pk, skips_queue=skips_queue)
 
 
 NewHold = tuple[Buyer, Choice, list[Line]]
@@ -48,6 +55,7 @@ def new_booking(show: Show, buyer: Buyer, choice: Choice, total_minor: int, **fi
         show=show,
         channel=buyer.channel,
         staff_id=buyer.staff_id,
+        api_key_id=buyer.api_key_id,
         buyer=buyer.id,
         ip_hash=buyer.ip_hash,
         language=buyer.language,
@@ -103,10 +111,8 @@ def store_bookings(new: Sequence[tuple[Booking, list[Line]]]) -> list[Booking]:
         rows.insert(bookings)
     events = []
     for booking, lines in new:
-        detail = count_tickets(lines)
-        events.append(
-            BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=booking.staff_id)
-        )
+        detail, by = count_tickets(lines), booking.staff_id or booking.api_key_id
+        events.append(BookingEvent(booking=booking, kind=booking.status, detail=detail, staff_id=by))
         for line in lines:
             line.booking = booking
     rows.insert(alone, [line for _booking, lines in new for line in lines], events)

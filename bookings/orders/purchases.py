@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Now
 
 from bookings import history
 from bookings.db import rows
@@ -67,6 +68,7 @@ def join(order: Order, thing: Thing, **values: Any) -> None:
     if left_id:
         # Erasure reaches an order only through what is in it.
         Order.objects.filter(id=left_id, bookings=None, items=None).update(name="", email="", customer=None)
+        Order.objects.filter(id=left_id).update(changed_at=Now())
 
 
 def take_over(*things: Thing, name: str, email: str) -> Order:

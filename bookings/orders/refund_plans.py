@@ -29,6 +29,7 @@ METHOD_ORDER = [
     Method.CASH,
     Method.TRANSFER,
     Method.PREVIOUS,
+    Method.AGENT,
 ]
 
 
@@ -135,7 +136,10 @@ def in_refund_order(held: Mapping[Payment, int]) -> Counter[Payment]:
     return Counter({payment: held[payment] for payment in payments})
 
 
-def way_back(payment: Payment, *, at_counter: bool, as_credit: bool = False) -> Way:
+def way_back(
+    payment: Payment, *, at_counter: bool, as_credit: bool = False, api_key_id: int | None = None
+) -> Way:
+    """`api_key_id` is the key that asks for the refund."""
     if payment.method == Method.GIFT:
         return Way.GIFT_CARD
     if payment.method == Method.INVOICE:
@@ -145,6 +149,8 @@ def way_back(payment: Payment, *, at_counter: bool, as_credit: bool = False) -> 
         return Way.CREDIT
     if payment.method == Method.ONLINE:
         return Way.AFTER_DISPUTE if payment.is_disputed else Way.PROVIDER
+    if payment.method == Method.AGENT:
+        return Way.BY_HAND if api_key_id == payment.staff_id else Way.TO_COLLECT
     # No one at the counter has the previous system's money to hand over.
     return Way.BY_HAND if at_counter and payment.method != Method.PREVIOUS else Way.TO_COLLECT
 
@@ -247,6 +253,10 @@ def _staff_sentence(share: Share) -> str:
     if share.method == Method.PREVIOUS:
         when = "yourself" if share.way == Way.BY_HAND else "yourself, and say so under Needs attention"
         return f"%(amount)s was paid in the previous system. Pay it back {when}. It is in no cash-up."
+    if share.method == Method.AGENT and share.way == Way.BY_HAND:
+        return "%(amount)s has been paid back by the agent who took it."
+    if share.method == Method.AGENT:
+        return "%(amount)s was paid to an agent. Have them pay it back, and say so under Needs attention."
     if share.method == Method.TRANSFER:
         then = "" if share.way == Way.BY_HAND else ", and say so under Needs attention"
         return f"%(amount)s came by bank transfer. Transfer it back{then}."
@@ -271,6 +281,8 @@ def for_buyer(shares: Iterable[Share]) -> list[str]:
 
 
 def _buyer_sentence(share: Share) -> str:
+    if share.method == Method.AGENT:
+        return _("%(amount)s goes back through the agent who sold the tickets.")
     if share.way == Way.BY_HAND and share.method == Method.CASH:
         return _("%(amount)s has been paid back in cash at the box office.")
     if share.way == Way.BY_HAND and share.method == Method.TERMINAL:

@@ -23,6 +23,7 @@ from bookings.orders.refund_plans import RefundPlan, Way, plan_refund, way_back
 from bookings.outbox import queue_mail
 from bookings.sweeps import nudge
 from bookings.tickets.wallets import buyer_may_cancel, with_places
+from bookings.webhooks import topics
 from venues.models import Seat, Show
 from venues.money import format_money
 
@@ -43,8 +44,14 @@ def refund_tickets(
     keep_off_sale: bool = False,
     sell_used: bool = False,
     staff_id: int | None = None,
+    api_key_id: int | None = None,
+    nonce: str = "",
+    all_or_none: bool = False,
 ) -> int:
-    """Void the tickets and return what goes back for them. Tickets already refunded are passed over."""
+    """Void the tickets and return what goes back for them.
+
+    Tickets already refunded are passed over or, with `all_or_none`, refused.
+    """
     _show, booking = locks.lock_booking(booking)
     tickets = list(booking.tickets.filter(id__in=ticket_ids).select_related("line"))
     if not tickets or len(tickets) < len(set(ticket_ids)):
@@ -52,11 +59,21 @@ def refund_tickets(
     if any(ticket.status in (Ticket.Status.REPLACED, Ticket.Status.EXCHANGED) for ticket in tickets):
         raise Refused("One of those tickets has just been replaced. Check the booking and choose again.")
     valid = [ticket for ticket in tickets if ticket.status == Ticket.Status.VALID]
+    if all_or_none and len(valid) < len(tickets):
+        raise Refused("One of those tickets has been refunded already, so nothing was changed.")
     if not valid:
         return 0
     plan = plan_refund(booking, tickets=valid, at_counter=bool(staff_id))
     block = Place.Block.KEPT_OFF if keep_off_sale else ""
-    made = carry_out(plan, Reason.STAFF, block=block, sell_used=sell_used, staff_id=staff_id)
+    made = carry_out(
+        plan,
+        Reason.STAFF,
+        block=block,
+        sell_used=sell_used,
+        staff_id=staff_id,
+        api_key_id=api_key_id,
+        nonce=nonce,
+    )
     queue_mail(Mail.Kind.REFUNDED, booking, occasion=f"ticket-{valid[0].id}", refund_ids=made)
     return plan.amount_minor
 
@@ -76,7 +93,14 @@ def refund_extras(*, booking: Booking, extra_ids: Collection[int], staff_id: int
 
 
 @transactions.whole_transaction
-def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: int | None = None) -> None:
+def refund_amount(
+    *,
+    booking: Booking,
+    amount_minor: int,
+    nonce: str,
+    staff_id: int | None = None,
+    api_key_id: int | None = None,
+) -> None:
     """Give money back and leave the tickets valid. The same `nonce` refunds once."""
     _show, booking = locks.lock_booking(booking)
     if amount_minor <= 0 or not nonce:
@@ -86,7 +110,7 @@ def refund_amount(*, booking: Booking, amount_minor: int, nonce: str, staff_id: 
             raise Refused("This form has already made a refund of another amount. Open it again.")
         return
     plan = plan_amount(booking, amount_minor, at_counter=bool(staff_id))
-    made = carry_out(plan, Reason.STAFF, staff_id=staff_id, nonce=nonce)
+    made = carry_out(plan, Reason.STAFF, staff_id=staff_id, api_key_id=api_key_id, nonce=nonce)
     queue_mail(Mail.Kind.REFUNDED, booking, occasion=nonce, refund_ids=made)
 
 
@@ -182,6 +206,7 @@ def carry_out(
     block: str = "",
     sell_used: bool = False,
     staff_id: int | None = None,
+    api_key_id: int | None = None,
     nonce: str = "",
     sells_more: bool = False,
     card: GiftCard | None = None,
@@ -192,10 +217,10 @@ def carry_out(
     A caller who `sells_more` on the same invoice returns any overpayment afterwards. A locked `card` gets
     what the plan gives as credit.
     """
-    booking = plan.booking
+    booking, by = plan.booking, staff_id or api_key_id
     if plan.tickets:
         status = Ticket.Status.EXCHANGED if reason == Reason.EXCHANGE else Ticket.Status.REFUNDED
-        _void_tickets(booking, plan.tickets, status, block=block, sell_used=sell_used, staff_id=staff_id)
+        _void_tickets(booking, plan.tickets, status, block=block, sell_used=sell_used, staff_id=by)
         # An exchanged ticket's price goes on to the new one, so it still counts.
         if status == Ticket.Status.REFUNDED:
             discounts.return_to_open_tiers(booking, plan.tickets)
@@ -211,6 +236,7 @@ def carry_out(
             Counter({Target(booking.id): amount}),
             reason,
             staff_id=clerk_id,
+            api_key_id=api_key_id,
             nonce=nonce,
             credit_on=card if plan.way_for(payment) == Way.CREDIT else None,
         ).id
@@ -220,7 +246,7 @@ def carry_out(
         return_overpayment(booking.order_id or 0)
     if plan.ends_booking:
         why, ended_by = reason.replace("_", " "), _ENDED_BY.get(reason, "")
-        history.move(booking, Booking.Status.CANCELLED, why, staff_id=staff_id, ended_by=ended_by)
+        history.move(booking, Booking.Status.CANCELLED, why, staff_id=by, ended_by=ended_by)
     return made
 
 
@@ -235,6 +261,7 @@ def _void_tickets(
     free_places(booking, {place.id for place in places if not place.resale_id} - occupied, block=block)
     resale_places.leave_to_the_house([place for place in places if place.resale_id], block=block)
     history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
+    topics.tickets_changed(topics.among(tickets), status)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
         if ticket.holder_email and booking.show.status != Show.Status.CANCELLED:
@@ -249,6 +276,7 @@ def owe_refund(
     reason: str,
     *,
     staff_id: int | None = None,
+    api_key_id: int | None = None,
     nonce: str = "",
     method: str = "",
     credit_on: GiftCard | None = None,
@@ -262,19 +290,23 @@ def owe_refund(
     within = Payment.objects.filter(id=payment.id, refunded_minor__lte=F("amount_minor") - amount_minor)
     history.expect_rows(within.update(refunded_minor=F("refunded_minor") + amount_minor), 1)
     payment.refunded_minor += amount_minor
-    refund = Refund(payment=payment, amount_minor=amount_minor, reason=reason, staff_id=staff_id, nonce=nonce)
+    by = staff_id or api_key_id
+    refund = Refund(payment=payment, amount_minor=amount_minor, reason=reason, staff_id=by, nonce=nonce)
     if credit_on:
         refund.method, way = Payment.Method.GIFT, Way.CREDIT
     elif method:
         refund.method, way = method, Way.BY_HAND
     else:
-        refund.method, way = payment.method, way_back(payment, at_counter=bool(staff_id))
+        refund.method, way = (
+            payment.method,
+            way_back(payment, at_counter=bool(staff_id), api_key_id=api_key_id),
+        )
     if way in (Way.GIFT_CARD, Way.CREDIT):
         card = credit_on or payment.gift_card
         assert card
         entry = GiftEntry.Kind.RESALE if credit_on else GiftEntry.Kind.REFUNDED
         for target, share in shares.items():
-            gift_cards.post(card, share, entry, booking_id=target.booking_id, staff_id=staff_id)
+            gift_cards.post(card, share, entry, booking_id=target.booking_id, staff_id=by)
         refund.status = Status.SUCCEEDED
     elif way == Way.CREDIT_NOTE:
         refund.status = Status.SUCCEEDED
@@ -291,7 +323,7 @@ def owe_refund(
     how = f"{Payment.Method(refund.method).value}, {reason.replace('_', ' ')}"
     for target, share in shares.items():
         detail = f"{history.amount(share, payment.currency)} ({how})"
-        history.record_each([target.booking_id], kind, detail, staff_id=staff_id)
+        history.record_each([target.booking_id], kind, detail, staff_id=by)
     return refund
 
 
@@ -313,6 +345,7 @@ def withdraw_refund(refund: Refund) -> Counter[Target]:
     history.expect_rows(row.update(status=Status.REPLACED, due_at=None), 1)
     count_as_refunded(refund.payment, -refund.amount_minor)
     history.record_each(ledger.booking_ids_of(refund), "refund_replaced", str(refund))
+    topics.refund_changed(refund)
     return ledger.reverse_refund(refund)
 
 

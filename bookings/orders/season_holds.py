@@ -100,10 +100,10 @@ def _claim(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
         raise as_seats(loss, places) from None
 
 
-def lock_nights(catalog: Catalog, **person: str) -> dict[int, LockedShow]:
+def lock_nights(catalog: Catalog, *, buyer: str = "", ip_hash: str = "") -> dict[int, LockedShow]:
     """The series and its nights, or ShowChanged if the catalog is no longer true of them."""
     known = [catalog.show, *(night.show for night in catalog.nights)]
-    shows = locks.lock_shows([each.id for each in known], exclusive=False, **person)
+    shows = locks.lock_shows([each.id for each in known], buyer=buyer, ip_hash=ip_hash)
     if any(
         (shows[each.id].version, shows[each.id].stock_version) != (each.version, each.stock_version)
         for each in known
@@ -176,6 +176,8 @@ def _require_turn(catalog: Catalog, shows: dict[int, LockedShow], series: Locked
                 "%s is being sold in order of arrival. For the whole series, please ask at the box office."
             )
             raise Refused(message % night.show)
+    if buyer.skips_queue:
+        return
     queues = {night.show.id: night for night in nights_with_queue(catalog)}
     for show_id in sorted({*queues, *([series.id] if series.queue_capacity else [])}):
         try:

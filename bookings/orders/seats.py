@@ -154,7 +154,7 @@ def _as_choice(catalog: Catalog, asked: Asked, seats: Block) -> Choice:
 
 
 def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
-    channel = buyer.channel if catalog.show.is_series else Booking.Channel.WEB
+    channel = buyer.channel if catalog.show.is_series or buyer.api_key_id else Booking.Channel.WEB
     held = choices.read_held(catalog.show, buyer.id, channel)
     return frozenset(held.place_ids if held else ())
 

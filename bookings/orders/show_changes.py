@@ -27,6 +27,7 @@ from bookings.models import (
 from bookings.models.bookings import live_hold
 from bookings.outbox import queue_for_each
 from bookings.tickets.changes import Difference, seat_as_printed
+from bookings.webhooks import topics
 from venues.models import Show, Venue
 from venues.plans.changes import Changes, counted, name_some
 from venues.plans.plan import Plan
@@ -74,6 +75,7 @@ def announce_move(*, show_id: int, differences: Sequence[Difference] = ()) -> in
 def _announce(show_id: int, differences: Sequence[Difference], kind: str, counter: str) -> int:
     show = Show.objects.filter(id=show_id)
     show.update(**{counter: F(counter) + 1})
+    topics.shows_changed(Q(id=show_id))
     change = ShowChange.objects.create(show_id=show_id, differences=list(differences))
     version = show.values_list(counter, flat=True).get()
     return queue_for_each(
@@ -143,6 +145,7 @@ def reopen_used_tickets(*, before: Show, after: Show, now: datetime, staff_id: i
         for booking_id in set(used.values_list("booking_id", flat=True))
     )
     admissions().filter(show=after).update(undone_at=now)
+    topics.tickets_changed(Q(id__in=used.values("id")), "unused_again")
     used.update(admitted_at=None)
     return count
 

@@ -25,6 +25,7 @@ from bookings.payments.provider import (
     WrongKey,
 )
 from bookings.payments.providers import get_provider
+from bookings.webhooks import topics
 
 Status = Refund.Status
 
@@ -149,6 +150,7 @@ def _follow(refund: Refund, report: RefundReport) -> str:
     row = Refund.objects.filter(id=refund.id, status=refund.status)
     history.expect_rows(row.update(status=report.status, **values), 1)
     _record(refund, f"refund_{report.status}", str(refund))
+    topics.refund_changed(refund)
     return report.status
 
 
@@ -198,6 +200,7 @@ def mark_paid_by_hand(*, refund: Refund, staff_id: int) -> None:
         row.update(status=Status.BY_HAND, staff_id=staff_id, handed_back_at=timezone.now()), 1
     )
     _record(refund, "refund_by_hand", str(refund), staff_id=staff_id)
+    topics.refund_changed(refund)
 
 
 def _lock_unpaid(refund: Refund) -> Refund:

@@ -34,7 +34,7 @@ _LEDGER = """
                 WHEN i.kind = 'invoice' AND p.applied THEN %(INVOICE_PAID)s ELSE %(PAYMENT)s END AS event,
            p.currency,
            CASE WHEN r.id IS NULL THEN p.method::text
-                WHEN r.method IN ('cash', 'terminal', 'transfer', 'previous') THEN 'owed'
+                WHEN r.method IN ('cash', 'terminal', 'transfer', 'previous', 'agent') THEN 'owed'
                 ELSE r.method END AS debit,
            CASE WHEN m.kind = 'overpaid' THEN 'lost'
                 WHEN NOT p.applied OR i.kind = 'cash_out' THEN 'owed'

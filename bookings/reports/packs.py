@@ -19,6 +19,7 @@ METHODS = (
     Account.CASH,
     Account.TERMINAL,
     Account.TRANSFER,
+    Account.AGENT,
     Account.BY_HAND,
     Account.PREVIOUS_BACK,
 )

@@ -6,7 +6,7 @@ The sweep finds its work by what is missing, so it also serves someone who pays 
 import time
 from itertools import groupby
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from bookings.db import locks, transactions
@@ -23,6 +23,7 @@ from bookings.orders.new_bookings import Buyer, deadline, new_booking, store_boo
 from bookings.seasons import batches, subscribers
 from bookings.seasons.series import check_shows
 from bookings.sweeps import nudge
+from bookings.webhooks import topics
 from venues.models import Night, Price, Series, Show
 
 # Subscribers in one transaction.
@@ -41,6 +42,7 @@ def add_fixture(*, series: Series, show: Show) -> Night:
         raise Invalid("A fixture is a show that is still to come, added to a season ticket or a pass.")
     check_shows([*Show.objects.filter(in_series__series=series), show])
     Show.with_series.filter(id=series.id).update(version=F("version") + 1)
+    topics.shows_changed(Q(id=series.id))
     nudge("give_fixtures")
     return Night.objects.create(series=series, show=show, is_fixture=True)
 

@@ -5,11 +5,12 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F
+from django.db.models import Count, F, Q
 from django.utils import timezone
 
 from bookings.db import locks
 from bookings.errors import Invalid
+from bookings.webhooks import topics
 from venues.models import Night, Price, Production, Series, Show, TicketType, Zone
 from venues.models.series import MAX_NIGHTS
 from venues.money import to_minor
@@ -55,6 +56,7 @@ def publish(series: Series) -> None:
         raise Invalid("This series has no prices yet. Give at least one zone a price, then publish.")
     draft = Show.with_series.filter(id=series.id, status=Show.Status.DRAFT)
     draft.update(status=Show.Status.PUBLISHED, version=F("version") + 1)
+    topics.shows_changed(Q(id=series.id))
 
 
 @transaction.atomic

@@ -32,6 +32,7 @@ from bookings.orders.choices import Choice, Wanted
 from bookings.orders.refund_plans import RefundPlan, plan_refund
 from bookings.orders.refunds import carry_out, valid_tickets
 from bookings.outbox import queue_for_order
+from bookings.webhooks import topics
 from venues.models import Series, Show, StandingRoom
 
 # Each sends a mail with a PDF. Staff are not limited.
@@ -95,6 +96,7 @@ def replace_code(*, ticket: SeasonTicket, seen: int, staff_id: int | None = None
         )
     LostCode.objects.create(code=ticket.code, season_ticket=ticket)
     SeasonTicket.objects.filter(id=ticket.id).update(code=new_ticket_code())
+    topics.tickets_changed(Q(line__season_ticket=ticket, status="valid", holder_token=""), "new_code")
     nights = ticket.subscription.bookings.filter(confirmed_at__isnull=False)
     # The mail is erased with its booking, so that must be one that has not been erased yet.
     first = nights.exclude(email="").order_by("id").first() or nights.earliest("id")

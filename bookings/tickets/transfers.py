@@ -14,6 +14,7 @@ from bookings.inventory import resale_places
 from bookings.models import Booking, Mail, Ticket
 from bookings.models.base import new_token
 from bookings.outbox import queue_mail
+from bookings.webhooks import topics
 from venues.models import Show
 
 # Enough for a mistyped address and a change of plan. Each pass mails an address of the buyer's choosing.
@@ -100,6 +101,7 @@ def _hand_over(booking: Booking, ticket_id: int, name: str, email: str) -> None:
     holder = {"holder_name": name, "holder_email": email, "holder_token": new_token()} if email else {}
     new = Ticket.objects.create(booking=booking, line_id=current.line_id, place_id=current.place_id, **holder)
     history.record(booking.id, "ticket_passed_on" if email else "ticket_taken_back", history.names([current]))
+    topics.tickets_changed(topics.among([current, new]), "passed_on" if email else "taken_back")
     if current.holder_email:
         queue_mail(
             Mail.Kind.TAKEN_BACK, booking, occasion=current.id, to=current.holder_email, ticket=current

@@ -17,8 +17,10 @@ from bookings.door.passages import PASSAGE
 from bookings.mail.folder import remove_letters
 from bookings.models import (
     Admission,
+    ApiAnswer,
     AuditRun,
     Booking,
+    Delivery,
     DoorPhone,
     FormAnswer,
     Item,
@@ -27,6 +29,7 @@ from bookings.models import (
     PaymentPart,
     PlaceRequest,
     ProviderEvent,
+    Receiver,
     SandboxSession,
     Scan,
     Upload,
@@ -58,6 +61,11 @@ def _spent_rows() -> Iterator[QuerySet[Any]]:
     yield Session.objects.filter(expire_date__lt=Now())
     yield Task.objects.filter(stopped__lt=month_ago)
     yield FormAnswer.objects.filter(sent_at__lt=Now() - FormAnswer.KEPT_FOR)
+    yield ApiAnswer.objects.filter(created_at__lt=Now() - ApiAnswer.KEPT_FOR)
+    yield Delivery.objects.filter(created_at__lt=month_ago).exclude(
+        due_at__isnull=False, receiver__is_active=True
+    )
+    yield Delivery.objects.filter(~Exists(Receiver.objects.filter(id=OuterRef("receiver"))))
     yield PlanProposal.objects.filter(created_at__lt=Now() - proposals.KEEP_FOR)
     yield Picture.objects.filter(~Exists(Production._base_manager.filter(picture=OuterRef("pk"))))
     never_paid_for = ~Exists(PaymentPart.objects.filter(item=OuterRef("id")))

@@ -43,6 +43,8 @@ THE_ORGANISERS = (
     | columns(
         "bookings",
         accountcode="account code",
+        apikey="name digest start scopes",
+        receiver="name url topics secret",
         announcement="subject text nonce",
         code="text",
         doorphone="door",
@@ -82,6 +84,8 @@ NOT_PERSONAL = (
     columns("auth", permission="name codename")
     | columns(
         "bookings",
+        apianswer="key request body",
+        delivery="event topic data status last_error",
         auditrun="last_error breaches",
         booking="token reference status ended_by channel language choice nonces currency",
         bookingevent="kind detail nonce",

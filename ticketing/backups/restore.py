@@ -34,7 +34,7 @@ FILLED_BY_ITSELF = {
     "django_session",
 }
 # What the migrations make besides tables and extensions.
-FUNCTIONS = ["searchable", "refuse_ledger_change", "refuse_invoice_change"]
+FUNCTIONS = ["searchable", "refuse_ledger_change", "refuse_invoice_change", "stamp_change"]
 # pg_dump 17 and later write this, and earlier servers do not know it.
 NEWER_SETTING = b"SET transaction_timeout = 0;\n"
 _NEW_EXTENSION = re.compile(rb"CREATE EXTENSION IF NOT EXISTS (\S+) ")

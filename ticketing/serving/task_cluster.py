@@ -26,7 +26,8 @@ from bookings.db import outages
 
 logger = logging.getLogger(__name__)
 
-UPKEEP_POLL_SECONDS = 1
+# For the lanes that no buyer waits for.
+SLOW_LANES, SLOW_POLL_SECONDS = (sweeps.WEBHOOKS, sweeps.UPKEEP), 1
 OUTAGE_POLL_SECONDS = 2
 
 
@@ -42,7 +43,7 @@ class Inbox:
                 close_old_connections()
                 if task := self._take():
                     return task
-                time.sleep(UPKEEP_POLL_SECONDS if self.lane == sweeps.UPKEEP else Conf.POLL)
+                time.sleep(SLOW_POLL_SECONDS if self.lane in SLOW_LANES else Conf.POLL)
             except DatabaseError as error:
                 outages.log_outage(error)
                 time.sleep(OUTAGE_POLL_SECONDS)

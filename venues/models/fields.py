@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Now
 
 
 class TaxRateField(models.DecimalField):
@@ -17,3 +18,8 @@ class TaxRateField(models.DecimalField):
         if value is None:
             return None
         return round(value, 2) if value == round(value, 2) else value.normalize()
+
+
+def change_stamp() -> models.DateTimeField:
+    """For the API's "changed since". The trigger `stamp_change` sets it on every update, whoever writes."""
+    return models.DateTimeField(db_default=Now(), editable=False)

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils.translation import gettext as _
 
+from venues.models.fields import change_stamp
 from venues.times import validate_timezone
 
 # Each place is a row per show. This is more than the largest stadium holds.
@@ -21,6 +22,7 @@ class Venue(models.Model):
     # Goes up whenever seats, zones or shapes change. Cached geometry is keyed on it.
     plan_version = models.PositiveIntegerField(default=1, editable=False)
     version = models.PositiveIntegerField(default=1, editable=False)
+    changed_at = change_stamp()
 
     class Meta:
         ordering = ["name"]

@@ -11,7 +11,7 @@ from django.db import models
 from django.db.models import F, Func, Q
 from django.urls import reverse
 
-from venues.models.fields import TaxRateField
+from venues.models.fields import TaxRateField, change_stamp
 from venues.models.halls import MAX_PLACES, Venue, Zone
 from venues.money import validate_currency
 from venues.times import format_span
@@ -69,6 +69,7 @@ class Production(models.Model):
         help_text="Such as when the doors open. Plain text.",
     )
     version = models.PositiveIntegerField(default=1, editable=False)
+    changed_at = change_stamp()
 
     objects = _OwnProductions()
 
@@ -253,6 +254,7 @@ class Show(models.Model):
     version = models.PositiveIntegerField(default=1, editable=False)
     # Goes up when the show's places are made or changed.
     stock_version = models.PositiveIntegerField(default=0, editable=False)
+    changed_at = change_stamp()
 
     # The row of a `Series`. It has a sale as a show has, but no places and no bookings.
     is_series = models.BooleanField(default=False, db_default=False, editable=False)

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.models import ADDITION, LogEntry
 from django.db.models import Count, Min, Q, QuerySet
+from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -21,6 +22,7 @@ from bookings.inventory.new_shows import add_dates, rename_drafts
 from bookings.models import Line, Promotion, Tier
 from bookings.orders.show_changes import coming_shows
 from bookings.roles import MAY_COPY
+from bookings.webhooks import topics
 from venues import pictures
 from venues.models import Label, PriceList, Production, Show, TicketType
 from venues.plans.changes import counted
@@ -158,6 +160,7 @@ class ProductionAdmin(GuardedAdmin):
             obj.picture = form.cleaned_data["picture"]
         obj.slug = form.cleaned_data["slug"]
         super().save_model(request, obj, form, change)
+        topics.shows_changed(Q(production=obj, ends_at__gt=Now()))
         if change and (differences := renamed(form, title="title")):
             preview_or_tell(request, dict.fromkeys(coming_shows().filter(production=obj), differences))
             rename_drafts(obj, old_title=form.initial["title"])

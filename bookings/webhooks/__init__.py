@@ -1,0 +1,1 @@
+"""Telling other programs what happens: the events, sold-out shows, and sending."""
