@@ -20,6 +20,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import translation
 
+from bookings.api import problems as api_problems
 from bookings.db import outages
 from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
@@ -241,6 +242,10 @@ def refusal(environ: Environ, status: HTTPStatus, *, limit_bytes: int = 0) -> An
     }
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         headers["Retry-After"] = str(RETRY_SECONDS)
+    if environ["PATH_INFO"].startswith(api_problems.ROOT):
+        problem = api_problems.unread(status, limit_bytes=limit_bytes)
+        headers["Content-Type"] = problem["Content-Type"]
+        return Answer(f"{status.value} {status.phrase}", list(headers.items()), [problem.content])
     content = _page(
         status,
         limit_bytes,
