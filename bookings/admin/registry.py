@@ -21,9 +21,10 @@ from bookings.admin.sales import (
     subscribers,
     waitlist,
 )
-from bookings.admin.setup import organiser, staff
+from bookings.admin.setup import api_keys, organiser, staff, webhooks
 
 __all__ = [
+    "api_keys",
     "bookings",
     "customers",
     "extras",
@@ -43,6 +44,7 @@ __all__ = [
     "subscribers",
     "venues",
     "waitlist",
+    "webhooks",
 ]
 
 

@@ -7,8 +7,9 @@ import pytest
 from django.contrib.auth.models import Group, Permission, User
 from django.urls import URLResolver, get_resolver
 
+from bookings.api.keys import make_key
 from bookings.inventory import gift_cards
-from bookings.models import Customer, Membership, Promotion, Question, Refund, Upload, WaitlistEntry
+from bookings.models import Customer, Membership, Promotion, Question, Receiver, Refund, Upload, WaitlistEntry
 from bookings.orders import baskets, items
 from bookings.orders.codes import add_codes
 from bookings.orders.refunds import refund_amount
@@ -76,11 +77,13 @@ def addresses():
         *(add_codes(promotion=promotion, texts=["A"], uses=1)[0], make_shirt(show).extra),
         WaitlistEntry.objects.create(show=show, size=99, email="a@example.com"),
         *(OrganiserSettings(), Label.objects.create(name="Relaxed")),
+        Receiver.objects.create(name="Shop", url="https://example.org/", topics=[]),
         *(User.objects.create_user("someone"), Group.objects.first()),
     ]
     values = {f"{row._meta.model_name}_id": row.pk for row in rows}
     values |= {"card_id": card.id, "row_id": 0, "proposal_id": uuid4(), "table": "tickets", "kind": "csv"}
     values |= {
+        **dict.fromkeys(["key_id", "apikey_id"], make_key(name="Shop", scopes=["programme"])[0].pk),
         "app_label": "bookings",
         "url": "nowhere",
         "sale": nonce(),

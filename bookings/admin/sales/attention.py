@@ -25,8 +25,10 @@ from bookings.admin.sales.troubles import (
 from bookings.door import traffic
 from bookings.errors import Refused
 from bookings.mail.sender import held_up_mail
-from bookings.models import Booking, Mail, Payment, Refund
+from bookings.models import Booking, Mail, Payment, Receiver, Refund
 from bookings.payments.attention import retry_mail, review_state, troubled_mail
+from bookings.reports.scope import venue_timezones
+from bookings.webhooks.sender import undelivered
 from venues.models import Show
 from venues.money import format_money
 from venues.plans.changes import counted
@@ -66,20 +68,33 @@ def needs_attention(request: HttpRequest) -> HttpResponse:
 
 
 def _group(request: HttpRequest, trouble: Trouble, total: int) -> dict[str, Any]:
-    rows = trouble.find().annotate(zone=zone_of(**_BOOKING_OF[trouble.model])).order_by("id")
-    rows = rows.select_related(_SHOWN_WITH[trouble.model])[:MAX_SHOWN]
+    rows = trouble.find().order_by("id")
+    if trouble.model in _BOOKING_OF:
+        rows = rows.annotate(zone=zone_of(**_BOOKING_OF[trouble.model])).select_related(
+            _SHOWN_WITH[trouble.model]
+        )
     buttons = [button for button in trouble.buttons if request.user.has_perm(button.permission)]
     return {
         "trouble": trouble,
         "total": total,
         "extent": trouble.extent(),
-        "rows": [_describe(row) | {"buttons": buttons} for row in rows],
+        "rows": [_describe(row) | {"buttons": buttons} for row in rows[:MAX_SHOWN]],
         "is_held_up": trouble.find is held_up_mail,
         "retry_all": RETRY_MAIL in buttons and total > 1,
     }
 
 
 def _describe(row: Any) -> dict[str, Any]:
+    if isinstance(row, Receiver):
+        unsent = undelivered(row)
+        oldest, last_tried = unsent.order_by("id").first(), unsent.order_by("tried_at").last()
+        return {
+            "row": row,
+            "url": reverse("admin:deliveries", args=[row.id]) + "?undelivered",
+            "when": oldest and f"Since {local_time(oldest.created_at, venue_timezones()[0])}",
+            "what": f"{row}: {counted(unsent.count(), 'event')}",
+            "error": last_tried and last_tried.last_error,
+        }
     if isinstance(row, Show):
         unseen = traffic.conflicts().filter(show=row, seen_at=None).order_by("at", "id")
         return {

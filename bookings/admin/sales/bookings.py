@@ -62,7 +62,7 @@ class BookingAdmin(RecordAdmin):
         optional = {
             "in_order": obj.order_id,
             "customer": may_view(request, Customer) and _customer_of(obj),
-            "made_by": obj.staff_id,
+            "made_by": obj.staff_id or obj.api_key_id,
             "code_used": obj.code_id,
             "in_exchange_for": obj.replaces_id,
             "exchanged_for": _replacements(obj).exists(),
@@ -107,7 +107,7 @@ class BookingAdmin(RecordAdmin):
         return link(url_of(found), found) if (found := _customer_of(booking)) else ""
 
     def made_by(self, booking: Booking) -> str:
-        return str(booking.staff)
+        return str(booking.api_key.account if booking.api_key else booking.staff)
 
     @admin.display(description="Code")
     def code_used(self, booking: Booking) -> str:

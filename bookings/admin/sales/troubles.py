@@ -13,10 +13,11 @@ from bookings.admin.pages import may_view
 from bookings.door import traffic
 from bookings.errors import Refused
 from bookings.mail.sender import held_up_mail
-from bookings.models import Booking, Mail, Payment, Refund
+from bookings.models import Booking, Mail, Payment, Receiver, Refund
 from bookings.payments import attention, provider_refunds
 from bookings.roles import MAY_COMP, MAY_REFUND, MAY_REPORT
 from bookings.upkeep.nightly import last_breaches
+from bookings.webhooks import sender
 from venues.models import Show
 from venues.plans.changes import counted
 
@@ -151,6 +152,22 @@ CONFLICTS_SEEN = Button(
     needs="venues.change_show",
 )
 RETRY_MAIL = Button("retry-mail", "Try again", Mail, _retry_one_mail, "The mail is being sent again.")
+RETRY_WEBHOOKS = Button(
+    "retry-webhooks",
+    "Send again",
+    Receiver,
+    lambda receiver, _staff_id, _seen: sender.send_again(
+        receiver=receiver, deliveries=sender.undelivered(receiver)
+    ),
+    "Its events are being sent again.",
+)
+GIVE_UP_WEBHOOKS = Button(
+    "give-up-webhooks",
+    "Give up",
+    Receiver,
+    lambda receiver, _staff_id, _seen: sender.give_up(receiver=receiver),
+    "Those events will not be tried again. New ones will, until you turn the webhook off.",
+)
 GIVE_UP_MAIL = Button("give-up-mail", "Give up", Mail, _give_up_mail, "The mail will not be sent.")
 
 TROUBLES = [
@@ -199,8 +216,8 @@ TROUBLES = [
     ),
     Trouble(
         "Refunds to be collected at the box office",
-        "These were paid at the counter, by bank transfer or in the previous system, so the site cannot send "
-        "them. Pay each back the way that it was paid, and say so here.",
+        "These were paid at the counter, by bank transfer, to an agent or in the previous system, so the "
+        "site cannot send them. Pay each back the way that it was paid, and say so here.",
         Refund,
         attention.refunds_to_collect,
         (HANDED_BACK,),
@@ -283,6 +300,14 @@ TROUBLES = [
         Mail,
         attention.troubled_mail,
         (RETRY_MAIL, GIVE_UP_MAIL),
+    ),
+    Trouble(
+        "Webhooks that are not arriving",
+        "Show the error to whoever runs the receiver. Each event is tried for three days, and can be sent "
+        "again for a month. Sales and other receivers are not held up.",
+        Receiver,
+        sender.troubled_receivers,
+        (RETRY_WEBHOOKS, GIVE_UP_WEBHOOKS),
     ),
 ]
 BUTTONS = list({button.name: button for trouble in TROUBLES for button in trouble.buttons}.values())

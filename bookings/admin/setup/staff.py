@@ -35,7 +35,8 @@ class StaffAdmin(auth_admin.UserAdmin):
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        users = second_factor.with_factor(super().get_queryset(request)).prefetch_related("groups")
+        people = super().get_queryset(request).filter(api_key=None)
+        users = second_factor.with_factor(people).prefetch_related("groups")
         if request.user.is_superuser:
             return users
         # Whoever can set an account's password has all that the account has.
