@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 INSTALL = $(or $(PYTHON),$(error Python 3.11 or later is needed. Install it, or name it with PYTHON=...)) -m scripts.install
 # Elsewhere there may be no such package, and the tests use the whole browser.
 HEADLESS_SHELL = $(if $(shell grep -sx ID=debian /etc/os-release),chromium-headless-shell)
-FOR_TESTS = postgresql fonts chromium $(HEADLESS_SHELL) redis nginx pgbouncer
+FOR_TESTS = postgresql fonts chromium $(HEADLESS_SHELL) redis nginx pgbouncer curl
 
 .PHONY: demo test soak install lint bench messages
 
