@@ -24,6 +24,7 @@ _PAGES = {
     "series",
     "series-queue",
     "donate",
+    "production",
 }
 _WAITLIST_FIELDS = ("size", "zone", "email")
 

@@ -62,6 +62,7 @@ def test_the_operator_lists_the_languages(monkeypatch):
         ("http://testserver/shows/a/?section=2", "/shows/a/?section=2"),
         ("http://testserver/shows/a/queue/", "/shows/a/queue/"),
         ("http://testserver/shows/a/seats/", "/shows/a/"),
+        ("http://testserver/productions/a/?label=2", "/productions/a/?label=2"),
         ("http://testserver/bookings/abc/pay/", "/bookings/abc/"),
         ("http://testserver/bookings/abc/pass-on/3/", "/bookings/abc/pass-on/3/"),
         ("http://testserver/tickets/abc/", "/tickets/abc/"),
