@@ -19,7 +19,7 @@ from venues.times import to_wall_clock
 FEW_DATES = 3
 _NEEDED = (
     *("production", "venue", "slug", "status", "is_series", "currency"),
-    *("starts_at", "ends_at", "sale_opens_at", "sale_closes_at"),
+    *("starts_at", "ends_at", "sale_opens_at", "sale_closes_at", "schedule_version", "offer_minutes"),
 )
 
 

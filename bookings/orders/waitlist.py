@@ -41,7 +41,11 @@ _SMALLEST_PARTIES = """SELECT zone_id, min(size) AS size FROM bookings_waitliste
 
 def takes_entries(catalog: Catalog) -> bool:
     state = sale.sale_state(catalog.show, timezone.now(), costs_money=catalog.costs_money)
-    return bool(catalog.show.offer_minutes) and state == sale.Sale.OPEN
+    return has_waitlist(catalog.show, state)
+
+
+def has_waitlist(show: Show, state: sale.Sale) -> bool:
+    return bool(show.offer_minutes) and state == sale.Sale.OPEN
 
 
 def may_yet_offer(catalog: Catalog) -> bool:

@@ -26,13 +26,12 @@ class Row(NamedTuple):
 
 
 def rows_of(dates: Sequence[Date], listings: Mapping[int, Listing]) -> list[Row]:
-    return [
-        Row(*each, *starting_price([listings[each.show.id]]), _note(listings[each.show.id])) for each in dates
-    ]
+    pairs = ((each, listings[each.show.id]) for each in dates)
+    return [Row(*each, *starting_price([own]), note_on(own, own.state)) for each, own in pairs]
 
 
-def _note(listing: Listing) -> str:
-    state, left = listing.state, listing.all_left
+def note_on(listing: Listing, state: Sale) -> str:
+    left = listing.all_left
     if state == Sale.OPEN and listing.needs_code:
         return _("Only with a code")
     if state == Sale.OPEN and left.only_access:
@@ -52,5 +51,5 @@ def note_on_run(listings: Sequence[Listing]) -> str:
     coming = [each for each in listings if each.state != Sale.CLOSED] or listings
     if any(each.state == Sale.OPEN and each.left for each in coming):
         return ""
-    notes = {_note(each) for each in coming}
+    notes = {note_on(each, each.state) for each in coming}
     return notes.pop() if len(notes) == 1 else ""

@@ -34,7 +34,7 @@ def switch(request: HttpRequest, code: str) -> HttpResponse:
     """Pages are drawn once for many addresses, so the link cannot say where it is. The Referer does."""
     if code not in settings.SITE_LANGUAGES:
         raise Http404
-    address = _page_at(request.GET.get("next") or request.headers.get("Referer", ""))
+    address = page_at(request.GET.get("next") or request.headers.get("Referer", ""))
     response = _with_the_form(request, address) or SeeOther(address)
     response["Cache-Control"] = "no-store"
     buyers.set_cookie(response, settings.LANGUAGE_COOKIE_NAME, code)
@@ -51,7 +51,7 @@ def _with_the_form(request: HttpRequest, address: str) -> HttpResponse | None:
     return None
 
 
-def _page_at(address: str) -> str:
+def page_at(address: str) -> str:
     """Always one of this site's own routes, whatever host the address names."""
     try:
         parts = urlsplit(address)

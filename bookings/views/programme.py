@@ -131,9 +131,7 @@ def production(request: HttpRequest, slug: str) -> HttpResponse:
     label_id = _number(request, "label")
 
     def context() -> dict[str, Any]:
-        runs = get_brochure().runs
-        found = next((each for each in runs if each.slug == slug), None) or _past_production(slug)
-        run = runs.get(found, [])
+        found, run = run_or_404(slug)
         labels = brochure.labels_of(run)
         chosen = next((each for each in labels if each.id == label_id), None)
         rows = [row for row in _counted(run) if not chosen or chosen in row.labels]
@@ -151,6 +149,12 @@ def production(request: HttpRequest, slug: str) -> HttpResponse:
         }
 
     return _shared((slug, label_id), "production.html", context)
+
+
+def run_or_404(slug: str) -> tuple[Production, list[Date]]:
+    runs = get_brochure().runs
+    found = next((each for each in runs if each.slug == slug), None) or _past_production(slug)
+    return found, runs.get(found, [])
 
 
 def _past_production(slug: str) -> Production:
