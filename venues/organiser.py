@@ -14,6 +14,7 @@ from venues.accents import Accent
 from venues.logos import Logo, open_logo
 from venues.models import Fund, MembershipPlan, OrganiserSettings
 from venues.models.organiser import DEFAULT_ACCENT, ONLY_ROW
+from venues.websites import Website, read_websites
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Organiser:
     email: str = ""
     phone: str = ""
     address: str = ""
+    websites: tuple[Website, ...] = ()
     terms: str = ""
     privacy: str = ""
     gift_card_amounts_minor: tuple[int, ...] = ()
@@ -115,6 +117,7 @@ def _from_row(row: OrganiserSettings) -> Organiser:
         email=row.email,
         phone=row.phone,
         address=row.address,
+        websites=read_websites(row.websites),
         terms=row.terms,
         privacy=row.privacy,
         gift_card_amounts_minor=tuple(row.gift_card_amounts_minor),

@@ -60,7 +60,7 @@ THE_ORGANISERS = (
     | columns(
         "venues",
         organisersettings="name logo accent email phone address terms privacy gift_card_currency "
-        "invoice_prefix invoice_footer news_wording",
+        "invoice_prefix invoice_footer news_wording websites",
         membershipplan="name text currency",
         fund="name slug text currency",
         series="kind",

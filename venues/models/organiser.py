@@ -40,6 +40,15 @@ class OrganiserSettings(models.Model):
     address = models.CharField(
         max_length=300, blank=True, help_text="On one line. Add a tax number if receipts need one."
     )
+    # As `venues.websites` reads them.
+    websites = models.TextField(
+        max_length=3000,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Where you use the widget, one to a line, such as https://www.example.org. Buyers who come "
+        "from one of these get a link back to it.",
+    )
     terms = models.TextField(max_length=MAX_TEXT_CHARACTERS, blank=True, help_text=_PLAIN_TEXT)
     privacy = models.TextField(
         "privacy notice", max_length=MAX_TEXT_CHARACTERS, blank=True, help_text=_PLAIN_TEXT

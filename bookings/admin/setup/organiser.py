@@ -19,6 +19,7 @@ from venues.logos import open_logo, prepare_logo
 from venues.models import OrganiserSettings
 from venues.models.organiser import ONLY_ROW
 from venues.organiser import reload_organiser
+from venues.websites import read_websites
 
 
 class OrganiserForm(VersionedForm):
@@ -37,7 +38,11 @@ class OrganiserForm(VersionedForm):
     )
 
     class Meta:
-        widgets = {"accent": forms.ColorInput, "invoice_footer": forms.Textarea({"rows": 3})}
+        widgets = {
+            "accent": forms.ColorInput,
+            "websites": forms.Textarea({"rows": 2}),
+            "invoice_footer": forms.Textarea({"rows": 3}),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -53,6 +58,9 @@ class OrganiserForm(VersionedForm):
             currency.required = False
             if not stored.gift_card_amounts_minor:
                 self.initial["gift_card_currency"] = addon_forms.usual_currency()
+
+    def clean_websites(self) -> str:
+        return "\n".join(map(str, read_websites(self.cleaned_data["websites"])))
 
     def clean_invoice_years(self) -> int:
         return self.cleaned_data["invoice_years"] or self.instance.invoice_years
@@ -107,7 +115,7 @@ class OrganiserAdmin(GuardedAdmin):
         gift_cards = ["gift_card_amounts", "gift_card_currency"][not self.has_change_permission(request) :]
         return [
             (None, {"fields": ["name", *logo, "accent"]}),
-            ("Contact", {"fields": ["email", "phone", "address"]}),
+            ("Contact", {"fields": ["email", "phone", "address", "websites"]}),
             ("Gift cards sold online", {"fields": gift_cards}),
             ("Invoices", {"fields": ["invoice_prefix", "invoice_footer", "invoice_years"]}),
             ("Door", {"fields": ["offline_door"]}),
