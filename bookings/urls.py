@@ -28,6 +28,7 @@ from bookings.views import (
     resales,
     show,
     waitlist,
+    widget,
 )
 
 TOKEN = r"(?P<token>[A-Za-z0-9_-]{1,32})"
@@ -120,6 +121,9 @@ urlpatterns = [
     re_path(rf"^news/{LINK}/$", news.withdraw, name="news"),
     re_path(rf"^news/{LINK}/confirm/$", news.confirm, name="confirm-news"),
     path("memberships/", memberships.memberships, name="memberships"),
+    path("widget.js", widget.script, name="widget-script"),
+    path("widget.json", widget.data),
+    path("from-widget/", widget.arrive),
     path("terms/", organiser.terms, name="terms"),
     path("privacy/", organiser.privacy, name="privacy"),
     re_path(r"^accent/(?P<colour>[0-9a-f]{6})\.[0-9a-f]{12}\.css$", organiser.accent),

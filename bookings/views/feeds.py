@@ -46,6 +46,7 @@ PRIVATE = (
     "/basket/",
     "/bookings/",
     "/find/",
+    "/from-widget/",
     "/invoices/",
     "/language/",
     "/news/",
@@ -63,14 +64,19 @@ PRIVATE = (
 _written: Recent[tuple[bytes, str]] = Recent(size=32, lifetimes=LIFETIMES)
 
 
-def _shared(
-    request: HttpRequest, key: object, content_type: str | Callable[[bytes], str], write: Callable[[], bytes]
+def shared(
+    request: HttpRequest,
+    key: object,
+    content_type: str | Callable[[bytes], str],
+    write: Callable[[], bytes],
+    *,
+    kept: Recent[tuple[bytes, str]] = _written,
 ) -> HttpResponse:
     def with_tag() -> tuple[bytes, str]:
         body = write()
         return body, tag_of(body)
 
-    body, tag = _written.get(key, with_tag)
+    body, tag = kept.get(key, with_tag)
     headers = OPEN_TO_ALL | {"ETag": tag, "Cache-Control": f"public, max-age={LIFETIMES}"}
     return unless_known(
         request, body, content_type(body) if callable(content_type) else content_type, headers
@@ -85,7 +91,7 @@ def shows(request: HttpRequest) -> HttpResponse:
     if not (page.isdecimal() and len(page) < 4 and 1 <= int(page) <= MAX_PAGES):
         return _bad_request(f"page must be a number from 1 to {MAX_PAGES}.")
     key = ("shows", int(page), language)
-    return _shared(request, key, "application/json", lambda: _write_shows(int(page), language))
+    return shared(request, key, "application/json", lambda: _write_shows(int(page), language))
 
 
 def _bad_request(why: str) -> HttpResponse:
@@ -149,7 +155,7 @@ def calendar(request: HttpRequest) -> HttpResponse:
         )
         return write_calendar(entries, name=current_organiser().name)
 
-    return _shared(request, "calendar", calendars.content_type, write)
+    return shared(request, "calendar", calendars.content_type, write)
 
 
 class PublicPages(Sitemap):
@@ -176,7 +182,7 @@ def sitemap(request: HttpRequest) -> HttpResponse:
     def write() -> bytes:
         return render_to_string("sitemap.xml", {"urlset": PublicPages().get_urls()}).encode()
 
-    return _shared(request, "sitemap", "application/xml", write)
+    return shared(request, "sitemap", "application/xml", write)
 
 
 @require_safe
