@@ -9,10 +9,10 @@ from bookings.admin import home
 from bookings.admin.front_of_house import books
 from bookings.admin.pages import may_view
 from bookings.admin.programme import price_lists
-from bookings.admin.setup import imports, privacy
+from bookings.admin.setup import imports, privacy, widget
 from bookings.models import Booking
 from bookings.roles import MAY_ERASE, MAY_IMPORT, MAY_PRICE, MAY_REPORT
-from venues.models import Venue
+from venues.models import OrganiserSettings, Venue
 
 # By app label, since the same words head the breadcrumbs.
 APP_HEADINGS = {"venues": "What is on", "bookings": "Sales", "auth": "Site"}
@@ -31,7 +31,7 @@ ENTRIES = {
         *("Promotion", "Code", "Extra", "GiftCard", "Fund"),
     ],
     "audience": ["Customer", "Membership", "MembershipPlan", "Question"],
-    "auth": ["OrganiserSettings", "people", "imports", "User", "Group"],
+    "auth": ["OrganiserSettings", "widget", "people", "imports", "User", "Group"],
 }
 
 
@@ -61,6 +61,8 @@ def _own_pages(request: HttpRequest) -> dict[str, Any]:
         titles["books"] = books.TITLE
     if request.user.has_perm(MAY_PRICE) and may_view(request, Venue):
         titles["price_lists"] = price_lists.TITLE
+    if may_view(request, OrganiserSettings):
+        titles["widget"] = widget.TITLE
     if request.user.has_perm(MAY_ERASE):
         titles["people"] = privacy.TITLE
     if request.user.has_perm(MAY_IMPORT):

@@ -18,7 +18,7 @@ from bookings.admin.front_of_house.box_office import routes as box_office
 from bookings.admin.pages import page
 from bookings.admin.programme import price_lists
 from bookings.admin.sales import attention
-from bookings.admin.setup import imports, privacy, second_factor
+from bookings.admin.setup import imports, privacy, second_factor, widget
 from bookings.errors import TooMany
 from bookings.onsale import rates
 from bookings.views.buyers import ip_hash_of
@@ -74,7 +74,7 @@ class StaffSite(admin.AdminSite):
         # Also for a login that has expired: its page removes the door's lists.
         logout = path("logout/", self.logout, name="logout")
         people = path("people/", self.admin_view(privacy.people), name="people")
-        own = (attention, door, box_office, books, reports, price_lists, second_factor, imports)
+        own = (attention, door, box_office, books, reports, price_lists, second_factor, imports, widget)
         return [people, logout, *(url for pages in own for url in pages.urls()), *stock]
 
 

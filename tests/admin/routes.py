@@ -33,6 +33,7 @@ WHO = {
     "<>/": STAFF,
     **under("second-factor/", STAFF, "", "code/", "set-up/"),
     "people/": "M",
+    "widget/": "MV",
     "attention/": "MBV",
     **under("attention/", "M", "retry-mail/", "retry-mail/<>/", "give-up-mail/<>/"),
     **under("attention/", "MB", "retry-refund/<>/", "paid-by-hand/<>/", "handed-back/<>/", "send-refund/<>/"),
