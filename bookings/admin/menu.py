@@ -31,7 +31,7 @@ ENTRIES = {
         *("Promotion", "Code", "Extra", "GiftCard", "Fund"),
     ],
     "audience": ["Customer", "Membership", "MembershipPlan", "Question"],
-    "auth": ["OrganiserSettings", "widget", "people", "imports", "User", "Group"],
+    "auth": ["OrganiserSettings", "widget", "ApiKey", "Receiver", "people", "imports", "User", "Group"],
 }
 
 

@@ -14,7 +14,16 @@ def menu_of(client):
 def test_the_menu_has_every_list_and_the_pages_of_daily_work(admin_client):
     menu = menu_of(admin_client)
     assert menu.pop("Front of house") == ["Box office", "Door", "Cash-up", "Reports", "The books"]
-    assert menu["Site"] == ["Settings", "Widget", "People’s data", "Move in", "Users", "Groups"]
+    assert menu["Site"] == [
+        "Settings",
+        "Widget",
+        "API keys",
+        "Webhooks",
+        "People’s data",
+        "Move in",
+        "Users",
+        "Groups",
+    ]
     listed = {name.lower() for names in menu.values() for name in names}
     assert {str(model._meta.verbose_name_plural).lower() for model in admin.site._registry} <= listed
 

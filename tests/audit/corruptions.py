@@ -280,6 +280,7 @@ INVOICE_CORRUPTIONS = {
         update("payment", "method = 'cash'", paying("imported")),
         update("booking", "channel = 'counter'", "id = {imported}"),
     ],
+    "agents_money_misplaced": [update("payment", "method = 'agent'", paying("imported"))],
     "invoiced_money_misplaced": [
         update("payment", "method = 'invoice'", "method = 'transfer'"),
         update("payment", "method = 'transfer'", "method = 'online'"),

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('venues', '0007_gates_and_resale'),
+        ('venues', '0008_change_stamps'),
     ]
 
     operations = [
