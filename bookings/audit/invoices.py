@@ -90,7 +90,8 @@ CHECKS = [
         2,
         "agents_money_misplaced",
         "Payment {} was made to an agent, but not to the one whose key held what it bought.",
-        """SELECT DISTINCT p.id FROM bookings_payment p JOIN bookings_paymentpart part ON part.payment_id = p.id
+        """SELECT DISTINCT p.id FROM bookings_payment p
+           JOIN bookings_paymentpart part ON part.payment_id = p.id
            LEFT JOIN bookings_booking b ON b.id = part.booking_id
            WHERE p.method = 'agent' AND (b.api_key_id = p.staff_id) IS NOT TRUE""",
     ),

@@ -63,9 +63,7 @@ def test_schemathesis_finds_no_fault_and_no_answer_outside_the_schema(api, site,
         _try_each(described[path][method], mode, api, by_path.get(path.split("/")[3]), by_field, answers)
     statuses = {status for answers in seen.values() for status in answers}
     assert statuses >= ({200, 201, 404} if mode.value == "positive" else {400})
-    assert [name for name, answers in seen.items() if not answers] == (
-        [] if mode.value == "positive" else ["list_promotions"]
-    )
+    assert all(seen.values())
 
 
 def _try_each(operation, mode, api, in_path, by_field, answers):
