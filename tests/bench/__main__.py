@@ -21,6 +21,7 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "ticketing.settings"
 django.setup()
 
 from tests.bench import scenarios  # noqa: E402
+from tests.bench.api import measure_api  # noqa: E402
 from tests.bench.door import measure_door  # noqa: E402
 from tests.bench.halls import write_hall, write_stadium  # noqa: E402
 from tests.bench.imports import measure_import  # noqa: E402
@@ -187,6 +188,9 @@ class Bench:
     def door(self):
         measure_door(self)
 
+    def api(self):
+        measure_api(self, RUNS)
+
     def import_(self):
         measure_import(self)
 
@@ -213,6 +217,7 @@ GROUPS = [
     "programme",
     "import",
     "door",
+    "api",
     "upgrade",
 ]
 
@@ -220,7 +225,7 @@ if unknown := set(sys.argv[1:]) - set(GROUPS):
     sys.exit(f"There is no group {unknown.pop()}. Choose from: {', '.join(GROUPS)}.")
 raise_open_file_limit()
 with scratch_site() as scratch:
-    scratch.serve()
+    scratch.serve(ALLOW_PRIVATE_WEBHOOKS="yes")
     bench = Bench(scratch)
     for group in sys.argv[1:] or GROUPS:
         getattr(bench, f"{group}_" if iskeyword(group) else group)()
