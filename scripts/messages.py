@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LOCALE = ROOT / "ticketing/locale"
 SOURCES = ("bookings", "templates", "ticketing", "venues")
 # What staff read stays in English.
-LEFT_OUT = {"admin", "breaches.txt", "migrations", "rehearsal", "static"}
+LEFT_OUT = {"admin", "api", "breaches.txt", "migrations", "rehearsal", "static"}
 KEYWORDS = DEFAULT_KEYWORDS | {
     f"{name}_lazy": DEFAULT_KEYWORDS[name] for name in ("gettext", "ngettext", "pgettext", "npgettext")
 }

@@ -48,7 +48,9 @@ NEEDS: dict[str, str] = {
 
 def tick_boxes(label: str, choices: list[Any], *, required: str) -> forms.MultipleChoiceField:
     """Each with the name by which programs know it."""
-    named = [(value, format_html("{} <code>{}</code>", words, value)) for value, words in choices]
+    named = [
+        (value, format_html("<span>{} <code>{}</code></span>", words, value)) for value, words in choices
+    ]
     return forms.MultipleChoiceField(
         label=label, choices=named, widget=forms.CheckboxSelectMultiple, error_messages={"required": required}
     )
@@ -89,7 +91,7 @@ class NewKeyForm(OnceForm, KeyForm):
 class KeyAdmin(GuardedAdmin):
     form = KeyForm
     change_form_template = "admin/bookings/apikey/change_form.html"
-    list_display = ["name", "start", "state", "may", "last_used"]
+    list_display = ["name", "start", "state", "last_used", "may"]
     ordering = [F("revoked_at").desc(nulls_first=True), "name"]  # type: ignore[list-item]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiKey]:
