@@ -148,6 +148,8 @@
     }
 
     #draw(link, data, limit) {
+      const code = new URLSearchParams(link.search).get("code");
+      const withCode = (page) => (code ? `${page}?${new URLSearchParams({ code })}` : page);
       const lead = (className, words, page) => {
         const anchor = make("a", className, words);
         const aim = () => {
@@ -165,7 +167,7 @@
         return anchor;
       };
       const action = (row) => {
-        const anchor = lead(row.is_on_sale ? "action on-sale" : "action", row.action, row.path);
+        const anchor = lead(row.is_on_sale ? "action on-sale" : "action", row.action, withCode(row.path));
         anchor.setAttribute("aria-label", `${row.action}: ${[row.title, ...row.details].join(", ")}`);
         return anchor;
       };

@@ -10,6 +10,7 @@ from bookings.models import Ticket
 from tests.browser.conftest import PHONE
 from tests.browser.test_buying import assert_accessible, expect_status, fill_in, seat
 from tests.helpers import hold_standing, make_show
+from tests.orders.steps import make_code
 from venues.accents import Accent
 from venues.organiser import Organiser, remember
 from venues.websites import read_websites
@@ -128,6 +129,13 @@ def test_several_widgets_fit_a_dark_phone_and_lead_on_in_their_language(open_pag
     assert_accessible(page)
     dates.get_by_role("link", name="Toutes les dates").click()
     expect(page.get_by_role("heading", name="Les dates")).to_be_visible()
+
+
+def test_a_code_in_the_link_goes_along(page, venue):
+    show, code = make_show(), make_code(percent_off=10)
+    page.goto(venue.publish(venue.snippet(f"{show.get_absolute_url()}?code={code.text}")))
+    page.get_by_role("link", name="Book tickets").click()
+    expect(page.get_by_text(f"Your code {code} will be applied")).to_be_visible()
 
 
 def test_a_widget_follows_the_sale_and_is_a_link_while_the_site_is_down(page, venue):
