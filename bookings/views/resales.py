@@ -75,6 +75,7 @@ def _page(request: HttpRequest, booking: Booking, draft: drafts.Draft) -> HttpRe
         "has_extras": bool(plan.extras),
         "may_take_credit": Way.CREDIT in map(plan.way_for, plan.back),
         "ways": {way_back(each, at_counter=False) for each in plan.back},
+        "methods": {each.method for each in plan.back},
         "wants_credit": draft.typed.get("paid_as") == "credit",
     }
     response = form_page(request, "booking/resell.html", context, refusal=draft.refusal)

@@ -83,7 +83,8 @@ def addresses():
     values = {f"{row._meta.model_name}_id": row.pk for row in rows}
     values |= {"card_id": card.id, "row_id": 0, "proposal_id": uuid4(), "table": "tickets", "kind": "csv"}
     values |= {
-        **dict.fromkeys(["key_id", "apikey_id"], make_key(name="Shop", scopes=["programme"])[0].pk),
+        # One is revoked, and can then no longer be changed.
+        **{name: make_key(name="Shop", scopes=["programme"])[0].pk for name in ("key_id", "apikey_id")},
         "app_label": "bookings",
         "url": "nowhere",
         "sale": nonce(),

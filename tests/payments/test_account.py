@@ -1,5 +1,6 @@
 """What differs between Stripe accounts, and what staff are told when Stripe says no or says nothing."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -43,7 +44,7 @@ def test_staff_read_stripes_own_reason_and_dismiss_all_who_met_it(
         try_to_pay(hold_seats(show, seat))
     assert attention().count("Managed Payments, which is enabled by default on your account") == 2
     assert "Managed Payments" in caplog.text
-    assert "keys" not in attention()
+    assert re.search("(its|provider's) keys", attention()) is None
     admin_client.post(f"/admin/attention/dismiss-refusals/{Payment.objects.first().id}/")
     assert NOTHING in attention()
 

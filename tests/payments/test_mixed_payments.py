@@ -118,7 +118,7 @@ def test_cancelling_a_show_with_all_of_these_says_who_pays_back_what(venue):
     preview = text(staff.get(url))
     for said in (
         *("refund €325.00", "€85.00 goes back on gift card", f"€160.00 {ONLINE}"),
-        *("€50.00 was paid on the card terminal", "€30.00 was paid in cash", "pay back at the counter: 2."),
+        *("€50.00 was paid on the card terminal", "€30.00 was paid in cash", "under Needs attention: 2."),
     ):
         assert said in preview
     submit(staff, url, confirmed="yes")

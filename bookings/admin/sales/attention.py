@@ -120,7 +120,8 @@ def _describe(row: Any) -> dict[str, Any]:
         if row.obstacle:
             item["error"] = OBSTACLES.get(row.obstacle, f"Stripe says: {row.obstacle.replace('_', ' ')}.")
         order, amount = row.payment.order, format_money(row.amount_minor, row.payment.currency)
-        notes = [order.name, row.get_method_display()]
+        agent = f": {row.payment.staff}" if row.method == Payment.Method.AGENT else ""
+        notes = [order.name, f"{row.get_method_display()}{agent}"]
         return item | {"what": f"{row}: {amount}", "order": order, "notes": filter(None, notes)}
     notes = [row.charge_ref or row.session_ref]
     if row.dispute_status:

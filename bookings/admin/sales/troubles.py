@@ -67,6 +67,12 @@ def _mark_conflicts_seen(show: Show, _staff_id: int, seen: str) -> None:
         raise Refused("Those have been marked as seen already.")
 
 
+def _mark_handed_back(refund: Refund, staff_id: int, _seen: str) -> str:
+    provider_refunds.mark_paid_by_hand(refund=refund, staff_id=staff_id)
+    is_outside = refund.method in Payment.OUTSIDE_THE_TILL
+    return "The refund is recorded as paid back. It is in no cash-up." if is_outside else ""
+
+
 def _waiting_mail() -> str:
     return f"Waiting in all: {counted(Mail.objects.filter(due_at__isnull=False).count(), 'mail')}."
 
@@ -89,7 +95,7 @@ HANDED_BACK = Button(
     "handed-back",
     "I have handed it back",
     Refund,
-    PAID_BY_HAND.apply,
+    _mark_handed_back,
     "The refund is recorded as handed back, and is in your cash-up.",
 )
 SEND_REFUND = Button(
@@ -159,7 +165,7 @@ RETRY_WEBHOOKS = Button(
     lambda receiver, _staff_id, _seen: sender.send_again(
         receiver=receiver, deliveries=sender.undelivered(receiver)
     ),
-    "Its events are being sent again.",
+    "Its events are being sent again. If they keep failing, it is back here within an hour.",
 )
 GIVE_UP_WEBHOOKS = Button(
     "give-up-webhooks",
@@ -215,9 +221,10 @@ TROUBLES = [
         (RETRY_REFUND, PAID_BY_HAND),
     ),
     Trouble(
-        "Refunds to be collected at the box office",
+        "Refunds to be paid back by hand",
         "These were paid at the counter, by bank transfer, to an agent or in the previous system, so the "
-        "site cannot send them. Pay each back the way that it was paid, and say so here.",
+        "site cannot send them. Pay each back the way that it was paid, or have its agent do so, and say "
+        "so here.",
         Refund,
         attention.refunds_to_collect,
         (HANDED_BACK,),

@@ -133,7 +133,7 @@ def test_the_page_is_bounded_and_all_mail_is_retried_at_once(
         Mail(key=n, kind="confirmed", booking=booking, to="a@example.com", status="undeliverable")
         for n in range(90)
     )
-    with django_assert_num_queries(19):
+    with django_assert_num_queries(20):
         page = text(admin_client.get(PAGE))
     assert (page.count("a@example.com"), "oldest 20 of 90" in page) == (MAX_SHOWN, True)
     assert "Trying 90 mails again" in text(admin_client.post(f"{PAGE}retry-mail/", follow=True))
