@@ -6,6 +6,7 @@ it can see, waits for those who have that lock now, and reads no further. Sellin
 """
 
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Generic, TypeVar
@@ -17,7 +18,7 @@ from pydantic import AwareDatetime, BaseModel, Field, field_validator
 
 from bookings.api.problems import ROOT
 from bookings.db import rows, transactions
-from bookings.errors import Busy
+from bookings.errors import Busy, Invalid
 
 T = TypeVar("T")
 P = TypeVar("P", bound="Page[Any]")
@@ -39,7 +40,7 @@ _WRITERS = """
 
 
 class Paging(BaseModel):
-    cursor: Annotated[str | None, Field(pattern=r"^[0-9]{1,18}\.[0-9]{1,17}$")] = Field(
+    cursor: Annotated[str | None, Field(pattern=r"^[0-9]{1,18}\.[0-9]{1,17}\.[0-9]{1,10}$")] = Field(
         None, description="That of the page before. Send the same filters with it."
     )
     limit: int = Field(PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE, description="The most results on a page.")
@@ -69,17 +70,28 @@ def read_page(
     describe: Callable[[list[Any]], Iterable[Any]],
 ) -> P:
     as_of, highest = settled(found.model)
-    after = 0
+    after, filters = 0, _checksum_of_filters(path, query)
     if query.cursor:
-        after, first_as_of = map(int, query.cursor.split("."))
+        after, first_as_of, first_filters = map(int, query.cursor.split("."))
+        if first_filters != filters:
+            raise Invalid(
+                "This cursor is from another list, or one with other filters, so it would skip rows. "
+                "Start each new changed_since without a cursor."
+            )
         as_of = min(as_of, EPOCH + first_as_of * MICROSECOND)
     with transactions.one_snapshot():
         page = list(found.filter(id__gt=after, id__lte=highest).order_by("id")[: query.limit + 1])
         results = list(describe(page[: query.limit]))
     last = page[len(results) - 1].id if page else after
-    cursor = f"{last}.{(as_of - EPOCH) // MICROSECOND}"
+    cursor = f"{last}.{(as_of - EPOCH) // MICROSECOND}.{filters}"
     following = next_address(path, query, cursor) if len(page) > query.limit else None
     return kind(results=results, next=following, cursor=cursor, as_of=as_of)
+
+
+def _checksum_of_filters(path: str, query: Paging) -> int:
+    """Without defaults, so that a stored cursor outlasts a release that adds a filter."""
+    sent = query.model_dump(mode="json", exclude_defaults=True, exclude={"cursor", "limit"})
+    return zlib.crc32(f"{path}?{urlencode(sorted(sent.items()))}".encode())
 
 
 def next_address(path: str, query: BaseModel, cursor: object) -> str:

@@ -81,7 +81,7 @@ def list_scans(key: ApiKey, query: Query[ShowQuery]) -> ScanPage:
     """
     found = _scans()
     if query.show:
-        found = found.filter(show__slug=query.show)
+        found = found.filter(show=query.show_id())
     if query.changed_since:
         found = found.filter(changed_at__gte=query.changed_since)
     return read_page(ScanPage, "scans/", query, found, lambda page: map(_scan, page))

@@ -9,7 +9,10 @@ from bookings.api.endpoints import one_of
 from bookings.models import Payment, Refund
 from bookings.models.webhooks import Topic
 
-CHANGES = "refunded exchanged moved passed_on taken_back renamed new_code released unused_again".split()  # noqa: SIM905
+CHANGES = [
+    *("refunded", "resold", "exchanged", "moved", "passed_on", "taken_back"),
+    *("renamed", "new_code", "released", "unused_again"),
+]
 
 
 class OrderData(BaseModel):
@@ -35,7 +38,7 @@ class TicketData(BaseModel):
     booking: str
     show: str
     tickets: list[int] = Field(description="Where one replaces another, both.")
-    change: str = one_of(CHANGES, "A resold ticket is `refunded`.")
+    change: str = one_of(CHANGES)
 
 
 class ScanData(BaseModel):
@@ -51,6 +54,7 @@ class SaleData(BaseModel):
 
 
 class ShowData(SaleData):
+    id: int = Field(description="By which to know a show whose slug has changed.")
     is_series: bool
     status: str = one_of(["published", "cancelled"])
 

@@ -105,18 +105,21 @@ def hold(write: Write, body: HoldAsked) -> Hold:
     """Hold named seats, the best available, or standing places.
 
     All or none. The show's sale times, limits, waitlist and waiting room apply as they do on its page.
+    Send the buyer's language as `Accept-Language`, and their mails and tickets are in it.
     """
     if (body.seats is None) == (body.quantity is None):
         raise Invalid("Give either seats or quantity.")
     if body.ticket_types is not None and len(body.ticket_types) != (body.quantity or len(body.seats or ())):
         raise Invalid("Give one of ticket_types for each ticket.")
     catalog = catalog_of(body.show)
+    address = settings.SITE_URL + catalog.show.get_absolute_url()
+    if catalog.show.is_series and catalog.series.is_package:
+        raise Refused(f"The shows of a package are chosen on its page. Send the buyer to {address}.")
     code = codes.usable_code(body.code, catalog.show, buyer=write.nonce)[0] if body.code else None
     catalog = catalog.with_code(code)
     # Each hold is a buyer of its own, and each key counts as one network address.
     buyer = Buyer(write.nonce, write.nonce, get_language(), f"key:{write.key.pk}", code).through(write.key)
     if room.has_queue(catalog, timezone.now()) and not buyer.skips_queue:
-        address = settings.SITE_URL + catalog.show.get_absolute_url()
         raise Problem("queue", f"Send the buyer to the queue at {address}, or ask for the scope skip_queue.")
     try:
         booking = (_named if body.seats else _by_quantity)(catalog, buyer, body, write.is_repeat)
@@ -307,8 +310,15 @@ def confirm(write: Write, reference: ReferenceInPath, body: Sale) -> Hold:
     """Confirm a hold as paid elsewhere.
 
     For an agent, who takes the money and owes it to the organiser. Keep the buyer's money only if this
-    succeeds. The answer has the tickets' codes.
+    succeeds, which it does once. The answer has the tickets' codes. As at the box office, the show's
+    questions need no answers yet.
     """
     bookings, person = _still_its_own(write.key, reference), _person(body, required=False)
-    agents.sell(bookings=bookings, amount_minor=body.amount_minor, api_key_id=write.key.pk, **person)
+    agents.sell(
+        bookings=bookings,
+        amount_minor=body.amount_minor,
+        api_key_id=write.key.pk,
+        is_repeat=write.is_repeat,
+        **person,
+    )
     return _describe(write.key, reference)

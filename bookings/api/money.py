@@ -1,4 +1,4 @@
-"""Reading the ledger, and refunding."""
+"""Reading the ledger and refunds, and refunding."""
 
 from datetime import datetime
 from typing import Annotated
@@ -7,7 +7,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from bookings import models
-from bookings.api.cursors import Page, read_page
+from bookings.api.cursors import Page, Paging, read_page
 from bookings.api.endpoints import REFERENCE, Asked, Id, Scope, not_found, one_of, reads, writes
 from bookings.api.orders import Refund, ShowQuery, describe_refund
 from bookings.api.replays import Write
@@ -38,6 +38,15 @@ class LedgerEntry(BaseModel):
 
 
 class LedgerPage(Page[LedgerEntry]):
+    pass
+
+
+class ListedRefund(Refund):
+    order: str
+    currency: str
+
+
+class RefundPage(Page[ListedRefund]):
     pass
 
 
@@ -90,10 +99,31 @@ def list_ledger(key: ApiKey, query: Query[ShowQuery]) -> LedgerPage:
         "payment__request"
     )
     if query.show:
-        found = found.filter(booking__show__slug=query.show)
+        found = found.filter(booking__show=query.show_id())
     if query.changed_since:
         found = found.filter(at__gte=query.changed_since)
     return read_page(LedgerPage, "ledger/", query, found, lambda page: map(_entry, page))
+
+
+def _listed(row: models.Refund) -> ListedRefund:
+    payment = row.payment
+    return ListedRefund(
+        **dict(describe_refund(row)), order=payment.order.reference, currency=payment.currency
+    )
+
+
+@reads(router, "refunds/", Scope.ORDERS, Scope.AGENT)
+def list_refunds(key: ApiKey, query: Query[Paging]) -> RefundPage:
+    """List refunds.
+
+    Without the scope `orders`, only those of money that this key took as an agent. The agent pays those that
+    are `to_collect` back to the buyer, and tells the organiser.
+    """
+    found = models.Refund.objects.all() if key.may(Scope.ORDERS) else agents.refunds_of(key.pk)
+    found = found.select_related("payment__order").defer("payment__request")
+    if query.changed_since:
+        found = found.filter(changed_at__gte=query.changed_since)
+    return read_page(RefundPage, "refunds/", query, found, lambda page: map(_listed, page))
 
 
 @writes(router, "refunds/", Scope.REFUNDS, Scope.OWN_REFUNDS)
@@ -102,7 +132,7 @@ def refund(write: Write, body: RefundAsked) -> Refunded:
 
     Money goes back the way that it came, and the buyer is mailed. The last ticket takes the extras with it,
     and cancels the booking. A used ticket's place stays off sale. An agent who refunds their own sale pays
-    the buyer back themselves.
+    the buyer back themselves. Each night of a season ticket is a booking, and is refunded by itself.
     """
     if (body.tickets is None) == (body.amount_minor is None):
         raise Invalid("Give either tickets or amount_minor.")

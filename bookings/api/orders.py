@@ -19,6 +19,7 @@ from bookings.api.endpoints import IdInPath, ReferenceInPath, Scope, Slug, not_f
 from bookings.customers import records
 from bookings.db import transactions
 from bookings.models import ApiKey
+from venues.models import Show
 
 router = Router(tags=["Orders and tickets"])
 
@@ -134,6 +135,13 @@ class TicketPage(Page[Ticket]):
 
 class ShowQuery(Paging):
     show: Slug | None = None
+
+    def show_id(self) -> int:
+        """A misspelt slug must not look like a show that has sold nothing."""
+        public = Show.objects.filter(slug=self.show or "").exclude(status=Show.Status.DRAFT)
+        if not (found := public.values_list("id", flat=True).first()):
+            raise not_found("show")
+        return found
 
 
 def describe_line(line: models.Line, show: str) -> dict[str, Any]:
@@ -291,7 +299,7 @@ def list_orders(key: ApiKey, query: Query[ShowQuery]) -> OrderPage:
     """
     found = models.Order.objects.all()
     if query.show:
-        found = found.filter(id__in=models.Booking.objects.filter(show__slug=query.show).values("order"))
+        found = found.filter(id__in=models.Booking.objects.filter(show=query.show_id()).values("order"))
     if query.changed_since:
         found = found.filter(id__in=_changed_orders(query.changed_since))
     return read_page(OrderPage, "orders/", query, found, partial(_orders, key))
@@ -321,7 +329,7 @@ def list_tickets(key: ApiKey, query: Query[ShowQuery]) -> TicketPage:
     """
     found = _tickets()
     if query.show:
-        found = found.filter(booking__show__slug=query.show)
+        found = found.filter(booking__show=query.show_id())
     if query.changed_since:
         found = found.filter(booking__order__in=_changed_orders(query.changed_since))
     return read_page(TicketPage, "tickets/", query, found, lambda page: [_ticket(key, each) for each in page])

@@ -12,6 +12,7 @@ from bookings import errors
 from bookings.db import outages
 from bookings.orders.admissions import NotAdmitted
 from bookings.orders.limits import OverLimit
+from bookings.orders.season_holds import NightHasQueue
 from bookings.orders.seats import NotTogether
 from bookings.views import problems as pages
 
@@ -56,6 +57,7 @@ CODES = {
 _CODE_OF: dict[type[errors.Refused], str] = {
     errors.Invalid: "invalid",
     NotAdmitted: "queue",
+    NightHasQueue: "queue",
     errors.SeatsTaken: "seats_taken",
     errors.SoldOut: "sold_out",
     NotTogether: "not_together",

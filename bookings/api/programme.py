@@ -18,6 +18,7 @@ from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog, get_catalog
 from bookings.models import ApiKey
 from bookings.onsale import room
+from bookings.orders.season_holds import nights_with_queue
 from bookings.views.previews import address_of_picture
 from venues import models
 
@@ -25,9 +26,11 @@ router = Router(tags=["Programme"])
 
 DRAFT = models.Show.Status.DRAFT
 SEATS_PER_PAGE = 5000
+LASTING = "It never changes. Staff can change the `slug`."
 
 
 class Production(BaseModel):
+    id: int = Field(description=LASTING)
     slug: str
     title: str
     summary: str
@@ -43,6 +46,7 @@ class Venue(BaseModel):
 
 
 class OnSale(BaseModel):
+    id: int = Field(description=LASTING)
     slug: str
     title: str
     status: str = one_of(["published", "cancelled"])
@@ -119,7 +123,9 @@ class ZoneLeft(BaseModel):
 
 
 class Availability(BaseModel):
-    sale: str = one_of([*sale.Sale], "`offline` means that it costs money, and no provider is set up.")
+    sale: str = one_of(
+        [*sale.Sale, "sold_out"], "`offline` means that it costs money, and no provider is set up."
+    )
     is_queueing: bool = Field(description="A hold needs the scope `skip_queue` just now.")
     places_left: int
     zones: list[ZoneLeft]
@@ -156,7 +162,7 @@ def _dates() -> QuerySet[models.Show]:
 
 
 def _production(row: models.Production) -> Production:
-    texts = {name: getattr(row, name) for name in ("slug", "title", "summary", "text")}
+    texts = {name: getattr(row, name) for name in ("id", "slug", "title", "summary", "text")}
     url = settings.SITE_URL + row.get_absolute_url()
     return Production(**texts, picture_url=address_of_picture(row) or None, url=url)
 
@@ -176,17 +182,26 @@ def list_productions(key: ApiKey, query: Query[Paging]) -> ProductionPage:
 @reads(router, "productions/{slug}/", Scope.PROGRAMME)
 def get_production(key: ApiKey, slug: SlugInPath) -> Production:
     """Read a production."""
+    return _production(_production_at(slug))
+
+
+def _production_at(slug: str) -> models.Production:
     if not (row := _productions().filter(slug=slug).first()):
         raise not_found("production")
-    return _production(row)
+    return row
 
 
-def _public(shows: QuerySet[Any], since: datetime | None = None) -> QuerySet[Any]:
+def _public(shows: QuerySet[Any], since: datetime | None) -> QuerySet[Any]:
     found = shows.exclude(status=DRAFT).select_related("production", "venue").defer("venue__shapes")
     if not since:
         return found
     return found.filter(
-        Q(changed_at__gte=since) | Q(production__changed_at__gte=since) | Q(venue__changed_at__gte=since)
+        Q(changed_at__gte=since)
+        | Q(production__changed_at__gte=since)
+        | Q(venue__changed_at__gte=since)
+        | Q(id__in=models.Show.objects.filter(labels__changed_at__gte=since).values("id"))
+        | Q(id__in=models.Price.objects.filter(ticket_type__changed_at__gte=since).values("show"))
+        | Q(id__in=models.Night.objects.filter(show__changed_at__gte=since).values("series"))
     )
 
 
@@ -218,7 +233,7 @@ def list_shows(key: ApiKey, query: Query[ShowsQuery]) -> ShowPage:
     """
     found = _shows(query.changed_since)
     if query.production:
-        found = found.filter(production__slug=query.production)
+        found = found.filter(production=_production_at(query.production))
     if query.coming:
         found = found.filter(ends_at__gt=timezone.now())
     return read_page(ShowPage, "shows/", query, found, lambda page: map(_show, page))
@@ -319,10 +334,11 @@ def get_what_is_left(key: ApiKey, slug: SlugInPath) -> Availability:
         for zone in catalog.all_zones
         for left in [snapshot.left(catalog, [] if state == sale.Sale.CANCELLED else [zone.id])]
     ]
+    places_left = sum(zone.places_left for zone in zones if zone.zone in catalog.zones)
     return Availability(
-        sale=state,
-        is_queueing=room.has_queue(catalog, now),
-        places_left=sum(zone.places_left for zone in zones if zone.zone in catalog.zones),
+        sale="sold_out" if state == sale.Sale.OPEN and not places_left else state,
+        is_queueing=room.has_queue(catalog, now) or bool(nights_with_queue(catalog)),
+        places_left=places_left,
         zones=zones,
         free_seats=sorted(_free_seats(catalog)),
     )
@@ -336,13 +352,21 @@ def _all_series(since: datetime | None = None) -> QuerySet[models.Series]:
 
 
 def _series(row: models.Series) -> Series:
-    shows = [night.show.slug for night in row.nights.all()]
-    return Series(**_on_sale(row), kind=row.kind, package_size=row.package_size, shows=shows)
+    shows = [night.show for night in row.nights.all()]
+    # The stored times are those of when the series was last saved, and a night may have moved since.
+    if played := [each for each in shows if each.status == models.Show.Status.PUBLISHED]:
+        row.starts_at, row.ends_at = played[0].starts_at, max(each.ends_at for each in played)
+    slugs = [each.slug for each in shows]
+    return Series(**_on_sale(row), kind=row.kind, package_size=row.package_size, shows=slugs)
 
 
 @reads(router, "series/", Scope.PROGRAMME)
 def list_series(key: ApiKey, query: Query[Paging]) -> SeriesPage:
-    """List season tickets, passes and packages."""
+    """List season tickets, passes and packages.
+
+    The sale times and limits of a series are its own, and those of its shows can narrow them. Its
+    availability says whether it is on sale now. It counts as changed when one of its shows has.
+    """
     found = _all_series(query.changed_since)
     return read_page(SeriesPage, "series/", query, found, lambda page: map(_series, page))
 

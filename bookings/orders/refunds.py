@@ -221,6 +221,7 @@ def carry_out(
     if plan.tickets:
         status = Ticket.Status.EXCHANGED if reason == Reason.EXCHANGE else Ticket.Status.REFUNDED
         _void_tickets(booking, plan.tickets, status, block=block, sell_used=sell_used, staff_id=by)
+        topics.tickets_changed(topics.among(plan.tickets), "resold" if reason == Reason.RESALE else status)
         # An exchanged ticket's price goes on to the new one, so it still counts.
         if status == Ticket.Status.REFUNDED:
             discounts.return_to_open_tiers(booking, plan.tickets)
@@ -261,7 +262,6 @@ def _void_tickets(
     free_places(booking, {place.id for place in places if not place.resale_id} - occupied, block=block)
     resale_places.leave_to_the_house([place for place in places if place.resale_id], block=block)
     history.record(booking.id, f"tickets_{status}", history.names(tickets), staff_id=staff_id)
-    topics.tickets_changed(topics.among(tickets), status)
     for ticket in tickets:
         # A cancelled show has a letter of its own.
         if ticket.holder_email and booking.show.status != Show.Status.CANCELLED:

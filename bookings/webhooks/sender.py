@@ -120,9 +120,13 @@ def send_test(*, receiver: Receiver) -> Delivery:
     return test
 
 
-def undelivered(receiver: Receiver) -> QuerySet[Delivery]:
+def all_undelivered() -> QuerySet[Delivery]:
     unsent = Q(status=Status.FAILED) | Q(due_at__isnull=False, failures__gt=0)
-    return receiver.deliveries.filter(unsent).exclude(topic=Delivery.TEST)
+    return Delivery.objects.filter(unsent).exclude(topic=Delivery.TEST)
+
+
+def undelivered(receiver: Receiver) -> QuerySet[Delivery]:
+    return all_undelivered().filter(receiver=receiver)
 
 
 def send_again(*, receiver: Receiver, deliveries: QuerySet[Delivery]) -> int:

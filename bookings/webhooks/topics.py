@@ -13,7 +13,7 @@ from bookings.db import rows
 from bookings.models import Booking, Item, Receiver, Refund, Scan, Ticket
 from bookings.models.webhooks import Topic
 from bookings.sweeps import nudge
-from venues.models import Show
+from venues.models import Night, Show
 
 # An event's id follows from its transaction, so what one edit says twice is sent once.
 _NOTE = """
@@ -100,11 +100,13 @@ def ticket_scanned(scan: Scan, *, is_undone: bool = False) -> None:
 
 
 def shows_changed(which: Q) -> None:
-    """Call it once they are changed. Drafts are passed over."""
+    """Call it once they are changed. Their series change with them, and drafts are passed over."""
     if is_wanted(Topic.SHOW_CHANGED):
-        public = Show.with_series.filter(which).exclude(status=Show.Status.DRAFT)
+        changed = Show.with_series.filter(which).values("id")
+        series = Night.objects.filter(show__in=changed).values("series")
+        public = Show.with_series.filter(id__in=changed.union(series)).exclude(status=Show.Status.DRAFT)
         events = [
-            {"show": slug, "is_series": is_series, "status": status}
-            for slug, is_series, status in public.values_list("slug", "is_series", "status")
+            {"id": show_id, "show": slug, "is_series": is_series, "status": status}
+            for show_id, slug, is_series, status in public.values_list("id", "slug", "is_series", "status")
         ]
         note(Topic.SHOW_CHANGED, events)

@@ -6,11 +6,10 @@ import pytest
 from django.core import mail
 
 from bookings.admin.pages import url_of
-from bookings.models import Payment, Refund
+from bookings.models import ApiKey, Payment, Refund
 from bookings.orders import agents
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.refunds import cancel_booking
-from bookings.payments.provider_refunds import mark_paid_by_hand
 from bookings.reports.cash_up import cash_up
 from bookings.reports.movements import read_movements
 from bookings.reports.scope import Scope
@@ -58,13 +57,21 @@ def test_an_agents_sale_has_tickets_and_is_in_the_books_but_in_no_till(api, show
     assert "Taken by agents" in text(admin_client.get("/admin/books/?month=" + f"{datetime.now(UTC):%Y-%m}"))
 
 
+def test_the_buyer_is_written_to_in_the_language_of_the_hold(api, show):
+    headers = {"Idempotency-Key": "once", "Accept-Language": "de"}
+    hold = api.send("POST", "holds/", {"show": show.slug, "quantity": 1}, **headers).data
+    api.confirm(hold, email="ann@example.com")
+    run_sweeps()
+    assert "Karte" in mail.outbox[0].subject
+
+
 def test_it_is_sold_only_for_the_amount_due_and_only_once(api, show):
     hold = api.hold(show, "A1")
     path = f"holds/{hold['reference']}/confirm/"
     add(booking_of(hold), extras={make_extra(show): 1}, card=(card := make_card(500)))
     assert api.refused(path, amount_minor=2500) == (409, "outdated")
-    assert api.do(path, amount_minor=3500) == api.do(path, amount_minor=3500)
-    assert api.refused(path, amount_minor=1) == (409, "outdated")
+    assert api.do(path, amount_minor=3500)["status"] == "confirmed"
+    assert "sold this hold already" in api.post(path, amount_minor=3500).data["detail"]
     assert dict(Payment.objects.values_list("method", "amount_minor")) == {"agent": 3500, "gift": 500}
     assert balance(card) == 0
 
@@ -129,6 +136,11 @@ def test_an_agent_who_sells_a_listed_seat_pays_its_seller(api):
     assert [each["status"] for each in api.all("tickets/")] == ["resold", "valid"]
 
 
+def test_a_seller_who_bought_from_an_agent_is_told_who_pays(api):
+    page = Visitor().get(api.sell(resale_show(), "A1")["tickets_url"] + "resell/").text
+    assert ("through the agent" in page, "by the box office" in page) == (True, False)
+
+
 def test_an_agent_refunds_only_their_own_sales_and_pays_back_themselves(api, show):
     agent = Program(all_but("refunds"), name="Kiosk")
     own, others = agent.sell(show, "A1", "A2"), api.sell(show, "B1")
@@ -169,8 +181,14 @@ def test_any_other_refund_of_an_agents_money_waits_for_staff(api, show, by, admi
         2500,
         {"EUR": 2500},
     )
-    assert "Paid to an agent" in text(admin_client.get("/admin/attention/"))
-    mark_paid_by_hand(refund=refund, staff_id=clerk())
+    assert f"Paid to an agent: {api.key.account}" in text(admin_client.get("/admin/attention/"))
+    ApiKey.objects.update(scopes=["holds", "agent"])
+    owed = api.get("refunds/")
+    assert [(each["order"], each["status"]) for each in owed["results"]] == [(sale["order"], "to_collect")]
+    assert Program(["holds", "agent"]).all("refunds/") == []
+    said = text(admin_client.post(f"/admin/attention/handed-back/{refund.id}/", follow=True))
+    assert "recorded as paid back. It is in no cash-up." in said
+    assert [each["status"] for each in api.all(f"refunds/?changed_since={owed['as_of']}")] == ["by_hand"]
     assert (agents.takings_of(api.key.pk), in_the_books("agent"), in_the_books("owed")) == ({"EUR": 0}, 0, 0)
 
 

@@ -145,8 +145,14 @@ def test_a_waiting_room_that_the_process_has_not_heard_of_still_binds(api, setti
 def test_a_season_ticket_is_no_way_round_a_nights_queue(api):
     series = make_series(make_nights(2, queue_capacity=1))
     refused = Program(all_but("skip_queue")).post("holds/", show=series.slug, quantity=1)
-    assert "through a queue" in refused.data["detail"]
+    assert (refused.data["code"], "through a queue" in refused.data["detail"]) == ("queue", True)
+    assert api.get(f"shows/{series.slug}/availability/")["is_queueing"]
     assert len(api.hold(series, quantity=1)["tickets"]) == 2
+
+
+def test_a_package_is_left_to_its_page(api):
+    package = make_series(make_nights(3), package_size=2)
+    assert package.get_absolute_url() in api.post("holds/", show=package.slug, quantity=1).data["detail"]
 
 
 def test_a_waiting_party_comes_before_a_program(api):

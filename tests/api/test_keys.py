@@ -24,12 +24,12 @@ ADD = "/admin/bookings/apikey/add/"
 OPENS = {
     "programme": "list_productions get_production list_shows get_show get_prices list_seats "
     "get_what_is_left list_series get_series",
-    "orders": "list_orders get_order list_tickets get_ticket",
+    "orders": "list_orders get_order list_tickets get_ticket list_refunds",
     "customers": "list_customers get_customer",
     "ledger": "list_ledger",
     "scans": "list_scans",
     "holds": "hold get_hold release get_pay_link",
-    "agent": "get_hold confirm",
+    "agent": "get_hold confirm list_refunds",
     "own_refunds": "refund",
     "refunds": "refund",
     "check_in": "check_in",

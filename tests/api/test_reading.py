@@ -1,5 +1,7 @@
 """Lists and their filters, "changed since", and what each scope lets a key see."""
 
+from datetime import datetime
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -169,6 +171,7 @@ def test_a_scan_that_comes_late_or_is_undone_is_news(api, show):
 
 def test_publishing_repricing_and_renaming_are_news_of_the_programme(api, show, admin_client):
     draft = make_show(publish=False)
+    label = draft.labels.create(name="Quiet")
     shows, productions = Follower(api, "shows/", "slug"), Follower(api, "productions/", "slug")
     buy(hold_seats(show, "A1"))
     assert shows.news() == []
@@ -178,9 +181,24 @@ def test_publishing_repricing_and_renaming_are_news_of_the_programme(api, show, 
         (draft, {price_field(draft): "30"}),
         (draft.production, {"summary": "New"}),
         (draft.venue, {"address": "1 High Street"}),
+        (label, {"name": "Relaxed"}),
     ):
         submit(admin_client, fresh(target), **change)
         assert shows.news() == [draft.slug], change
+    submit(admin_client, draft.prices.first().ticket_type, position="5")
+    assert draft.slug in shows.news()
+
+
+def test_a_show_keeps_its_id_and_a_series_follows_its_nights(api, admin_client):
+    first, second, _third = nights = make_nights(3)
+    series = make_series(nights)
+    shows, starts = Follower(api, "shows/", "id"), Follower(api, "series/", "starts_at")
+    submit(
+        admin_client, fresh(first), slug="opening", starts_at="2090-01-01T19:00", ends_at="2090-01-01T22:00"
+    )
+    assert (shows.news(), api.get("shows/opening/")["id"]) == ([first.id], first.id)
+    assert [datetime.fromisoformat(each) for each in starts.news()] == [second.starts_at]
+    assert api.get(f"series/{series.slug}/")["ends_at"].startswith("2090-01-01")
 
 
 def test_customers_are_found_by_address_and_follow_consent_and_merging(api, show):
@@ -208,9 +226,20 @@ def test_a_cursor_leads_on_later_and_keeps_the_time_of_its_first_page(api, show)
         first["as_of"],
     )
     assert f"show={show.slug}" in first["next"]
-    assert api.get(f"orders/?cursor={last['cursor']}")["cursor"] == last["cursor"]
+    onward = f"orders/?show={show.slug}&cursor={last['cursor']}"
+    assert api.get(onward)["cursor"] == last["cursor"]
     later = buy(hold_seats(show, "B1"))
-    assert column(api.all(f"orders/?cursor={last['cursor']}"), "reference") == [later.reference]
+    assert column(api.all(onward), "reference") == [later.reference]
+
+
+def test_a_cursor_that_would_skip_rows_is_refused(api, show):
+    for label in ("A1", "A2"):
+        buy(hold_seats(show, label))
+    changed = api.get("orders/?limit=1&changed_since=2020-01-01T01:00:00%2B01:00")
+    assert len(api.get(changed["next"])["results"]) == 1
+    cursor = api.get("orders/")["cursor"]
+    for other in ("tickets/?", f"orders/?show={show.slug}&", f"orders/?changed_since={changed['as_of']}&"):
+        assert "would skip rows" in api.send("GET", f"{other}cursor={cursor}").data["detail"]
 
 
 @pytest.mark.parametrize(
@@ -220,6 +249,18 @@ def test_a_cursor_leads_on_later_and_keeps_the_time_of_its_first_page(api, show)
 def test_a_filter_that_cannot_be_read_is_refused_and_not_ignored(api, query):
     response = api.send("GET", f"orders/?{query}")
     assert (response.status_code, query.partition("=")[0] in response.data["detail"]) == (400, True)
+
+
+@pytest.mark.parametrize(
+    "path", ["orders/?show", "tickets/?show", "ledger/?show", "scans/?show", "shows/?production"]
+)
+def test_a_misspelt_slug_does_not_look_like_an_empty_list(api, path):
+    assert api.send("GET", f"{path}=tempset").status_code == 404
+
+
+def test_a_show_with_nothing_left_is_sold_out_as_in_the_feed(api):
+    api.hold(show := make_show(rows="", standing=1), quantity=1)
+    assert api.get(f"shows/{show.slug}/availability/")["sale"] == "sold_out"
 
 
 @pytest.mark.parametrize(

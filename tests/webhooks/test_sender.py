@@ -98,6 +98,15 @@ def test_a_dead_receiver_is_tried_for_days_and_ends_in_needs_attention(listen, a
     assert "Nothing needs attention" in text(admin_client.get("/admin/attention/"))
 
 
+def test_a_receiver_is_shown_as_failing_from_its_first_failure(listen, admin_client):
+    listener = listen()
+    happen()
+    for listener.answer, state in ((500, "Failing"), (204, "Active")):
+        make_due()
+        listener.news()
+        assert f">{state}</span>" in admin_client.get("/admin/bookings/receiver/").text
+
+
 def test_staff_can_give_up_and_still_send_one_again(listen, admin_client):
     listener = listen()
     happen("a", "b")

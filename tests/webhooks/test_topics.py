@@ -148,7 +148,7 @@ def test_each_change_to_a_ticket_is_told(listen):
     buy(hold_seats(show, "A2"), email="ben@example.com")
     release_tickets(billing=billing, staff_id=clerk())
     subscribers.replace_code(ticket=season.tickets.get(), seen=0)
-    assert changes(listener) == [("refunded", 1), ("released", 1), ("new_code", 1), ("new_code", 1)]
+    assert changes(listener) == [("resold", 1), ("released", 1), ("new_code", 1), ("new_code", 1)]
 
 
 def test_passages_are_told_online_or_offline_and_refusals_are_not(show, listen):
@@ -168,21 +168,31 @@ def test_each_edit_of_a_show_is_told_once_and_a_draft_never(sound, listen, admin
     submit(admin_client, show, max_tickets="4")
     assert listener.news() == []
     later = f"{show.starts_at + timedelta(hours=1):%Y-%m-%dT%H:%M}"
+    label = show.labels.create(name="Quiet")
     edits = [
         lambda: publish_show(show_id=show.id),
         lambda: submit(admin_client, fresh(show), **{price_field(show): "30"}),
         lambda: submit(admin_client, fresh(show), starts_at=later),
         lambda: submit(admin_client, fresh(show.production), summary="New"),
         lambda: submit(admin_client, fresh(show.venue), address="1 High Street"),
+        lambda: submit(admin_client, label, name="Relaxed"),
+        lambda: submit(admin_client, show.prices.first().ticket_type, name="Grown-up"),
         lambda: edit_shows(versions={show.id: fresh(show).version}, edit=Edit(values={"max_tickets": 5})),
     ]
     for number, edit in enumerate(edits):
         edit()
         assert listener.news("show.changed") == [
-            {"show": show.slug, "is_series": False, "status": "published"}
+            {"id": show.id, "show": show.slug, "is_series": False, "status": "published"}
         ], number
     cancel_show(show_id=show.id)
     assert [each["status"] for each in listener.news("show.changed")] == ["cancelled"]
+
+
+def test_a_series_changes_with_its_nights(listen):
+    series, listener = make_series(3), listen()
+    cancel_show(show_id=(night := series.nights.first().show).id)
+    told = {each["id"]: each["status"] for each in listener.news("show.changed")}
+    assert told == {night.id: "cancelled", series.id: "published"}
 
 
 def test_a_show_is_sold_out_by_its_last_sale_and_not_by_a_hold(sound, listen):

@@ -34,12 +34,22 @@ class Migration(migrations.Migration):
             name='changed_at',
             field=models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), editable=False),
         ),
+        migrations.AddField(
+            model_name='label',
+            name='changed_at',
+            field=models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), editable=False),
+        ),
+        migrations.AddField(
+            model_name='tickettype',
+            name='changed_at',
+            field=models.DateTimeField(db_default=django.db.models.functions.datetime.Now(), editable=False),
+        ),
         migrations.RunSQL([STAMP], "DROP FUNCTION stamp_change"),
         *(
             migrations.RunSQL(
                 f"CREATE TRIGGER stamp_change BEFORE UPDATE ON {table} FOR EACH ROW EXECUTE FUNCTION stamp_change()",
                 f"DROP TRIGGER stamp_change ON {table}",
             )
-            for table in ('venues_production', 'venues_show', 'venues_venue')
+            for table in ('venues_production', 'venues_show', 'venues_venue', 'venues_label', 'venues_tickettype')
         ),
     ]

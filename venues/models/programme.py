@@ -91,6 +91,7 @@ class Label(models.Model):
         max_length=200, blank=True, help_text="What it means. Buyers read it beside the dates."
     )
     version = models.PositiveIntegerField(default=1, editable=False)
+    changed_at = change_stamp()
 
     class Meta:
         ordering = ["name"]
@@ -318,6 +319,7 @@ class TicketType(models.Model):
         help_text="Its price is the least that buyers may pay, and they can choose to pay more.",
     )
     version = models.PositiveIntegerField(default=1, editable=False)
+    changed_at = change_stamp()
 
     class Meta:
         ordering = ["position", "id"]

@@ -208,6 +208,7 @@ class TicketTypeAdmin(GuardedAdmin):
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
+        topics.shows_changed(Q(id__in=obj.prices.values("show"), ends_at__gt=Now()))
         if change and (differences := renamed(form, name="type")):
             booked = Line.objects.filter(ticket_type=obj, booking__show__in=coming_shows())
             shows = coming_shows().filter(id__in=booked.values("booking__show"))
@@ -226,3 +227,7 @@ class TicketTypeAdmin(GuardedAdmin):
 class LabelAdmin(GuardedAdmin):
     list_display = ["name", "description"]
     fields = ["name", "description"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        topics.shows_changed(Q(labels=obj, ends_at__gt=Now()))

@@ -54,8 +54,8 @@ class ReceiverAdmin(GuardedAdmin):
     fields = ["name", "url", "topics", "is_active"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Receiver]:
-        is_troubled = Exists(sender.troubled_receivers().filter(id=OuterRef("id")))
-        return super().get_queryset(request).annotate(is_troubled=is_troubled)
+        is_failing = Exists(sender.all_undelivered().filter(receiver=OuterRef("id")))
+        return super().get_queryset(request).annotate(is_failing=is_failing)
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -93,7 +93,7 @@ class ReceiverAdmin(GuardedAdmin):
     def state(self, receiver: Any) -> str:
         if not receiver.is_active:
             return badge("off", "Off")
-        return badge("failed", "Failing") if receiver.is_troubled else badge("valid", "Active")
+        return badge("failed", "Failing") if receiver.is_failing else badge("valid", "Active")
 
     @admin.display(description="Deliveries")
     def sent(self, receiver: Receiver) -> str:
