@@ -1,4 +1,4 @@
-"""The season of money_machine.py with invoices and imports as well, against invoice_model.py."""
+"""The season of money_machine.py with invoices, imports and agents as well, against invoice_model.py."""
 
 from collections import Counter
 from contextlib import nullcontext
@@ -11,7 +11,7 @@ from bookings.errors import Refused
 from bookings.invoices import debts, documents
 from bookings.models import Booking, Invoice, Item, Payment
 from bookings.orders import ledger
-from tests.helpers import come_back
+from tests.helpers import come_back, hold_seats
 from tests.orders import invoice_steps, steps
 from tests.orders.invoice_model import BooksWithInvoices
 from tests.orders.money_machine import WAYS_TO_PAY, Season, any_one, pick, row_of_credit
@@ -21,7 +21,7 @@ INVOICE_KINDS = {
     *("on invoice", "nothing to invoice", "more before the sale", "imported", "card imported"),
     *("paid in part", "paid in all", "paid too much", "too much refused", "taken back"),
     *("link paid", "link paid late", "link paid twice", "party grew", "party shrank", "free place"),
-    *("invoice asked for", "invoice refused", "credit note", "tickets released"),
+    *("invoice asked for", "invoice refused", "credit note", "tickets released", "sold by an agent"),
 }
 # So many more who pay, and so many more free places.
 CHANGES = [(1, 0), (2, 0), (-1, 0), (-2, 0), (0, 1), (-1, 1), (1, -1)]
@@ -97,6 +97,18 @@ class SeasonWithInvoices(Season):
         sale = self.books.hold(Booking.objects.latest("id"), show, seats, price)
         self.confirm([sale], sale.row.payments.get(), "previous")
         self.seen.add("imported")
+
+    @rule(to=any_one, coded=st.booleans())
+    def sell_as_agent(self, to, coded):
+        show = pick(self.books.running, to)
+        if seats := self.books.free(show)[:2]:
+            booking = hold_seats(self.shows[show], *seats, buyer=invoice_steps.new_agent())
+            booking = steps.add(booking, code=coded and self.code)
+            sale = self.books.hold(booking, show, seats, usual_price(show, coded), coded=coded)
+            payment, again = (invoice_steps.sell_as_agent(booking, is_repeat) for is_repeat in (False, True))
+            assert again == payment
+            self.confirm([sale], payment, "agent")
+            self.seen.add("sold by an agent")
 
     @rule(amount=st.sampled_from([1200, 6000]))
     def import_card(self, amount):

@@ -1,17 +1,18 @@
-"""Short ways to sell on invoice, to pay for that, to import, and to sell memberships."""
+"""Short ways to sell on invoice or as an agent, to pay an invoice, to import, and to sell memberships."""
 
 from datetime import timedelta
 
 from django.utils import timezone
 
+from bookings.api.keys import make_key
 from bookings.customers import memberships
 from bookings.imports import uploads
 from bookings.imports.reports import Options
 from bookings.invoices import debts, documents, groups
 from bookings.models import GiftCard, Payment
-from bookings.orders import box_office, items, ledger
+from bookings.orders import agents, box_office, items, ledger
 from bookings.payments.pay_pages import start_payment
-from tests.helpers import fresh, press
+from tests.helpers import fresh, new_buyer, press
 from tests.orders.steps import clerk, nonce
 from venues.models import MembershipPlan
 
@@ -24,6 +25,18 @@ def on_invoice(*bookings, withhold=False):
     return documents.sell_on_invoice(
         seen=seen, buyer=SCHOOL, email="office@example.com", staff_id=clerk(), **terms
     )
+
+
+def new_agent():
+    """A buyer who comes through a key of their own."""
+    return new_buyer().through(make_key(name="Agency", scopes=["holds", "agent"])[0])
+
+
+def sell_as_agent(booking, is_repeat=False):
+    booking = fresh(booking)
+    about = {"name": "Ann", "email": "ann@example.com", "api_key_id": booking.api_key_id}
+    agents.sell(bookings=[booking], amount_minor=booking.due_minor, is_repeat=is_repeat, **about)
+    return booking.payments.filter(method="agent").first()
 
 
 def ask_for_invoice(booking):

@@ -6,7 +6,7 @@ A `row` is the site's own record of the same thing. The model only carries it.
 from collections import Counter
 from dataclasses import dataclass, field
 
-REFUND_ORDER = ["gift", "invoice", "online", "terminal", "cash", "transfer", "previous"]
+REFUND_ORDER = ["gift", "invoice", "online", "terminal", "cash", "transfer", "previous", "agent"]
 OPEN, LOST, WON = "needs_response", "lost", "won"
 PRICES, SEATS, PERCENT_OFF = [2500, 4000, 3300, 2500], [f"A{number}" for number in range(1, 13)], 10
 # For each show. The last is often more than a booking has left.
@@ -220,7 +220,7 @@ class Books:
                 pot.sent += share
             elif pot.method == "online":
                 pot.debts.append(Debt(Counter({sale: share})))
-            elif by_staff and pot.method != "previous":
+            elif by_staff and pot.method not in ("previous", "agent"):
                 pot.by_hand += share
             else:
                 pot.debts.append(Debt(Counter({sale: share}), "to_collect"))

@@ -17,7 +17,18 @@ from tests.orders.money_machine import WAYS_TO_PAY, any_one, pick
 from tests.orders.money_model import PRICES, REFUND_ORDER
 from tests.resale.steps import list_tickets, withdraw
 
-ROUTES = ["online", "late payment", "cash", "terminal", "comp", "invoice", "move", "exchange", "party"]
+ROUTES = [
+    "online",
+    "late payment",
+    "cash",
+    "terminal",
+    "comp",
+    "invoice",
+    "move",
+    "exchange",
+    "party",
+    "agent",
+]
 MEANWHILE = ["withdraw", "scan", "refund", "nothing"]
 RESALE_KINDS = {
     *(f"resold by {route}" for route in ROUTES),

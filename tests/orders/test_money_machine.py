@@ -85,7 +85,8 @@ INVOICE_TOUR = """import_card 6000; sell_on_invoice 0 1 0 0 0 0; sell_on_invoice
     decide_dispute 0 0; change_numbers -1 2; take_payment_back -1 600; pay_invoice 0 all terminal;
     exchange 1 3 0 cash; refund 1 amount 300 1; attend 0 0; import_tickets 0 1800; ask_for_invoice -1;
     exchange -1 1 0 cash; refund -1 ticket 0 1; buy 2 1 2 online 0; ask_for_invoice -1; import_tickets 2 4400;
-    cancel_show 2; attend -1 0; sweep_invoices; send 0"""
+    cancel_show 2; attend -1 0; sweep_invoices; send 0; sell_as_agent 0 1; ask_for_invoice -1;
+    refund -1 amount 300 1; exchange -1 1 0 cash; refund -1 booking 0 1; attend -1 0; sweep_invoices"""
 
 
 def test_one_with_every_kind_of_invoiced_and_imported_money_matches_the_model(new_season):
@@ -117,7 +118,8 @@ RESALE_TOUR = """sell_card 1000 cash; buy 0 1 2 online 0 0; list_tickets 0 1 1; 
     list_tickets -1 0 0; pay_invoice 0 all transfer; sweep_invoices; list_tickets -1 1 1; withdraw -1;
     buy_listed 0 nothing; buy 3 1 1 terminal 0; list_tickets -1 0 0; change_numbers 0 0;
     list_tickets -1 0 0; buy_listed 0 scan; list_tickets -1 0 0; exchange -1 1 0 cash;
-    list_tickets 0 0 0; buy_listed 0 refund; list_tickets 0 0 0; cancel_show 3; sweep_invoices; send 0"""
+    list_tickets 0 0 0; buy_listed 0 refund; list_tickets 0 0 0; cancel_show 3; sweep_invoices; send 0;
+    buy 1 1 1 cash 0; list_tickets -1 0 0; sell_as_agent 1 0; list_tickets -1 0 0; buy 1 1 1 cash 0"""
 
 
 def test_one_with_every_way_to_resell_matches_the_model(new_season):

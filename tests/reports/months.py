@@ -54,7 +54,11 @@ TIMES = {
     "resale": "ended_at",
 }
 TILLS = {"cash": "Cash", "terminal": "Card terminal", "online": "Online payments paid back by hand"}
-NO_TILL = {"transfer": "Bank", "previous": "Previous system's sales paid back by hand"}
+NO_TILL = {
+    "transfer": "Bank",
+    "agent": "Taken by agents",
+    "previous": "Previous system's sales paid back by hand",
+}
 OWED_TO_US, DEBTORS = "Owed to you on invoices", "Owed to you at the end, by order"
 SHOW = "booking__show"
 INCOME = "Income by date of performance"
@@ -155,7 +159,7 @@ def _from_the_ledger(since, until):
             sums[currency, "Refunds to hand back", "At the end", "Amount"] -= amount * is_owed
         if row := NO_TILL.get(entry.payment.method):
             # What the previous system took never came here.
-            came = is_in and entry.kind == "payment" and entry.payment.method == "transfer"
+            came = is_in and entry.kind == "payment" and entry.payment.method != "previous"
             went = entry.refund and since <= (entry.refund.handed_back_at or until) < until
             sums[currency, "Money by method", row, "Taken"] += amount * came
             sums[currency, "Money by method", row, "Net"] += amount * bool(came or went)

@@ -125,6 +125,7 @@ def mix_of_invoices_and_imports(seed):
         invoice_steps.pay(billing, 4000, method)
         invoice_steps.change_numbers(party, paying=-1, free=2)
         invoice_steps.import_order(show, None, None, None, price=2200)
+        invoice_steps.sell_as_agent(hold_standing(show, 3, invoice_steps.new_agent()))
         member = invoice_steps.sell_membership(1000, show.tax_rate)
         for amount in (333, 333):
             invoice_steps.refund_item(member, amount)
