@@ -43,6 +43,7 @@ OPEN_TO_ALL = {"Access-Control-Allow-Origin": "*"}
 PRIVATE = (
     "/account/",
     "/admin/",
+    "/api/",
     "/basket/",
     "/bookings/",
     "/find/",

@@ -140,5 +140,6 @@ def test_robots_may_read_shows_but_nothing_private(client, show):
     rules.parse(client.get("/robots.txt").content.decode().splitlines())
     public = ["/", show.get_absolute_url(), "/pictures/a.webp"]
     private = [booking.get_absolute_url(), "/tickets/a/", "/waiting/a/", "/payments/a/return/", "/admin/"]
+    private += ["/api/v1/orders/"]
     assert [path for path in public + private if rules.can_fetch("Anybot", path)] == public
     assert rules.site_maps() == ["http://testserver/sitemap.xml"]
