@@ -10,6 +10,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -21,7 +22,7 @@ from django.db import close_old_connections
 from django.utils import translation
 
 from bookings.api import problems as api_problems
-from bookings.db import outages
+from bookings.db import batches, outages
 from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
 from venues.organiser import Organiser, last_known_organiser
@@ -111,6 +112,16 @@ class Turnstile:
             if len(self._waiting) <= self._line // 4:
                 self._full_since = None
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """For a request that waits for another to do its work. It is first in line to go on."""
+        close_old_connections()
+        self.leave()
+        try:
+            yield
+        finally:
+            self.enter(Rank.PAYING)
+
 
 class Answer(NamedTuple):
     status: str
@@ -197,6 +208,7 @@ class Front:
         path = environ["PATH_INFO"]
         if not self._turnstile.enter(rank_of(environ)):
             return _shed(environ)
+        before = batches.stepping_aside.set(self._turnstile.aside)
         try:
             answer = self._ask_django(environ)
         except Exception as error:
@@ -206,6 +218,7 @@ class Front:
             outages.log_outage(error)
             return refusal(environ, HTTPStatus.SERVICE_UNAVAILABLE)
         finally:
+            batches.stepping_aside.reset(before)
             self._turnstile.leave()
         if environ["REQUEST_METHOD"] == "GET" and _STATUS.fullmatch(path):
             if answer.status.startswith("200"):

@@ -82,6 +82,10 @@ _BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = s.id
 _HAS_RECEIVERS = "EXISTS (SELECT FROM bookings_receiver)"
 _HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
     WHERE show_id = s.id AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
+_TRY_EACH = f"""ARRAY(
+    SELECT pg_try_advisory_xact_lock({BUYER}, hashtext(buyer))
+           AND (ip_hash = '' OR pg_try_advisory_xact_lock({IP_HASH}, hashtext(ip_hash)))
+    FROM unnest(%s::text[], %s::text[]) WITH ORDINALITY AS person (buyer, ip_hash, n) ORDER BY n)"""
 
 
 def lock_show(show_id: int, *, exclusive: bool = False, buyer: str = "", ip_hash: str = "") -> LockedShow:
@@ -97,29 +101,53 @@ def lock_shows(
     look_for_receivers: bool = False,
 ) -> dict[int, LockedShow]:
     """The first step of every transaction that changes places. One round trip."""
-    require_transaction()
-    ids = [f"{show_id:d}" for show_id in sorted(show_ids)]
-    steps = [
-        timeouts(),
-        *(f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n})" for n in ids),
-    ]
+    steps = []
     if buyer:
         steps.append(f"pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if ip_hash:
         steps.append(f"pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
-    # The read is a statement of its own, as it needs a snapshot taken after the locks were granted.
     # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
     _locks, shows = rows.run(
-        f"""SELECT {", ".join(steps)};
-            SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
-                   hold_seconds, max_per_person, queue_capacity, (SELECT clock_timestamp()),
-                   {_BUYER_HAS_BOOKINGS if buyer else "false"}, {_HOLDS_AT_IP if ip_hash else 0},
-                   EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting'),
-                   {_HAS_RECEIVERS if look_for_receivers else "true"}
-            FROM venues_show s WHERE id IN ({", ".join(ids) or "NULL"})""",
+        _locking_shows(
+            show_ids,
+            steps,
+            exclusive=exclusive,
+            has_bookings=_BUYER_HAS_BOOKINGS if buyer else "false",
+            holds_at_ip=_HOLDS_AT_IP if ip_hash else "0",
+            receivers=_HAS_RECEIVERS if look_for_receivers else "true",
+        ),
         {"buyer": buyer, "ip_hash": ip_hash},
     )
     return {show[0]: LockedShow(*show) for show in shows}
+
+
+def lock_show_for_batch(show_id: int, people: Sequence[tuple[str, str]]) -> tuple[LockedShow, list[bool]]:
+    """The show, and each buyer with their IP hash, if any. It waits for no person, and says whom it got."""
+    buyers, ip_hashes = map(list, zip(*people, strict=True))
+    (first,), (show,) = rows.run(_locking_shows([show_id], [_TRY_EACH]), [buyers, ip_hashes])
+    return LockedShow(*show), first[-1]
+
+
+def _locking_shows(
+    show_ids: Collection[int],
+    then: Sequence[str],
+    *,
+    exclusive: bool = False,
+    has_bookings: str = "false",
+    holds_at_ip: str = "0",
+    receivers: str = "true",
+) -> str:
+    """The read is a statement of its own, as it needs a snapshot taken after the locks were granted."""
+    require_transaction()
+    ids = [f"{show_id:d}" for show_id in sorted(show_ids)]
+    steps = [f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n})" for n in ids]
+    return f"""SELECT {", ".join([timeouts(), *steps, *then])};
+        SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
+               hold_seconds, max_per_person, queue_capacity, (SELECT clock_timestamp()),
+               {has_bookings}, {holds_at_ip},
+               EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting'),
+               {receivers}
+        FROM venues_show s WHERE id IN ({", ".join(ids) or "NULL"})"""
 
 
 def lock_venue(venue_id: int) -> Venue:
@@ -370,16 +398,19 @@ def lock_places_of(booking_ids: Collection[int], *, alongside: Collection[int] =
     return lock_places_among(booking_ids, Q(), column="booking_id")
 
 
-def lock_places_among(ids: Collection[int], condition: Q, *, column: str = "id") -> list[LockedPlace]:
+def lock_places_among(
+    ids: Collection[int], condition: Q, *, column: str = "id", wait: bool = True
+) -> list[LockedPlace]:
     """Like `lock_places`, for a condition that a whole crowd shares but for the ids."""
     require_transaction()
-    statement, values = _places_among(column, condition)
+    statement, values = _places_among(column, condition, wait)
     return [LockedPlace(*row) for row in rows.run(statement, [*values[:-1], list(ids)])[0]]
 
 
 @lru_cache(maxsize=256)
-def _places_among(column: str, condition: Q) -> tuple[str, tuple[Any, ...]]:
-    return _sql_of(_PLACES_BY_ID.filter(condition).filter(_among(column)))
+def _places_among(column: str, condition: Q, wait: bool) -> tuple[str, tuple[Any, ...]]:
+    places = _PLACES_BY_ID if wait else _UNLOCKED_PLACES.order_by("id")
+    return _sql_of(places.filter(condition).filter(_among(column)))
 
 
 @lru_cache(maxsize=256)

@@ -4,6 +4,7 @@ A claim takes only free rows, all or nothing. One that comes up short rolls its 
 back. `keep_trying` then finds out why with no lock held, and either refuses or tries again.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -138,6 +139,25 @@ def _free_in(show_id: int, zone_id: int) -> Q:
     With `=`, statistics from before the rush send the planner along the primary key, past every sold place.
     """
     return Q(show_id=show_id, status=Place.Status.FREE, zone__id__range=(zone_id, zone_id))
+
+
+def lock_for_each(demands: Sequence[Demand]) -> list[list[LockedPlace]]:
+    """For new holds in one show, in order: all that each demands, or nothing. It waits for no one."""
+    named = [place_id for demand in demands for place_id in demand.seats]
+    free = locks.lock_places_among(named, _may_be_named(False), wait=False) if named else []
+    seats = {place.id: place for place in free}
+    standing = {
+        zone_id: locks.lock_places(_free_in(demands[0].show_id, zone_id), first_unlocked=count)
+        for zone_id, count in sum((Counter(each.standing) for each in demands), Counter[int]()).items()
+    }
+
+    def share_of(demand: Demand) -> list[LockedPlace]:
+        if demand.seats - seats.keys() or any(len(standing[zone]) < n for zone, n in demand.standing.items()):
+            return []
+        own = [seats.pop(place_id) for place_id in demand.seats]
+        return own + [standing[zone].pop(0) for zone, n in demand.standing.items() for _place in range(n)]
+
+    return [share_of(demand) for demand in demands]
 
 
 def lock_what_is_free(

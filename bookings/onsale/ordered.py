@@ -10,7 +10,7 @@ from collections import Counter
 from functools import partial
 
 from django.db import connection, transaction
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.utils import translation
 
 from bookings import tallies
@@ -23,12 +23,13 @@ from bookings.inventory.availability import read_free
 from bookings.inventory.catalog import Catalog, current_catalog
 from bookings.inventory.releases import expire_all_of
 from bookings.inventory.stock import Lacking
-from bookings.models import Booking, Code, Line, Place, PlaceRequest, StockUse
+from bookings.models import Booking, Code, Place, PlaceRequest, StockUse
 from bookings.models.bookings import overdue_hold
 from bookings.orders import admissions, prices, seats, waitlist
 from bookings.orders.choices import Asked, Choice, choose_standing, read_held
-from bookings.orders.holds import earlier_answer, hold_locked, require_may_hold
-from bookings.orders.new_bookings import Buyer, deadline, hold_together
+from bookings.orders.hold_batches import HoldBatch
+from bookings.orders.holds import earlier_answer, hold_locked
+from bookings.orders.new_bookings import Buyer, NewHold, lock_all
 from bookings.sweeps import nudge
 
 # A batch has the show to itself, so payments wait for it. This many take a few hundredths of a second.
@@ -164,22 +165,22 @@ def _lock_codes(catalog: Catalog, show: LockedShow, requests: list[PlaceRequest]
     return codes
 
 
+def _buyer_of(request: PlaceRequest, codes: dict[int, Code]) -> Buyer:
+    code = codes.get(request.code_id or 0)
+    buyer = Buyer(request.buyer, request.nonce, request.language, request.ip_hash, code)
+    return buyer.through(request.api_key) if request.api_key else buyer
+
+
 class _Batch:
-    """Decides request by request, and stores the new buyers' holds together."""
+    """Chooses places request by request, and stores the new buyers' holds together."""
 
     def __init__(
         self, catalog: Catalog, show: LockedShow, requests: list[PlaceRequest], codes: dict[int, Code]
     ) -> None:
-        self.catalog, self.show, self.codes = catalog, show, codes
-        self.pending: list[tuple[PlaceRequest, Buyer, Choice, list[Line]]] = []
-        buyers = {request.buyer for request in requests}
-        bookings = Booking.objects.filter(show_id=show.id)
-        self.returning = set(bookings.filter(buyer__in=buyers).values_list("buyer", flat=True))
-        self.admitted = admissions.admitted(show.id, buyers) if show.queue_capacity else buyers
-        held = bookings.filter(
-            status=Booking.Status.HELD, ip_hash__in={each.ip_hash for each in requests} - {""}
-        )
-        self.holds_at = Counter(dict(held.values_list("ip_hash").annotate(Count("id"))))
+        self.catalog, self.show = catalog, show
+        self.pending: dict[PlaceRequest, NewHold] = {}
+        self.buyers = {request: _buyer_of(request, codes) for request in requests}
+        self.holds = HoldBatch(catalog, show, list(self.buyers.values()), is_exclusive=True)
         self._take_stock()
 
     def _take_stock(self) -> None:
@@ -189,30 +190,20 @@ class _Batch:
         self.free_seats, self.left = set(stock.free_seats), Counter(stock.by_zone)
 
     def serve(self, request: PlaceRequest) -> None:
-        code = self.codes.get(request.code_id or 0)
-        buyer = Buyer(request.buyer, request.nonce, request.language, request.ip_hash, code)
-        buyer = buyer.through(request.api_key) if request.api_key else buyer
-        asked = Asked.from_json(request.asked)
-        if code or buyer.id in self.returning:
-            request.booking = self._serve_alone(buyer, asked)
+        buyer, asked = self.buyers[request], Asked.from_json(request.asked)
+        if self.holds.is_first_hold(buyer):
+            self.holds.require_may_hold(buyer, asked.size)
+            choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
+            self.pending[request] = buyer, choice, prices.price_lines(self.catalog, choice.wanted)
+            self._strike_out(choice)
+            self.holds.count(buyer)
         else:
-            self._serve_new(request, buyer, asked)
+            request.booking = self._serve_alone(buyer, asked)
         request.status = Status.SERVED
 
-    def _serve_new(self, request: PlaceRequest, buyer: Buyer, asked: Asked) -> None:
-        if buyer.id not in self.admitted and not buyer.skips_queue:
-            raise admissions.NotAdmitted
-        show = self.show._replace(holds_at_ip=self.holds_at[buyer.ip_hash])
-        require_may_hold(self.catalog, show, buyer, asked.size, is_new=True)
-        choice = self._choose(self.catalog, asked, own=frozenset(), own_standing=0)
-        self.pending.append((request, buyer, choice, prices.price_lines(self.catalog, choice.wanted)))
-        self._count_new_hold(buyer, choice)
-
-    def _count_new_hold(self, buyer: Buyer, choice: Choice) -> None:
+    def _strike_out(self, choice: Choice) -> None:
         self.free_seats.difference_update(item.place_id for item in choice.wanted)
         self.left.subtract(item.zone_id for item in choice.wanted)
-        self.holds_at[buyer.ip_hash] += bool(buyer.ip_hash)
-        self.returning.add(buyer.id)
 
     def _serve_alone(self, buyer: Buyer, asked: Asked) -> Booking:
         """A repeat, a change or a code goes the way of any other hold, after those before it are stored."""
@@ -225,7 +216,7 @@ class _Batch:
         catalog = self.catalog.with_code(buyer.code)
         own_standing = Place.objects.filter(id__in=own, zone__in=asked.zone_ids).count()
         choice = self._choose(catalog, asked, own, own_standing)
-        show = self.show._replace(buyer_has_bookings=True, holds_at_ip=self.holds_at[buyer.ip_hash])
+        show = self.holds.show_for(buyer)
         try:
             with transaction.atomic():
                 booking = hold_locked(catalog, show, buyer, choice, wait=False)
@@ -233,11 +224,12 @@ class _Batch:
             if lack.overdue:
                 raise
             raise lack.refusal from None
-        if buyer.id in self.returning:
-            self.holds_at[buyer.ip_hash] += bool(buyer.ip_hash and not held)
+        if show.buyer_has_bookings:
             self._take_stock()
         else:
-            self._count_new_hold(buyer, choice)
+            self._strike_out(choice)
+        if not held:
+            self.holds.count(buyer)
         return booking
 
     def _choose(self, catalog: Catalog, asked: Asked, own: frozenset[int], own_standing: int) -> Choice:
@@ -252,14 +244,12 @@ class _Batch:
     def store(self) -> None:
         if not self.pending:
             return
-        if self.show.queue_capacity:
-            buyers = [each[1].id for each in self.pending if not each[1].skips_queue]
-            try:
-                admissions.keep_inside(self.show.id, buyers, deadline(self.show))
-            except admissions.NotAdmitted as error:
-                # Someone's time ran out since their seats were chosen. The next in line should have those.
-                raise transactions.StartAgain from error
-        bookings = hold_together(self.catalog, self.show, [each[1:] for each in self.pending])
-        for booking, (request, *_order) in zip(bookings, self.pending, strict=True):
+        wanted = list(self.pending.values())
+        try:
+            bookings = self.holds.store(wanted, lock_all(self.show.id, wanted))
+        except admissions.NotAdmitted as error:
+            # Someone's time ran out since their seats were chosen. The next in line should have those.
+            raise transactions.StartAgain from error
+        for request, booking in zip(self.pending, bookings, strict=True):
             request.booking = booking
         self.pending.clear()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -11,6 +11,7 @@ from django.db import connection
 
 from bookings import redis_store
 from bookings.db import rows
+from bookings.db.batches import Batcher
 from bookings.errors import TooMany
 
 
@@ -56,64 +57,94 @@ end
 local KEYS = {unpack(KEYS, #full_at + 1)}
 """
 # Each bucket is tried only if the one before had a token, so one greedy buyer cannot drain their address.
+# All statements lock buyers' buckets before addresses', each in the order of their keys.
 _TAKE = """
     bucket{n} AS (
         INSERT INTO bookings_ratebucket AS old (key, full_at)
-        SELECT %s, clock_timestamp() + %s * interval '1 ms' {source}
+        SELECT key{n}, clock_timestamp() + {step} FROM asked {condition} ORDER BY 1
         ON CONFLICT (key) DO UPDATE
-        SET full_at = %s * interval '1 ms' + CASE WHEN old.full_at > clock_timestamp() + %s * interval '1 ms'
-                                             THEN clock_timestamp()
-                                             ELSE greatest(old.full_at, clock_timestamp()) END
-        WHERE old.full_at <= clock_timestamp() + %s * interval '1 ms'
-           OR old.full_at > clock_timestamp() + %s * interval '1 ms'
-        RETURNING 1)
+        SET full_at = {step} + CASE WHEN old.full_at > clock_timestamp() + {impossible} THEN clock_timestamp()
+                                    ELSE greatest(old.full_at, clock_timestamp()) END
+        WHERE old.full_at <= clock_timestamp() + {room} OR old.full_at > clock_timestamp() + {impossible}
+        RETURNING key)
 """
+
+# In milliseconds: the time that one token takes to come back, and how far ahead "full" may lie.
+Steps = tuple[tuple[float, float], ...]
 
 
 class RateCheck:
     """A token from each of some buckets, in order. Paying raises TooMany if one is empty."""
 
     def __init__(self, rates: dict[str, Rate]) -> None:
-        self._keys = list(rates)
-        # In milliseconds: the time that one token takes to come back, and how far ahead "full" may lie.
-        self._steps = [(step := 60_000 / rate.per_minute, step * (rate.burst - 1)) for rate in rates.values()]
+        self.keys = list(rates)
+        self.steps: Steps = tuple(
+            (step := 60_000 / rate.per_minute, step * (rate.burst - 1)) for rate in rates.values()
+        )
 
     def spend(self) -> None:
-        if not self._keys:
+        if not self.keys:
             return
         try:
             self.spend_and_run("", [])
         except redis_store.NoRedis:
-            if (passed := self._take_in_database()) < len(self._keys):
+            # What a transaction spends is its own, and is undone with it.
+            passed = None if connection.in_atomic_block else _waiting.ask(self.steps, self)
+            if passed is None:
+                (passed,) = _take_in_database([self])
+            if passed is not None and passed < len(self.keys):
                 raise self._refusal(passed) from None
 
     def spend_and_run(self, script: str, keys: Sequence[str]) -> Any:
         """Spend in Redis, and in the same round trip run a script with no arguments that gives no list."""
-        steps = (each for pair in self._steps for each in pair)
-        answer = redis_store.run(_SCRIPT + script, [*self._keys, *keys], *steps)
+        steps = (each for pair in self.steps for each in pair)
+        answer = redis_store.run(_SCRIPT + script, [*self.keys, *keys], *steps)
         if isinstance(answer, list):
             raise self._refusal(answer[0])
         return answer
 
     def _refusal(self, empty: int) -> TooMany:
-        return TooMany(math.ceil(self._steps[empty][0] / 1000))
-
-    def _take_in_database(self) -> int:
-        """How many of the buckets had a token."""
-        pairs = zip(self._keys, self._steps, strict=True)
-        values: list[str | float] = []
-        for key, (step, room) in pairs:
-            impossible = room + step + 1000
-            values += [key, step, step, impossible, room, impossible]
-        [[(passed,)]] = rows.run(_statement(len(self._keys)), values)
-        return passed
+        return TooMany(math.ceil(self.steps[empty][0] / 1000))
 
 
-@cache
-def _statement(count: int) -> str:
-    buckets = ",".join(_TAKE.format(n=n, source=f"FROM bucket{n - 1}" if n else "") for n in range(count))
-    total = " + ".join(f"(SELECT count(*) FROM bucket{n})" for n in range(count))
-    return f"WITH {buckets} SELECT {total}"
+def _take_in_database(checks: Sequence[RateCheck]) -> list[int | None]:
+    """For checks of the same rates: how many buckets of each had a token.
+
+    A statement can change a row only once, so a check that shares a bucket with an earlier one is left out.
+    """
+    seen: set[str] = set()
+    taking = []
+    for check in checks:
+        if seen.isdisjoint(check.keys):
+            seen.update(check.keys)
+            taking.append(check)
+    keys = [list(column) for column in zip(*(check.keys for check in taking), strict=True)]
+    passed = {key for (key,) in rows.run(_statement(checks[0].steps), keys)[0]}
+    return [len(passed.intersection(check.keys)) if check in taking else None for check in checks]
+
+
+_waiting = Batcher(_take_in_database)
+
+
+@lru_cache(maxsize=64)
+def _statement(steps: Steps) -> str:
+    def interval(ms: float) -> str:
+        return f"interval '{ms:f} ms'"
+
+    numbers = range(len(steps))
+    buckets = (
+        _TAKE.format(
+            n=n,
+            condition=f"WHERE key{n - 1} IN (SELECT key FROM bucket{n - 1})" if n else "",
+            step=interval(step),
+            room=interval(room),
+            impossible=interval(room + step + 1000),
+        )
+        for n, (step, room) in enumerate(steps)
+    )
+    asked = ", ".join(f"unnest(%s::text[]) AS key{n}" for n in numbers)
+    passed = " UNION ALL ".join(f"SELECT key FROM bucket{n}" for n in numbers)
+    return f"WITH asked AS (SELECT {asked}), {','.join(buckets)} {passed}"
 
 
 def check_for(limit: Limit, *, buyer: str, ip_hash: str) -> RateCheck:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import TypeVar
 
 from django.utils import timezone
@@ -25,6 +26,7 @@ def ask_for_seats(
 ) -> Booking:
     """`returning` is for a browser that has booked this show before, and may be repeating itself."""
     choices.choose_seats(catalog, place_ids)
+    buyer = replace(buyer, seems_new=not returning)
     if is_ordered(catalog):
         raise Refused(
             _("Seats for this show are given out in order of arrival. Say how many you would like.")
@@ -41,6 +43,7 @@ def ask_for_seats(
 
 def ask_for_quantity(*, catalog: Catalog, buyer: Buyer, asked: Asked, returning: bool) -> Booking | int:
     """Returns the booking or, under ordered allocation, the id of the stored request."""
+    buyer = replace(buyer, seems_new=not returning)
     standing = (
         choices.choose_standing(catalog, asked.zone_ids[0], asked.quantities) if asked.is_standing else None
     )

@@ -29,10 +29,12 @@ class NotAdmitted(Refused):
         super().__init__(_("This show has a queue, and it is not your turn now. Nothing was held."))
 
 
-def admitted(show_id: int, buyers: Collection[str]) -> set[str]:
+def admitted(show_id: int, buyers: Collection[str], *, lock: bool = False) -> set[str]:
+    """With `lock`, only those whose row no one else has. They are locked ahead of `keep_inside`."""
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT buyer FROM bookings_admission a WHERE {_THESE_SHOPPERS}",
+            f"""SELECT buyer FROM bookings_admission a WHERE {_THESE_SHOPPERS}
+                {"FOR NO KEY UPDATE SKIP LOCKED" if lock else ""}""",
             {"show": show_id, "buyers": list(buyers)},
         )
         return {buyer for (buyer,) in cursor.fetchall()}

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks, rows, transactions
-from bookings.db.locks import LockedShow, Person
+from bookings.db.locks import LockedShow
 from bookings.errors import Busy, HoldEnded, NotOnSale, Refused, Unavailable
 from bookings.inventory import claims, sale
 from bookings.inventory.availability import looks_short
@@ -20,6 +20,7 @@ from bookings.models import Booking, Code, Line
 from bookings.models.bookings import LIVE_HOLD
 from bookings.orders import addons, admissions, discounts, limits, prices, waitlist
 from bookings.orders.choices import Choice, Wanted, find_zone, own_bookings
+from bookings.orders.hold_batches import hold_with_others
 from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings, open_discounted
 
 # More tabs than anyone opens. The oldest is forgotten first.
@@ -45,6 +46,8 @@ def hold(*, catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
     """Hold the choice in place of the buyer's earlier one. If it is refused, the earlier one stands."""
     try:
         sale.require_open(catalog, catalog.show, timezone.now())
+        if buyer.seems_new and (booking := hold_with_others(catalog, buyer, choice)):
+            return booking
         _turn_losers_away(catalog, buyer, choice)
         return _hold_with_current_catalog(catalog, buyer, choice)
     except (Unavailable, NotOnSale, admissions.NotAdmitted):
@@ -140,7 +143,7 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
 
     if not catalog.is_current(show):
         raise ShowChanged
-    require_may_hold(catalog, show, buyer, len(choice.wanted), is_new=not current)
+    limits.require_may_hold(catalog, show, buyer.id, len(choice.wanted), is_new=not current)
     # Priced before the places are locked, to keep them locked as briefly as possible.
     old_lines = list(current.lines.all()) if current else []
     lines = prices.price_lines(catalog, with_types_kept(catalog, choice, old_lines), existing=old_lines)
@@ -162,15 +165,6 @@ def hold_locked(catalog: Catalog, show: LockedShow, buyer: Buyer, choice: Choice
             (booking,) = open_discounted(catalog, show, [(buyer, choice, lines)], **early)
     claims.take(claim, booking)
     return booking
-
-
-def require_may_hold(catalog: Catalog, show: LockedShow, buyer: Buyer, wanted: int, *, is_new: bool) -> None:
-    """The show is on sale, and that many tickets keep the buyer and their IP address within its limits."""
-    sale.require_open(catalog, show, show.now)
-    if not catalog.is_staff:
-        limits.require_within_limit(show, Person(buyer.id if show.buyer_has_bookings else ""), wanted)
-    if is_new:
-        limits.require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
 
 
 def with_types_kept(catalog: Catalog, choice: Choice, old_lines: list[Line]) -> Sequence[Wanted]:

@@ -9,6 +9,8 @@ from django.utils.translation import ngettext
 
 from bookings.db.locks import LockedShow, Person
 from bookings.errors import Refused, TooMany
+from bookings.inventory import sale
+from bookings.inventory.catalog import Catalog
 from bookings.models import Booking, Line, Payment, Ticket
 from bookings.models.bookings import live_hold
 from venues.models import Series, Show
@@ -27,6 +29,15 @@ def email_key(email: str) -> str:
     name, _at, host = email.lower().rpartition("@")
     name = name.partition("+")[0] or name
     return f"{name.replace('.', '')}@gmail.com" if host in DOTLESS_HOSTS else email and f"{name}@{host}"
+
+
+def require_may_hold(catalog: Catalog, show: LockedShow, buyer: str, wanted: int, *, is_new: bool) -> None:
+    """The show is on sale, and that many tickets keep the buyer and their IP address within its limits."""
+    sale.require_open(catalog, show, show.now)
+    if not catalog.is_staff:
+        require_within_limit(show, Person(buyer if show.buyer_has_bookings else ""), wanted)
+    if is_new:
+        require_room_at_ip(catalog.show.max_holds_per_address, show.holds_at_ip)
 
 
 def require_within_limit(

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bookings.db import rows
-from bookings.db.locks import LockedShow
+from bookings.db.locks import LockedPlace, LockedShow
 from bookings.inventory import claims, stock
 from bookings.inventory.catalog import Catalog
 from bookings.models import ApiKey, Booking, BookingEvent, Code, Line
@@ -33,6 +33,8 @@ class Buyer:
     # The key that asks through the API, and whether it may pass the waiting room.
     api_key_id: int | None = None
     skips_queue: bool = False
+    # The browser shows no sign of an earlier hold in the show. Only a hint, that a batch is worth trying.
+    seems_new: bool = False
 
     def through(self, key: ApiKey) -> "Buyer":
         skips_queue = key.may(ApiKey.Scope.SKIP_QUEUE)
@@ -119,21 +121,23 @@ def store_bookings(new: Sequence[tuple[Booking, list[Line]]]) -> list[Booking]:
     return bookings
 
 
-def hold_together(
-    catalog: Catalog, show: LockedShow, wanted: Sequence[NewHold], **fields: Any
+def lock_all(show_id: int, wanted: Sequence[NewHold]) -> list[list[LockedPlace]]:
+    """The places of each, for a caller that has the show's lock exclusively and has seen them free."""
+    demands = [choice.demand(show_id) for _buyer, choice, _lines in wanted]
+    if not all(places := claims.lock_for_each(demands)):
+        raise claims.Short(*demands)
+    return places
+
+
+def open_with_places(
+    catalog: Catalog,
+    show: LockedShow,
+    wanted: Sequence[NewHold],
+    places: Sequence[Sequence[LockedPlace]],
+    **options: Any,
 ) -> list[Booking]:
-    """Claim and store new holds at once, for a caller that has the show's lock exclusively."""
-    everything = Choice(tuple(item for _buyer, choice, _lines in wanted for item in choice.wanted), "")
-    claim = claims.lock_demand(everything.demand(show.id), owner=None, wait=False)
-    standing: dict[int, list[int]] = {}
-    for place in reversed(claim.places):
-        standing.setdefault(place.zone_id, []).append(place.id)
-    bookings = open_discounted(catalog, show, wanted, overdue_too=False, **fields)
-    claims.take_for_each(
-        {
-            item.place_id or standing[item.zone_id].pop(): booking
-            for booking, (_buyer, choice, _lines) in zip(bookings, wanted, strict=True)
-            for item in choice.wanted
-        }
-    )
+    """As `open_discounted`, and give each its locked places."""
+    bookings = open_discounted(catalog, show, wanted, **options)
+    pairs = zip(bookings, places, strict=True)
+    claims.take_for_each({place.id: booking for booking, own in pairs for place in own})
     return bookings

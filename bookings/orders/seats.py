@@ -109,9 +109,9 @@ def hold_best_seats(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> Booking:
     party = make_party(catalog, asked)
     try:
         sale.require_open(catalog, catalog.show, timezone.now())
-        own = _own_places(catalog, buyer)
+        own = frozenset() if buyer.seems_new else _own_places(catalog, buyer)
         for losses in range(MAX_LOSSES):
-            seats = _pick(catalog, party, own, losses, asked.max_groups)
+            seats = _pick(catalog, party, own, losses) or _pick_afresh(catalog, buyer, party, asked, losses)
             try:
                 return hold_choice(catalog=catalog, buyer=buyer, choice=_as_choice(catalog, asked, seats))
             except SeatsTaken:
@@ -159,17 +159,23 @@ def _own_places(catalog: Catalog, buyer: Buyer) -> frozenset[int]:
     return frozenset(held.place_ids if held else ())
 
 
-def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int, max_groups: int) -> Block:
+def _pick(catalog: Catalog, party: Party, own: frozenset[int], losses: int) -> Block | None:
     snapshot = get_availability(catalog.show.id)
     if losses:
         _catch_up(catalog, party, snapshot)
-    # Once there is a rival process, going for the very best block first would only meet it there.
-    spread = min(SPREAD_PER_LOSS ** (losses + 2 * ("contested" in snapshot.derived)), WIDEST_SPREAD)
-    if block := _draw(catalog, party, snapshot, own, spread):
-        return block
-    # "No" is said only from a new picture, in which what this process handed out counts for nothing.
-    free = get_availability(catalog.show.id, fresh=True).free_seats | own
-    return _choose_from(catalog, party, free, spread=spread, max_groups=max_groups)
+    return _draw(catalog, party, snapshot, own, _spread(snapshot, losses))
+
+
+def _pick_afresh(catalog: Catalog, buyer: Buyer, party: Party, asked: Asked, losses: int) -> Block:
+    """A no is said only from a new picture, in which what this process handed out counts for nothing."""
+    spread = _spread(get_availability(catalog.show.id), losses)
+    free = get_availability(catalog.show.id, fresh=True).free_seats | _own_places(catalog, buyer)
+    return _choose_from(catalog, party, free, spread=spread, max_groups=asked.max_groups)
+
+
+def _spread(snapshot: Availability, losses: int) -> int:
+    """Once there is a rival process, going for the very best block first would only meet it there."""
+    return min(SPREAD_PER_LOSS ** (losses + 2 * ("contested" in snapshot.derived)), WIDEST_SPREAD)
 
 
 def _unpromised(snapshot: Availability) -> set[int]:

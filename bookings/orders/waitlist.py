@@ -29,7 +29,7 @@ from bookings.models import Booking, Line, Mail, Ticket, WaitlistEntry
 from bookings.models.bookings import live_hold, overdue_hold
 from bookings.orders import choices, limits, prices
 from bookings.orders.choices import Choice, Wanted
-from bookings.orders.new_bookings import Buyer, hold_together
+from bookings.orders.new_bookings import Buyer, lock_all, open_with_places
 from bookings.outbox import ONE_MAIL_PER, queue_for_party, queue_mail
 from venues.models import Show
 
@@ -262,9 +262,10 @@ def offer_locked(catalog: Catalog, show: locks.LockedShow) -> int:
             continue
         choice = Choice(tuple(_places_for(catalog, stock, entry.size, entry.zone_id)), "")
         buyer = Buyer("", "", entry.language, channel=Booking.Channel.WAITLIST)
-        order = (buyer, choice, prices.price_lines(catalog, choice.wanted))
-        (booking,) = hold_together(
-            catalog, show, [order], expires_at=until, email=entry.email, email_key=entry.email_key
+        offer = [(buyer, choice, prices.price_lines(catalog, choice.wanted))]
+        terms = {"expires_at": until, "email": entry.email, "email_key": entry.email_key}
+        (booking,) = open_with_places(
+            catalog, show, offer, lock_all(show.id, offer), overdue_too=False, **terms
         )
         history.expect_rows(waiting.update(status=Status.OFFERED, booking=booking), 1)
         queue_mail(Mail.Kind.OFFERED, booking)

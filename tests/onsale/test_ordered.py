@@ -132,9 +132,9 @@ def test_an_admission_that_runs_out_in_the_middle_of_a_batch_costs_no_one_else(
         ask(show, 1, other)
     admitted = ordered.admissions.admitted
 
-    def time_out_after_the_first_look(*args):
+    def time_out_after_the_first_look(*args, **options):
         # Starting again rolls this back, which the passing of time would not be.
-        found = admitted(*args) - ({slow.id} if looks else set())
+        found = admitted(*args, **options) - ({slow.id} if looks else set())
         looks.append(Admission.objects.filter(buyer=slow.id).update(expires_at=Now()))
         return found
 
