@@ -8,7 +8,6 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from bookings.db import locks, rows, transactions
-from bookings.db.batches import Batcher
 from bookings.db.locks import LockedPlace, LockedShow
 from bookings.errors import Refused
 from bookings.inventory import claims
@@ -87,10 +86,11 @@ class Ask(NamedTuple):
     choice: Choice
 
 
-def hold_with_others(catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking | None:
-    """In one transaction with whoever else waits in this process. None if it must be made singly."""
-    is_plain = not (buyer.code or choice.had or catalog.unlocked or catalog.is_presale or catalog.is_staff)
-    return _rush.ask(catalog.show.id, Ask(catalog, buyer, choice)) if is_plain else None
+def may_join(ask: Ask) -> bool:
+    """A batch is for a newcomer's plain request, as the public sees the show."""
+    catalog, buyer, choice = ask
+    is_special = buyer.code or choice.had or catalog.unlocked or catalog.is_presale or catalog.is_staff
+    return buyer.seems_new and not is_special
 
 
 def hold_each(asks: Sequence[Ask]) -> Sequence[Booking | None]:
@@ -122,6 +122,3 @@ def _hold_each(asks: Sequence[Ask]) -> list[Booking | None]:
     bookings = batch.store([holds[number] for number in won], list(won.values())) if won else []
     made = dict(zip(won, bookings, strict=True))
     return [made.get(number) for number in range(len(asks))]
-
-
-_rush = Batcher(hold_each)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from bookings import history
 from bookings.db import locks, rows, transactions
+from bookings.db.batches import Batcher
 from bookings.db.locks import LockedShow
 from bookings.errors import Busy, HoldEnded, NotOnSale, Refused, Unavailable
 from bookings.inventory import claims, sale
@@ -20,7 +21,7 @@ from bookings.models import Booking, Code, Line
 from bookings.models.bookings import LIVE_HOLD
 from bookings.orders import addons, admissions, discounts, limits, prices, waitlist
 from bookings.orders.choices import Choice, Wanted, find_zone, own_bookings
-from bookings.orders.hold_batches import hold_with_others
+from bookings.orders.hold_batches import Ask, hold_each, may_join
 from bookings.orders.new_bookings import Buyer, count_tickets, deadline, open_bookings, open_discounted
 
 # More tabs than anyone opens. The oldest is forgotten first.
@@ -46,15 +47,22 @@ def hold(*, catalog: Catalog, buyer: Buyer, choice: Choice) -> Booking:
     """Hold the choice in place of the buyer's earlier one. If it is refused, the earlier one stands."""
     try:
         sale.require_open(catalog, catalog.show, timezone.now())
-        if buyer.seems_new and (booking := hold_with_others(catalog, buyer, choice)):
-            return booking
-        _turn_losers_away(catalog, buyer, choice)
-        return _hold_with_current_catalog(catalog, buyer, choice)
+        ask = Ask(catalog, buyer, choice)
+        return (may_join(ask) and _waiting.ask(catalog.show.id, ask)) or _hold_alone(ask)
     except (Unavailable, NotOnSale, admissions.NotAdmitted):
         # The winner may be this very request, sent twice.
         if answer := earlier_answer(catalog, buyer, choice.digest):
             return answer
         raise
+
+
+def _hold_alone(ask: Ask) -> Booking:
+    _turn_losers_away(*ask)
+    return _hold_with_current_catalog(*ask)
+
+
+# For one buyer, a batch would only cost a statement more.
+_waiting = Batcher[Ask, Booking](lambda asks: hold_each(asks) if len(asks) > 1 else [_hold_alone(asks[0])])
 
 
 def earlier_answer(catalog: Catalog, buyer: Buyer, digest: str) -> Booking | None:
