@@ -116,6 +116,19 @@ def _slot(value: object, field: models.Field, values: list[Any]) -> str:
     return "%s"
 
 
+def update(batch: Sequence[models.Model], *names: str) -> None:
+    """Store those fields of rows that are locked, or that only this transaction writes. No JSON or arrays."""
+    model = type(batch[0])
+    fields = [field for field in _fields(model) if field.primary_key or field.name in names]
+    arrays = ", ".join(f"%s::{field.rel_db_type(connections[DEFAULT_DB_ALIAS])}[]" for field in fields)
+    changes = ", ".join(f'"{field.column}" = new{n}' for n, field in enumerate(fields) if n)
+    run(
+        f"""UPDATE "{model._meta.db_table}" SET {changes}
+            FROM unnest({arrays}) new ({", ".join(f"new{n}" for n in range(len(fields)))}) WHERE id = new0""",
+        [[getattr(row, field.attname) for row in batch] for field in fields],
+    )
+
+
 def select(model: type[M], where: str, *values: object, **also: str) -> list[M]:
     """The rows that match, by id. The table is called `b`. `also` adds attributes, such as now="now()"."""
     (found,) = run(_selection(model, where, *also.values()), values)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.contrib.postgres.aggregates import ArrayAgg
 from django.db import connection, transaction
 from django.db.models import Count, Q, QuerySet
 
@@ -187,10 +186,12 @@ def note_more_places(show_id: int) -> None:
 
 def read_free(show_id: int) -> Availability:
     """Only the rows that can be claimed, for a batch. A hold that runs out meanwhile is left for the next."""
-    seat_ids = ArrayAgg("id", filter=Q(seat__isnull=False))
-    free = Place.objects.filter(show_id=show_id, status=Place.Status.FREE)
-    zones = list(free.values_list("zone_id").annotate(count=Count("id"), seats=seat_ids))
-    seats = frozenset(place_id for _zone, _count, place_ids in zones for place_id in place_ids or ())
+    (zones,) = rows.run(
+        """SELECT zone_id, count(*), string_agg(id::text, ',') FILTER (WHERE seat_id IS NOT NULL)
+           FROM bookings_place WHERE show_id = %s AND status = 'free' GROUP BY zone_id""",
+        [show_id],
+    )
+    seats = frozenset(json.loads(f"[{','.join(seats for *_zone, seats in zones if seats)}]"))
     return Availability({zone_id: count for zone_id, count, _seats in zones}, seats, 0, frozenset(), 0)
 
 

@@ -7,6 +7,7 @@ looks at their page, or the sweep, becomes the writer.
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 from django.db import connection, transaction
@@ -15,9 +16,10 @@ from django.utils import translation
 
 from bookings import tallies
 from bookings.db import locks, rows, transactions
+from bookings.db.batches import Batcher
 from bookings.db.leases import SWEEP_SECONDS
 from bookings.db.locks import LockedShow
-from bookings.errors import Refused, SoldOut
+from bookings.errors import Busy, Refused, SoldOut
 from bookings.inventory import claims
 from bookings.inventory.availability import read_free
 from bookings.inventory.catalog import Catalog, current_catalog
@@ -36,9 +38,13 @@ from bookings.sweeps import nudge
 BATCH = 50
 
 # A page that refreshes takes a second, which is worth this much waiting to avoid.
-PATIENCE_SECONDS, LOOK_AGAIN_SECONDS = 0.5, 0.01
+PATIENCE_SECONDS, LOOK_AGAIN_SECONDS = 0.5, 0.005
 
 Status = PlaceRequest.Status
+
+_OLDEST = """id = ANY(ARRAY(
+    SELECT id FROM bookings_placerequest WHERE show_id = %s AND status = 'waiting' AND id <= %s
+    ORDER BY id LIMIT %s))"""
 
 _writers: dict[int, threading.RLock] = {}
 
@@ -75,7 +81,6 @@ def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
         )
         cursor.nextset()
         (request_id,) = cursor.fetchone()
-    nudge("serve_requests")
     return request_id
 
 
@@ -90,15 +95,39 @@ def serve_requests() -> int:
     return served
 
 
-def serve_up_to(show_id: int, request_id: int) -> None:
-    """For a buyer who is waiting: be the writer, or wait a moment for the one that there is."""
+def serve_up_to(show_id: int, request_id: int) -> PlaceRequest:
+    """For a buyer who is waiting: be the writer, or wait a moment for the one that there is.
+
+    Returns the request as it then stands, with the `token` of its booking if it has one.
+    """
+    stored = _waiting.ask(show_id, (show_id, request_id)) or _read([request_id])[0]
+    if stored.status == Status.WAITING:
+        # No sooner: the sweep gets little of a busy machine, and all would wait for it as their writer.
+        nudge("serve_requests")
+    return stored
+
+
+def _serve_for_all(waiting: Sequence[tuple[int, int]]) -> list[PlaceRequest]:
+    show_id, ids = waiting[0][0], [request_id for _show, request_id in waiting]
     give_up_at = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < give_up_at:
-        with _writers.setdefault(show_id, threading.RLock()):
-            if not rows.select(PlaceRequest, "id = %s AND status = 'waiting'", request_id):
-                return
+    while True:
+        found = _read(ids)
+        if all(each.status != Status.WAITING for each in found) or time.monotonic() >= give_up_at:
+            return found
+        try:
             if not serve_batch(show_id):
                 time.sleep(LOOK_AGAIN_SECONDS)
+        except Busy:
+            return found
+
+
+def _read(ids: list[int]) -> list[PlaceRequest]:
+    token = "(SELECT token FROM bookings_booking WHERE id = b.booking_id)"
+    found = {each.id: each for each in rows.select(PlaceRequest, "id = ANY(%s)", ids, token=token)}
+    return [found[request_id] for request_id in ids]
+
+
+_waiting = Batcher(_serve_for_all)
 
 
 def serve_batch(show_id: int) -> int:
@@ -127,8 +156,7 @@ def _serve(show_id: int, last_id: int) -> int:
         return 0
     # Exclusive, which stands for the lock of every buyer and address in the batch.
     show = locks.lock_show(show_id, exclusive=True)
-    waiting = PlaceRequest.objects.filter(show_id=show_id, status=Status.WAITING, id__lte=last_id)
-    if not (requests := list(waiting.order_by("id")[:BATCH])):
+    if not (requests := rows.select(PlaceRequest, _OLDEST, show_id, last_id, BATCH)):
         return 0
     catalog = current_catalog(show)
     codes = _lock_codes(catalog, show, requests)
@@ -146,10 +174,7 @@ def _serve(show_id: int, last_id: int) -> int:
                 request.groups = len(refusal.sizes) if isinstance(refusal, seats.NotTogether) else 0
                 request.remaining = refusal.remaining if isinstance(refusal, SoldOut) else None
     batch.store()
-    fields = ["status", "booking", "answer", "groups", "remaining"]
-    PlaceRequest.objects.bulk_create(
-        requests, update_conflicts=True, unique_fields=["id"], update_fields=fields
-    )
+    rows.update(requests, "status", "booking", "answer", "groups", "remaining")
     return len(requests)
 
 

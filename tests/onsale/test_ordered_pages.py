@@ -16,9 +16,11 @@ def ask(show, quantity, visitor=None):
     return visitor, answer["Location"]
 
 
-def test_the_earlier_request_gets_the_better_seats_whoever_looks_first():
+def test_the_earlier_request_gets_the_better_seats_whoever_looks_first(monkeypatch):
     show = make_show(rows="ABC", per_row=2, ordered_allocation=True)
-    asked = [ask(show, 2) for _ in range(4)]
+    with monkeypatch.context() as patch:
+        patch.setattr(ordered, "PATIENCE_SECONDS", 0)
+        asked = [ask(show, 2) for _ in range(4)]
     pages = [visitor.get(path) for visitor, path in reversed(asked)]
     assert [held_seats(each) for each in Booking.objects.order_by("id")] == [
         ["A1", "A2"],
@@ -29,9 +31,14 @@ def test_the_earlier_request_gets_the_better_seats_whoever_looks_first():
     assert "Row A, Seat 1" in pages[-1].text
 
 
+def test_a_request_that_is_served_at_once_leads_straight_to_its_booking():
+    _visitor, path = ask(make_show(ordered_allocation=True), 2)
+    assert path == Booking.objects.get().get_absolute_url()
+
+
 def test_the_page_polls_while_another_writer_is_at_work(monkeypatch):
-    visitor, path = ask(make_show(ordered_allocation=True), 1)
     monkeypatch.setattr(ordered.locks, "become_writer", lambda show_id: False)
+    visitor, path = ask(make_show(ordered_allocation=True), 1)
     page = visitor.get(path)
     assert (page.state, page.response["Refresh"], "seats" in page.forms) == ("requested", "1", False)
     assert Visitor().get(path).status == 404
