@@ -1,6 +1,6 @@
 """The expected ways for a request to fail. Each message is written for the person who asked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -41,6 +41,9 @@ class NotOnSale(Refused):
 
 class Unavailable(Refused):
     """Others have what was asked for."""
+
+    # Set by the gate: whether it would say just this to a buyer now, with no need to ask anyone.
+    stands_for: Callable[[str], bool] | None = None
 
 
 class SeatsTaken(Unavailable):

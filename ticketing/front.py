@@ -1,4 +1,4 @@
-"""What stands in front of Django in each web worker: the queue's status, and who goes first.
+"""What stands in front of Django in each web worker: the answers that it repeats, and who goes first.
 
 The server hands over more requests than can usefully run at once. They wait here, where those who are
 paying go first, then those who are choosing, those in a queue, and those who have just arrived.
@@ -6,28 +6,35 @@ paying go first, then those who are choosing, those in a queue, and those who ha
 
 import heapq
 import itertools
+import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.conf import settings
 from django.db import close_old_connections
+from django.http import Http404
 from django.utils import translation
 
 from bookings.api import problems as api_problems
 from bookings.db import batches, outages
+from bookings.errors import Refused
+from ticketing import repeats
+from ticketing.answers import Answer, Environ
 from ticketing.languages import language_of
 from ticketing.middleware import CONTENT_SECURITY_POLICY, STAFF_PREFIX
+from ticketing.repeats import Asking, Kept, Repeats
 from venues.organiser import Organiser, last_known_organiser
 
-Environ = dict[str, Any]
+logger = logging.getLogger(__name__)
+
 StartResponse = Callable[..., Any]
 Application = Callable[[Environ, StartResponse], Iterable[bytes]]
 
@@ -123,12 +130,6 @@ class Turnstile:
             self.enter(Rank.PAYING)
 
 
-class Answer(NamedTuple):
-    status: str
-    headers: list[tuple[str, str]]
-    body: Iterable[bytes]
-
-
 class Pieces:
     """A streamed body. It has a slot and a connection while a piece is made, and neither while one is sent.
 
@@ -179,7 +180,7 @@ def _close(response: Iterable[bytes]) -> None:
 
 
 @dataclass
-class _Kept:
+class _Status:
     answer: Answer
     fresh_until: float
 
@@ -187,10 +188,11 @@ class _Kept:
 class Front:
     def __init__(self, django: Application, turnstile: Turnstile) -> None:
         self._django, self._turnstile = django, turnstile
-        self._statuses: dict[str, _Kept] = {}
+        self._statuses: dict[str, _Status] = {}
+        self._repeats = Repeats()
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        status, headers, body = self.kept_answer(environ) or self.answer(environ)
+        status, headers, body = self.kept_answer(environ) or self.answer(environ, repeats.asking(environ))
         start_response(status, headers)
         return body
 
@@ -203,14 +205,35 @@ class Front:
             kept.fresh_until = now + settings.SNAPSHOT_SECONDS / 2
         return None
 
-    def answer(self, environ: Environ) -> Answer:
+    def repeat_for(self, asked: Asking | None) -> Kept | None:
+        return asked and self._repeats.find(asked)
+
+    def answer_together(self, kept: Kept, crowd: Sequence[Asking]) -> Sequence[Answer | None]:
+        """For a repeat that waits. All of them take one slot. Whoever gets None must ask for an `answer`."""
+        environ = crowd[0].stranger.META
+        if not self._turnstile.enter(rank_of(environ)):
+            return [_shed(environ)] * len(crowd)
+        try:
+            with translation.override(language_of(environ), deactivate=True):
+                return kept.answer([each.stranger for each in crowd])
+        except Exception as error:
+            if not (isinstance(error, Refused | Http404) or outages.is_outage(error)):
+                logger.exception("Answering %s for a batch failed.", environ["PATH_INFO"])
+            # Django meets it again, and has the right page for it.
+            return [None] * len(crowd)
+        finally:
+            close_old_connections()
+            self._turnstile.leave()
+
+    def answer(self, environ: Environ, asked: Asking | None = None) -> Answer:
         """Waits for a slot. The request's body must have arrived whole."""
         path = environ["PATH_INFO"]
         if not self._turnstile.enter(rank_of(environ)):
             return _shed(environ)
         before = batches.stepping_aside.set(self._turnstile.aside)
         try:
-            answer = self._ask_django(environ)
+            # One who was ahead in the line may have fetched it.
+            answer = repeated(self.repeat_for(asked), asked) or self._ask_django(environ, asked)
         except Exception as error:
             # Django answers for its views, but not for the first piece of a stream.
             if not outages.is_outage(error):
@@ -222,12 +245,12 @@ class Front:
             self._turnstile.leave()
         if environ["REQUEST_METHOD"] == "GET" and _STATUS.fullmatch(path):
             if answer.status.startswith("200"):
-                self._statuses[path] = _Kept(answer, time.monotonic() + settings.SNAPSHOT_SECONDS / 2)
+                self._statuses[path] = _Status(answer, time.monotonic() + settings.SNAPSHOT_SECONDS / 2)
             else:
                 self._statuses.pop(path, None)
         return answer
 
-    def _ask_django(self, environ: Environ) -> Answer:
+    def _ask_django(self, environ: Environ, asked: Asking | None) -> Answer:
         started: list[Any] = []
         response = self._django(environ, lambda status, headers: started.extend((status, headers)))
         status, headers = started
@@ -238,7 +261,15 @@ class Front:
                 return Answer(status, headers, body)
         whole = b"".join(body)
         _close(response)
-        return Answer(status, headers, [whole])
+        answer = Answer(status, headers, [whole])
+        if asked:
+            self._repeats.learn(asked, response, answer)
+        return answer
+
+
+def repeated(kept: Kept | None, asked: Asking | None) -> Answer | None:
+    """Never waits."""
+    return kept.answer([asked.stranger])[0] if kept and asked and not kept.waits else None
 
 
 def _shed(environ: Environ) -> Answer:

@@ -13,12 +13,16 @@ HEADER = "X-Request-ID"
 _WELL_FORMED = re.compile(r"[A-Za-z0-9_-]{8,64}")
 
 
+def id_for(request: HttpRequest) -> str:
+    name = request.META.get("HTTP_X_REQUEST_ID")
+    if name and _WELL_FORMED.fullmatch(name) and comes_from_trusted_proxy(request):
+        return name
+    return os.urandom(8).hex()
+
+
 def identify_request(get_response: Handler) -> Handler:
     def identify(request: HttpRequest) -> HttpResponseBase:
-        name = request.META.get("HTTP_X_REQUEST_ID")
-        if not (name and _WELL_FORMED.fullmatch(name) and comes_from_trusted_proxy(request)):
-            name = os.urandom(8).hex()
-        request.META["request_id"] = name
+        request.META["request_id"] = name = id_for(request)
         before = logs.request_id.set(name)
         try:
             response = get_response(request)

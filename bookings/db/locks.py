@@ -346,11 +346,12 @@ def lock_invoice_numbers() -> None:
 def lock_queue(show_id: int, *, wait: bool) -> Queue | None:
     """Without `wait`, None if someone else has it."""
     require_transaction()
-    return (
-        Queue.objects.select_for_update(no_key=True, of=("self",), skip_locked=not wait)
-        .filter(pk=show_id)
-        .first()
-    )
+    return next(iter(rows.read(Queue, _queue_of_show(wait), [show_id])), None)
+
+
+@cache
+def _queue_of_show(wait: bool) -> str:
+    return _sql_of(Queue.objects.select_for_update(no_key=True, skip_locked=not wait).filter(pk=0))[0]
 
 
 def become_writer(show_id: int) -> bool:

@@ -9,6 +9,7 @@ import random
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from bookings import redis_store
 from bookings.errors import SeatsTaken, SoldOut
@@ -93,13 +94,20 @@ class _Pool:
 def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: int) -> Iterator[None]:
     """Around a claim for so many places of those zones. Raises SoldOut, naming no zone."""
     pool, key = _Pool(show_id, zone_ids, buyer), frozenset(zone_ids)
+
+    def is_known_short(snapshot: Availability, buyer: str) -> bool:
+        is_short = snapshot.left_in(zone_ids) < quantity and buyer not in snapshot.holders
+        return is_short and _just_refused(snapshot, key, REPEAT_SECONDS)
+
     try:
         answer = pool.take(quantity)
         snapshot = get_availability(show_id)
     except NoRedis:
-        snapshot = get_availability(show_id)
-        left = snapshot.left_in(zone_ids)
-        answer = left if left < quantity and _just_refused(snapshot, key, REPEAT_SECONDS) else UNCOUNTED
+        answer, snapshot = UNCOUNTED, get_availability(show_id)
+        if is_known_short(snapshot, buyer):
+            known = SoldOut(zone_id=None, remaining=snapshot.left_in(zone_ids))
+            known.stands_for = partial(is_known_short, snapshot)
+            raise known from None
     if answer >= 0 and buyer not in snapshot.holders:
         raise SoldOut(zone_id=None, remaining=answer)
     try:
@@ -120,10 +128,16 @@ def for_quantity(show_id: int, buyer: str, zone_ids: Collection[int], quantity: 
 def for_seats(show_id: int, buyer: str, place_ids: Collection[int]) -> Iterator[None]:
     """Around a claim for named seats. Raises SeatsTaken."""
     snapshot = get_availability(show_id)
-    gone = [each for each in place_ids if each in snapshot.owners or each not in snapshot.free_seats]
-    known = all(_just_refused(snapshot, each, SEAT_REPEAT_SECONDS) for each in gone)
-    if gone and known and all(snapshot.owners[each] != buyer for each in gone):
-        raise SeatsTaken(gone)
+
+    def known_gone(buyer: str) -> frozenset[int]:
+        gone = [each for each in place_ids if each in snapshot.owners or each not in snapshot.free_seats]
+        known = all(_just_refused(snapshot, each, SEAT_REPEAT_SECONDS) for each in gone)
+        return frozenset(gone if known and all(snapshot.owners[each] != buyer for each in gone) else ())
+
+    if gone := known_gone(buyer):
+        known = SeatsTaken(gone)
+        known.stands_for = lambda other: known_gone(other) == gone
+        raise known
     try:
         yield
     except SeatsTaken as loss:

@@ -12,7 +12,6 @@ from functools import lru_cache
 from django.db import connection
 
 from bookings import redis_store
-from bookings.onsale.rates import RateCheck
 from bookings.redis_store import NoRedis
 
 # Blocks grow while they run out within a second, up to this. It bounds the gap.
@@ -22,8 +21,6 @@ SHUFFLE_ROUNDS = 96
 FETCH_MS = 500
 FETCH_WAIT_SECONDS = 0.003
 
-_UNLIMITED = RateCheck({})
-
 # A block belongs to one run of one server. A copy restored from disk, or a replica, would repeat numbers.
 _BLOCK = """
 local server = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
@@ -32,16 +29,18 @@ local block = redis.call('HMGET', KEYS[1], 'server', 'given', 'last', 'size', 'a
 local given, last = tonumber(block[2]), tonumber(block[3])
 local open = block[1] == server and given < last
 """
-# Answers with a number; with 0 if the block is due for a check against PostgreSQL; with nothing while
-# someone else fetches a block; or, negated, with the size of the block to fetch.
+# Answers with the first and last of up to so many numbers; with 0 if the block is due for a check against
+# PostgreSQL; with nothing while someone else fetches a block; or with minus the size of the block to fetch.
 _NEXT = f"""{_BLOCK}
 if open and now - tonumber(block[6]) > 1 then return 0 end
-if open then return redis.call('HINCRBY', KEYS[1], 'given', 1) end
+if open then
+    return {{given + 1, redis.call('HINCRBY', KEYS[1], 'given', math.min(tonumber(ARGV[1]), last - given))}}
+end
 if not redis.call('SET', KEYS[2], 1, 'NX', 'PX', {FETCH_MS}) then return false end
 local busy = block[5] and now - tonumber(block[5]) <= 1
 return -(busy and math.min(2 * tonumber(block[4]), {LARGEST_BLOCK}) or 1)
 """
-# Starts a new block whose first number is taken, unless a later block is already there.
+# Starts a new block whose first numbers are taken, unless a later block is already there.
 _STORE = f"""{_BLOCK}
 redis.call('DEL', KEYS[2])
 if last and last > tonumber(ARGV[2]) then return end
@@ -64,26 +63,35 @@ def _keys(show_id: int) -> list[str]:
     return [f"numbers:{show_id}", f"numbers:{show_id}:fetching"]
 
 
-def next_number(show_id: int, rate_check: RateCheck = _UNLIMITED) -> int:
-    """The rate is checked first, so those whom it refuses leave no gap."""
+def next_number(show_id: int) -> int:
+    return next_numbers(show_id, 1)[0]
+
+
+def next_numbers(show_id: int, count: int) -> list[int]:
+    """In rising order. Check the rate first, so that those whom it refuses leave no gap."""
+    taken: list[int] = []
     with suppress(NoRedis):
-        while (answer := rate_check.spend_and_run(_NEXT, _keys(show_id))) in (None, 0):
-            rate_check = _UNLIMITED
+        while lacking := count - len(taken):
+            answer = redis_store.run(_NEXT, _keys(show_id), lacking)
             if answer is None:
                 time.sleep(FETCH_WAIT_SECONDS)
-            else:
+            elif answer == 0:
                 last_given(show_id)
-        return answer if answer > 0 else _from_new_block(show_id, size=-answer)
-    rate_check.spend()
-    return _reserve(show_id, 1)
+            elif isinstance(answer, list):
+                taken += range(answer[0], answer[1] + 1)
+            else:
+                taken += _from_new_block(show_id, lacking, size=max(lacking, -answer))
+        return taken
+    last = _reserve(show_id, lacking)
+    return [*taken, *range(last - lacking + 1, last + 1)]
 
 
-def _from_new_block(show_id: int, *, size: int) -> int:
+def _from_new_block(show_id: int, count: int, *, size: int) -> range:
     last = _reserve(show_id, size)
-    first = last - size + 1
+    taken = range(last - size + 1, last - size + 1 + count)
     with suppress(NoRedis):
-        redis_store.run(_STORE, _keys(show_id), first, last, size)
-    return first
+        redis_store.run(_STORE, _keys(show_id), taken[-1], last, size)
+    return taken
 
 
 def _reserve(show_id: int, count: int) -> int:

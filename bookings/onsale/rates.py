@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from django.conf import settings
 from django.db import connection
@@ -38,23 +37,27 @@ FIND = Limit("find", Rate(5, 1), Rate(30, 6))
 WAITLIST = Limit("waitlist", Rate(5, 1), Rate(60, 10))
 LOGIN = Limit("login", Rate(10, 2), Rate(30, 6))
 
-# Takes a token for each pair of arguments. If a bucket is empty, it answers with a list of its index.
+# Each check has a key for each pair of arguments. It takes a token from all its buckets or from none, and the
+# answer is how many of them had one.
 # As in `_TAKE`, a bucket that is emptier than empty shows that the clock stepped back, and is reset.
 _SCRIPT = """
 local clock = redis.call('TIME')
-local now = clock[1] * 1000 + clock[2] / 1000
-local full_at = {}
-for i = 1, #ARGV / 2 do
-    local step, room = tonumber(ARGV[2 * i - 1]), tonumber(ARGV[2 * i])
-    local ahead = math.max((tonumber(redis.call('GET', KEYS[i])) or 0) - now, 0)
-    if ahead > room + step + 1000 then ahead = 0 end
-    if ahead > room then return {i - 1} end
-    full_at[i] = now + ahead + step
+local now, size, passed = clock[1] * 1000 + clock[2] / 1000, #ARGV / 2, {}
+for before = 0, #KEYS - 1, size do
+    local full_at = {}
+    for i = 1, size do
+        local step, room = tonumber(ARGV[2 * i - 1]), tonumber(ARGV[2 * i])
+        local ahead = math.max((tonumber(redis.call('GET', KEYS[before + i])) or 0) - now, 0)
+        if ahead > room + step + 1000 then ahead = 0 end
+        if ahead > room then break end
+        full_at[i] = now + ahead + step
+    end
+    for i, at in ipairs(#full_at == size and full_at or {}) do
+        redis.call('SET', KEYS[before + i], string.format('%.3f', at), 'PX', math.ceil(at - now))
+    end
+    passed[#passed + 1] = #full_at
 end
-for i, at in ipairs(full_at) do
-    redis.call('SET', KEYS[i], string.format('%.3f', at), 'PX', math.ceil(at - now))
-end
-local KEYS = {unpack(KEYS, #full_at + 1)}
+return passed
 """
 # Each bucket is tried only if the one before had a token, so one greedy buyer cannot drain their address.
 # All statements lock buyers' buckets before addresses', each in the order of their keys.
@@ -86,25 +89,27 @@ class RateCheck:
         if not self.keys:
             return
         try:
-            self.spend_and_run("", [])
+            (passed,) = _take_in_redis([self])
         except redis_store.NoRedis:
             # What a transaction spends is its own, and is undone with it.
-            passed = None if connection.in_atomic_block else _waiting.ask(self.steps, self)
-            if passed is None:
-                (passed,) = _take_in_database([self])
-            if passed is not None and passed < len(self.keys):
-                raise self._refusal(passed) from None
+            together = None if connection.in_atomic_block else _waiting.ask(self.steps, self)
+            passed = (_take_in_database([self])[0] or 0) if together is None else together
+        if passed < len(self.keys):
+            raise TooMany(math.ceil(self.steps[passed][0] / 1000))
 
-    def spend_and_run(self, script: str, keys: Sequence[str]) -> Any:
-        """Spend in Redis, and in the same round trip run a script with no arguments that gives no list."""
-        steps = (each for pair in self.steps for each in pair)
-        answer = redis_store.run(_SCRIPT + script, [*self.keys, *keys], *steps)
-        if isinstance(answer, list):
-            raise self._refusal(answer[0])
-        return answer
 
-    def _refusal(self, empty: int) -> TooMany:
-        return TooMany(math.ceil(self.steps[empty][0] / 1000))
+def spend_each(checks: Sequence[RateCheck]) -> list[bool]:
+    """For checks of the same rates, in one round trip. Whoever gets False must `spend` alone to learn why."""
+    try:
+        passed: Sequence[int | None] = _take_in_redis(checks)
+    except redis_store.NoRedis:
+        passed = _take_in_database(checks)
+    return [count == len(check.keys) for check, count in zip(checks, passed, strict=True)]
+
+
+def _take_in_redis(checks: Sequence[RateCheck]) -> list[int]:
+    keys = [key for check in checks for key in check.keys]
+    return redis_store.run(_SCRIPT, keys, *(each for pair in checks[0].steps for each in pair))
 
 
 def _take_in_database(checks: Sequence[RateCheck]) -> list[int | None]:

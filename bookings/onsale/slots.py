@@ -59,17 +59,28 @@ class Ahead(NamedTuple):
     set_aside: bool
 
 
-# Gives an `Ahead` for the admission `own`.
-AHEAD = f"""
+# Gives an `Ahead` for `own`, which has a turn and an IP hash. It reads the open admissions from `{people}`.
+_AHEAD = f"""
     WITH calls AS (
-        SELECT greatest(0, %(turn)s - 1 - %(lapsed)s) - count(*) AS unanswered FROM bookings_admission
-        WHERE show_id = %(show)s AND turn > %(lapsed)s AND turn < %(turn)s)
+        SELECT greatest(0, own.turn - 1 - %(lapsed)s) - count(*) AS unanswered FROM bookings_admission
+        WHERE show_id = %(show)s AND turn > %(lapsed)s AND turn < own.turn)
     SELECT (coalesce(sum(waiting), 0) + (SELECT unanswered FROM calls))::integer,
            (coalesce(sum({_WITHIN_SHARE}), 0) + (SELECT unanswered FROM calls))::integer,
            coalesce(bool_or(ip_hash = own.ip_hash AND ip_hash <> '' AND inside + waiting >= %(share)s), false)
     FROM (SELECT a.ip_hash, count(a.entered_at) AS inside,
-                 count(*) FILTER (WHERE {_AT_DOOR} AND a.turn < %(turn)s) AS waiting
-          FROM bookings_admission a WHERE {_OPEN} GROUP BY a.ip_hash) addresses
+                 count(*) FILTER (WHERE {_AT_DOOR} AND a.turn < own.turn) AS waiting
+          FROM {{people}} a WHERE {_OPEN} GROUP BY a.ip_hash) addresses
+"""
+AHEAD = _AHEAD.format(people="bookings_admission")
+# The same for several who are at the door. Shoppers from other addresses do not count, and are read once.
+AHEAD_OF_EACH = f"""
+    WITH people AS MATERIALIZED (
+        SELECT * FROM bookings_admission a
+        WHERE {_OPEN} AND (a.entered_at IS NULL OR a.ip_hash <> '' AND a.ip_hash IN (
+            SELECT ip_hash FROM bookings_admission a WHERE {_OPEN} AND {_AT_DOOR})))
+    SELECT own.turn, ahead.*, statement_timestamp()
+    FROM unnest(%(turns)s::bigint[], %(ip_hashes)s::text[]) own (turn, ip_hash),
+         LATERAL ({_AHEAD.format(people="people")}) ahead
 """
 
 

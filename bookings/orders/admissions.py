@@ -17,7 +17,8 @@ HOLDING = f"EXISTS (SELECT FROM bookings_booking b WHERE {_THEIRS} AND {LIVE_HOL
 _IN_THIS_TURN = f"SELECT FROM bookings_booking b WHERE {_THEIRS} AND b.created_at >= a.entered_at"
 _BOUGHT = f"EXISTS ({_IN_THIS_TURN} AND b.confirmed_at IS NOT NULL)"
 INSIDE = "a.show_id = %(show)s AND a.ended_at IS NULL AND a.entered_at IS NOT NULL"
-STILL_SHOPPING = f"({HOLDING} OR (a.expires_at > statement_timestamp() AND NOT {_BOUGHT}))"
+# In this order, most shoppers cost one look at the bookings.
+STILL_SHOPPING = f"((a.expires_at > statement_timestamp() AND NOT {_BOUGHT}) OR {HOLDING})"
 
 _THESE_SHOPPERS = f"{INSIDE} AND a.buyer = ANY(%(buyers)s) AND {STILL_SHOPPING}"
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import cache
 
-from babel.numbers import format_decimal
+from babel.numbers import get_group_symbol
 from django import template
 from django.conf import settings
 from django.utils.html import format_html
@@ -73,9 +73,13 @@ def minutes_and_seconds(seconds: int) -> str:
 
 @register.filter
 def grouped(number: int) -> str:
-    if number < 1000:
-        return str(number)
-    return format_decimal(number, locale=to_locale(without_region(get_language())))
+    # Babel's own formatting would be a tenth of the cost of joining a queue.
+    return f"{number:,}".replace(",", _group_symbol(get_language()))
+
+
+@cache
+def _group_symbol(language: str) -> str:
+    return get_group_symbol(to_locale(without_region(language)))
 
 
 @register.filter

@@ -21,7 +21,7 @@ COOKIE = "buyer"
 BOOKED_COOKIE = "booked"
 COOKIE_SECONDS = 30 * 24 * 3600
 
-_RANDOM = re.compile(r"[A-Za-z0-9_-]{16,32}")
+RANDOM = re.compile(r"[A-Za-z0-9_-]{16,32}")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def new_random() -> str:
 
 def buyer_id(request: HttpRequest) -> str:
     value = request.COOKIES.get(COOKIE, "")
-    return value if _RANDOM.fullmatch(value) else ""
+    return value if RANDOM.fullmatch(value) else ""
 
 
 def set_cookie(response: HttpResponseBase, name: str, value: str, *, path: str = "/") -> None:
@@ -57,7 +57,7 @@ def cookies_needed() -> str:
 def posting_buyer(request: HttpRequest, code: Code | None = None) -> Buyer:
     if not (known_as := buyer_id(request)):
         raise Invalid(cookies_needed())
-    if not _RANDOM.fullmatch(nonce := request.POST.get("nonce", "")):
+    if not RANDOM.fullmatch(nonce := request.POST.get("nonce", "")):
         raise Invalid(_("The form was incomplete. Please try again from this page."))
     return Buyer(known_as, nonce, get_language(), ip_hash_of(request), code)
 

@@ -1,6 +1,6 @@
 """The two forms of the show page. A refusal shows that page again, with the reason and what is left."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from bookings import tallies
 from bookings.db import rows
-from bookings.errors import Busy, Refused, SeatsTaken, SoldOut
+from bookings.errors import Refused, SeatsTaken, SoldOut, Unavailable
 from bookings.inventory.availability import get_availability
 from bookings.inventory.best_seats import nearest_equal
 from bookings.inventory.catalog import Catalog
@@ -94,7 +94,9 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     except Refused as refusal:
         return _refused(request, catalog, refusal, sent=sent)
     if not isinstance(answer, Booking):
-        return _onward(request, catalog, reverse("request", args=[slug, answer]))
+        stored: Any = ordered.serve_up_to(catalog.show.id, answer)
+        address = reverse("booking", args=[stored.token]) if stored.token else None
+        return _onward(request, catalog, address or reverse("request", args=[slug, answer]))
     tallies.hold_won()
     return _onward(request, catalog, _address_of(request, answer))
 
@@ -112,11 +114,9 @@ def stored_request(request: HttpRequest, slug: str, request_id: int) -> HttpResp
         found := rows.select(PlaceRequest, theirs, request_id, catalog.show.id, buyers.buyer_id(request))
     ):
         raise Http404
-    if found[0].status == PlaceRequest.Status.WAITING:
-        with suppress(Busy):
-            ordered.serve_up_to(catalog.show.id, request_id)
-        found = rows.select(PlaceRequest, "id = %s", request_id)
     (stored,) = found
+    if stored.status == PlaceRequest.Status.WAITING:
+        stored = ordered.serve_up_to(catalog.show.id, request_id)
     if stored.booking:
         return SeeOther(stored.booking.get_absolute_url())
     if stored.status == PlaceRequest.Status.REFUSED:
@@ -168,4 +168,17 @@ def _refused(request: HttpRequest, catalog: Catalog, refusal: Refused, **details
         response := flashes.redirect(catalog.show.get_absolute_url(), vars(attempt))
     ):
         return response
-    return show_page(request, catalog, attempt)
+    return show_page(request, catalog, attempt, is_alike=_told_alike(refusal))
+
+
+def _told_alike(refusal: Refused) -> Callable[[str], bool] | None:
+    """Whether another buyer would be refused in the same words now. Each who is counts as a lost hold."""
+    if not (isinstance(refusal, Unavailable) and (stands_for := refusal.stands_for)):
+        return None
+
+    def is_alike(buyer: str) -> bool:
+        if stands := stands_for(buyer):
+            tallies.hold_lost(refusal)
+        return stands
+
+    return is_alike

@@ -3,9 +3,11 @@
 import json
 import math
 import random
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 from django.db import OperationalError
@@ -20,13 +22,14 @@ from bookings.errors import Busy, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
 from bookings.onsale import entrance, numbers, proof, rates, room
-from bookings.onsale.entrance import NumberSpent, Spot
 from bookings.onsale.room import Phase, QueueStatus
+from bookings.onsale.spots import NumberSpent, Spot
 from bookings.orders import waitlist
 from bookings.templatetags.shop import grouped, minutes_and_seconds
-from bookings.views import buyers, presale, previews, problems, turns
+from bookings.views import buyers, presale, previews, problems, repeats, turns
 from bookings.views.buyers import ip_hash_of
 from bookings.views.pages import FOR_A_SECOND, SeeOther, form_page, make_shell, shell_page
+from bookings.views.repeats import Reply, Stranger
 from bookings.views.shells import Shell
 from bookings.views.show import catalog_or_404
 from bookings.views.turns import Pass
@@ -117,23 +120,58 @@ def _wait_or_enter(request: HttpRequest, catalog: Catalog, buyer: str, known: bo
         if entrance.gets_past_sold_out(catalog, spot.status):
             spot = replace(spot, status=replace(spot.status, phase=Phase.OPEN))
         response = _waiting_page(request, catalog, spot, held.first_position, rejoined=rejoined)
+        if known and not kept:
+            repeats.offer_in_batches(response, partial(_join_together, show.slug))
     if held != kept:
         turns.give_pass(response, show, buyer, held)
     return response
 
 
+def _join_together(slug: str, strangers: Sequence[Stranger]) -> list[Reply | None]:
+    """For newcomers who will have to wait. One round trip takes their rate tokens, and one their numbers."""
+    catalog, replies = catalog_or_404(slug), dict[int, Reply]()
+    people = [(buyers.buyer_id(each), ip_hash_of(each)) for each in strangers]
+    checks = {
+        index: rates.check_for(rates.JOIN, buyer=buyer, ip_hash=ip_hash)
+        for index, (buyer, ip_hash) in enumerate(people)
+        if buyer and ip_hash
+    }
+    if checks and _makes_newcomers_wait(catalog):
+        allowed = list(compress(checks, rates.spend_each(list(checks.values()))))
+        for index, number in zip(allowed, numbers.next_numbers(catalog.show.id, len(allowed)), strict=True):
+            with suppress(NumberSpent):
+                spot = entrance.look(catalog, number)
+                shell, values = _waiting_view(strangers[index], catalog, spot, spot.position)
+                name, value = turns.cookie_for(
+                    catalog.show, people[index][0], Pass(number, False, spot.position)
+                )
+                replies[index] = Reply(shell, values, {name: value})
+    return [replies.get(index) for index in range(len(strangers))]
+
+
+def _makes_newcomers_wait(catalog: Catalog) -> bool:
+    if not room.has_queue(catalog, timezone.now()) or catalog.show.queue_proof_of_work:
+        return False
+    status = room.get_status(catalog)
+    return not status.spare and status.phase != Phase.SOLD_OUT
+
+
 def _take_number(request: HttpRequest, show: Show, buyer: str) -> int:
-    rate_check = rates.check_for(rates.JOIN, buyer=buyer, ip_hash=ip_hash_of(request))
-    if not show.queue_proof_of_work:
-        return numbers.next_number(show.id, rate_check)
-    rate_check.spend()
-    proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
+    rates.spend(rates.JOIN, buyer=buyer, ip_hash=ip_hash_of(request))
+    if show.queue_proof_of_work:
+        proof.redeem(show_id=show.id, solution=request.POST.get("solution", ""))
     return numbers.next_number(show.id)
 
 
 def _waiting_page(
     request: HttpRequest, catalog: Catalog, spot: Spot, first_position: int, *, rejoined: bool = False
 ) -> HttpResponse:
+    return shell_page(request, *_waiting_view(request, catalog, spot, first_position, rejoined=rejoined))
+
+
+def _waiting_view(
+    request: HttpRequest, catalog: Catalog, spot: Spot, first_position: int, *, rejoined: bool = False
+) -> tuple[Shell, dict[str, Any]]:
     show, status = catalog.show, spot.status
     wait = spot.position / status.per_second if status.per_second and status.phase == Phase.OPEN else None
     refresh = _pause(spot, show) * random.uniform(1 - JITTER, 1 + JITTER)
@@ -168,9 +206,7 @@ def _waiting_page(
         has_code=has_code,
         rejoined=rejoined,
     )
-    return shell_page(
-        request, _shell(catalog, get_language(), current_organiser(), look, tuple(values)), values
-    )
+    return _shell(catalog, get_language(), current_organiser(), look, tuple(values)), values
 
 
 class _Look(NamedTuple):

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from functools import cached_property
 from html import escape
+from itertools import chain
 
 # Unguessable, so that no one's text can pass for a blank.
 _MARK = secrets.token_hex(12)
@@ -27,12 +28,14 @@ class Shell:
         self.is_large = len(html) >= COMPRESS_FROM_BYTES
 
     def _values(self, values: Mapping[str, object]) -> list[bytes]:
-        return [escape(str(values[name])).encode() for name in self._names] + [b""]
+        written = {
+            name: b"%d" % value if type(value) is int else escape(str(value)).encode()
+            for name, value in values.items()
+        }
+        return [*map(written.__getitem__, self._names), b""]
 
     def filled(self, values: Mapping[str, object]) -> bytes:
-        return b"".join(
-            piece for pair in zip(self._parts, self._values(values), strict=True) for piece in pair
-        )
+        return b"".join(chain.from_iterable(zip(self._parts, self._values(values), strict=True)))
 
     @cached_property
     def _deflated(self) -> list[bytes]:

@@ -1,7 +1,7 @@
 """The show page."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -29,6 +29,7 @@ from bookings.views import (
     previews,
     price_words,
     quantities,
+    repeats,
     seatmap,
     series_access,
     shortages,
@@ -39,6 +40,7 @@ from bookings.views.buyers import ip_hash_of
 from bookings.views.charts import Chart
 from bookings.views.pages import SeeOther, make_shell, page, shell_page
 from bookings.views.presale import Verdict
+from bookings.views.repeats import Reply, Stranger
 from bookings.views.shells import Shell
 from venues.models import Show
 from venues.organiser import current_organiser
@@ -47,6 +49,9 @@ from venues.times import format_local
 # Per snapshot. A page with a seat map is a few hundred kilobytes.
 MAX_SHELLS = 32
 ALL_SECTIONS = "all"
+
+# Whether the page may be repeated for that buyer.
+IsAlike = Callable[[str], bool]
 
 
 def catalog_or_404(slug: str) -> Catalog:
@@ -92,8 +97,12 @@ def _page_or_queue(request: HttpRequest, public: Catalog, attempt: Attempt) -> H
             return previews.page_for_crawlers(request, catalog)
         if attempt.is_about_code or verdict.has_lapsed:
             return _code_refused(catalog, attempt, verdict)
-        return SeeOther(f"{request.path}queue/")
-    return _page(request, catalog, attempt, verdict)
+        response = SeeOther(f"{request.path}queue/")
+        repeats.offer(response, lambda _stranger: Reply())
+        return response
+    return _page(
+        request, catalog, attempt, verdict, is_alike=None if attempt.problem else lambda _buyer: True
+    )
 
 
 def _remember_code(request: HttpRequest, catalog: Catalog) -> HttpResponse:
@@ -133,7 +142,9 @@ def was_let_in(request: HttpRequest, catalog: Catalog) -> bool:
     return bool(held and held.let_in)
 
 
-def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpResponse:
+def show_page(
+    request: HttpRequest, catalog: Catalog, attempt: Attempt, *, is_alike: IsAlike | None = None
+) -> HttpResponse:
     """The answer to a refused form."""
     if attempt.is_out_of_turn:
         context = {
@@ -146,10 +157,12 @@ def show_page(request: HttpRequest, catalog: Catalog, attempt: Attempt) -> HttpR
     verdict = presale.judge(request, catalog)
     if verdict.has_lapsed:
         catalog = catalog_or_404(catalog.show.slug)
-    return _page(request, catalog, attempt, verdict)
+    return _page(request, catalog, attempt, verdict, is_alike=is_alike)
 
 
-def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Verdict) -> HttpResponse:
+def _page(
+    request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Verdict, *, is_alike: IsAlike | None
+) -> HttpResponse:
     state = sale.state_for(catalog, catalog.show, timezone.now())
     if catalog.show.is_series and catalog.series.is_package:
         return packages.package_page(request, catalog, state, attempt)
@@ -189,6 +202,17 @@ def _page(request: HttpRequest, catalog: Catalog, attempt: Attempt, verdict: Ver
         if not is_personal and len(shells) < MAX_SHELLS:
             shells[key] = shell
     response = shell_page(request, shell, values, refusal=attempt.refusal)
+
+    def again_for(stranger: Stranger) -> Reply | None:
+        other = buyers.buyer_id(stranger)
+        if (other and other in snapshot.holders) or sale.state_for(
+            catalog, catalog.show, timezone.now()
+        ) != state:
+            return None
+        return Reply(shell, {"nonce": buyers.new_random()}) if is_alike and is_alike(other) else None
+
+    if is_alike and not (is_personal or has_turn):
+        repeats.offer(response, again_for)
     buyers.recognise(request, response)
     if not earlier:
         again.forget(request, response, catalog.show)

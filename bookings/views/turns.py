@@ -45,9 +45,12 @@ def read_pass(request: HttpRequest, show: Show) -> Pass | None:
     return Pass(number, bool(let_in), first_position)
 
 
+def cookie_for(show: Show, buyer: str, given: Pass) -> tuple[str, str]:
+    return _name(show), _signer(show, buyer).sign(".".join(str(int(part)) for part in given))
+
+
 def give_pass(response: HttpResponseBase, show: Show, buyer: str, given: Pass) -> None:
-    value = _signer(show, buyer).sign(".".join(str(int(part)) for part in given))
-    buyers.set_cookie(response, _name(show), value, path=show.get_absolute_url())
+    buyers.set_cookie(response, *cookie_for(show, buyer, given), path=show.get_absolute_url())
 
 
 def take_pass(response: HttpResponseBase, show: Show) -> None:

@@ -10,11 +10,11 @@ from django.db.models import F
 from django.utils import timezone
 
 from bookings.audit import run_audit
-from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Admission, Queue
-from bookings.onsale import entrance, pace
+from bookings.onsale import entrance, entries, pace
 from bookings.onsale.pace import GRACE_SECONDS, SLOW_SECONDS
+from bookings.onsale.spots import NumberSpent
 from tests.helpers import new_buyer
 from tests.onsale.steps import join
 from tests.onsale.test_waiting_room import arrive, finish, position, positions, room_for
@@ -219,7 +219,7 @@ def test_order_holds_when_both_limits_change_and_a_process_still_knows_the_old_o
     show = room_for(1)
     numbers, stale = raise_the_size_and_limit_the_pace(show)
     last, entered = numbers[-1], []
-    assert not entrance._try_to_enter(stale, f"buyer {last}", last, last, get_availability(show.id)).inside
+    assert not entries.try_to_enter(entries.Entrant(stale, f"buyer {last}", last)).inside
     while numbers:
         clock.seconds += 10
         entered += [number for number in numbers[::-1] if knock(show, number).inside]
@@ -294,7 +294,7 @@ def test_a_number_that_was_given_up_cannot_be_used():
     show = room_for(1)
     number, buyer = join(show), new_buyer()
     entrance.leave(show_id=show.id, buyer=buyer.id, turn=number)
-    with pytest.raises(entrance.NumberSpent):
+    with pytest.raises(NumberSpent):
         entrance.visit(get_catalog(show.slug), buyer=buyer.id, number=number)
 
 
@@ -320,7 +320,7 @@ def test_a_random_crowd_under_changing_limits_overtakes_no_one(clock, seed, seco
         try:
             if entrance.visit(catalog, buyer=buyer, number=number, ip_hash=addresses[number]).inside:
                 step, pause = chance.choice([("leave", 5), ("leave", 10), ("leave", 20), ("look", 100)])
-        except entrance.NumberSpent:
+        except NumberSpent:
             continue
         heapq.heappush(events, (clock.seconds + pause, number, step))
     assert Admission.objects.exclude(entered_at=None).count() > 3

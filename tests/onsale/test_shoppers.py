@@ -8,11 +8,10 @@ from django.db.models import F
 
 from bookings.db import rows
 from bookings.inventory import claims
-from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.inventory.releases import release
 from bookings.models import Admission, Queue
-from bookings.onsale import entrance, pace, slots
+from bookings.onsale import entrance, entries, pace, slots
 from tests.helpers import make_show, new_buyer
 from tests.onsale.processes import forking, race_processes
 from tests.onsale.steps import ask, join, let_in
@@ -85,7 +84,7 @@ def test_those_who_cannot_get_in_yet_wait_at_the_door_in_order_without_the_queue
     numbers = [join(show) for _ in range(3)]
     # As when few have been answering, so that many are called for each slot.
     Queue.objects.update(called=numbers[-1])
-    monkeypatch.setattr(entrance, "_try_to_enter", None)
+    monkeypatch.setattr(entries, "try_to_enter", None)
     looks = [entrance.visit(get_catalog(show.slug), buyer=f"b{n}", number=n) for n in numbers[::-1] * 2]
     assert [each.position for each in looks] == [3, 2, 1] * 2
     assert Admission.objects.filter(entered_at=None).count() == 3
@@ -97,9 +96,7 @@ def test_someone_who_takes_over_a_slot_enters_after_it_was_given_up(db):
     assert not entrance.visit(get_catalog(show.slug), buyer="next", number=number).inside
     entrance.leave(show_id=show.id, buyer=first.id)
     # The look that finds the slot free is the one that takes it.
-    assert entrance._try_to_enter(
-        get_catalog(show.slug), "next", number, number, get_availability(show.id)
-    ).inside
+    assert entries.try_to_enter(entries.Entrant(get_catalog(show.slug), "next", number)).inside
     assert most_inside_at_once() == 1
 
 

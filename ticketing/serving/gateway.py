@@ -7,7 +7,7 @@ no limits, and keeps a thread for as long as a download takes.
 import asyncio
 import io
 import sys
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
@@ -15,15 +15,21 @@ from typing import Any
 from urllib.parse import unquote
 
 from bookings.db import outages
-from ticketing.front import Answer, Environ, Front, Pieces, refusal
+from ticketing import repeats
+from ticketing.answers import Answer, Environ
+from ticketing.front import Front, Pieces, refusal, repeated
+from ticketing.repeats import Asking, Kept
 from ticketing.serving.bodies import Bodies, BodyRefused, Receive, discard_rest
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
+Line = list[tuple[Asking, asyncio.Future[Answer | None]]]
 
 # A download that has been paused for this long is given up.
 PAUSE_SECONDS = 600.0
 # However many downloads run, the other slots stay free for buyers.
 PIECES_AT_ONCE = 2
+# The most who join a queue in one batch, which then takes a few thousandths of a second.
+LARGEST_CROWD = 64
 
 
 class Gateway:
@@ -33,6 +39,7 @@ class Gateway:
         self._front, self._bodies = front, Bodies()
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="web")
         self._making_pieces = asyncio.Semaphore(PIECES_AT_ONCE)
+        self._crowds: dict[Hashable, tuple[Line, asyncio.Task[None]]] = {}
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         environ = _environ(scope)
@@ -44,17 +51,41 @@ class Gateway:
                 ) as body:
                     environ["CONTENT_LENGTH"], environ["wsgi.input"] = str(body.tell()), body
                     body.seek(0)
-                    answer = await self._in_thread(self._front.answer, environ)
+                    answer = await self._answer(environ)
             except BodyRefused as refused:
                 await _refuse(refused, environ, receive, send)
                 return
         else:
-            answer = self._front.kept_answer(environ) or await self._in_thread(self._front.answer, environ)
+            answer = self._front.kept_answer(environ) or await self._answer(environ)
         if isinstance(answer.body, Pieces):
             await send(_start(answer.status, answer.headers))
             await self._stream(answer.body, receive, send)
         else:
             await _send_whole(answer, send)
+
+    async def _answer(self, environ: Environ) -> Answer:
+        asked = repeats.asking(environ)
+        kept = self._front.repeat_for(asked)
+        answer = await self._together(kept, asked) if asked and kept and kept.waits else repeated(kept, asked)
+        return answer or await self._in_thread(self._front.answer, environ, asked)
+
+    def _together(self, kept: Kept, asked: Asking) -> Awaitable[Answer | None]:
+        """One batch runs at a time. Those who come meanwhile make up the next, in order of arrival."""
+        answer = asyncio.get_running_loop().create_future()
+        if asked.words not in self._crowds:
+            line: Line = []
+            self._crowds[asked.words] = line, asyncio.create_task(self._serve_line(kept, asked.words, line))
+        self._crowds[asked.words][0].append((asked, answer))
+        return answer
+
+    async def _serve_line(self, kept: Kept, words: Hashable, line: Line) -> None:
+        while line:
+            batch, line[:LARGEST_CROWD] = line[:LARGEST_CROWD], []
+            answers = await self._in_thread(self._front.answer_together, kept, [each for each, _ in batch])
+            for (_asked, waiter), answer in zip(batch, answers, strict=True):
+                if not waiter.cancelled():
+                    waiter.set_result(answer)
+        del self._crowds[words]
 
     def _in_thread(self, work: Callable[..., Any], *arguments: Any) -> Awaitable[Any]:
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
