@@ -86,17 +86,18 @@ def parts_of(payment: Payment) -> Sequence[PaymentPart]:
     """What a payment is for, each part with its booking or item as it was at the first call."""
     if not payment.known_parts:
         of_payment = f"FROM bookings_paymentpart WHERE payment_id = {payment.id:d}"
-        queries = [
-            rows.Query(
-                model,
-                f"id IN (SELECT {column} {of_payment})",
-                also={"part": f"(SELECT ARRAY[revision, amount_minor] {of_payment} AND {column} = b.id)"},
-            )
-            for model, column in ((Booking, "booking_id"), (Item, "item_id"))
-        ]
+        found: list[Any] = []
+        for model, column in ((Booking, "booking_id"), (Item, "item_id")):
+            # Most payments have no items, which the bookings' count of all parts shows.
+            if not found or len(found) < found[0].parts_in_all:
+                found += rows.select(
+                    model,
+                    f"id = ANY(ARRAY(SELECT {column} {of_payment}))",
+                    part=f"(SELECT ARRAY[revision, amount_minor] {of_payment} AND {column} = b.id)",
+                    parts_in_all=f"(SELECT count(*) {of_payment})",
+                )
         payment.known_parts = [
             PaymentPart.of(each, payment=payment, revision=each.part[0], amount_minor=each.part[1])
-            for found in rows.select_each(*queries)
             for each in found
         ]
     return payment.known_parts
@@ -129,7 +130,9 @@ def payments_for(booking: Booking) -> rows.Query:
     """The payments that name the booking, each with the `booking_revision` that it names."""
     of_booking = f"FROM bookings_paymentpart WHERE booking_id = {booking.id:d}"
     revision = f"(SELECT revision {of_booking} AND payment_id = b.id)"
-    return rows.Query(Payment, f"id IN (SELECT payment_id {of_booking})", also={"booking_revision": revision})
+    return rows.Query(
+        Payment, f"id = ANY(ARRAY(SELECT payment_id {of_booking}))", also={"booking_revision": revision}
+    )
 
 
 def undecided_payments(things: Sequence[Thing]) -> list[Payment]:

@@ -11,6 +11,7 @@ from django.template import Context, Engine
 from django.utils.translation import get_language
 
 from bookings.errors import Refused
+from bookings.modes import has_test_key
 from bookings.views.shells import Shell, blank
 from venues.organiser import current_organiser
 from venues.regions import without_region
@@ -34,6 +35,14 @@ def _render(template: str, context: dict[str, Any]) -> str:
         "site_name": organiser.name,
         "sandbox": settings.PAYMENT_PROVIDER == "sandbox",
         "language": without_region(get_language()),
+        # All that the header and footer depend on.
+        "frame": (
+            organiser,
+            organiser.name,
+            settings.PAYMENT_PROVIDER,
+            has_test_key(),
+            settings.SITE_LANGUAGES,
+        ),
     }
     # A decimal comma must never get into a form value or a coordinate. Text is formatted by filters.
     return Engine.get_default().get_template(template).render(Context(site | context, use_l10n=False))
