@@ -62,7 +62,7 @@ class Bench:
             median(getattr(each, field) for each in results) for field in ("per_second", "p50_ms", "p99_ms")
         )
         runs = ", ".join(f"{each.per_second:,.0f}" for each in results)
-        print(f"{name:<44}{rate:>8,.0f} /s  ({runs})  p50 {p50:.0f} ms  p99 {p99:.0f} ms", flush=True)
+        print(f"{name:<44}{rate:>8,.0f} /s  ({runs})  p50 {p50:.1f} ms  p99 {p99:.0f} ms", flush=True)
         return rate
 
     def page(self):
@@ -132,6 +132,11 @@ class Bench:
         wait_until(lambda: not self.site.sql(waiting)[0][0], "mail")
         print(f"{f'Draining the {left} ticket mails left':<44}{time.monotonic() - began:>8.1f} s", flush=True)
 
+    def lone(self):
+        path, _id = self.show("Club", "--standing=5000")
+        self.measure("A lone buyer's hold", lambda: scenarios.hold_quantity(self.port, path, 200, lanes=1))
+        self.measure("A lone buyer's purchase", lambda: scenarios.purchase(self.port, path, SECONDS, lanes=1))
+
     def queue(self):
         path, show_id = self.show("Club", "--standing=1000", "--queue-capacity=100")
         self.site.sql("UPDATE venues_show SET queue_paused = true WHERE id = %s", show_id)
@@ -140,6 +145,15 @@ class Bench:
             self.site.serve("--no-tasks", port=(port := free_port()))
             self.measure("Joining the queue, with Redis", lambda: scenarios.join_queue(port, path, JOINS))
             self.site.nodes.pop().kill()
+
+    def enter(self):
+        def scenario():
+            path, show_id = self.show("Club", "--standing=5000", "--queue-capacity=1000")
+            pause = "UPDATE venues_show SET queue_paused = %s, version = version + 1 WHERE id = %s"
+            self.site.sql(pause, True, show_id)
+            return scenarios.enter_shop(self.port, path, HOLDS, lambda: self.site.sql(pause, False, show_id))
+
+        self.measure("Letting people into one show", scenario)
 
     def ceilings(self):
         port = free_port()
@@ -207,8 +221,10 @@ GROUPS = [
     "soldout",
     "race",
     "buy",
+    "lone",
     "best",
     "ordered",
+    "enter",
     "queue",
     "ceilings",
     "sql",

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import re
 import time
 from dataclasses import dataclass
@@ -84,7 +85,7 @@ async def fetch(port, path, seconds, *, must_have=b""):
     return result
 
 
-async def hold_quantity(port, path, count, quantity=1):
+async def hold_quantity(port, path, count, quantity=1, lanes=BUYERS):
     ready = await at_the_form(port, path, "quantity", count)
 
     async def hold(buyer):
@@ -95,7 +96,7 @@ async def hold_quantity(port, path, count, quantity=1):
             assert page.status in (200, 303)
             address = page.headers.get("location") or await asyncio.sleep(1, address)
 
-    result = await run(hold, ready)
+    result = await run(hold, ready, lanes=lanes)
     close(ready)
     return result
 
@@ -133,7 +134,7 @@ async def one_seat(port, path, place_id, count=200):
     return Result(result.per_second, percentile(waits, 0.5) * 1000, percentile(waits, 0.99) * 1000)
 
 
-async def purchase(port, path, seconds):
+async def purchase(port, path, seconds, lanes=BUYERS):
     async def buy(number):
         browser = new_browser(port)
         page = await browser.open(path)
@@ -148,7 +149,7 @@ async def purchase(port, path, seconds):
         assert page.state == "confirmed"
         browser.close()
 
-    return await run(buy, itertools.count(), seconds=seconds)
+    return await run(buy, itertools.count(), seconds=seconds, lanes=lanes)
 
 
 async def join_queue(port, path, count):
@@ -164,6 +165,28 @@ async def join_queue(port, path, count):
     await run(load, arrived)
     result = await run(join, arrived)
     close((browser, None) for browser in arrived)
+    return result
+
+
+async def enter_shop(port, path, count, open_the_door):
+    """Not timed: all join while the queue is paused. Then each reloads its page, and is let in."""
+    waiting = [new_browser(port) for _ in range(count)]
+
+    async def load(browser):
+        assert b"data-position" in (await browser.open(path)).body
+
+    async def enter(browser):
+        page = await browser.request(f"{path}queue/")
+        assert page.headers.get("location") == path, page.find("<main([^>]*)")
+
+    await run(load, waiting)
+    open_the_door()
+    # Until every worker has heard.
+    for browser in waiting[:BUYERS]:
+        while json.loads((await browser.request(f"{path}queue/status/")).body)["called"] < count:
+            await asyncio.sleep(0.1)
+    result = await run(enter, waiting)
+    close((browser, None) for browser in waiting)
     return result
 
 
