@@ -26,7 +26,8 @@ from django.db import connection, models
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from bookings.db import rows
+from bookings.db import rows, show_state
+from bookings.db.show_state import LockedShow as LockedShow
 from bookings.db.transactions import StartAgain, WaitFirst, require_transaction, timeouts
 from bookings.models import (
     Booking,
@@ -40,34 +41,11 @@ from bookings.models import (
     Place,
     Queue,
 )
-from bookings.models.bookings import LIVE_HOLD
 from bookings.models.money import naming
 from bookings.models.places import SELLING_ORDER
 from venues.models import Venue
 
 SHOW, BUYER, EMAIL, IP_HASH, CARD, WRITER, INTAKE, FORM, DOOR, INVOICE_NUMBER = range(1, 11)
-
-
-class LockedShow(NamedTuple):
-    """The show as it stands under its lock, and the database's clock."""
-
-    id: int
-    status: str
-    version: int
-    stock_version: int
-    starts_at: datetime
-    ends_at: datetime
-    sale_opens_at: datetime | None
-    sale_closes_at: datetime | None
-    hold_seconds: int
-    max_per_person: int | None
-    queue_capacity: int | None
-    now: datetime
-    buyer_has_bookings: bool
-    holds_at_ip: int
-    has_waitlist: bool
-    # False only if `lock_together` has seen that no one gets webhooks, so a sale or scan can skip them.
-    may_have_receivers: bool
 
 
 class Person(NamedTuple):
@@ -78,10 +56,6 @@ class Person(NamedTuple):
     card: str = ""
 
 
-_BUYER_HAS_BOOKINGS = "EXISTS (SELECT FROM bookings_booking WHERE show_id = s.id AND buyer = %(buyer)s)"
-_HAS_RECEIVERS = "EXISTS (SELECT FROM bookings_receiver)"
-_HOLDS_AT_IP = f"""(SELECT count(*) FROM bookings_booking b
-    WHERE show_id = s.id AND ip_hash = %(ip_hash)s AND {LIVE_HOLD})"""
 _TRY_EACH = f"""ARRAY(
     SELECT pg_try_advisory_xact_lock({BUYER}, hashtext(buyer))
            AND (ip_hash = '' OR pg_try_advisory_xact_lock({IP_HASH}, hashtext(ip_hash)))
@@ -106,17 +80,11 @@ def lock_shows(
         steps.append(f"pg_advisory_xact_lock({BUYER}, hashtext(%(buyer)s))")
     if ip_hash:
         steps.append(f"pg_advisory_xact_lock({IP_HASH}, hashtext(%(ip_hash)s))")
-    # Planning a look at the bookings costs more than all the rest, so it is left out where it can be.
+    reading = show_state.reading(
+        show_ids, buyer=bool(buyer), ip_hash=bool(ip_hash), receivers=look_for_receivers
+    )
     _locks, shows = rows.run(
-        _locking_shows(
-            show_ids,
-            steps,
-            exclusive=exclusive,
-            has_bookings=_BUYER_HAS_BOOKINGS if buyer else "false",
-            holds_at_ip=_HOLDS_AT_IP if ip_hash else "0",
-            receivers=_HAS_RECEIVERS if look_for_receivers else "true",
-        ),
-        {"buyer": buyer, "ip_hash": ip_hash},
+        _locking_shows(show_ids, steps, exclusive=exclusive) + reading, {"buyer": buyer, "ip_hash": ip_hash}
     )
     return {show[0]: LockedShow(*show) for show in shows}
 
@@ -124,30 +92,18 @@ def lock_shows(
 def lock_show_for_batch(show_id: int, people: Sequence[tuple[str, str]]) -> tuple[LockedShow, list[bool]]:
     """The show, and each buyer with their IP hash, if any. It waits for no person, and says whom it got."""
     buyers, ip_hashes = map(list, zip(*people, strict=True))
-    (first,), (show,) = rows.run(_locking_shows([show_id], [_TRY_EACH]), [buyers, ip_hashes])
+    statements = _locking_shows([show_id], [_TRY_EACH]) + show_state.reading([show_id])
+    (first,), (show,) = rows.run(statements, [buyers, ip_hashes])
     return LockedShow(*show), first[-1]
 
 
-def _locking_shows(
-    show_ids: Collection[int],
-    then: Sequence[str],
-    *,
-    exclusive: bool = False,
-    has_bookings: str = "false",
-    holds_at_ip: str = "0",
-    receivers: str = "true",
-) -> str:
-    """The read is a statement of its own, as it needs a snapshot taken after the locks were granted."""
+def _locking_shows(show_ids: Collection[int], then: Sequence[str], *, exclusive: bool = False) -> str:
+    """A statement of its own, as what is read next needs a snapshot taken after the locks were granted."""
     require_transaction()
-    ids = [f"{show_id:d}" for show_id in sorted(show_ids)]
-    steps = [f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n})" for n in ids]
-    return f"""SELECT {", ".join([timeouts(), *steps, *then])};
-        SELECT id, status, version, stock_version, starts_at, ends_at, sale_opens_at, sale_closes_at,
-               hold_seconds, max_per_person, queue_capacity, (SELECT clock_timestamp()),
-               {has_bookings}, {holds_at_ip},
-               EXISTS (SELECT FROM bookings_waitlistentry WHERE show_id = s.id AND status = 'waiting'),
-               {receivers}
-        FROM venues_show s WHERE id IN ({", ".join(ids) or "NULL"})"""
+    steps = [
+        f"pg_advisory_xact_lock{'' if exclusive else '_shared'}({SHOW}, {n:d})" for n in sorted(show_ids)
+    ]
+    return f"SELECT {', '.join([timeouts(), *steps, *then])};"
 
 
 def lock_venue(venue_id: int) -> Venue:

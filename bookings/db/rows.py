@@ -120,7 +120,7 @@ def update(batch: Sequence[models.Model], *names: str) -> None:
     """Store those fields of rows that are locked, or that only this transaction writes. No JSON or arrays."""
     model = type(batch[0])
     fields = [field for field in _fields(model) if field.primary_key or field.name in names]
-    arrays = ", ".join(f"%s::{field.rel_db_type(connections[DEFAULT_DB_ALIAS])}[]" for field in fields)
+    arrays = ", ".join(f"%s::{field.db_type(connections[DEFAULT_DB_ALIAS])}[]" for field in fields)
     changes = ", ".join(f'"{field.column}" = new{n}' for n, field in enumerate(fields) if n)
     run(
         f"""UPDATE "{model._meta.db_table}" SET {changes}
