@@ -27,6 +27,7 @@ from tests.bench.halls import write_hall, write_stadium  # noqa: E402
 from tests.bench.imports import measure_import  # noqa: E402
 from tests.bench.seasons import measure_season  # noqa: E402
 from tests.bench.upgrade import time_upgrade  # noqa: E402
+from tests.bench.years import measure_years  # noqa: E402
 from ticketing.rehearsal.scratch import free_port, is_listening, memory_mb, scratch_site, wait_until  # noqa: E402
 from ticketing.serving.children import raise_open_file_limit  # noqa: E402
 
@@ -208,6 +209,9 @@ class Bench:
     def import_(self):
         measure_import(self)
 
+    def years(self):
+        measure_years(self.site, RUNS)
+
     def upgrade(self):
         bookings, seconds = time_upgrade(500_000)
         print(f"{f'Upgrading {bookings:,} bookings from 0.1.0':<44}{seconds:>8.0f} s")
@@ -234,6 +238,7 @@ GROUPS = [
     "import",
     "door",
     "api",
+    "years",
     "upgrade",
 ]
 
