@@ -14,7 +14,7 @@ from bookings.inventory.standing_room import oversold_rooms
 from bookings.models import Place, Tier
 from bookings.webhooks import topics
 from venues.models import ListPrice, Price, PriceList, Seat, Show, StandingRoom, Venue, Zone
-from venues.plans.plan import Plan, PlanError
+from venues.plans.plan import Plan, PlanError, PlanSeat
 from venues.plans.store import Changes, store_plan
 
 MAX_NAMED = 5
@@ -149,20 +149,26 @@ def booked_among(seats: Q, shows: list[Show]) -> QuerySet[Place]:
 def _replace(venue: Venue, plan: Plan) -> Changes:
     with transactions.all_or_busy():
         venue = locks.lock_venue(venue.id)
-        shows = list(shows_that_follow(venue).order_by("id"))
-        for show in shows:
-            locks.lock_show(show.id, exclusive=True)
         transactions.allow_long_job()
-        expire_all_of(*(show.id for show in shows))
+        # Buyers see none of it until the commit, so the shows need not wait for this.
         changes = store_plan(venue=venue, plan=plan)
-        _refuse_to_drop_booked_seats(shows)
-        for show in shows:
-            follow_plan(show)
+        if changes.added or changes.removed or changes.rezoned or changes.remarked:
+            _update_shows(venue, changes)
         return changes
 
 
-def _refuse_to_drop_booked_seats(shows: list[Show]) -> None:
-    dropped = booked_among(Q(seat__retired=True), shows)
+def _update_shows(venue: Venue, changes: Changes) -> None:
+    shows = list(shows_that_follow(venue).order_by("id"))
+    locks.lock_shows([show.id for show in shows], exclusive=True)
+    transactions.allow_long_job()
+    expire_all_of(*(show.id for show in shows))
+    _refuse_to_drop_booked_seats(shows, changes.removed)
+    for show in shows:
+        follow_plan(show)
+
+
+def _refuse_to_drop_booked_seats(shows: list[Show], removed: list[PlanSeat]) -> None:
+    dropped = booked_among(Q(seat__in=[seat.id for seat in removed]), shows)
     if named := [f"{p.seat} is {p.whose} ({p.show})" for p in dropped[:MAX_NAMED]]:
         more = dropped.count() - len(named)
         raise PlanError(

@@ -47,7 +47,8 @@ def with_open_amounts(invoices: QuerySet[Invoice]) -> QuerySet[Any]:
 
 def unpaid() -> Q:
     """Of invoices `with_open_amounts`."""
-    return Q(due_on__isnull=False, open_minor__gt=0)
+    may_owe = Q(billing__is_stale=True) | Q(billing__is_paid_up=False)
+    return may_owe & Q(due_on__isnull=False, open_minor__gt=0)
 
 
 def overdue(today: date) -> Q:

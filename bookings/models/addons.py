@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from bookings.models.base import in_fours, new_gift_code
+from bookings.models.base import in_fours, new_gift_code, only_where_set
 from venues.models import MembershipPlan, Show, TicketType
 from venues.models.fields import TaxRateField
 from venues.money import validate_currency
@@ -169,6 +169,7 @@ class ExtraLine(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [only_where_set("refunded_at", name="extra_by_refund")]
 
     def __str__(self) -> str:
         return str(self.variant)

@@ -1,4 +1,4 @@
-"""What several tables share: random identifiers, an index, and the columns of outside work."""
+"""What several tables share: random identifiers, indexes, and the columns of outside work."""
 
 import secrets
 
@@ -51,6 +51,11 @@ def plain_code(typed: str) -> str:
 def by_time(column: str, *, name: str) -> BrinIndex:
     """Finds the newest rows of a table that grows at its end, and costs an insert next to nothing."""
     return BrinIndex(fields=[column], name=name, autosummarize=True, pages_per_range=16)
+
+
+def only_where_set(field: str, *, name: str) -> models.Index:
+    """For a column that is null in most rows, or at first."""
+    return models.Index(fields=[field], condition=models.Q(**{f"{field}__isnull": False}), name=name)
 
 
 class Leased(models.Model):

@@ -9,7 +9,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Lower, Now
 from django.urls import reverse
 
-from bookings.models.base import by_time, new_reference, new_token
+from bookings.models.base import by_time, new_reference, new_token, only_where_set
 from bookings.models.orders import Order
 from venues.models import Seat, Series, Show, TicketType, Zone
 from venues.models.fields import TaxRateField
@@ -158,6 +158,9 @@ class Booking(models.Model):
             models.Index(fields=["show", "ip_hash"], condition=Q(status="held"), name="hold_by_ip"),
             models.Index(fields=["email_key"], condition=~Q(email_key=""), name="booking_by_person"),
             models.Index(Lower("email"), condition=~Q(email=""), name="booking_by_email"),
+            models.Index(fields=["buyer"], condition=Q(email="") & ~Q(buyer=""), name="nameless_by_buyer"),
+            only_where_set("confirmed_at", name="booking_by_sale"),
+            only_where_set("replaces", name="booking_by_replaced"),
         ]
 
     def __str__(self) -> str:
@@ -238,6 +241,7 @@ class Line(models.Model):
         indexes = [
             models.Index(fields=["code"], condition=Q(code__isnull=False), name="line_by_code"),
             models.Index(fields=["tier"], condition=Q(tier__isnull=False), name="line_by_tier"),
+            only_where_set("replaces", name="line_by_replaced"),
             models.Index(
                 fields=["season_ticket"],
                 condition=Q(season_ticket__isnull=False),

@@ -4,9 +4,9 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Now
+from django.db.models.functions import Lower, Now
 
-from bookings.models.base import Leased
+from bookings.models.base import Leased, only_where_set
 from bookings.models.bookings import Booking
 from bookings.models.money import Refund
 from bookings.models.orders import Order
@@ -126,6 +126,9 @@ class Mail(Leased):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="mail_due"),
             models.Index(fields=["party"], condition=Q(party__isnull=False), name="mail_by_party"),
             models.Index(fields=["order"], condition=Q(order__isnull=False), name="mail_by_order"),
+            models.Index(Lower("to"), condition=~Q(to=""), name="mail_by_address"),
+            models.Index(fields=["id"], condition=Q(status="undeliverable"), name="mail_undeliverable"),
+            only_where_set("customer", name="mail_by_customer"),
         ]
 
     def __str__(self) -> str:

@@ -7,10 +7,10 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
-from django.db.models.functions import Now
+from django.db.models.functions import Lower, Now
 from django.utils.translation import gettext_lazy as _
 
-from bookings.models.base import Leased, by_time, new_token
+from bookings.models.base import Leased, by_time, new_token, only_where_set
 from bookings.models.bookings import Booking
 from bookings.models.orders import Item, Order
 from venues.models.fields import change_stamp
@@ -140,6 +140,11 @@ class Payment(Leased):
             models.Index(fields=["review"], condition=~Q(review=""), name="payments_to_review"),
             models.Index(fields=["card"], condition=~Q(card=""), name="payment_by_card"),
             models.Index(fields=["paid_at"], condition=Q(paid_at__isnull=False), name="payment_by_time"),
+            models.Index(fields=["session_ref"], condition=~Q(session_ref=""), name="payment_by_page"),
+            models.Index(Lower("email"), condition=~Q(email=""), name="payment_by_email"),
+            models.Index(
+                fields=["created_at"], condition=Q(status="failed", session_ref=""), name="payments_refused"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -270,6 +275,9 @@ class Refund(Leased):
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="refunds_due"),
             by_time("changed_at", name="refund_by_change"),
+            models.Index(fields=["status"], name="refund_by_status"),
+            models.Index(fields=["provider_ref"], condition=~Q(provider_ref=""), name="refund_by_reference"),
+            only_where_set("handed_back_at", name="refund_by_handing_back"),
         ]
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower, Now
 
-from bookings.models.base import by_time, in_fours, new_ticket_code
+from bookings.models.base import by_time, in_fours, new_ticket_code, only_where_set
 from bookings.models.bookings import Booking, Line
 from venues.models import Seat, Show, Zone
 from venues.models.fields import change_stamp
@@ -118,6 +118,7 @@ class Ticket(models.Model):
         indexes = [
             models.Index(Lower("holder_email"), condition=~Q(holder_email=""), name="ticket_by_holder"),
             by_time("changed_at", name="ticket_by_change"),
+            only_where_set("voided_at", name="ticket_by_voiding"),
         ]
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from bookings.models.addons import GiftCard
+from bookings.models.base import only_where_set
 from bookings.models.places import Ticket
 
 
@@ -30,6 +31,7 @@ class Resale(models.Model):
     class Meta:
         ordering = ["id"]
         default_permissions = ()
+        indexes = [only_where_set("ended_at", name="resale_by_end")]
         constraints = [
             models.UniqueConstraint(
                 fields=["ticket"], condition=Q(status__in=["listed", "sold"]), name="one_resale_per_ticket"

@@ -80,7 +80,7 @@ def refused_payments() -> QuerySet[Payment]:
 
 def troubled_mail() -> QuerySet[Mail]:
     slow = Q(failures__gte=MANY_FAILURES) | Q(due_at__lt=Now() - TOO_LONG)
-    slow &= Q(status=Mail.Status.WAITING) & ~Q(last_error__startswith=SERVER_FAULT)
+    slow &= Q(status=Mail.Status.WAITING, due_at__isnull=False) & ~Q(last_error__startswith=SERVER_FAULT)
     return Mail.objects.filter(Q(status=Mail.Status.UNDELIVERABLE) | slow)
 
 

@@ -20,7 +20,7 @@ from venues.models.halls import seat_name
 from venues.money import to_major
 from venues.times import to_wall_clock
 
-ROWS_PER_QUERY = 2000
+ROWS_PER_QUERY, IDS_PER_QUERY = 2000, 100_000
 BREAKDOWNS = {
     "day": "Day",
     "production_id": "Production",
@@ -36,9 +36,14 @@ BREAKDOWNS = {
 def in_batches(rows: QuerySet[Any], *fields: str) -> Iterator[Any]:
     """By id, a query at a time: a server-side cursor would not survive a connection pooler."""
     named, last_id = rows.order_by("id").values_list("id", *fields, named=True), 0
-    while batch := list(named.filter(id__gt=last_id)[:ROWS_PER_QUERY]):
-        yield from batch
-        last_id = batch[-1].id
+    # Asked for its first rows by id, the planner would walk the table from there for each batch.
+    in_order = rows.order_by(F("id") + 0).values_list("id", flat=True)
+    while ids := list(in_order.filter(id__gt=last_id)[:IDS_PER_QUERY]):
+        for start in range(0, len(ids), ROWS_PER_QUERY):
+            yield from named.filter(id__in=ids[start : start + ROWS_PER_QUERY])
+        if len(ids) < IDS_PER_QUERY:
+            return
+        last_id = ids[-1]
 
 
 def _clock(instant: datetime | None, scope: Scope) -> datetime | None:

@@ -38,9 +38,11 @@ _RESALE_FEES = """
     WHERE r.status = 'sold' AND r.fee_minor > 0
 """
 _EXTRAS = """
-    SELECT x.*, b.show_id, b.currency, b.channel, change.*
-    FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id,
-    LATERAL (VALUES (b.confirmed_at, 1), (x.refunded_at, -1)) change (at, sign)
+    SELECT x.*, b.show_id, b.currency, b.channel, b.confirmed_at AS at, 1 AS sign
+    FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id
+    UNION ALL
+    SELECT x.*, b.show_id, b.currency, b.channel, x.refunded_at, -1
+    FROM bookings_extraline x JOIN bookings_booking b ON b.id = x.booking_id
 """
 ENTRIES = f"""
     SELECT CASE m.kind WHEN 'overpaid' THEN 'refund' ELSE m.kind END AS kind, p.currency, m.at, b.show_id,

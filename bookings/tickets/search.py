@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
+from django.contrib.postgres.expressions import ArraySubquery
 from django.core.exceptions import ValidationError
-from django.db.models import Func, Q, QuerySet, TextField, Value
+from django.db.models import BooleanField, Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Coalesce
 
 from bookings.errors import Invalid
@@ -15,9 +17,11 @@ from bookings.models import (
     LedgerEntry,
     Line,
     Order,
+    Payment,
     PaymentPart,
     Place,
     Refund,
+    SeasonTicket,
     Ticket,
 )
 from bookings.models.base import plain_code
@@ -26,6 +30,9 @@ from venues.models import Seat, Show
 
 # Room for the longest e-mail address, and for any full name. Each word is another condition.
 MAX_LENGTH, MAX_WORDS = 254, 16
+
+# The index of charges begins with the provider.
+PROVIDERS = ("stripe", "sandbox")
 
 _ROW_AND_NUMBER = re.compile(r"([^\W\d]+)-?(\d.*)")
 
@@ -36,6 +43,14 @@ class Searchable(Func):
     function = "searchable"
     arg_joiner = " || ' ' || "
     output_field = TextField()
+
+
+class IsAmong(Func):
+    """Of an array. With `IN`, the planner expects many matches, and reads the whole table to meet them."""
+
+    template = "%(expressions)s)"
+    arg_joiner = " = ANY("
+    output_field = BooleanField()
 
 
 def check_length(term: str) -> None:
@@ -60,29 +75,35 @@ def find_bookings(term: str) -> QuerySet[Booking]:
     code = plain_code(term)
     once_called = Order.objects.filter(old_reference__iexact=term)
     barcodes = ImportedTicket.with_barcode(code)
+    by_page = Payment.objects.filter(session_ref=term).exclude(session_ref="")
+    by_charge = Payment.objects.filter(provider__in=PROVIDERS, charge_ref=term).exclude(charge_ref="")
+    by_refund = Refund.objects.filter(provider_ref=term).exclude(provider_ref="")
     others: list[QuerySet] = [
         Booking.objects.filter(reference=code).values_list("id"),
         holders.filter(person).values_list("booking_id"),
         Ticket.objects.filter(code=code).values_list("booking_id"),
-        Line.objects.filter(season_ticket__code=code).values_list("booking_id"),
+        _nights_of(SeasonTicket.objects.filter(code=code).values("id")),
         Booking.objects.filter(order__reference=code).values_list("id"),
         Booking.objects.filter(order__in=once_called.exclude(old_reference="")).values_list("id"),
         Ticket.objects.filter(id__in=barcodes.values("ticket")).values_list("booking_id"),
-        Line.objects.filter(season_ticket__in=barcodes.values("season_ticket")).values_list("booking_id"),
-        PaymentPart.objects.filter(Q(payment__session_ref=term) | Q(payment__charge_ref=term)).values_list(
-            "booking_id"
-        ),
-        LedgerEntry.objects.filter(refund__in=Refund.objects.filter(provider_ref=term)).values_list(
-            "booking_id"
-        ),
+        _nights_of(barcodes.values("season_ticket")),
+        PaymentPart.objects.filter(payment__in=by_page).values_list("booking_id"),
+        PaymentPart.objects.filter(payment__in=by_charge).values_list("booking_id"),
+        LedgerEntry.objects.filter(refund__in=by_refund).values_list("booking_id"),
         *(
             _sitting_in(seats).values_list(Coalesce("resale__ticket__booking_id", "booking_id"))
             for seats in _seats_meant(words)
+            if seats
         ),
     ]
     # A union, because each part has its own index and an OR would use none of them.
     ids = buyers.filter(person).values_list("id").union(*(each.order_by() for each in others))
-    return Booking.objects.filter(id__in=ids)
+    return Booking.objects.filter(IsAmong("id", ArraySubquery(ids)))
+
+
+def _nights_of(season_ticket_ids: QuerySet[Any, Any]) -> QuerySet[Any, Any]:
+    lines = Line.objects.filter(IsAmong("season_ticket", ArraySubquery(season_ticket_ids)))
+    return lines.values_list("booking_id")
 
 
 def _seats_meant(words: list[str]) -> Iterator[QuerySet[Seat]]:

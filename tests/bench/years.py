@@ -30,11 +30,13 @@ _TAG = "chr(65 + n / 676) || chr(65 + n / 26 %% 26) || chr(65 + n %% 26)"
 _COLUMNS = """
     SELECT column_name, data_type, character_maximum_length,
            (SELECT confrelid::regclass::text FROM pg_constraint
-            WHERE conrelid = table_name::regclass AND contype = 'f' AND conkey = ARRAY[ordinal_position::smallint])
+            WHERE conrelid = table_name::regclass AND contype = 'f'
+              AND conkey = ARRAY[ordinal_position::smallint])
     FROM information_schema.columns WHERE table_name = %s AND table_schema = 'public'"""
 _PLAIN_INDEXES = """
     SELECT indexname, indexdef FROM pg_indexes
-    WHERE tablename = ANY(%s) AND schemaname = 'public' AND indexname NOT IN (SELECT conname FROM pg_constraint)"""
+    WHERE tablename = ANY(%s) AND schemaname = 'public'
+      AND indexname NOT IN (SELECT conname FROM pg_constraint)"""
 
 
 def measure_years(site, runs):
@@ -98,6 +100,11 @@ def _multiply(connection, past, coming):
             },
         )
         connection.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
+    # As the hourly pruning would have.
+    connection.execute(
+        """DELETE FROM bookings_admission
+           WHERE show_id IN (SELECT id FROM venues_show WHERE ends_at < now() - interval '30 days')"""
+    )
     for _name, definition in indexes:
         connection.execute(definition)
     connection.execute("VACUUM ANALYZE")

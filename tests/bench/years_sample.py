@@ -8,6 +8,7 @@ from django.utils import timezone
 from faker import Faker
 
 from bookings.inventory.releases import release
+from bookings.invoices.documents import update_invoices
 from bookings.models import Admission, Booking, Mail, Ticket
 from bookings.orders import refunds
 from bookings.payments.provider_refunds import send_refunds
@@ -37,6 +38,7 @@ def make_sample():
             person = {"name": people.name(), "email": people.unique.free_email()}
             _one_buyer(show, pairs, person, shirt, chance.randrange(100))
     send_refunds()
+    update_invoices()
     for ticket in Ticket.objects.filter(status=Ticket.Status.VALID).select_related("booking__show"):
         door_steps.scan(ticket.booking.show, ticket)
     Mail.objects.update(status=Mail.Status.SENT, due_at=None, sent_at=timezone.now())

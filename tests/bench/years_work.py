@@ -12,8 +12,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from bookings.customers.records import of_address
 from bookings.models import Booking
 from bookings.orders.show_changes import save_plan
+from tests.helpers import run_sweeps
 from venues.models import Show, Venue
 from venues.plans.store import load_plan
 
@@ -30,6 +32,8 @@ def jobs():
     a_day, a_month = ({"first": day - timedelta(days), "last": day} for days in (0, 29))
     booking, people = sold.filter(show=show).first(), iter(sold.filter(show=show).order_by("-id"))
     code, venue = booking.tickets.first().code, Venue.objects.get()
+
+    coming = Show.objects.filter(starts_at__gt=timezone.now() + timedelta(days=5)).earliest("starts_at")
 
     def page(route, *args, having="", **query):
         def get():
@@ -59,6 +63,12 @@ def jobs():
         "One day's cash-up": page("cash_up", **a_day, having="Cash"),
         "A month's tickets, as CSV": page("report_export", "tickets", "csv", **a_month, having="Adult"),
         "A month's payments, as CSV": page("report_export", "payments", "csv", **a_month, having="refund"),
+        "One order": page("bookings_order_change", booking.order_id, **found),
+        "One customer": page("bookings_customer_change", of_address(booking.email).id, having=booking.email),
+        "A coming show's form": page("venues_show_change", coming.id, having="Adult"),
+        "Its till": page("box_office_hall", coming.id, having="Adult"),
+        "Its door's list": page("door_list", coming.id),
+        "The minute's sweeps, with nothing due": run_sweeps,
         "Erasing a person": erase,
         "Saving an unchanged plan": lambda: save_plan(venue=venue, plan=load_plan(venue)),
     }

@@ -295,3 +295,18 @@ def test_a_season_ticket_goes_on_one_invoice_and_a_cancelled_night_is_credited()
     cancel_show(show_id=basket.bookings[0].show_id)
     refund_cancelled_shows()
     assert (totals(billing), owed(billing)) == ([60_00, -20_00], 40_00)
+
+
+def test_a_paid_invoice_is_unpaid_again_as_soon_as_its_money_goes_back(db):
+    billing = sell_on_invoice(hold_at_counter(make_show(), "A1"))
+
+    def unpaid():
+        return debts.with_open_amounts(Invoice.objects.all()).filter(debts.unpaid()).count()
+
+    transfer(billing, 2500)
+    documents.update_invoices()
+    assert (unpaid(), fresh(billing).is_paid_up) == (0, True)
+    items.refund(item=Item.objects.get(), amount_minor=1000, nonce=nonce(), staff_id=clerk())
+    before_the_sweep = unpaid()
+    documents.update_invoices()
+    assert (before_the_sweep, unpaid(), fresh(billing).is_paid_up) == (1, 1, False)

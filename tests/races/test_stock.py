@@ -9,13 +9,14 @@ from django.db import IntegrityError, transaction
 
 from bookings.db.locks import lock_show
 from bookings.inventory.blocks import set_block
+from bookings.inventory.catalog import get_catalog
 from bookings.inventory.edits import replace_plan
 from bookings.inventory.new_shows import add_show
 from bookings.inventory.places import publish_show, sync_places
 from bookings.models import Booking
 from tests.factories import ShowFactory, VenueFactory
 from tests.helpers import fresh, grid_plan, hold_seats, hold_standing, make_show, pass_deadline, place
-from tests.races.racing import overtake, race, tally
+from tests.races.racing import overtake, race, tally, uncommitted
 from tests.races.requests import for_seats, for_standing
 from venues.models import Show, StandingRoom
 from venues.plans.plan import PlanError
@@ -109,3 +110,16 @@ def test_a_seat_is_held_or_blocked_but_never_both(transactional_db):
         {("held", ""): held, ("blocked", "house"): blocked}
     )
     assert held + blocked == 6
+
+
+def test_a_plan_that_changes_no_place_or_ticket_waits_for_no_show(settings):
+    settings.LOCK_TIMEOUT_MS = 50
+    show, moved, marked = make_show(), grid_plan(), grid_plan()
+    moved.seats[0].y -= 10
+    marked.seats[0].restricted_view = True
+    with uncommitted(lambda: lock_show(show.id)):
+        changes = [replace_plan(venue=fresh(show.venue), plan=each) for each in (grid_plan(), moved)]
+        with pytest.raises(PlanError, match="too busy"):
+            replace_plan(venue=fresh(show.venue), plan=marked)
+    assert ([len(each.moved) for each in changes], fresh(show).stock_version) == ([0, 1], show.stock_version)
+    assert get_catalog(show.slug, fresh=True).hall.seats[place(show, "A1").id].seat.y == moved.seats[0].y

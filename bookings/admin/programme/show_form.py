@@ -1,10 +1,12 @@
 """The form for a show: times on the venue's clock, a free slot, and its prices and tiers."""
 
 from copy import copy
+from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from bookings.admin.edit_pages import VersionedForm
@@ -17,7 +19,7 @@ from bookings.inventory.price_lists import require_fit
 from bookings.inventory.tier_edits import Terms, terms_of
 from bookings.onsale.controls import NEED_A_ROOM
 from bookings.orders.show_changes import has_takers, times_that_follow
-from venues.models import PriceList, Show, Venue
+from venues.models import PriceList, Production, Show, Venue
 from venues.slots import free_slug, is_made_from, refuse_overlap
 from venues.times import from_wall_clock, to_wall_clock
 
@@ -60,6 +62,8 @@ class ShowForm(VersionedForm):
                 self.initial[name] = to_wall_clock(instant, show.venue.timezone).replace(
                     second=0, microsecond=0
                 )
+        if show.pk and isinstance(productions := self.fields.get("production"), forms.ModelChoiceField):
+            productions.queryset = _in_repertoire(besides=show.production_id)
         if slug := self.fields.get("slug"):
             slug.required = False
             slug.label = "Web address"
@@ -192,3 +196,10 @@ class ShowForm(VersionedForm):
             refuse_overlap(wanted)
         except forms.ValidationError as error:
             self.add_error("starts_at", error)
+
+
+def _in_repertoire(*, besides: int) -> QuerySet[Production]:
+    """Without those last shown over a year ago, which in time are most. A new show may revive any."""
+    shows = Show.objects.filter(production=OuterRef("id"))
+    is_recent = Exists(shows.filter(ends_at__gt=Now() - timedelta(days=365)))
+    return Production.objects.filter(Q(id=besides) | is_recent | ~Exists(shows))

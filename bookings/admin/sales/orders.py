@@ -214,11 +214,9 @@ def history_of(
     request: HttpRequest, bookings: QuerySet[Booking], zone: str | None, order: Order | None = None
 ) -> dict[str, Any]:
     events = BookingEvent.objects.filter(booking__in=bookings).select_related("staff", "booking")
-    mails = (
-        Mail.objects.filter(Q(booking__in=bookings) | Q(order=order.id if order else 0))
-        if may_view(request, Mail)
-        else []
-    )
+    # With the ids spelt out, each side of the OR has its index.
+    about = Q(booking__in=list(bookings.values_list("id", flat=True))) | Q(order=order.id if order else 0)
+    mails = Mail.objects.filter(about) if may_view(request, Mail) else []
     return {
         "zone": zone or "UTC",
         "events": [(each, local_time(each.at, zone)) for each in events],

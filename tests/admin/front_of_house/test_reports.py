@@ -110,3 +110,11 @@ def test_the_home_page_has_what_each_person_may_use(admin_client, staff_client, 
         False,
         False,
     )
+
+
+@pytest.mark.parametrize("ids_per_query", [1, 2, 3, 4])
+def test_an_export_has_each_row_once_however_its_queries_are_cut(show, monkeypatch, ids_per_query):
+    monkeypatch.setattr(exports, "ROWS_PER_QUERY", 2)
+    monkeypatch.setattr(exports, "IDS_PER_QUERY", ids_per_query)
+    tickets = Ticket.objects.order_by("id")
+    assert [row.code for row in exports.in_batches(tickets, "code")] == [each.code for each in tickets]

@@ -242,3 +242,20 @@ def test_moving_a_show_mails_each_buyer_and_holder_once_per_move(admin_client):
 
 def test_a_failed_save_with_the_address_cleared_comes_back_as_a_form(admin_client):
     assert "This field is required" in text(submit(admin_client, make_show(), slug="", starts_at=""))
+
+
+def test_only_a_new_show_is_offered_the_productions_of_years_ago(admin_client):
+    long_ago = datetime(2015, 5, 1, tzinfo=UTC)
+    old, other = (
+        make_show(production=ProductionFactory(title=title), starts_at=long_ago, publish=False)
+        for title in ("Bygone", "Forgotten")
+    )
+    make_show(production=ProductionFactory(title="Running"))
+    ProductionFactory(title="Planned")
+
+    def offered(address):
+        productions = admin_client.get(address).context["adminform"].form.fields["production"].queryset
+        return sorted(each.title for each in productions)
+
+    assert offered(url_of(old)) == ["Bygone", "Planned", "Running"]
+    assert other.production.title in offered(ADD)
