@@ -11,7 +11,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -19,7 +19,7 @@ from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import Error, close_old_connections
 from django.http import Http404
 from django.utils import translation
 
@@ -119,11 +119,15 @@ class Turnstile:
             if len(self._waiting) <= self._line // 4:
                 self._full_since = None
 
+    def leave_with_connection(self) -> None:
+        with suppress(Error):
+            close_old_connections()
+        self.leave()
+
     @contextmanager
     def aside(self) -> Iterator[None]:
         """For a request that waits for another to do its work. It is first in line to go on."""
-        close_old_connections()
-        self.leave()
+        self.leave_with_connection()
         try:
             yield
         finally:
@@ -222,8 +226,7 @@ class Front:
             # Django meets it again, and has the right page for it.
             return [None] * len(crowd)
         finally:
-            close_old_connections()
-            self._turnstile.leave()
+            self._turnstile.leave_with_connection()
 
     def answer(self, environ: Environ, asked: Asking | None = None) -> Answer:
         """Waits for a slot. The request's body must have arrived whole."""

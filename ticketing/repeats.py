@@ -18,7 +18,7 @@ from django.conf import settings
 from django.http import HttpResponse, parse_cookie
 from django.middleware.csrf import CSRF_ALLOWED_CHARS, CSRF_SECRET_LENGTH
 
-from bookings.views import buyers, previews, repeats
+from bookings.views import basket_cookie, buyers, previews, repeats, widget
 from bookings.views.repeats import Repeat, Reply, Stranger
 from ticketing import request_ids
 from ticketing.answers import Answer, Environ
@@ -44,7 +44,14 @@ _SAME = (
     "HTTP_UPGRADE_INSECURE_REQUESTS",
 )
 _CSRF_COOKIE = settings.CSRF_COOKIE_NAME
-_IMPERSONAL = {buyers.COOKIE, _CSRF_COOKIE, settings.LANGUAGE_COOKIE_NAME}
+# On the pages that are repeated, only scripts read the last two.
+_IMPERSONAL = {
+    buyers.COOKIE,
+    _CSRF_COOKIE,
+    settings.LANGUAGE_COOKIE_NAME,
+    basket_cookie.COOKIE,
+    widget.BACK_COOKIE,
+}
 _SECRET = re.compile(f"[{CSRF_ALLOWED_CHARS}]{{{CSRF_SECRET_LENGTH}}}")
 _TOKEN = re.compile(rf"(?<![^&])csrfmiddlewaretoken=({_SECRET.pattern})({_SECRET.pattern})(?![^&])")
 _NONCE = re.compile(rf"(?<![^&])nonce={buyers.RANDOM.pattern}(?![^&])")

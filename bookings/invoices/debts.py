@@ -47,12 +47,12 @@ def with_open_amounts(invoices: QuerySet[Invoice]) -> QuerySet[Any]:
 
 def unpaid() -> Q:
     """Of invoices `with_open_amounts`."""
-    may_owe = Q(billing__is_stale=True) | Q(billing__is_paid_up=False)
-    return may_owe & Q(due_on__isnull=False, open_minor__gt=0)
+    return Q(due_on__isnull=False, open_minor__gt=0)
 
 
 def overdue(today: date) -> Q:
-    return unpaid() & Q(due_on__lt=today)
+    may_owe = Q(billing__is_stale=True) | Q(billing__is_paid_up=False)
+    return may_owe & unpaid() & Q(due_on__lt=today)
 
 
 def _new_item(billing: Billing, amount_minor: int, nonce: str) -> Item:

@@ -166,9 +166,9 @@ def write_next(
     charges = added_up([*standing, *(each.negated() for each in charges_in(earlier))])
     on_account_minor = ledger.total_of(ledger.on_account(billing.order_id))
     on_account_minor -= sum(each.on_account_minor for each in earlier)
-    # Tickets that wait for the money are left to the sweep, which takes their locks.
-    is_due = withheld(billing).exists() and ledger.owed_minor(billing.order_id) <= 0
     is_paid_up = ledger.owed_minor(billing.order_id) <= 0
+    # Tickets that wait for the money are left to the sweep, which takes their locks.
+    is_due = is_paid_up and withheld(billing).exists()
     Billing.objects.filter(id=billing.id).update(is_stale=is_due, is_paid_up=is_paid_up)
     # An exchange at the same price moves no money. The next document that is needed will list it.
     if not (on_account_minor or any(net or tax for _rate, net, tax in by_rate(charges))):

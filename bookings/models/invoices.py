@@ -21,7 +21,7 @@ class Billing(models.Model):
     email = models.EmailField("e-mail", blank=True)
     # Money has moved since the last invoice or credit note was written.
     is_stale = models.BooleanField(default=False)
-    # Nothing was owed when that was last looked at. It only spares lists of debts the work of adding up.
+    # Nothing was owed when that was last looked at. It only spares the list of overdue invoices a sum.
     is_paid_up = models.BooleanField(default=False, db_default=False)
 
     class Meta:

@@ -60,6 +60,7 @@ class Payment(Leased):
     BY_HAND = (*AT_COUNTER, Method.TRANSFER, Method.PREVIOUS, Method.AGENT)
     # These never pass through a till, whoever records them.
     OUTSIDE_THE_TILL = (Method.INVOICE, Method.TRANSFER, Method.PREVIOUS, Method.AGENT)
+    PROVIDERS = ("stripe", "sandbox")
     UNDECIDED = (Status.OPEN, Status.PROCESSING)
     # The provider keeps the money from us, and refunds none of it. A mere inquiry is not one of these.
     DISPUTE_OPEN = ("needs_response", "under_review")

@@ -112,6 +112,9 @@ class PlaceRequest(models.Model):
     remaining = models.PositiveSmallIntegerField(null=True)
     created_at = models.DateTimeField(db_default=Now())
 
+    # Read along with it by `serve_up_to`.
+    booking_token: str | None = None
+
     class Meta:
         constraints = [
             models.UniqueConstraint(

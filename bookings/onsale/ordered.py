@@ -96,10 +96,7 @@ def serve_requests() -> int:
 
 
 def serve_up_to(show_id: int, request_id: int) -> PlaceRequest:
-    """For a buyer who is waiting: be the writer, or wait a moment for the one that there is.
-
-    Returns the request as it then stands, with the `token` of its booking if it has one.
-    """
+    """For a buyer who is waiting: be the writer, or wait a moment for the one that there is."""
     stored = _waiting.ask(show_id, (show_id, request_id)) or _read([request_id])[0]
     if stored.status == Status.WAITING:
         # No sooner: the sweep gets little of a busy machine, and all would wait for it as their writer.
@@ -123,7 +120,7 @@ def _serve_for_all(waiting: Sequence[tuple[int, int]]) -> list[PlaceRequest]:
 
 def _read(ids: list[int]) -> list[PlaceRequest]:
     token = "(SELECT token FROM bookings_booking WHERE id = b.booking_id)"
-    found = {each.id: each for each in rows.select(PlaceRequest, "id = ANY(%s)", ids, token=token)}
+    found = {each.id: each for each in rows.select(PlaceRequest, "id = ANY(%s)", ids, booking_token=token)}
     return [found[request_id] for request_id in ids]
 
 

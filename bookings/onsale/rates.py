@@ -99,12 +99,14 @@ class RateCheck:
 
 
 def spend_each(checks: Sequence[RateCheck]) -> list[bool]:
-    """For checks of the same rates, in one round trip. Whoever gets False must `spend` alone to learn why."""
+    """For checks of the same rates, in their order. Whoever gets False must `spend` alone to learn why."""
     try:
-        passed: Sequence[int | None] = _take_in_redis(checks)
+        passed: dict[RateCheck, int | None] = dict(zip(checks, _take_in_redis(checks), strict=True))
     except redis_store.NoRedis:
-        passed = _take_in_database(checks)
-    return [count == len(check.keys) for check, count in zip(checks, passed, strict=True)]
+        passed = dict.fromkeys(checks)
+        while left := [check for check in checks if passed[check] is None]:
+            passed.update(zip(left, _take_in_database(left), strict=True))
+    return [passed[check] == len(check.keys) for check in checks]
 
 
 def _take_in_redis(checks: Sequence[RateCheck]) -> list[int]:

@@ -31,9 +31,6 @@ from venues.models import Seat, Show
 # Room for the longest e-mail address, and for any full name. Each word is another condition.
 MAX_LENGTH, MAX_WORDS = 254, 16
 
-# The index of charges begins with the provider.
-PROVIDERS = ("stripe", "sandbox")
-
 _ROW_AND_NUMBER = re.compile(r"([^\W\d]+)-?(\d.*)")
 
 
@@ -76,7 +73,8 @@ def find_bookings(term: str) -> QuerySet[Booking]:
     once_called = Order.objects.filter(old_reference__iexact=term)
     barcodes = ImportedTicket.with_barcode(code)
     by_page = Payment.objects.filter(session_ref=term).exclude(session_ref="")
-    by_charge = Payment.objects.filter(provider__in=PROVIDERS, charge_ref=term).exclude(charge_ref="")
+    # The index of charges begins with the provider.
+    by_charge = Payment.objects.filter(provider__in=Payment.PROVIDERS, charge_ref=term).exclude(charge_ref="")
     by_refund = Refund.objects.filter(provider_ref=term).exclude(provider_ref="")
     others: list[QuerySet] = [
         Booking.objects.filter(reference=code).values_list("id"),

@@ -94,9 +94,9 @@ def hold_quantity(request: HttpRequest, slug: str) -> HttpResponse:
     except Refused as refusal:
         return _refused(request, catalog, refusal, sent=sent)
     if not isinstance(answer, Booking):
-        stored: Any = ordered.serve_up_to(catalog.show.id, answer)
-        address = reverse("booking", args=[stored.token]) if stored.token else None
-        return _onward(request, catalog, address or reverse("request", args=[slug, answer]))
+        if token := ordered.serve_up_to(catalog.show.id, answer).booking_token:
+            return _onward(request, catalog, reverse("booking", args=[token]))
+        return _onward(request, catalog, reverse("request", args=[slug, answer]))
     tallies.hold_won()
     return _onward(request, catalog, _address_of(request, answer))
 

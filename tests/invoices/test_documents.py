@@ -301,7 +301,8 @@ def test_a_paid_invoice_is_unpaid_again_as_soon_as_its_money_goes_back(db):
     billing = sell_on_invoice(hold_at_counter(make_show(), "A1"))
 
     def unpaid():
-        return debts.with_open_amounts(Invoice.objects.all()).filter(debts.unpaid()).count()
+        next_year = timezone.localdate() + timedelta(days=365)
+        return debts.with_open_amounts(Invoice.objects.all()).filter(debts.overdue(next_year)).count()
 
     transfer(billing, 2500)
     documents.update_invoices()

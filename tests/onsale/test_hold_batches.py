@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 
 from bookings.db import locks
 from bookings.inventory.catalog import get_catalog
-from bookings.models import Admission, Booking, Place, WaitlistEntry
+from bookings.models import Admission, Booking, Bucket, Place, RateBucket, WaitlistEntry
 from bookings.onsale import rates
 from bookings.orders import holds
 from bookings.orders.choices import choose_seats, choose_standing
@@ -21,7 +21,7 @@ from tests.onsale import steps
 from tests.onsale.processes import race_processes
 from tests.pages.test_choosing import held_seats
 from tests.prices.steps import early, left_in_tiers, set_tiers
-from tests.races.racing import race, uncommitted
+from tests.races.racing import overtake, race, uncommitted
 from venues.models import Show
 
 
@@ -148,6 +148,22 @@ def test_a_batch_waits_for_no_buyer_address_or_seat_that_another_has_locked(soun
         assert sizes(*asks) == [None, None, None, 1]
 
 
+def test_a_batch_passes_over_an_admission_that_the_queue_is_ending(sound):
+    show = make_show(queue_capacity=5)
+    idle, other = steps.let_in(show), steps.let_in(show)
+    asks = [seats(show, "A1", buyer=idle), seats(show, "A2", buyer=other)]
+    with uncommitted(lambda: Admission.objects.filter(buyer=idle.id).update(ended_at=Now())):
+        assert sizes(*asks) == [None, 1]
+
+
+def test_a_batch_has_all_of_a_tiers_buckets_before_it_uses_one(sound):
+    show = make_show(rows="", standing=500)
+    set_tiers(show, early(400, 1000))
+    asks = [standing(show, 1), standing(show, 1)]
+    assert Bucket.objects.count() > 2
+    assert overtake(lambda: Bucket.objects.select_for_update().first(), lambda: sizes(*asks)) == [[1, 1]]
+
+
 def test_batches_that_share_tiers_and_addresses_neither_deadlock_nor_pass_a_limit(sound):
     show = make_show(rows="", standing=200, max_holds_per_address=30)
     set_tiers(show, early(40, 1000), early(30, 1500))
@@ -188,4 +204,10 @@ def test_tokens_taken_together_are_counted_exactly(db, maybe_redis):
     assert spend(("ann", "a"), ("bob", "b")) == [True, True]
     assert spend(("ann", "c"), ("cat", "a"), ("dan", "b")) == [False, True, True]
     assert spend(("eve", "a"), ("fay", "c"), ("fay", "d")) == [False, True, False]
-    assert (spend(("gil", "c")), spend(("hal", "c"))) == ([True], [False])
+    assert spend(("gil", "c"), ("hal", "c"), ("ida", "e"), ("jo", "e")) == [True, False, True, True]
+
+
+def test_a_transaction_takes_its_tokens_itself(db, monkeypatch):
+    monkeypatch.setattr(rates, "_waiting", None)
+    rates.spend(rates.HOLD, buyer="ann", ip_hash="a")
+    assert RateBucket.objects.count() == 2

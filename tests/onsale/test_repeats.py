@@ -4,8 +4,10 @@ import asyncio
 import gzip
 import io
 import re
+import threading
 from datetime import timedelta
 from http.cookies import SimpleCookie
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -118,11 +120,15 @@ def test_a_repeated_show_page_is_djangos_with_tokens_of_its_own_that_work(site, 
     ("cookies", "headers", "is_repeated"),
     [
         ({"_ga": "1"}, {}, True),
+        ({"back": "1", "basket": "b1-1"}, {}, True),
         ({"booked": "1"}, {}, False),
         ({"account": "x"}, {}, False),
         ({"language": "de"}, {}, False),
         ({"csrftoken": "short"}, {}, False),
         ({}, {"HTTP_HOST": "elsewhere.example"}, False),
+        ({}, {"QUERY_STRING": "section=all"}, False),
+        ({}, {"HTTP_ACCEPT_ENCODING": "gzip"}, False),
+        ({}, {"HTTP_X_FORWARDED_PROTO": "https"}, False),
         ({}, {"HTTP_USER_AGENT": "Googlebot"}, False),
     ],
 )
@@ -144,6 +150,16 @@ def test_a_holders_page_is_neither_replaced_by_a_repeat_nor_repeated(site):
         (True, True),
     ]
     assert alike(pages[3]) == alike(pages[1])
+
+
+def test_a_repeat_ends_after_a_quarter_of_a_snapshots_life(site, settings, monkeypatch):
+    path, clock = make_show().get_absolute_url(), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(repeats, "time", clock)
+    by_django = []
+    for share in (0, 0.24, 0.26):
+        clock.monotonic = lambda share=share: share * settings.SNAPSHOT_SECONDS
+        by_django.append(Guest(site).ask(path).by_django)
+    assert by_django == [True, False, True]
 
 
 def test_the_sale_opens_on_time_in_spite_of_a_repeat(site, monkeypatch):
@@ -232,7 +248,7 @@ def test_a_batch_joins_in_order_and_django_knows_each_place(site, full_shop, may
 
 
 def test_whoever_is_over_the_rate_or_has_no_cookie_is_left_to_django_and_leaves_no_gap(
-    site, full_shop, redis_server, monkeypatch
+    site, full_shop, maybe_redis, monkeypatch
 ):
     monkeypatch.setattr(rates, "JOIN", rates.Limit("join", rates.Rate(5, 0.01), rates.Rate(2, 0.01)))
     guests = [*arrive(site, full_shop, 3, "203.0.113.9"), Guest(site), *arrive(site, full_shop, 1)]
@@ -258,24 +274,49 @@ def test_numbers_taken_in_batches_of_any_size_leave_no_gaps(db, maybe_redis):
     assert (taken, numbers.last_given(show.id)) == (list(range(1, 404)), 403)
 
 
-def test_the_gateway_gives_a_crowd_distinct_places_in_order_of_arrival(
-    transactional_db, redis_server, settings, monkeypatch
-):
+@pytest.fixture
+def gateway(transactional_db, redis_server, settings, monkeypatch):
+    """It has one thread. `join` starts a request for the queue of a show whose shop is full."""
     settings.SNAPSHOT_SECONDS = 3600
     monkeypatch.setattr(repeats, "WAITING_REPEAT_SECONDS", 3600)
     monkeypatch.setitem(connections.settings["default"], "CONN_MAX_AGE", 0)
     show = make_show(rows="", standing=50, queue_capacity=1)
     let_in(show)
-    site = Site(WSGIHandler())
-    gateway = Gateway(site, threads=2)
+    gateway = Gateway(Site(WSGIHandler()), threads=1)
 
-    async def join(count):
-        cookies = [[("cookie", f"buyer={buyers.new_random()}")] for _ in range(count)]
-        crowd = [Connection(gateway, f"{show.get_absolute_url()}queue/", "GET", each) for each in cookies]
-        await asyncio.gather(*(each.task for each in crowd))
-        return [int(re.search(rb'data-position="(\d+)"', each.content)[1]) for each in crowd]
+    def join(more=""):
+        cookie = ("cookie", f"buyer={buyers.new_random()}{more}")
+        return Connection(gateway, f"{show.get_absolute_url()}queue/", "GET", [cookie])
 
+    gateway.join = join
+    return gateway
+
+
+async def positions(*crowd):
+    await asyncio.gather(*(each.task for each in crowd))
+    return [int(re.search(rb'data-position="(\d+)"', each.content)[1]) for each in crowd]
+
+
+def test_behind_a_backlog_those_who_join_in_batches_keep_their_order_with_all_others(gateway):
     async def scene():
-        return await join(1) + await join(100)
+        first, backlog, crowd = await positions(gateway.join()), threading.Event(), []
+        gateway._in_thread(backlog.wait)
+        for more in ("", "", "; account=x") * 2:
+            crowd += [gateway.join(more) for _ in range(3 if more else 70)]
+            for _round in range(5):
+                await asyncio.sleep(0)
+        backlog.set()
+        return first + await positions(*crowd)
 
-    assert (run(scene), site.reached, gateway._crowds) == (list(range(1, 102)), 1, {})
+    assert (run(scene), gateway._front.reached, gateway._crowds) == (list(range(1, 288)), 7, {})
+
+
+def test_a_batch_that_cannot_start_fails_its_own_requests_and_no_later_ones(gateway):
+    async def scene():
+        await positions(gateway.join())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(gateway._threads, "submit", lambda *_work: 1 / 0)
+            failed = await asyncio.gather(gateway.join().task, gateway.join().task, return_exceptions=True)
+        return list(map(type, failed)), await positions(gateway.join(), gateway.join())
+
+    assert run(scene) == ([ZeroDivisionError] * 2, [2, 3])

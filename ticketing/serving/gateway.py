@@ -7,7 +7,7 @@ no limits, and keeps a thread for as long as a download takes.
 import asyncio
 import io
 import sys
-from collections.abc import Awaitable, Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
@@ -22,14 +22,11 @@ from ticketing.repeats import Asking, Kept
 from ticketing.serving.bodies import Bodies, BodyRefused, Receive, discard_rest
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
-Line = list[tuple[Asking, asyncio.Future[Answer | None]]]
 
 # A download that has been paused for this long is given up.
 PAUSE_SECONDS = 600.0
 # However many downloads run, the other slots stay free for buyers.
 PIECES_AT_ONCE = 2
-# The most who join a queue in one batch, which then takes a few thousandths of a second.
-LARGEST_CROWD = 64
 
 
 class Gateway:
@@ -39,7 +36,7 @@ class Gateway:
         self._front, self._bodies = front, Bodies()
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="web")
         self._making_pieces = asyncio.Semaphore(PIECES_AT_ONCE)
-        self._crowds: dict[Hashable, tuple[Line, asyncio.Task[None]]] = {}
+        self._crowds: dict[Hashable, tuple[list[Asking], asyncio.Task[Sequence[Answer | None]]]] = {}
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         environ = _environ(scope)
@@ -69,23 +66,22 @@ class Gateway:
         answer = await self._together(kept, asked) if asked and kept and kept.waits else repeated(kept, asked)
         return answer or await self._in_thread(self._front.answer, environ, asked)
 
-    def _together(self, kept: Kept, asked: Asking) -> Awaitable[Answer | None]:
-        """One batch runs at a time. Those who come meanwhile make up the next, in order of arrival."""
-        answer = asyncio.get_running_loop().create_future()
-        if asked.words not in self._crowds:
-            line: Line = []
-            self._crowds[asked.words] = line, asyncio.create_task(self._serve_line(kept, asked.words, line))
-        self._crowds[asked.words][0].append((asked, answer))
-        return answer
+    async def _together(self, kept: Kept, asked: Asking) -> Answer | None:
+        """With all who came in this round of the event loop.
 
-    async def _serve_line(self, kept: Kept, words: Hashable, line: Line) -> None:
-        while line:
-            batch, line[:LARGEST_CROWD] = line[:LARGEST_CROWD], []
-            answers = await self._in_thread(self._front.answer_together, kept, [each for each, _ in batch])
-            for (_asked, waiter), answer in zip(batch, answers, strict=True):
-                if not waiter.cancelled():
-                    waiter.set_result(answer)
-        del self._crowds[words]
+        Waiting for more would let those who came later, and go through Django, get their numbers first.
+        """
+        if asked.words not in self._crowds:
+            crowd: list[Asking] = []
+            self._crowds[asked.words] = crowd, asyncio.create_task(self._serve(kept, crowd))
+        crowd, answers = self._crowds[asked.words]
+        crowd.append(asked)
+        position = len(crowd) - 1
+        return (await asyncio.shield(answers))[position]
+
+    async def _serve(self, kept: Kept, crowd: list[Asking]) -> Sequence[Answer | None]:
+        del self._crowds[crowd[0].words]
+        return await self._in_thread(self._front.answer_together, kept, crowd)
 
     def _in_thread(self, work: Callable[..., Any], *arguments: Any) -> Awaitable[Any]:
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
