@@ -7,5 +7,5 @@ VALUES (md5(random()::text), lpad(nextval('bookings_booking_id_seq')::text, 8, '
 RETURNING id AS booking \gset
 UPDATE bookings_place SET status = 'held', booking_id = :booking
 WHERE id = (SELECT id FROM bookings_place WHERE show_id = :show AND status = 'free'
-            ORDER BY zone_id, id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED);
+            ORDER BY zone_id, resale_id NULLS FIRST, id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED);
 COMMIT;
