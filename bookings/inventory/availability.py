@@ -191,8 +191,13 @@ def read_free(show_id: int) -> Availability:
            FROM bookings_place WHERE show_id = %s AND status = 'free' GROUP BY zone_id""",
         [show_id],
     )
-    seats = frozenset(json.loads(f"[{','.join(seats for *_zone, seats in zones if seats)}]"))
+    seats = _ids_in(seats for *_zone, seats in zones)
     return Availability({zone_id: count for zone_id, count, _seats in zones}, seats, 0, frozenset(), 0)
+
+
+def _ids_in(lists: Iterable[str | None]) -> frozenset[int]:
+    """Each is a zone's ids with commas between, or None for a standing zone."""
+    return frozenset(json.loads(f"[{','.join(filter(None, lists))}]"))
 
 
 def _read(show_id: int, fresh: bool) -> Availability:
@@ -203,10 +208,9 @@ def _read(show_id: int, fresh: bool) -> Availability:
     held, holders, first_deadline, smallest_party, is_series = zones.pop(None)
     if is_series:
         return _series_snapshots.get(show_id, lambda: _read_series(catalog_by_id(show_id)), fresh=fresh)
-    seats = ",".join(places for _count, places, *_none in zones.values() if places)
     return Availability(
         by_zone={zone_id: count for zone_id, (count, *_rest) in zones.items()},
-        free_seats=frozenset(json.loads(f"[{seats}]")),
+        free_seats=_ids_in(places for _count, places, *_none in zones.values()),
         held=held,
         holders=frozenset((holders or "").split(",")),
         complete_until=asked_at + (first_deadline or float("inf")),
@@ -221,7 +225,7 @@ def _read_series(catalog: Catalog) -> Availability:
     zones, [(deadline,)] = rows.run(f"{left}; {_NEXT_DEADLINE}", {"shows": shows, "nights": len(shows)})
     return Availability(
         by_zone={zone_id: count for zone_id, count, _seats in zones},
-        free_seats=frozenset(json.loads(f"[{','.join(seats for *_zone, seats in zones if seats)}]")),
+        free_seats=_ids_in(seats for *_zone, seats in zones),
         held=int(deadline is not None),
         holders=frozenset(),
         complete_until=asked_at + (deadline or float("inf")),

@@ -205,9 +205,8 @@ def _page(
 
     def again_for(stranger: Stranger) -> Reply | None:
         other = buyers.buyer_id(stranger)
-        if (other and other in snapshot.holders) or sale.state_for(
-            catalog, catalog.show, timezone.now()
-        ) != state:
+        is_holder = other and other in snapshot.holders
+        if is_holder or sale.state_for(catalog, catalog.show, timezone.now()) != state:
             return None
         return Reply(shell, {"nonce": buyers.new_random()}) if is_alike and is_alike(other) else None
 
