@@ -9,8 +9,8 @@ from statistics import median
 
 from tests.bench import scenarios
 from tests.webhooks.steps import bare_listener
-from ticketing.rehearsal.browser import Browser
 from ticketing.rehearsal.scratch import memory_mb, wait_until
+from ticketing.rehearsal.season.programs import Client
 
 SECONDS = 4
 _RECEIVER = """INSERT INTO bookings_receiver (name, url, topics, secret, is_active, version)
@@ -18,24 +18,10 @@ _RECEIVER = """INSERT INTO bookings_receiver (name, url, topics, secret, is_acti
 _WAITING = "SELECT count(*) FROM bookings_delivery WHERE status = 'waiting'"
 
 
-class Program(Browser):
-    def __init__(self, port, key):
-        super().__init__(port)
-        self.key = key
-
-    def _head_and_body(self, path, fields):
-        body = "" if fields is None else json.dumps(fields)
-        lines = [
-            f"{'GET' if fields is None else 'POST'} /api/v1/{path} HTTP/1.1",
-            f"Host: 127.0.0.1:{self.port}",
-            f"Authorization: Bearer {self.key}",
-            f"Idempotency-Key: {secrets.token_hex(8)}",
-            f"Content-Length: {len(body)}",
-        ]
-        return "\r\n".join([*lines, "", body]).encode()
-
+class Program(Client):
     async def ask(self, path, **fields):
-        page = await self.request(path, fields or None)
+        self.headers["Idempotency-Key"] = secrets.token_hex(8)
+        page = await self.request(f"/api/v1/{path}", fields or None)
         assert page.status < 300, page.body
         return json.loads(page.body)
 

@@ -1,4 +1,4 @@
-"""The checker on a small honest sale, and on the same sale with a fault planted."""
+"""The checker on a small honest season, and on the same with a fault planted."""
 
 from datetime import timedelta
 
@@ -6,10 +6,33 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from bookings.models import Admission, Place, SandboxRefund, Ticket
+from bookings.models import Admission, LedgerEntry, SandboxSession, Ticket
+from bookings.orders.refunds import refund_tickets
 from tests.helpers import buy, hold_seats, make_show, pass_deadline, press, run_sweeps, start_paying
-from ticketing.rehearsal.checker import check, most_at_one_address, most_shoppers
-from ticketing.rehearsal.history import History
+from tests.orders.steps import add, make_card, make_code, make_extra, move
+from tests.resale.steps import allow_resale, list_tickets
+from tests.seasons.steps import make_nights, make_series, order_of, subscribe
+from ticketing.rehearsal.checker import check, shoppers
+from ticketing.rehearsal.history import (
+    AgentTook,
+    Agreed,
+    Cancelling,
+    DoubleClick,
+    Ended,
+    Failed,
+    Followed,
+    HalfSent,
+    History,
+    Limit,
+    LostTurn,
+    Mailed,
+    MayEnd,
+    Priced,
+    Read,
+    Scanned,
+    Shown,
+    Told,
+)
 
 
 def query(statement):
@@ -18,61 +41,132 @@ def query(statement):
         return cursor.fetchall() if cursor.description else []
 
 
-@pytest.fixture
-def history(db):
-    """Two buyers have a seat each. A third paid too late for one of them, and was refunded."""
-    show, history = make_show(), History()
-    late = hold_seats(show, "A1")
-    press(start_paying(late), "late")
-    pass_deadline(late)
-    history.story(late.token).told.add("refunded")
-    for label in ("A1", "A2"):
-        booking = buy(hold_seats(show, label))
-        story, ticket = history.story(booking.token), booking.tickets.get()
-        story.told, story.codes, story.seats = {"confirmed"}, [ticket.code], [str(ticket)]
-    run_sweeps()
-    assert check(history, query) == []
-    return history
+class Season:
+    """Each way to get a ticket and to lose one, with all that its people would have written down."""
+
+    def __init__(self):
+        first, second = make_nights(2)
+        allow_resale(first, fee=10)
+        self.late = hold_seats(first, "A1")
+        press(start_paying(self.late), "late")
+        pass_deadline(self.late)
+        self.code, self.shirt, self.card = make_code(percent_off=10), make_extra(first), make_card(1000)
+        self.laden = buy(add(hold_seats(first, "A1"), code=self.code, extras={self.shirt: 1}, card=self.card))
+        party = buy(hold_seats(first, "A2", "A3", "A4", "A5"))
+        self.kept, self.refunded, self.moved, self.resold = party.tickets.order_by("id")
+        self.facts = [*self.shown(self.laden), *self.shown(party), Told(self.late.token, "refunded")]
+        refund_tickets(booking=party, ticket_ids=[self.refunded.id])
+        move(party, second, "A1", tickets=[self.moved])
+        list_tickets(party, [self.resold], as_credit=True)
+        self.facts += self.shown(buy(hold_seats(first, "A5")))
+        subscription = subscribe(make_series([first, second]), "B1")
+        self.season_card = subscription.tickets.get()
+        run_sweeps()
+        self.facts += [
+            Shown(order_of(subscription).token, self.season_card.code, "Fridays", "Stalls, Row B, Seat 1"),
+            MayEnd(self.refunded.id, "refund"),
+            Ended(self.refunded.id),
+            MayEnd(self.moved.id, "exchange"),
+            MayEnd(self.resold.id, "resale"),
+            Scanned("1", "Play 1", self.kept.code, self.kept.id, "admitted"),
+            Scanned("2", "Play 1", self.kept.code, self.kept.id, "used"),
+            *map(Priced, (2500, 2250)),
+            *map(Followed, ("mail", "ledger")),
+            Mailed("ann@example.com"),
+            *(Read(each.id) for each in LedgerEntry.objects.all()),
+            *(Agreed(each.key, each.amount_minor) for each in SandboxSession.objects.all()),
+        ]
+
+    def shown(self, booking):
+        tickets = booking.tickets.all()
+        shown = [Shown(booking.token, each.code, "Play 1", str(each)) for each in tickets]
+        return [*shown, Told(booking.token, "confirmed")]
+
+    def breaches(self, folder, more=(), without=()):
+        history = History(folder / "history")
+        history.path.write_text("")
+        history.note(*(each for each in self.facts if not isinstance(each, without)), *more)
+        return " ".join(check(history.read(), query))
 
 
-def test_a_planted_double_sale_is_caught_in_the_tables(history):
+def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
+    season = Season()
+    assert season.breaches(tmp_path) == ""
+    kept, token = season.kept, season.laden.token
+    told = {
+        "told “not charged”, but the provider took money": Told(season.late.token, "not charged"),
+        "told “refunded”, but the provider made no refund": Told(token, "refunded"),
+        "told “confirmed”, but did not get all": Told(season.late.token, "confirmed"),
+        "does not have that ticket": Shown(token, "NOSUCHCODE", "Play 1", "Stalls, Row B, Seat 9"),
+        "double click led both to": DoubleClick("one", "another"),
+        "Turn 6 was sent to the back": LostTurn(6),
+        "never arrived whole, but was acted on": HalfSent("ann@example.com"),
+        f"Ticket {kept.id} is valid, though staff": Ended(kept.id),
+        "is valid, though staff were told": Cancelling("Play 2"),
+        "2 guests were let in for the code": Scanned("3", "Play 1", kept.code, kept.id, "admitted"),
+        "let someone in, and was also resold": Scanned("3", "Play 1", "X", season.resold.id, "admitted"),
+        "said “refunded” to the valid ticket": Scanned("3", "Play 1", kept.code, kept.id, "refunded"),
+        "did not know the code": Scanned("3", "Play 1", kept.code, None, "unknown"),
+        "Agents took 100, but the site says that they took 0": AgentTook("ABC", 100),
+        "has 0, but 1 were used": Limit("code", season.code.id, 0),
+        f"The extra {season.shirt.id} has 0": Limit("extra", season.shirt.id, 0),
+        "has 999, but 1000 were used": Limit("gift card", season.card.id, 999),
+        "2 times": Read(LedgerEntry.objects.first().id),
+        "It failed": Failed("It failed"),
+    }
+    assert [words for words, fact in told.items() if words not in season.breaches(tmp_path, [fact])] == []
+    untold = {
+        MayEnd: ["no one asked for its refund", "for its exchange", "for its resale"],
+        Shown: ["did not get all their tickets"],
+        Agreed: ["but its buyer agreed to 0"],
+        Priced: ["cost 2250, which was never its price"],
+        Mailed: ["ann@example.com paid, and got no mail"],
+        Read: ["0 times"],
+    }
+    for kind, sentences in untold.items():
+        assert [each for each in sentences if each not in season.breaches(tmp_path, without=kind)] == []
+
+    first_code = season.laden.tickets.get().code
+    season.facts.insert(0, Shown(token, first_code, "Play 1", "Stalls, Row B, Seat 1"))
+    assert season.breaches(tmp_path) == "2 buyers were given Stalls, Row B, Seat 1 for Play 1."
+
+
+def test_whatever_is_wrong_in_the_tables_or_at_the_provider_is_caught(db, tmp_path):
+    season = Season()
     query("SET CONSTRAINTS ALL IMMEDIATE; DROP INDEX one_valid_ticket_per_place")
-    Ticket.objects.update(place=Place.objects.filter(status="sold").first())
-    (breach,) = check(history, query)
-    assert "2 valid tickets for seat" in breach
+    own = Ticket.objects.get(booking=season.laden)
+    planted = {
+        f"UPDATE bookings_ticket SET place_id = {own.place_id} WHERE id = {season.kept.id}": [
+            "The tables have 2 valid tickets for seat"
+        ],
+        "DELETE FROM bookings_sandboxrefund": [
+            "told “refunded”, but the provider made no refund",
+            "neither its tickets nor exactly one refund",
+            "has cost its buyer 7750, but what they have for it is worth 5250",
+        ],
+        f"UPDATE bookings_ticket SET status = 'refunded' WHERE id = {own.id}": [
+            "no one asked for its refund"
+        ],
+        "UPDATE bookings_giftcard SET balance_minor = balance_minor + 1": ["but 0 should be left on it"],
+        "UPDATE bookings_giftentry SET kind = 'bought' WHERE kind = 'issued'": ["paid 0 for gift cards"],
+        "UPDATE bookings_line SET season_ticket_id = NULL WHERE id = (SELECT max(id) FROM bookings_line)": [
+            "was shown Stalls, Row B, Seat 1 for Fridays, but does not have"
+        ],
+        "UPDATE bookings_refund SET status = 'owed' WHERE method = 'online'": ["were never finished"],
+    }
+    for statement, sentences in planted.items():
+        query(f"SAVEPOINT honest; {statement}")
+        assert [each for each in sentences if each not in season.breaches(tmp_path)] == []
+        query("ROLLBACK TO honest")
 
 
-def test_a_planted_double_sale_is_caught_in_what_buyers_were_told(history):
-    _late, first, second = history.stories.values()
-    second.seats = first.seats
-    assert check(history, query) == ["2 buyers were given Stalls, Row A, Seat 1."]
-
-
-def test_a_planted_lost_refund_is_caught(history):
-    SandboxRefund.objects.all().delete()
-    told, charge = check(history, query)
-    assert "told “refunded”, but the provider made no refund" in told
-    assert "neither its tickets nor exactly one refund" in charge
-
-
-def test_a_lost_ticket_and_a_false_not_charged_are_caught(history):
-    late, first, _second = history.stories.values()
-    late.told_not_charged = True
-    Ticket.objects.filter(code=first.codes[0]).update(status="refunded")
-    found = " ".join(check(history, query))
-    assert "told “not charged”, but the provider took money" in found
-    assert "told “confirmed”, but does not have those tickets" in found
-
-
-def test_a_turn_that_was_lost_while_waiting_is_caught(history):
-    history.lost_turns.append(6)
-    assert check(history, query) == ["Turn 6 was sent to the back while it waited."]
-
-
-def test_shoppers_are_counted_at_once_in_all_and_by_address(db):
-    show, start = make_show(), timezone.now()
-    for turn, (ip_hash, enters, ends) in enumerate([("a", 0, 3), ("a", 1, 9), ("b", 2, 9), ("a", 3, 9)]):
-        entered_at, ended_at = (start + timedelta(seconds=each) for each in (enters, ends))
-        times = {"entered_at": entered_at, "expires_at": entered_at, "ended_at": ended_at}
-        Admission.objects.create(show=show, turn=turn, ip_hash=ip_hash, **times)
-    assert (most_shoppers(query), most_at_one_address(query)) == (3, 2)
+@pytest.mark.django_db
+def test_shoppers_are_counted_at_once_in_all_and_by_address_whatever_the_clock_says():
+    show, now = make_show(), timezone.now()
+    query(shoppers.TURNSTILE)
+    for turn, ip_hash in enumerate("aaba"):
+        if turn == 3:
+            Admission.objects.filter(turn=0).update(ended_at=now + timedelta(hours=1))
+        Admission.objects.create(show=show, turn=turn, buyer=turn, ip_hash=ip_hash, expires_at=now)
+        Admission.objects.filter(turn=turn).update(entered_at=now - timedelta(minutes=turn))
+    assert shoppers.most_at_once(query) == (3, 2)

@@ -29,28 +29,46 @@ def rehearse(tmp_path, *options, seats):
     return json.loads(output)
 
 
-@pytest.mark.parametrize(
-    ("buyers", "options"),
-    [pytest.param(20, ["--quick"], id="short"), pytest.param(300, [], id="long", marks=pytest.mark.soak)],
+FAULTS = (
+    "web worker killed",
+    "task cluster killed",
+    "PostgreSQL killed",
+    "Redis killed",
+    "worker paused past its lease",
+    "news dropped",
+    "disk full",
+    "clock stepped back and forward",
+    "half-sent requests left open",
+    "mail server silent",
 )
-def test_a_rehearsal_with_faults_ends_with_no_breach_and_leaves_the_real_site_alone(
-    tmp_path, buyers, options
-):
-    result = rehearse(tmp_path, f"--buyers={buyers}", "--seed=7", "--faults", *options, seats=buyers * 5)
-    assert (result["breaches"], sum(result["buyers"].values())) == ([], buyers)
+
+
+def test_a_season_with_faults_ends_with_no_breach_and_leaves_the_real_site_alone(tmp_path):
+    result = rehearse(tmp_path, "--buyers=20", "--seed=7", "--faults", "--season", "--quick", seats=100)
+    assert (result["breaches"], sum(result["buyers"].values())) == ([], 20)
+    assert 0 < result["sold"] < result["places"] == 4 * (100 + 100)
+    assert [each for each in FAULTS if not result["faults"][each]] == []
+    work = ("changes of price", "plans saved", "shows cancelled", "ledger entries read")
+    assert [each for each in work if not result["season"].get(each)] == []
+    assert [each for each in result["unexplained"] if "TimeoutError" not in each] == []
+    assert "No breach." in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.soak
+def test_one_show_with_faults_ends_with_no_breach_and_with_limits_for_the_machine(tmp_path):
+    result = rehearse(tmp_path, "--buyers=300", "--seed=7", "--faults", seats=1500)
+    assert (result["breaches"], sum(result["buyers"].values())) == ([], 300)
     assert 0 < result["sold"] < result["places"]
     assert result["buyers"]["sat idle in the shop"] > 0
     assert int(result["figures"]["Slow tabs let in"]) > 0
-    for fault in (
-        "web worker killed",
-        "task cluster killed",
-        "PostgreSQL killed",
-        "Redis killed",
-        "worker paused past its lease",
-        "news dropped",
-    ):
-        assert result["faults"][fault] > 0
-    assert "No breach." in (tmp_path / "report.html").read_text()
+    assert [each for each in FAULTS if not result["faults"][each]] == []
+    assert "Waiting-room limits for this machine" in (tmp_path / "report.html").read_text()
+
+
+def test_one_show_is_rehearsed_with_no_other_option(tmp_path):
+    result = rehearse(tmp_path, "--buyers=3", "--seed=2", "--quick", seats=20)
+    assert (result["breaches"], result["places"], sum(result["buyers"].values())) == ([], 20, 3)
+    assert (result["faults"], result["season"]) == ({}, {})
 
 
 def test_bad_options_are_refused_before_anything_starts(tmp_path):

@@ -6,17 +6,22 @@ about as much processor time per request as the site does.
 
 import asyncio
 import gzip
+import random
 import re
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from html import unescape
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 HOST = "127.0.0.1"
 TIMEOUT_SECONDS = 15
-MAX_REDIRECTS = 8
+# The site closes an idle connection after 30 s. A real browser that meets that sends again by itself.
+IDLE_SECONDS = 20
+MAX_REDIRECTS, MAX_TRIES = 8, 40
 
 _HIDDEN = re.compile(r'<input type="hidden" name="([^"]+)" value="([^"]*)"')
 _FREE_SEAT = re.compile(r'name="seat" value="(\d+)" id=[^>]*"(?<!disabled)>')
@@ -24,6 +29,20 @@ _FREE_SEAT = re.compile(r'name="seat" value="(\d+)" id=[^>]*"(?<!disabled)>')
 
 class NoAnswer(Exception):
     """The request may or may not have been acted on."""
+
+
+class GaveUp(Exception):
+    pass
+
+
+class Exchange(NamedTuple):
+    path: str
+    # On the event loop's clock.
+    sent_at: float
+    seconds: float
+    # Zero if there was no answer, and `error` then says how it ended.
+    status: int
+    error: BaseException | None = None
 
 
 @dataclass
@@ -71,8 +90,9 @@ class Browser:
         self.port, self.source, self.forwarded_for = port, source, forwarded_for
         self.cookies: dict[str, str] = {}
         self.headers: dict[str, str] = {}
-        self.on_answer: Callable[[str, int, float], None] | None = None
+        self.on_answer: Callable[[Exchange], None] | None = None
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+        self._used_at = 0.0
 
     def second_tab(self) -> "Browser":
         tab = Browser(self.port, source=self.source, forwarded_for=self.forwarded_for)
@@ -97,21 +117,28 @@ class Browser:
         parts = urlsplit(address)
         path = f"{parts.path}?{parts.query}" if parts.query else parts.path
         clock = asyncio.get_running_loop().time
-        started, status = clock(), 0
+        started, tell = clock(), self.on_answer or (lambda _exchange: None)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 page = await self._exchange(path, fields)
-            status = page.status
-            return page
         except (OSError, EOFError, ValueError, asyncio.LimitOverrunError) as error:
             self.close()
+            tell(Exchange(path, started, clock() - started, 0, error))
             raise NoAnswer(repr(error)) from error
-        finally:
-            if self.on_answer:
-                self.on_answer(path, status, clock() - started)
+        tell(Exchange(path, started, clock() - started, page.status))
+        return page
+
+    async def send_half(self, path: str, fields: Mapping[str, Any]) -> None:
+        """All these fields arrive, but the form's end never does, and the connection is closed."""
+        with suppress(OSError):
+            _reader, writer = await asyncio.open_connection(HOST, self.port)
+            writer.write(self._head_and_body(path, {**fields, "rest": "x" * 100})[:-50])
+            await asyncio.sleep(0.2)
+            writer.close()
 
     async def _exchange(self, path: str, fields: Mapping[str, Any] | None) -> Page:
-        if not self._streams or self._streams[0].at_eof():
+        was_used_at, self._used_at = self._used_at, time.monotonic()
+        if not self._streams or self._streams[0].at_eof() or self._used_at - was_used_at > IDLE_SECONDS:
             self.close()
             self._streams = await asyncio.open_connection(
                 HOST, self.port, local_addr=(self.source, 0) if self.source else None
@@ -138,7 +165,7 @@ class Browser:
         return Page(path, int(status_line[9:12]), headers, body)
 
     def _head_and_body(self, path: str, fields: Mapping[str, Any] | None) -> bytes:
-        body = urlencode(fields, doseq=True) if fields is not None else ""
+        kind, body = self._encode(fields) if fields is not None else ("", "")
         lines = [
             f"{'GET' if fields is None else 'POST'} {path} HTTP/1.1",
             f"Host: {HOST}:{self.port}",
@@ -150,8 +177,21 @@ class Browser:
         if self.forwarded_for:
             lines.append(f"X-Forwarded-For: {self.forwarded_for}")
         if fields is not None:
-            lines += ["Content-Type: application/x-www-form-urlencoded", f"Content-Length: {len(body)}"]
+            lines += [f"Content-Type: {kind}", f"Content-Length: {len(body)}"]
         return "\r\n".join([*lines, "", body]).encode()
+
+    def _encode(self, fields: Mapping[str, Any]) -> tuple[str, str]:
+        return "application/x-www-form-urlencoded", urlencode(fields, doseq=True)
+
+
+async def insist(send: Callable[[], Awaitable[Page]], dice: random.Random) -> tuple[Page, bool]:
+    """Like a patient person, sends the same again until there is an answer. True if that was needed."""
+    for tries in range(MAX_TRIES):
+        with suppress(NoAnswer):
+            if (page := await send()).status < 500 and page.status != 429:
+                return page, tries > 0
+        await asyncio.sleep(dice.uniform(0.5, 2.5))
+    raise GaveUp
 
 
 def loopback_address(number: int) -> str:

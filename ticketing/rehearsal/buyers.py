@@ -5,16 +5,18 @@ Some wait in a slow background tab. Some are hoarders, who share one address, go
 
 import asyncio
 import json
+import math
 import random
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from html import unescape
 from typing import Any
 
-from ticketing.rehearsal.browser import Browser, Form, NoAnswer, Page
-from ticketing.rehearsal.history import History
+from ticketing.rehearsal.browser import Browser, Form, GaveUp, NoAnswer, Page, insist
+from ticketing.rehearsal.history import Agreed, DoubleClick, HalfSent, History, LostTurn, Shown, Told
 
 DOUBLE_CLICKS, PICKS_ON_THE_MAP = 0.15, 0.5
 # What becomes of a hold, by weight.
@@ -31,11 +33,15 @@ FATES = {
 LONGEST_HESITATION_SECONDS = 1.0
 # One buyer in this many looks so rarely that every call to them outlasts its grace.
 SLOW_TAB_EVERY, SLOW_LOOK_SECONDS = 20, 18
-MAX_CHOICES, MAX_TRIES = 12, 40
+HALF_SENDER_EVERY = 10
+MAX_CHOICES, MAX_PRESSES = 12, 3
 
-
-class GaveUp(Exception):
-    pass
+# A page's tickets, each after the title of its show or series.
+_TITLE_OR_TICKET = re.compile(
+    r'<(?:h1|h2 id="(?:season|booking)-\d+")>([^<]+)'
+    r'|<div class="face">\s*<h[23]>([^<]+)(?:(?!</article>).)*?/tickets/(\w+)\.svg',
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -44,7 +50,8 @@ class Sale:
 
     path: str
     largest_party: int
-    history: History = field(default_factory=History)
+    history: History
+    sends_halves: bool = False
     outcomes: Counter[str] = field(default_factory=Counter)
     hold_seconds_taken: list[float] = field(default_factory=list)
     # The buyers' numbers.
@@ -57,6 +64,8 @@ class Buyer:
         self.sale, self.browser, self.number = sale, browser, number
         self.random = random.Random(f"{seed}:{number}")
         self.party = self.random.randint(1, sale.largest_party)
+        self.tickets: dict[str, Shown] = {}
+        self.patience_seconds = math.inf
         # Such an answer may have let them in, and their time may have run out since.
         self.lost_an_answer = False
         self.is_hoarder = number in sale.hoarders
@@ -75,19 +84,11 @@ class Buyer:
             self.browser.close()
 
     async def _open(self, path: str, fields: Mapping[str, Any] | None = None, *, follow: bool = True) -> Page:
-        """Like a patient person, sends the same again until there is an answer."""
-        for _try in range(MAX_TRIES):
-            try:
-                page = await (self.browser.open if follow else self.browser.request)(path, fields)
-                if page.status < 500 and page.status != 429:
-                    self._note(page)
-                    return page
-                self.sale.history.unknown += page.status not in (429, 503)
-            except NoAnswer:
-                self.sale.history.unknown += 1
-            self.lost_an_answer = True
-            await asyncio.sleep(self.random.uniform(0.5, 2.5))
-        raise GaveUp
+        send = self.browser.open if follow else self.browser.request
+        page, was_repeated = await insist(lambda: send(path, fields), self.random)
+        self.lost_an_answer |= was_repeated
+        self._note(page)
+        return page
 
     async def _submit(self, form: Form | None, **fields: Any) -> Page:
         if not form:
@@ -95,20 +96,26 @@ class Buyer:
         return await self._open(form.action, form.fields | fields)
 
     def _note(self, page: Page) -> None:
-        if page.path.startswith("/bookings/") and page.state:
-            story = self.sale.history.story(page.path.split("/")[2])
-            story.told.add(page.state)
-            story.told_not_charged |= page.state != "held" and "You were not charged." in page.html
-            if page.state == "confirmed":
-                story.codes = re.findall(r"/tickets/(\w+)\.svg", page.html)
-                story.seats = re.findall(r'<div class="face">\s*<h2>([^<]+)', page.html)
+        if not (page.path.startswith(("/bookings/", "/orders/")) and page.state):
+            return
+        token, history, title = page.path.split("/")[2], self.sale.history, ""
+        for heading, seat, code in _TITLE_OR_TICKET.findall(page.html):
+            title = heading or title
+            if code and code not in self.tickets:
+                self.tickets[code] = Shown(token, code, unescape(title), unescape(seat))
+                history.note(self.tickets[code])
+        if page.state in ("confirmed", "refunded"):
+            history.note(Told(token, page.state))
+        if page.state != "held" and "You were not charged." in page.html:
+            history.note(Told(token, "not charged"))
 
     async def _hesitate(self) -> None:
         await asyncio.sleep(self.random.uniform(0, LONGEST_HESITATION_SECONDS))
 
     async def _queue(self) -> Page | None:
-        """Waits as the page's script does. Returns the show page, or None once all is sold."""
-        first_turn = 0
+        """Waits as the page's script does. Returns the show page, or None if all is sold or patience ends."""
+        first_turn, clock = 0, asyncio.get_running_loop().time
+        gives_up_at = clock() + self.patience_seconds
         while not (page := await self._open(f"{self.sale.path}queue/")).form("quantity"):
             phase, turn = page.find(r'data-phase="(\w+)"'), int(page.find(r'data-turn="(\d+)"') or 0)
             if phase == "sold_out":
@@ -117,13 +124,15 @@ class Buyer:
                 # Let in, to a page with nothing left to choose.
                 return page
             if first_turn and turn != first_turn and not self.lost_an_answer:
-                self.sale.history.lost_turns.append(first_turn)
+                self.sale.history.note(LostTurn(first_turn))
             first_turn = turn
             pause = int(page.find(r'data-refresh="(\d+)"') or 3)
             while True:
-                await asyncio.sleep(
-                    (SLOW_LOOK_SECONDS if self.is_slow else pause) * self.random.uniform(0.75, 1.25)
-                )
+                seconds = (SLOW_LOOK_SECONDS if self.is_slow else pause) * self.random.uniform(0.75, 1.25)
+                await asyncio.sleep(min(seconds, gives_up_at - clock()))
+                if clock() >= gives_up_at:
+                    await self._leave(page.form("leave"))
+                    return None
                 status = json.loads((await self._open(f"{self.sale.path}queue/status/")).body)
                 if status["phase"] == "sold_out":
                     return None
@@ -182,7 +191,7 @@ class Buyer:
         if first := answer.headers.get("location", ""):
             self.sale.hold_seconds_taken.append(clock() - started)
         if again and (second := await again) and first:
-            self.sale.history.story(first.split("/")[2]).double_click = (first, second)
+            self.sale.history.note(DoubleClick(first, second))
         return answer
 
     async def _click_again(self, form: Form) -> str:
@@ -199,22 +208,14 @@ class Buyer:
         await self._hesitate()
         if fate == "walks away" or page.state != "held":
             return "walked away"
-        if fate == "released":
-            await self._submit(page.form("release"))
-            await self._leave(page.form("release"))
+        if fate in ("released", "chooses again"):
+            await self._release(page)
+            if fate == "chooses again":
+                return await self._shop(await self._open(self.sale.path))
+            await self._leave(page.form("pay"))
             return "released"
-        if fate == "chooses again":
-            await self._submit(page.form("release"))
-            return await self._shop(await self._open(self.sale.path))
         for outcome in {"declined": ["declined", "paid"], "never returns": ["paid"]}.get(fate, [fate]):
-            if page.state != "held":
-                break
-            person = {
-                "name": f"Buyer {self.number}",
-                "email": f"buyer{self.number}@example.invalid",
-                "access": "yes",
-            }
-            page = await self._submit(page.form("pay"), **person)
+            page = await self._press_pay(page)
             if not (provider := page.form("sandbox")):
                 break
             await self._hesitate()
@@ -227,6 +228,24 @@ class Buyer:
             page = await self._open(page.path)
         return {
             "held": "abandoned at the provider",
-            "": "ran out of hold time",
-            "expired": "ran out of hold time",
+            **dict.fromkeys(["", "empty", "expired"], "ran out of hold time"),
         }.get(page.state, page.state)
+
+    async def _release(self, page: Page) -> None:
+        await self._submit(page.form("release"))
+
+    async def _press_pay(self, page: Page) -> Page:
+        """Again if the page comes back, as it does when the total has changed."""
+        email = f"buyer{self.number}@example.invalid"
+        person = {"name": f"Buyer {self.number}", "email": email, "access": "yes"}
+        for _press in range(MAX_PRESSES):
+            if page.state != "held" or not (form := page.form("pay")):
+                break
+            if self.sale.sends_halves and self.number % HALF_SENDER_EVERY == 1:
+                self.sale.history.note(HalfSent(f"half.{email}"))
+                await self.browser.send_half(form.action, form.fields | person | {"email": f"half.{email}"})
+            on_the_button = page.find(r">Pay (?:<span[^>]*>)?€([\d,]+\.\d\d)")
+            page = await self._submit(form, **person)
+            if page.form("sandbox"):
+                self.sale.history.note(Agreed(page.path.split("/")[2], int(re.sub(r"\D", "", on_the_button))))
+        return page

@@ -18,6 +18,18 @@ CONNECTIONS = 32
 SPARE_BUYERS = 2000
 POLL_SECONDS = 5
 
+# Staff keep a place off sale if its refunded guest is inside, or if they drop it from the plan.
+_UNSOLD = """
+    SELECT s.slug, CASE WHEN p.seat_id IS NULL THEN p.zone_id END, array_agg(p.id)
+    FROM bookings_place p JOIN venues_price price USING (show_id, zone_id)
+    JOIN venues_show s ON s.id = p.show_id AND s.status = 'published'
+    LEFT JOIN venues_seat seat ON seat.id = p.seat_id
+    WHERE seat.retired IS NOT TRUE AND NOT EXISTS (
+        SELECT FROM bookings_ticket t WHERE t.place_id = p.id
+        AND (t.status = 'valid' OR t.status = 'refunded' AND t.admitted_at IS NOT NULL))
+    GROUP BY 1, 2
+"""
+
 
 @dataclass(frozen=True)
 class Joining:
@@ -27,8 +39,10 @@ class Joining:
 
 
 class Crowd:
-    def __init__(self, site: ScratchSite, sale: Sale, measures: Measures, seed: int) -> None:
-        self.site, self.sale, self.measures, self.seed = site, sale, measures, seed
+    def __init__(
+        self, site: ScratchSite, sale: Sale, measures: Measures, new_buyer: Callable[[Browser, int], Buyer]
+    ) -> None:
+        self.site, self.sale, self.measures, self.new_buyer = site, sale, measures, new_buyer
         self.buyers: list[Buyer] = []
         self.joined = 0
 
@@ -59,7 +73,7 @@ class Crowd:
             if number < followed:
                 own = self._browser(number)
                 own.cookies = shared.cookies
-                self.buyers.append(Buyer(self.sale, own, number, self.seed))
+                self.buyers.append(self.new_buyer(own, number))
         shared.close()
 
     async def _joins(self, browser: Browser) -> bool:
@@ -93,13 +107,17 @@ class Crowd:
         browser.close()
         return json.loads(page.body)["phase"] if page.status == 200 else ""
 
-    async def hold_the_rest(self, place_ids: list[int]) -> list[int]:
-        """Returns the places that could not be held. The show must have no queue by now."""
-        refused: list[int] = []
-        for start in range(0, len(place_ids), MAX_TICKETS_PER_BOOKING):
-            seats, browser = place_ids[start : start + MAX_TICKETS_PER_BOOKING], self._browser(start)
-            form = (await browser.open(self.sale.path)).form("quantity")
-            answer = form and await browser.request(f"{self.sale.path}seats/", form.fields | {"seat": seats})
-            refused += [] if answer and answer.status == 303 else seats
-            browser.close()
+    async def hold_the_rest(self) -> int:
+        """Returns how many unsold places could not be held. No show may have a queue by now."""
+        refused = 0
+        for slug, standing_zone_id, place_ids in self.site.sql(_UNSOLD):
+            for start in range(0, len(place_ids), MAX_TICKETS_PER_BOOKING):
+                places, browser = place_ids[start : start + MAX_TICKETS_PER_BOOKING], self._browser(start)
+                form = (await browser.open(f"/shows/{slug}/")).form("quantity")
+                end, fields = "seats", {"seat": places}
+                if standing_zone_id:
+                    end, fields = "quantity", {"zone": standing_zone_id, "quantity": len(places)}
+                answer = form and await browser.request(f"/shows/{slug}/{end}/", form.fields | fields)
+                refused += 0 if answer and answer.status == 303 else len(places)
+                browser.close()
         return refused

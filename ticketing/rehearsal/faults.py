@@ -3,105 +3,73 @@
 import asyncio
 import random
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import psutil
+import psycopg
 
+from ticketing.rehearsal import database_faults
 from ticketing.rehearsal.browser import HOST
-from ticketing.rehearsal.scratch import ScratchSite, family
+from ticketing.rehearsal.mail_server import MailServer
+from ticketing.rehearsal.scratch import ScratchSite, family, is_healthy
+from ticketing.rehearsal.unanswered import Unanswered
 
 LEASE_SECONDS = 4
 ENVIRONMENT = {"SANDBOX_FAILURE_RATE": "0.06", "LEASE_SECONDS": str(LEASE_SECONDS)}
 # Long enough for what was killed to come back and sell a little.
 BETWEEN_SECONDS = (1.5, 3.5)
 # For the first mail, and again for the sweep that takes it over. That may be a scheduled one.
-PAUSE_PATIENCE_SECONDS = 100
-
-# The sandbox keeps its news in a table, so a trigger can play a bad network. Its own books stay true.
-# Faults are dealt out by counting, so that the smallest rehearsal has them too.
-_BAD_NETWORK = """
-    CREATE TABLE rehearsal_news (key text, fault text);
-    CREATE SEQUENCE rehearsal_sent;
-    CREATE SEQUENCE rehearsal_heard;
-    CREATE FUNCTION rehearsal_bad_network() RETURNS trigger LANGUAGE plpgsql AS $$
-    DECLARE
-        luck integer;
-    BEGIN
-        IF OLD.status = 'open' AND NEW.news_due_at IS NOT NULL THEN
-            luck := (nextval('rehearsal_sent') - 1) * 31 % 100;
-            IF luck < 15 THEN
-                NEW.news_due_at := NULL;
-                INSERT INTO rehearsal_news VALUES (NEW.key, 'dropped');
-            ELSIF luck < 35 THEN
-                NEW.news_due_at := NEW.news_due_at + (37 - luck) * interval '0.5 s';
-                INSERT INTO rehearsal_news VALUES (NEW.key, 'late');
-            END IF;
-        ELSIF OLD.news_due_at IS NOT NULL AND NEW.news_due_at IS NULL
-              AND NOT EXISTS (SELECT FROM rehearsal_news WHERE key = NEW.key) THEN
-            IF nextval('rehearsal_heard') % 3 = 1 THEN
-                NEW.news_due_at := clock_timestamp() + interval '1 s';
-                INSERT INTO rehearsal_news VALUES (NEW.key, 'repeated');
-            END IF;
-        END IF;
-        RETURN NEW;
-    END $$;
-    CREATE TRIGGER bad_network BEFORE UPDATE ON bookings_sandboxsession
-        FOR EACH ROW EXECUTE FUNCTION rehearsal_bad_network();
-"""
-_REORDERED = """
-    SELECT count(*) FROM (
-        SELECT s.silent_until < max(s.silent_until) OVER (ORDER BY e.id) AS overtaken
-        FROM bookings_providerevent e JOIN bookings_sandboxsession s ON s.key = e.event_id) news
-    WHERE overtaken
-"""
-# While the rehearsal holds this lock, a worker that leases a mail waits, and can be caught in the act.
-_TRAP = """
-    CREATE FUNCTION rehearsal_trap() RETURNS trigger LANGUAGE plpgsql AS $$
-    BEGIN
-        PERFORM pg_advisory_xact_lock_shared(0);
-        RETURN NEW;
-    END $$;
-    CREATE TRIGGER trap BEFORE UPDATE OF lease_token ON bookings_mail
-        FOR EACH ROW EXECUTE FUNCTION rehearsal_trap();
-"""
-_TRAPPED = """
-    SELECT split_part(application_name, ' ', 3)::integer FROM pg_stat_activity JOIN pg_locks USING (pid)
-    WHERE locktype = 'advisory' AND (classid, objid) = (0, 0) AND NOT granted
-"""
-_TAKEN_OVER = "SELECT id FROM bookings_mail WHERE lease_token > 1"
+PATIENCE_SECONDS = 100
+# Many holds and leases are made on the wrong clock, and all end at once when it is put right.
+CLOCK_STEP_SECONDS, WRONG_CLOCK_SECONDS = -90, 8
+# More than the site has threads.
+HALF_SENDERS = 200
+WORKER_KILLED = "web worker killed"
 
 
 class Faults:
-    def __init__(self, site: ScratchSite, seed: int) -> None:
-        self.site, self.random = site, random.Random(f"faults:{seed}")
-        self.actions = {
-            "web worker killed": self._kill_web_worker,
+    def __init__(self, site: ScratchSite, mail: MailServer, unanswered: Unanswered, seed: int) -> None:
+        self.site, self.mail, self.unanswered = site, mail, unanswered
+        self.random = random.Random(f"faults:{seed}")
+        self.actions: dict[str, Callable[[], Awaitable[bool]]] = {
+            WORKER_KILLED: self._kill_web_worker,
             "task cluster killed": self._kill_task_cluster,
             "PostgreSQL killed": self._kill_postgresql,
+            "disk full": self._fill_disk,
+            "clock stepped back and forward": self._step_clock,
+            "half-sent requests left open": self._send_halves,
         }
         if site.redis:
             self.actions |= {"Redis flushed": self._flush_redis, "Redis killed": self._kill_redis}
         self.seen = Counter(dict.fromkeys([*self.actions, "worker paused past its lease"], 0))
-        site.sql(_BAD_NETWORK + _TRAP)
 
     async def unleash(self) -> None:
         """Each kind once. The pause is first, as a worker that is killed while paused shows nothing."""
         with suppress(TimeoutError):
             await self._pause_past_lease()
             self.seen["worker paused past its lease"] += 1
+        self.mail.fall_silent_once()
         for name in self.random.sample(list(self.actions), len(self.actions)):
             await asyncio.sleep(self.random.uniform(*BETWEEN_SECONDS))
-            while not await self.actions[name]():
-                await asyncio.sleep(0.2)
-            self.seen[name] += 1
+            with self.unanswered.during(name, drops_connections=name == WORKER_KILLED):
+                while not await self.actions[name]():
+                    await asyncio.sleep(0.2)
+                self.seen[name] += 1
+                await self._recovery()
+
+    async def _recovery(self) -> None:
+        while not await asyncio.to_thread(is_healthy, self.site.port):
+            await asyncio.sleep(0.2)
 
     def tally(self) -> dict[str, int]:
         news = dict(self.site.sql("SELECT fault, count(*) FROM rehearsal_news GROUP BY fault"))
-        news["reordered"] = self.site.sql(_REORDERED)[0][0]
+        news["reordered"] = self.site.sql(database_faults.REORDERED)[0][0]
         counts = {f"news {kind}": news.get(kind, 0) for kind in ("dropped", "repeated", "reordered", "late")}
         lost = self.site.log.read_text(errors="replace").count("The sandbox acted, and lost its answer to")
-        return dict(self.seen) | counts | {"provider call failed after acting": lost}
+        counts |= {"provider call failed after acting": lost, "mail server silent": self.mail.silences}
+        return dict(self.seen) | counts
 
     def _group(self, word: str) -> list[psutil.Process]:
         """The processes of a living node whose command has the word, the parent first."""
@@ -146,21 +114,58 @@ class Faults:
         self.site.redis.start()
         return True
 
+    async def _fill_disk(self) -> bool:
+        await self._sql(database_faults.disk(is_full=True))
+        try:
+            await asyncio.sleep(BETWEEN_SECONDS[1])
+            return bool(await self._sql(database_faults.HAS_REFUSED_A_WRITE))
+        finally:
+            await self._sql(database_faults.disk(is_full=False))
+
+    async def _step_clock(self) -> bool:
+        await self._sql(database_faults.clock(CLOCK_STEP_SECONDS))
+        try:
+            await asyncio.sleep(WRONG_CLOCK_SECONDS)
+            return await self._sql(database_faults.SECONDS_AHEAD) == [(CLOCK_STEP_SECONDS,)]
+        finally:
+            await self._sql(database_faults.clock(0))
+
+    async def _send_halves(self) -> bool:
+        """Half stop within the head, and half within the body. The site must answer others meanwhile."""
+        whole = f"POST /find/ HTTP/1.1\r\nHost: {HOST}\r\nContent-Length: 100\r\n\r\nemail=".encode()
+        writers = []
+        try:
+            for number in range(HALF_SENDERS):
+                writers.append((await asyncio.open_connection(HOST, self.site.port))[1])
+                writers[-1].write(whole if number % 2 else whole[: len(whole) // 2])
+            await asyncio.sleep(BETWEEN_SECONDS[1])
+            return await asyncio.to_thread(is_healthy, self.site.port)
+        finally:
+            for writer in writers:
+                writer.close()
+
+    async def _sql(self, statement: str) -> list[Any]:
+        """PostgreSQL may still be starting again."""
+        while True:
+            with suppress(psycopg.OperationalError):
+                return await asyncio.to_thread(self.site.sql, statement)
+            await asyncio.sleep(0.2)
+
     async def _pause_past_lease(self) -> None:
         """Stop a task worker that has just leased a mail. It goes on only once another has taken over."""
         with self.site.connect() as trap:
             trap.execute("SELECT pg_advisory_lock(0)")
-            worker = psutil.Process(await self._first(_TRAPPED))
+            worker = psutil.Process(await self._first(database_faults.TRAPPED))
             worker.suspend()
         try:
-            await self._first(_TAKEN_OVER)
+            await self._first(database_faults.TAKEN_OVER)
         finally:
             with suppress(psutil.Error):
                 worker.resume()
 
     async def _first(self, query: str) -> Any:
-        async with asyncio.timeout(PAUSE_PATIENCE_SECONDS):
-            while not (rows := await asyncio.to_thread(self.site.sql, query)):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while not (rows := await self._sql(query)):
                 await asyncio.sleep(0.2)
         return rows[0][0]
 

@@ -1,30 +1,153 @@
-"""What the simulated buyers did and were told. The checker holds the site to it."""
+"""What the simulated people did and were told. The checker holds the site to it.
 
-from dataclasses import dataclass, field
+Several processes write it, and any may be killed, so each fact is at once a line in one file.
+"""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+Fact = TypeVar("Fact", bound=tuple[Any, ...])
 
 
-@dataclass
-class Story:
-    """One booking, as its buyer saw it."""
+class Told(NamedTuple):
+    """`token` is a booking's or an order's, or the reference of an agent's hold."""
 
     token: str
-    # Every state that its page showed.
-    told: set[str] = field(default_factory=set)
-    told_not_charged: bool = False
-    # Ticket codes and seat names, from the page that said "confirmed".
-    codes: list[str] = field(default_factory=list)
-    seats: list[str] = field(default_factory=list)
-    # The bookings that the two halves of a double click led to.
-    double_click: tuple[str, str] | None = None
+    # "confirmed", "refunded" or "not charged".
+    words: str
 
 
-@dataclass
+class Shown(NamedTuple):
+    """A ticket or a season card. `title` is that of its show or series."""
+
+    token: str
+    code: str
+    title: str
+    seat: str
+
+
+class DoubleClick(NamedTuple):
+    """Where its two halves led."""
+
+    first: str
+    second: str
+
+
+class LostTurn(NamedTuple):
+    """Its holder was sent to the back while still waiting."""
+
+    turn: int
+
+
+class Agreed(NamedTuple):
+    """The sum on the Pay button that led to this page of the provider."""
+
+    key: str
+    amount_minor: int
+
+
+class HalfSent(NamedTuple):
+    """The address on a pay form that never arrived whole."""
+
+    email: str
+
+
+class MayEnd(NamedTuple):
+    """Noted before asking, as the answer may never come."""
+
+    ticket_id: int
+    # "refund", "exchange" or "resale".
+    by: str
+
+
+class Ended(NamedTuple):
+    ticket_id: int
+
+
+class Cancelling(NamedTuple):
+    title: str
+
+
+class Scanned(NamedTuple):
+    """`key` is the same for a scan that is sent again."""
+
+    key: str
+    title: str
+    code: str
+    ticket_id: int | None
+    outcome: str
+
+
+class AgentTook(NamedTuple):
+    reference: str
+    amount_minor: int
+
+
+class Limit(NamedTuple):
+    """How much there is of a "tier", "code", "extra" or "gift card"."""
+
+    kind: str
+    id: int
+    total: int
+
+
+class Priced(NamedTuple):
+    """What a single ticket may cost from now on."""
+
+    amount_minor: int
+
+
+class Followed(NamedTuple):
+    """Someone keeps every "mail", or reads the whole "ledger"."""
+
+    what: str
+
+
+class Mailed(NamedTuple):
+    email: str
+
+
+class Read(NamedTuple):
+    entry_id: int
+
+
+class Did(NamedTuple):
+    """Only to be counted."""
+
+    what: str
+
+
+class Failed(NamedTuple):
+    """A breach that someone saw for themselves."""
+
+    message: str
+
+
+class Facts:
+    def __init__(self, lines: list[str]) -> None:
+        self._values: dict[str, list[list[Any]]] = defaultdict(list)
+        for line in lines:
+            kind, *values = json.loads(line)
+            self._values[kind].append(values)
+
+    def of(self, kind: type[Fact]) -> list[Fact]:
+        return [kind(*values) for values in self._values[kind.__name__]]
+
+    def follow(self, what: str) -> bool:
+        return Followed(what) in self.of(Followed)
+
+
 class History:
-    stories: dict[str, Story] = field(default_factory=dict)
-    # Requests that got no answer, or a server error: they may or may not have been acted on.
-    unknown: int = 0
-    # Turns whose holders were sent to the back while they were still waiting.
-    lost_turns: list[int] = field(default_factory=list)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.touch()
 
-    def story(self, token: str) -> Story:
-        return self.stories.setdefault(token, Story(token))
+    def note(self, *facts: tuple[Any, ...]) -> None:
+        lines = "".join(json.dumps([type(fact).__name__, *fact]) + "\n" for fact in facts)
+        with self.path.open("ab", buffering=0) as file:
+            file.write(lines.encode())
+
+    def read(self) -> Facts:
+        return Facts(self.path.read_text().splitlines())

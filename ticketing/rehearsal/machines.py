@@ -5,7 +5,7 @@ import os
 from ticketing.errors import SiteError
 from ticketing.postgres.cluster import NAME, PORT
 from ticketing.programs import find_program
-from ticketing.rehearsal.browser import HOST
+from ticketing.rehearsal.browser import HOST, IDLE_SECONDS
 from ticketing.rehearsal.scratch import (
     ScratchSite,
     free_port,
@@ -68,7 +68,10 @@ def _start_nginx(site: ScratchSite, ports: list[int]) -> None:
         http {{
             access_log off; {temporary}
             proxy_max_temp_file_size 0;
-            upstream nodes {{ {" ".join(f"server {HOST}:{port};" for port in ports)} keepalive 64; }}
+            upstream nodes {{
+                {" ".join(f"server {HOST}:{port};" for port in ports)}
+                keepalive 64; keepalive_timeout {IDLE_SECONDS}s;
+            }}
             server {{
                 listen {HOST}:{site.port} backlog=4096;
                 location / {{

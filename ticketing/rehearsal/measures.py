@@ -12,7 +12,9 @@ import psutil
 import psycopg
 
 from ticketing.environment import usable_cores
+from ticketing.rehearsal.browser import Exchange
 from ticketing.rehearsal.scratch import ScratchSite, memory_mb
+from ticketing.rehearsal.unanswered import Unanswered
 
 SAMPLES_PER_SECOND = 100
 MEMORY_EVERY_SECONDS = 5
@@ -56,6 +58,7 @@ class Measures:
         self.moments: list[Moment] = []
         self.latencies: dict[int, list[float]] = defaultdict(list)
         self.statuses: Counter[int] = Counter()
+        self.unanswered = Unanswered()
         self.processor_seconds = 0.0
         self._processor_by_pid: dict[int, float] = {}
 
@@ -63,14 +66,15 @@ class Measures:
     def seconds(self) -> float:
         return time.monotonic() - self.began
 
-    def note_answer(self, path: str, status: int, seconds: float) -> None:
-        self.statuses[status] += 1
-        if not path.endswith("/status/"):
+    def note_answer(self, exchange: Exchange) -> None:
+        self.statuses[exchange.status] += 1
+        self.unanswered.note(exchange)
+        if not exchange.path.endswith("/status/"):
             kept = self.latencies[int(self.seconds)]
             if len(kept) < SAMPLES_PER_SECOND:
-                kept.append(seconds)
+                kept.append(exchange.seconds)
             else:
-                kept[random.randrange(SAMPLES_PER_SECOND)] = seconds
+                kept[random.randrange(SAMPLES_PER_SECOND)] = exchange.seconds
 
     async def watch(self, report: Callable[[Moment], None]) -> None:
         while True:

@@ -1,5 +1,6 @@
 """A rehearsal's findings, as lines of text and as one page of HTML that needs nothing else."""
 
+from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
@@ -10,6 +11,7 @@ from ticketing.rehearsal.measures import SAFE_LOAD, SHOPPING_MINUTES, percentile
 from ticketing.rehearsal.run import Outcome
 
 WIDTH, HEIGHT = 600, 160
+MAX_NAMED = 50
 
 Series = list[tuple[float, float]]
 
@@ -30,12 +32,12 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
     rows = [
         ("Sold", f"{outcome.sold:,} of {outcome.places:,} places in {outcome.sale_seconds:.0f} s"),
         ("The shared status then said", outcome.final_phase.replace("_", " ")),
-        ("Most shoppers at once", f"{outcome.most_shoppers}, with a limit of {outcome.shoppers}"),
-        ("Most from one address", f"{outcome.most_at_one_address}, with a limit of {outcome.share}"),
+        ("Most shoppers at once", f"{outcome.most_shoppers}, with a limit of {outcome.script.shoppers}"),
+        ("Most from one address", f"{outcome.most_at_one_address}, with a limit of {outcome.script.share}"),
         ("Slow tabs let in", f"{outcome.sale.slow_tabs_let_in:,}"),
         (
             "Requests",
-            f"{measures.statuses.total():,}, of which {outcome.sale.history.unknown:,} had an unknown result",
+            f"{measures.statuses.total():,}, of which {len(measures.unanswered.requests):,} got no answer",
         ),
         (
             "Answer time",
@@ -59,13 +61,23 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
     return rows
 
 
+def tallies(outcome: Outcome) -> dict[str, list[tuple[str, int]]]:
+    unanswered = outcome.measures.unanswered
+    causes = unanswered.by_cause() + Counter({"nothing explains it": len(unanswered.unexplained())})
+    found = {
+        "How it ended for the buyers": outcome.sale.outcomes.most_common(),
+        "What the season had": list(outcome.season.items()),
+        "Faults that happened": list(outcome.faults.items()),
+        "Why requests got no answer": causes.most_common(),
+    }
+    return {heading: counts for heading, counts in found.items() if counts}
+
+
 def as_text(outcome: Outcome) -> str:
     lines = [f"{name}: {value}" for name, value in facts(outcome)]
-    lines.append(
-        "Buyers: " + ", ".join(f"{count:,} {what}" for what, count in outcome.sale.outcomes.most_common())
-    )
-    if outcome.faults:
-        lines.append("Faults: " + ", ".join(f"{name} ×{count}" for name, count in outcome.faults.items()))
+    for heading, counts in tallies(outcome).items():
+        lines.append(f"{heading}: " + ", ".join(f"{name} ×{count:,}" for name, count in counts))
+    lines += [f"UNEXPLAINED: {each}" for each in outcome.measures.unanswered.unexplained()[:MAX_NAMED]]
     if advice := outcome.advice:
         lines.append(f"Set at most: {advice.shoppers:,} shopping at once, {advice.per_minute:,} a minute.")
     return "\n".join(
@@ -93,8 +105,8 @@ def as_html(outcome: Outcome) -> str:
     context = {
         "outcome": outcome,
         "facts": facts(outcome),
-        "buyers": outcome.sale.outcomes.most_common(),
-        "faults": outcome.faults.items(),
+        "tallies": tallies(outcome).items(),
+        "unexplained": outcome.measures.unanswered.unexplained()[:MAX_NAMED],
         "charts": charts,
         "cores": len(usable_cores()),
         "load": round(SAFE_LOAD * 100),

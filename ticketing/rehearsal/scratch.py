@@ -75,9 +75,14 @@ class ScratchSite:
 
     def run(self, *arguments: str) -> Any:
         """Run a `ticketing` command with --json, and return what it printed."""
-        done = subprocess.run(
-            [*TICKETING, *arguments, "--json"], env=self.environment, capture_output=True, text=True
-        )
+        return self._json_of([*TICKETING, *arguments, "--json"])
+
+    def call(self, function: Callable[..., object], *values: object) -> Any:
+        """Run a function with the site's settings. It takes plain values, and prints JSON."""
+        return self._json_of(_calling(function, *values))
+
+    def _json_of(self, command: list[str]) -> Any:
+        done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
         if not done.stdout:
             raise SiteError(done.stderr.strip())
         return json.loads(done.stdout)
@@ -111,9 +116,9 @@ class ScratchSite:
         wait_until(lambda: is_listening(self.redis_port), "Redis")
         return True
 
-    def start_pacemaker(self) -> None:
-        code = "from ticketing.rehearsal import pacemaker; pacemaker.run()"
-        self.launch("pacemaker", [*TICKETING, "shell", "--command", code], DATABASE_URL=self.cluster.url)
+    def start(self, function: Callable[..., object], *values: object) -> Child:
+        """As `call`, but it runs on beside the site."""
+        return self.launch(function.__module__, _calling(function, *values), DATABASE_URL=self.cluster.url)
 
     def serve(self, *options: str, port: int = 0, **variables: str) -> None:
         port = port or self.port
@@ -126,6 +131,11 @@ class ScratchSite:
     def processes(self) -> list[psutil.Process]:
         pids = [child.pid for child in [*self.nodes, *self.helpers]]
         return [process for pid in [*pids, self.cluster.pid] for process in family(pid)]
+
+
+def _calling(function: Callable[..., object], *values: object) -> list[str]:
+    code = f"from {function.__module__} import {function.__name__} as call; call(*{values!r})"
+    return [*TICKETING, "shell", "--no-imports", "--command", code]
 
 
 def family(pid: int | None) -> list[psutil.Process]:

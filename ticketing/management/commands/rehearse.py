@@ -8,7 +8,8 @@ from django.core.management.base import BaseCommand, CommandError
 
 from ticketing.management.arguments import between
 from ticketing.rehearsal import report
-from ticketing.rehearsal.run import Script, rehearse
+from ticketing.rehearsal.run import rehearse
+from ticketing.rehearsal.setting import Script
 from ticketing.serving.children import raise_open_file_limit
 from venues.models.programme import MAX_TICKETS_PER_BOOKING
 
@@ -21,7 +22,12 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("--plan", type=Path, metavar="FILE", help="A seating plan. The default is a hall of 1,000.")
+        add(
+            "--plan",
+            type=Path,
+            metavar="FILE",
+            help="A seating plan. The default is a hall of 1,000, or of 600 for a season.",
+        )
         add("--buyers", type=between(1, MAX_BUYERS), default=2000, metavar="N", help="(2000)")
         add(
             "--seed",
@@ -29,6 +35,11 @@ class Command(BaseCommand):
             default=1,
             metavar="N",
             help="Decides what each buyer does (1).",
+        )
+        add(
+            "--season",
+            action="store_true",
+            help="Sell four nights, with all that can be bought, while staff, agents and doors are at work.",
         )
         add(
             "--faults", action="store_true", help="Kill and pause parts of the site, and garble the provider."
@@ -58,6 +69,7 @@ class Command(BaseCommand):
             plan=plan and plan.resolve(),
             with_faults=options["faults"],
             quick=options["quick"],
+            season=options["season"],
             **{name: options[name] for name in ("buyers", "seed", "two_nodes", "largest_party", "seconds")},
         )
         raise_open_file_limit()
@@ -66,10 +78,12 @@ class Command(BaseCommand):
         if options["json"]:
             result = {
                 name: getattr(outcome, name)
-                for name in ("places", "sold", "final_phase", "faults", "breaches")
+                for name in ("places", "sold", "final_phase", "season", "faults", "breaches")
             }
             more = {
                 "buyers": outcome.sale.outcomes,
+                "unanswered": outcome.measures.unanswered.by_cause(),
+                "unexplained": outcome.measures.unanswered.unexplained(),
                 "figures": dict(report.facts(outcome)),
                 "report": str(page),
             }

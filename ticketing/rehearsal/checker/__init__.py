@@ -1,0 +1,65 @@
+"""Compares what people were told with the tables and the provider's books, once the site has settled.
+
+It shares no code with the site or its audit, and does not take the ledger's word for any sum.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ticketing.rehearsal.checker import money, tickets
+from ticketing.rehearsal.checker.tables import Query
+from ticketing.rehearsal.history import DoubleClick, Facts, Failed, HalfSent, LostTurn, Mailed, Read
+
+_UNFINISHED = """
+    SELECT (SELECT count(*) FROM bookings_payment WHERE status IN ('open', 'processing'))
+         + (SELECT count(*) FROM bookings_refund WHERE status IN ('owed', 'sent'))
+         + (SELECT count(*) FROM bookings_sandboxsession WHERE news_due_at IS NOT NULL)
+         + (SELECT count(*) FROM bookings_mail WHERE status = 'waiting')
+         + (SELECT count(*) FROM bookings_booking WHERE status = 'held' AND expires_at > clock_timestamp())
+         + (SELECT count(*) FROM bookings_booking b JOIN venues_show s ON s.id = b.show_id
+            WHERE s.status = 'cancelled' AND b.status = 'confirmed')
+"""
+_PAYERS = """
+    SELECT DISTINCT p.email FROM bookings_sandboxsession s JOIN bookings_payment p USING (key)
+    WHERE s.status = 'paid'
+"""
+
+
+def unfinished_work(query: Query) -> int:
+    return query(_UNFINISHED)[0][0]
+
+
+def check(facts: Facts, query: Query) -> list[str]:
+    """The breaches, as sentences."""
+    breaches = [
+        *dict.fromkeys(each.message for each in facts.of(Failed)),
+        *tickets.check(facts, query),
+        *money.check(facts, query),
+        *_requests(facts, query),
+        *_followers(facts, query),
+    ]
+    if count := unfinished_work(query):
+        breaches.append(f"{count} payments, refunds, mails, holds or cancellations were never finished.")
+    return breaches
+
+
+def _requests(facts: Facts, query: Query) -> Iterator[str]:
+    for first, second in facts.of(DoubleClick):
+        if first != second:
+            yield f"One double click led both to {first[:16]}… and to {second[:16]}…"
+    for (turn,) in facts.of(LostTurn):
+        yield f"Turn {turn} was sent to the back while it waited."
+    stored = {email for (email,) in query("SELECT email FROM bookings_order")}
+    for email in sorted(stored & {each.email for each in facts.of(HalfSent)}):
+        yield f"The form of {email} never arrived whole, but was acted on."
+
+
+def _followers(facts: Facts, query: Query) -> Iterator[str]:
+    if facts.follow("mail"):
+        mailed = {each.email for each in facts.of(Mailed)}
+        yield from (f"{email} paid, and got no mail." for (email,) in query(_PAYERS) if email not in mailed)
+    if facts.follow("ledger"):
+        read = Counter(each.entry_id for each in facts.of(Read))
+        for (entry_id,) in query("SELECT id FROM bookings_ledgerentry"):
+            if read[entry_id] != 1:
+                yield f"The program that follows the ledger got entry {entry_id} {read[entry_id]} times."
