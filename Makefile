@@ -19,7 +19,7 @@ test:
 
 soak:
 	@$(INSTALL) $(FOR_TESTS)
-	.venv/bin/pytest -n 2 -m soak $(ARGS)
+	$(if $(BUYERS),.venv/bin/python -m tests.soak --buyers $(BUYERS),.venv/bin/pytest -n 2 -m soak) $(ARGS)
 
 bench:
 	@$(INSTALL) postgresql redis
