@@ -227,7 +227,7 @@ class Buyer:
             await asyncio.sleep(3)
             page = await self._open(page.path)
         return {
-            "held": "abandoned at the provider",
+            "held": "did not finish paying",
             **dict.fromkeys(["", "empty", "expired"], "ran out of hold time"),
         }.get(page.state, page.state)
 
@@ -239,7 +239,8 @@ class Buyer:
         email = f"buyer{self.number}@example.invalid"
         person = {"name": f"Buyer {self.number}", "email": email, "access": "yes"}
         for _press in range(MAX_PRESSES):
-            if page.state != "held" or not (form := page.form("pay")):
+            # A basket whose holds have run out may still have a gift card. No one pays for that alone.
+            if page.state != "held" or not (form := page.form("pay")) or form.fields.get("first") == [""]:
                 break
             if self.sale.sends_halves and self.number % HALF_SENDER_EVERY == 1:
                 self.sale.history.note(HalfSent(f"half.{email}"))
