@@ -19,7 +19,6 @@ from bookings.errors import HoldEnded, Refused, Unavailable
 from bookings.inventory.availability import get_availability
 from bookings.inventory.releases import release
 from bookings.models import Booking, Payment, SandboxRefund, SandboxSession
-from bookings.orders.amendments import change_ticket_types
 from bookings.orders.refunds import cancel_booking, refund_amount, refund_tickets
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import (
@@ -35,6 +34,7 @@ from tests.helpers import (
     start_paying,
 )
 from tests.machines import explore, short_and_long
+from tests.orders.amending import change_ticket_types
 
 SEATS, STANDING, FLOOR = ["A1", "A2", "A3"], 3, "floor"
 ADULT, CHILD = 2500, 1000

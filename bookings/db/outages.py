@@ -62,9 +62,6 @@ def log_outage(error: BaseException | None) -> None:
         logger.error("%s, so pages answer 503: %s", cause, str(error).partition("\n")[0])
 
 
-log_database_away = log_outage
-
-
 def recent_failure_to_write() -> str | None:
     cause, failed_at = _failed_write
     return cause if time.monotonic() - failed_at < REMEMBERED_SECONDS else None

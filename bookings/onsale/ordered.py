@@ -4,7 +4,6 @@ A batch is one transaction. If its writer dies, nothing of it has happened, and 
 looks at their page, or the sweep, becomes the writer.
 """
 
-import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -45,8 +44,6 @@ Status = PlaceRequest.Status
 _OLDEST = """id = ANY(ARRAY(
     SELECT id FROM bookings_placerequest WHERE show_id = %s AND status = 'waiting' AND id <= %s
     ORDER BY id LIMIT %s))"""
-
-_writers: dict[int, threading.RLock] = {}
 
 
 def submit(*, catalog: Catalog, buyer: Buyer, asked: Asked) -> int:
@@ -129,10 +126,9 @@ _waiting = Batcher(_serve_for_all)
 
 def serve_batch(show_id: int) -> int:
     """Serve the oldest requests, unless another writer is at it. Returns how many."""
-    with _writers.setdefault(show_id, threading.RLock()):
-        last_id = _last_whole_request(show_id)
-        # Overdue holds of other shows may have the last uses of a code. They are expired between tries.
-        return claims.keep_trying(lambda _wait: _serve(show_id, last_id)) if last_id else 0
+    last_id = _last_whole_request(show_id)
+    # Overdue holds of other shows may have the last uses of a code. They are expired between tries.
+    return claims.keep_trying(lambda _wait: _serve(show_id, last_id)) if last_id else 0
 
 
 def _last_whole_request(show_id: int) -> int | None:

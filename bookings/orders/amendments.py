@@ -118,16 +118,6 @@ def amend(*, booking: Booking, changes: Changes, seen: Seen, by_staff: bool = Fa
     return _amend(booking, changes, seen, code=code, card=card, by_staff=by_staff)
 
 
-def change_ticket_types(*, booking: Booking, revision: int, types: Mapping[int, int]) -> None:
-    _amend(booking, Changes(types=types), Seen(revision))
-
-
-def use_code(*, booking: Booking, typed: str) -> None:
-    """Use a code in place of any other; or, with nothing typed, none."""
-    code = codes.find_code(typed, booking.show) if typed.strip() else None
-    _amend(booking, Changes(drop_code=not code), Seen(), code=code)
-
-
 def use_membership(*, bookings: Iterable[Booking], customer: Customer, by_staff: bool = False) -> None:
     """For holds that were made before their buyer was known. One that has another code keeps that."""
     for booking in bookings:
@@ -141,16 +131,8 @@ def use_membership(*, bookings: Iterable[Booking], customer: Customer, by_staff:
                 _amend(booking, Changes(), Seen(), code=code)
 
 
-def set_extras(*, booking: Booking, quantities: Mapping[int, int]) -> None:
-    _amend(booking, Changes(extras=quantities), Seen())
-
-
 def redeem(*, booking: Booking, typed: str) -> None:
     amend(booking=booking, changes=Changes(typed=typed, drop_code=not typed.strip()), seen=Seen())
-
-
-def use_gift_card(*, booking: Booking, card: GiftCard) -> None:
-    _amend(booking, Changes(), Seen(), card=card)
 
 
 def drop_gift_cards(*, booking: Booking) -> None:

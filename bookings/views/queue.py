@@ -17,7 +17,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from bookings.db.outages import log_database_away
+from bookings.db.outages import log_outage
 from bookings.errors import Busy, Refused
 from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import Catalog
@@ -54,7 +54,7 @@ def queue(request: HttpRequest, slug: str) -> HttpResponse:
         return _answer(request, catalog_or_404(slug))
     except OperationalError as error:
         # The usual error page would be the end of the wait for a browser without JavaScript.
-        log_database_away(error)
+        log_outage(error)
         advice = _("If you have a place in the queue, it is safe. This page tries again by itself.")
         response = problems.problem(Busy.http_status, _("Back in a moment"), advice)
         response["Refresh"] = response["Retry-After"] = NEAR

@@ -7,6 +7,7 @@ from bookings.audit import run_audit
 from bookings.models import Booking, Mail, Place, Ticket
 from bookings.orders import amendments
 from tests.helpers import fresh, hold_seats
+from tests.orders import amending
 from tests.visitor import Visitor
 from ticketing.demo import offers, populate
 from ticketing.demo.theatre import theatre_plan
@@ -76,7 +77,7 @@ def test_the_codes_that_the_samples_name_work(monkeypatch):
     booking = hold_seats(tempest, "C5")
     full_price = booking.total_minor
     programme = amendments.variants_for(booking)[0]
-    amendments.set_extras(booking=booking, quantities={programme.id: 1})
+    amending.set_extras(booking=booking, quantities={programme.id: 1})
     for typed in (offers.DISCOUNT_CODE, offers.GIFT_CODE):
         assert typed in tempest.production.text
         amendments.redeem(booking=fresh(booking), typed=typed)

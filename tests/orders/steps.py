@@ -11,12 +11,13 @@ from bookings.inventory.catalog import get_catalog
 from bookings.inventory.stock import make_counters
 from bookings.models import Extra, Promotion, Refund, Variant
 from bookings.models.base import new_ticket_code
-from bookings.orders import amendments, box_office, waitlist
+from bookings.orders import box_office, waitlist
 from bookings.orders.choices import choose_seats, choose_standing
 from bookings.orders.codes import add_codes
 from bookings.orders.exchanges import Difference, Exchange, exchange
 from bookings.orders.holds import hold
 from tests.helpers import fresh, new_buyer, place
+from tests.orders import amending
 
 
 def nonce():
@@ -54,11 +55,11 @@ def balance(card):
 
 def add(booking, *, code=None, extras=None, card=None):
     if code:
-        amendments.use_code(booking=booking, typed=code.text)
+        amending.use_code(booking=booking, typed=code.text)
     if extras is not None:
-        amendments.set_extras(booking=booking, quantities={each.id: count for each, count in extras.items()})
+        amending.set_extras(booking=booking, quantities={each.id: count for each, count in extras.items()})
     if card:
-        amendments.use_gift_card(booking=booking, card=card)
+        amending.use_gift_card(booking=booking, card=card)
     return fresh(booking)
 
 

@@ -11,7 +11,6 @@ from bookings.inventory.places import publish_show
 from bookings.inventory.releases import release
 from bookings.inventory.stock import resize
 from bookings.models import Promotion
-from bookings.orders.amendments import change_ticket_types, use_code
 from bookings.orders.choices import choose_standing
 from bookings.orders.codes import add_codes, discount_minor
 from bookings.orders.holds import hold
@@ -19,6 +18,7 @@ from bookings.orders.limits import OverLimit
 from bookings.orders.refunds import refund_tickets
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, fresh, hold_standing, make_show, new_buyer, pass_deadline, start_paying
+from tests.orders.amending import change_ticket_types, use_code
 from tests.orders.steps import add, left, make_code, paid_back
 
 pytestmark = pytest.mark.usefixtures("audited")

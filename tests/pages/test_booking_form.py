@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from bookings.models import Booking, Payment, Promotion, Variant
-from bookings.orders import amendments, box_office
+from bookings.orders import box_office
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import (
     buy,
@@ -18,6 +18,7 @@ from tests.helpers import (
     pass_deadline,
     start_paying,
 )
+from tests.orders import amending
 from tests.orders.steps import add, balance, clerk, hold_at_counter, left, make_card, make_code, make_extra
 from tests.pages.screen import Buyer, on_screen
 from venues.models import Price
@@ -159,7 +160,7 @@ def test_a_ticket_can_go_back_to_the_type_that_staff_gave_it_and_no_other_ticket
     school, child = priced(show, "School", 800, needs_code=True), priced(show, "Child", 900)
     booking = hold_at_counter(show, 2)
     first, second = booking.lines.values_list("id", flat=True)
-    amendments.change_ticket_types(booking=booking, revision=1, types={first: school.id})
+    amending.change_ticket_types(booking=booking, revision=1, types={first: school.id})
     box_office.reserve(booking=booking, revision=2, until=show.starts_at, staff_id=clerk(), name="School")
     page = ann.press(opened(ann, booking), "Update ticket types", **{f"type_{first}": child.id})
     assert page.html.count(">School, €8.00<") == 1
@@ -171,7 +172,7 @@ def test_a_ticket_can_go_back_to_the_type_that_staff_gave_it_and_no_other_ticket
 def reserve_as(show, ticket_type, count):
     booking = hold_at_counter(show, count)
     types = dict.fromkeys(booking.lines.values_list("id", flat=True), ticket_type.id)
-    amendments.change_ticket_types(booking=booking, revision=1, types=types)
+    amending.change_ticket_types(booking=booking, revision=1, types=types)
     until = timezone.now() + timedelta(days=1)
     box_office.reserve(booking=booking, revision=2, until=until, staff_id=clerk(), name="School")
     return fresh(booking)
@@ -191,7 +192,7 @@ def test_a_code_typed_on_a_pay_link_opens_its_type_only_as_often_as_it_may_be_us
 def test_a_ticket_keeps_a_type_that_has_been_taken_off_sale(ann, show):
     child, _senior = priced(show, "Child", 1000), priced(show, "Senior", 2000)
     booking = hold_seats(show, "A1")
-    amendments.change_ticket_types(booking=booking, revision=1, types={booking.lines.get().id: child.id})
+    amending.change_ticket_types(booking=booking, revision=1, types={booking.lines.get().id: child.id})
     Price.objects.filter(ticket_type=child).delete()
     ann.press(opened(ann, booking), "Pay", **ANN)
     assert asked() == [1000]
@@ -215,7 +216,7 @@ def test_a_used_up_code_is_refused_at_once_and_another_can_be_typed(ann, show, t
     code = make_code(uses=1, **({"percent_off": 10} if terms == "discount" else {"unlocks": member}))
     rival = add(hold_standing(show, 1), code=code)
     if terms == "ticket type":
-        amendments.change_ticket_types(booking=rival, revision=2, types={rival.lines.get().id: member.id})
+        amending.change_ticket_types(booking=rival, revision=2, types={rival.lines.get().id: member.id})
     booking = hold_seats(show, "A1")
     page = ann.press(opened(ann, booking), "Apply", code=code.text)
     assert (page.status, "used up" in page.text, fresh(booking).code) == (409, True, None)

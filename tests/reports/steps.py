@@ -12,7 +12,7 @@ from bookings.inventory import gift_cards
 from bookings.inventory.catalog import get_catalog
 from bookings.invoices.documents import update_invoices
 from bookings.models import Booking, Extra, Promotion, Refund, Variant
-from bookings.orders import amendments, box_office, refunds
+from bookings.orders import box_office, refunds
 from bookings.orders.choices import choose_standing
 from bookings.orders.codes import add_codes
 from bookings.orders.exchanges import Difference, Exchange, exchange
@@ -20,7 +20,7 @@ from bookings.orders.holds import hold
 from bookings.payments.provider_refunds import mark_paid_by_hand
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import buy, come_back, fresh, hold_standing, make_show, press, start_paying
-from tests.orders import invoice_steps
+from tests.orders import amending, invoice_steps
 
 
 def nonce():
@@ -92,12 +92,12 @@ def mix_of_everything(seed, sales=24):
         )
         stale = start_paying(booking) if way == "changed" else None
         if stale or chance.random() < 0.3:
-            amendments.use_code(booking=fresh(booking), typed="OFF")
+            amending.use_code(booking=fresh(booking), typed="OFF")
         if show in euros and chance.random() < 0.5:
-            amendments.set_extras(booking=fresh(booking), quantities={shirt.id: 2})
+            amending.set_extras(booking=fresh(booking), quantities={shirt.id: 2})
         if chance.random() < 0.4:
             card = gift_cards.issue(amount_minor=500, currency=show.currency, nonce=nonce())
-            amendments.use_gift_card(booking=fresh(booking), card=card)
+            amending.use_gift_card(booking=fresh(booking), card=card)
         if stale:
             press(stale)
             come_back(stale)
@@ -119,8 +119,8 @@ def mix_of_invoices_and_imports(seed):
     shirt = make_shirt(*shows)
     for show, method in zip(shows, ("transfer", "cash"), strict=True):
         party = counter_hold(show, 5)
-        amendments.set_extras(booking=party, quantities={shirt.id: 2})
-        amendments.use_gift_card(booking=fresh(party), card=invoice_steps.import_card(1200))
+        amending.set_extras(booking=party, quantities={shirt.id: 2})
+        amending.use_gift_card(booking=fresh(party), card=invoice_steps.import_card(1200))
         billing = invoice_steps.on_invoice(party)
         invoice_steps.pay(billing, 4000, method)
         invoice_steps.change_numbers(party, paying=-1, free=2)

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from bookings.invoices.documents import update_invoices
 from bookings.models import Booking, Invoice, LedgerEntry, Refund
-from bookings.orders import amendments
 from bookings.orders.refunds import refund_tickets
 from bookings.payments.provider_refunds import mark_paid_by_hand
 from bookings.reports import exports
@@ -18,6 +17,7 @@ from bookings.reports.scope import Scope
 from bookings.reports.takings import PAID_BEFORE, takings
 from tests.admin.forms import text
 from tests.helpers import fresh, rewriting_the_ledger
+from tests.orders import amending
 from tests.orders import invoice_steps as steps
 from tests.reports.months import figures
 from tests.reports.steps import clerk, counter_hold, make_shirt, move, standing_show, valid_ids
@@ -130,7 +130,7 @@ def test_a_membership_that_is_refunded_in_parts_leaves_no_tax_behind():
 
 def test_the_invoices_file_has_a_row_for_each_tax_rate_of_the_months_documents(admin_client):
     show = standing_show(price=2140, tax_rate=7)
-    amendments.set_extras(booking=(party := counter_hold(show, 2)), quantities={make_shirt(show).id: 1})
+    amending.set_extras(booking=(party := counter_hold(show, 2)), quantities={make_shirt(show).id: 1})
     order = steps.on_invoice(party).order
     refund_tickets(booking=fresh(party), ticket_ids=valid_ids(party)[:1])
     update_invoices()

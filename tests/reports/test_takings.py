@@ -6,7 +6,6 @@ from django.db.models.functions import Now
 
 from bookings.inventory import gift_cards
 from bookings.models import Booking, ExtraLine, LedgerEntry, Payment, Refund, Ticket
-from bookings.orders import amendments
 from bookings.orders.refunds import refund_amount, refund_tickets
 from bookings.payments.provider_refunds import retry_refund
 from bookings.reports import exports, sums
@@ -24,6 +23,7 @@ from tests.helpers import (
     rewriting_the_ledger,
     start_paying,
 )
+from tests.orders import amending
 from tests.reports.steps import (
     clerk,
     counter_hold,
@@ -121,8 +121,8 @@ def test_so_does_each_with_invoices_and_imports_whose_money_counts_once_or_never
 def test_what_no_ticket_explains_has_a_row_of_its_own():
     show = standing_show(tax_rate=7)
     booking, shirt = hold_standing(show, 2), make_shirt(show)
-    amendments.set_extras(booking=booking, quantities={shirt.id: 1})
-    amendments.use_gift_card(
+    amending.set_extras(booking=booking, quantities={shirt.id: 1})
+    amending.use_gift_card(
         booking=fresh(booking), card=gift_cards.issue(amount_minor=1000, currency="EUR", nonce="n")
     )
     booking = buy(fresh(booking))
@@ -140,7 +140,7 @@ def test_a_payment_that_bought_nothing_shows_until_the_day_of_its_refund():
     show = standing_show()
     booking = hold_standing(show, 1)
     payment = start_paying(booking)
-    amendments.set_extras(booking=fresh(booking), quantities={make_shirt(show).id: 1})
+    amending.set_extras(booking=fresh(booking), quantities={make_shirt(show).id: 1})
     press(payment)
     come_back(payment)
     backdate(datetime(2020, 1, 1, tzinfo=UTC), kind="payment")

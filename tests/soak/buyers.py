@@ -10,13 +10,14 @@ from bookings.inventory.availability import get_availability
 from bookings.inventory.catalog import get_catalog
 from bookings.models import Payment, Ticket
 from bookings.onsale import requests
-from bookings.orders import amendments, baskets, items, resales
+from bookings.orders import baskets, items, resales
 from bookings.orders.choices import Asked
 from bookings.orders.new_bookings import Buyer
 from bookings.payments import sandbox
 from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import buyer_returned
 from bookings.tickets.wallets import with_places
+from tests.orders import amending
 from ticketing.rehearsal.buyers import DOUBLE_CLICKS, FATES
 from ticketing.rehearsal.history import Agreed, DoubleClick, MayEnd, Scanned, Shown, Told
 from ticketing.rehearsal.season import bill
@@ -81,7 +82,7 @@ class Visit:
     def add_to_basket(self, held):
         if self.does(bill.ADD_EXTRAS):
             with suppress(Refused):
-                amendments.set_extras(booking=held[0], quantities={self.bill.extra_id: 1})
+                amending.set_extras(booking=held[0], quantities={self.bill.extra_id: 1})
         if self.does(bill.BUY_A_GIFT_CARD):
             price = {"amount_minor": bill.GIFT_CARD_MINOR, "currency": held[0].currency}
             items.add_gift_card(buyer=self.id, nonce=self.token(), **price)

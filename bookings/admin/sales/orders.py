@@ -214,9 +214,11 @@ def history_of(
     request: HttpRequest, bookings: QuerySet[Booking], zone: str | None, order: Order | None = None
 ) -> dict[str, Any]:
     events = BookingEvent.objects.filter(booking__in=bookings).select_related("staff", "booking")
-    # With the ids spelt out, each side of the OR has its index.
-    about = Q(booking__in=list(bookings.values_list("id", flat=True))) | Q(order=order.id if order else 0)
-    mails = Mail.objects.filter(about) if may_view(request, Mail) else []
+    mails = Mail.objects.none()
+    if may_view(request, Mail):
+        # With the ids spelt out, each side of the OR has its index.
+        ids = list(bookings.values_list("id", flat=True))
+        mails = Mail.objects.filter(Q(booking__in=ids) | Q(order=order.id if order else 0))
     return {
         "zone": zone or "UTC",
         "events": [(each, local_time(each.at, zone)) for each in events],

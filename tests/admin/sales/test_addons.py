@@ -10,11 +10,11 @@ import pytest
 from bookings.admin.pages import url_of
 from bookings.inventory import gift_cards
 from bookings.models import Bucket, Code, Counter, Extra, GiftCard, Promotion, Variant, WaitlistEntry
-from bookings.orders import amendments
 from bookings.orders.codes import add_codes
 from tests.admin.forms import open_form, post_at_once, submit, text
 from tests.factories import TicketTypeFactory
 from tests.helpers import buy, fresh, hold_seats, make_show
+from tests.orders import amending
 from tests.visitor import Visitor
 
 pytestmark = pytest.mark.django_db
@@ -105,7 +105,7 @@ def test_uses_are_counted_downloaded_and_never_lowered_below_what_is_taken(admin
     promotion.shows.add(show)
     code, unused = add_codes(promotion=promotion, texts=["A", "B"], uses=5)
     booking = hold_seats(show, "A1", "A2")
-    amendments.use_code(booking=booking, typed="A")
+    amending.use_code(booking=booking, typed="A")
     buy(fresh(booking))
     assert "2 are sold or held" in text(submit(admin_client, code, uses=1))
     submit(admin_client, code, uses=3)
@@ -142,7 +142,7 @@ def test_an_extra_has_variants_whose_stock_stays_above_what_is_taken(admin_clien
         2100,
         None,
     )
-    amendments.set_extras(booking=hold_seats(show, "A1"), quantities={small.id: 3})
+    amending.set_extras(booking=hold_seats(show, "A1"), quantities={small.id: 3})
 
     refused = submit(admin_client, extra, name="Top", **variants({"stock": 2}))
     assert "3 are sold or held" in text(refused)

@@ -9,11 +9,12 @@ from django.urls import reverse
 
 from bookings.inventory import gift_cards
 from bookings.models import Booking, GiftCard, Line, Mail, Payment, Promotion, Refund, Ticket, WaitlistEntry
-from bookings.orders import amendments, refunds
+from bookings.orders import refunds
 from bookings.orders.codes import add_codes
 from bookings.reports.scope import Scope
 from bookings.reports.takings import takings
 from tests.helpers import buy, fresh, hold_standing
+from tests.orders import amending
 from tests.reports.steps import counter_hold, make_shirt, sell, standing_show
 from venues.models import OrganiserSettings, Show
 
@@ -48,7 +49,7 @@ def test_lists_the_home_page_and_reports_make_no_more_queries_with_100_000_booki
     show = standing_show()
     (code,) = add_codes(promotion=Promotion.objects.create(name="Off", percent_off=20), texts=["A"], uses=5)
     booking = hold_standing(show, 1)
-    amendments.use_code(booking=booking, typed="A")
+    amending.use_code(booking=booking, typed="A")
     booking = buy(fresh(booking))
     refunds.refund_amount(booking=booking, amount_minor=100, nonce="n")
     sell(counter_hold(show, 1))
