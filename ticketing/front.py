@@ -41,6 +41,9 @@ Application = Callable[[Environ, StartResponse], Iterable[bytes]]
 # A burst drains by itself. A line that has stayed full for this long is overload.
 OVERLOAD_SECONDS = 2.0
 RETRY_SECONDS = 10
+# A request goes before one of the next rank, unless that has waited this much longer. With no such end, those
+# who pay could keep someone who has been called waiting until their call had lapsed.
+HEAD_START_SECONDS = 2.0
 # How much of a streamed answer is made in one turn. Most static files are smaller.
 PIECE_BYTES = 256 * 1024
 
@@ -87,7 +90,7 @@ class Turnstile:
 
     def __init__(self, *, slots: int, line: int) -> None:
         self._free, self._line = slots, line
-        self._waiting: list[tuple[Rank, int, threading.Lock]] = []
+        self._waiting: list[tuple[float, int, threading.Lock]] = []
         self._order = itertools.count()
         self._full_since: float | None = None
         self._guard = threading.Lock()
@@ -107,7 +110,8 @@ class Turnstile:
                 return False
             turn = threading.Lock()
             turn.acquire()
-            heapq.heappush(self._waiting, (rank, next(self._order), turn))
+            due_at = time.monotonic() + rank * HEAD_START_SECONDS
+            heapq.heappush(self._waiting, (due_at, next(self._order), turn))
         return turn.acquire()
 
     def leave(self) -> None:

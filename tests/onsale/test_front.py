@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from django.core.handlers.wsgi import WSGIHandler
@@ -56,6 +57,7 @@ def jam():
 
 def test_under_overload_payers_get_through_first_while_arrivals_are_shed(jam, monkeypatch):
     monkeypatch.setattr(front, "OVERLOAD_SECONDS", 0)
+    monkeypatch.setattr(front, "HEAD_START_SECONDS", 3600)
     for number in range(4):
         jam.line_up(f"/shows/{number}/")
     status, headers, body = call(jam.front, "/shows/new/")
@@ -70,6 +72,16 @@ def test_under_overload_payers_get_through_first_while_arrivals_are_shed(jam, mo
     known = ["/shows/chosen/quantity/", "/shows/queued/queue/"]
     assert jam.served == ["/first/", *paying, *known, *(f"/shows/{number}/" for number in range(4))]
     assert call(jam.front, "/shows/new/")[0] == 200
+
+
+def test_payers_do_not_keep_someone_who_was_called_waiting_for_ever(jam, monkeypatch):
+    clock = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(front, "time", SimpleNamespace(monotonic=lambda: clock.seconds))
+    jam.line_up("/shows/queued/queue/", HTTP_COOKIE="buyer=x; queue7=1")
+    for clock.seconds in (3, 5):
+        jam.line_up(f"/bookings/after-{clock.seconds}/pay/", "POST")
+    jam.clear()
+    assert jam.served[1:] == ["/bookings/after-3/pay/", "/shows/queued/queue/", "/bookings/after-5/pay/"]
 
 
 def test_a_short_burst_sheds_no_one(jam, monkeypatch):
