@@ -93,12 +93,13 @@ def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
     season = Season()
     assert season.breaches(tmp_path) == ""
     kept, token = season.kept, season.laden.token
+    assert season.breaches(tmp_path, [DoubleClick(token, season.late.token)]) == ""
     told = {
         "told “not charged”, but the provider took money": Told(season.late.token, "not charged"),
         "told “refunded”, but the provider made no refund": Told(token, "refunded"),
         "told “confirmed”, but did not get all": Told(season.late.token, "confirmed"),
         "does not have that ticket": Shown(token, "NOSUCHCODE", "Play 1", "Stalls, Row B, Seat 9"),
-        "double click led both to": DoubleClick("one", "another"),
+        "two bookings from one double click": DoubleClick(token, kept.booking.token),
         "Turn 6 was sent to the back": LostTurn(6),
         "never arrived whole, but was acted on": HalfSent("ann@example.com"),
         f"Ticket {kept.id} is valid, though staff": Ended(kept.id),

@@ -190,8 +190,9 @@ class Buyer:
         answer = await self._open(form.action, form.fields, follow=False)
         if first := answer.headers.get("location", ""):
             self.sale.hold_seconds_taken.append(clock() - started)
-        if again and (second := await again) and first:
-            self.sale.history.note(DoubleClick(first, second))
+        # A season ticket leads to the basket, which names no booking.
+        if again and (second := await again).startswith("/bookings/") and first:
+            self.sale.history.note(DoubleClick(first.split("/")[2], second.split("/")[2]))
         return answer
 
     async def _click_again(self, form: Form) -> str:

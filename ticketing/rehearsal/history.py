@@ -29,7 +29,7 @@ class Shown(NamedTuple):
 
 
 class DoubleClick(NamedTuple):
-    """Where its two halves led."""
+    """The bookings that its two halves led to."""
 
     first: str
     second: str

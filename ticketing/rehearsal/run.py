@@ -74,7 +74,7 @@ class _Rehearsal:
         self.programs = setting.bill and Programs(site.port, setting.bill, history, measures.note_answer)
         new_buyer: Callable[[Browser, int], Buyer] = partial(Buyer, sale, seed=script.seed)
         if self.programs:
-            room = asyncio.Semaphore(script.shoppers)
+            room = asyncio.Semaphore(math.ceil(script.shoppers / 2))
             new_buyer = partial(SeasonBuyer, sale, seed=script.seed, programs=self.programs, room=room)
         self.crowd = Crowd(site, sale, measures, new_buyer)
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ticketing.rehearsal.checker import money, tickets
-from ticketing.rehearsal.checker.tables import Query
+from ticketing.rehearsal.checker.tables import Query, who
 from ticketing.rehearsal.history import DoubleClick, Facts, Failed, HalfSent, LostTurn, Mailed, Read
 
 _UNFINISHED = """
@@ -18,6 +18,11 @@ _UNFINISHED = """
          + (SELECT count(*) FROM bookings_booking WHERE status = 'held' AND expires_at > clock_timestamp())
          + (SELECT count(*) FROM bookings_booking b JOIN venues_show s ON s.id = b.show_id
             WHERE s.status = 'cancelled' AND b.status = 'confirmed')
+"""
+_HOLDS = """
+    SELECT token, created_at, CASE WHEN ended_by = 'seller_came' THEN created_at
+                                   WHEN status = 'expired' THEN expires_at ELSE '9999-01-01' END
+    FROM bookings_booking
 """
 _PAYERS = """
     SELECT DISTINCT p.email FROM bookings_sandboxsession s JOIN bookings_payment p USING (key)
@@ -44,9 +49,13 @@ def check(facts: Facts, query: Query) -> list[str]:
 
 
 def _requests(facts: Facts, query: Query) -> Iterator[str]:
-    for first, second in facts.of(DoubleClick):
-        if first != second:
-            yield f"One double click led both to {first[:16]}… and to {second[:16]}…"
+    if twice := [each for each in facts.of(DoubleClick) if each.first != each.second]:
+        times = {token: (made_at, over_at) for token, made_at, over_at in query(_HOLDS)}
+        for tokens in twice:
+            # One half may be so late that the other's hold is over by then.
+            (_made_at, over_at), (made_at, _over_at) = sorted(times[each] for each in tokens)
+            if made_at < over_at:
+                yield f"{who(tokens.first)} got two bookings from one double click."
     for (turn,) in facts.of(LostTurn):
         yield f"Turn {turn} was sent to the back while it waited."
     stored = {email for (email,) in query("SELECT email FROM bookings_order")}
