@@ -121,16 +121,9 @@ def plan_amount(booking: Booking, amount_minor: int, *, at_counter: bool) -> Ref
     return plan
 
 
-def cancel_booking(*, booking: Booking, by_buyer: bool = False, staff_id: int | None = None) -> None:
-    """Refund every ticket that is still valid. Cancelling twice is cancelling once."""
-    if by_buyer:
-        cancel_as_buyer(booking=booking)
-    else:
-        _cancel_as_staff(booking, staff_id)
-
-
 @transactions.whole_transaction
-def _cancel_as_staff(booking: Booking, staff_id: int | None) -> None:
+def cancel_booking(*, booking: Booking, staff_id: int | None = None) -> None:
+    """Refund every ticket that is still valid. Cancelling twice is cancelling once."""
     _show, booking = locks.lock_booking(booking)
     if booking.status == Booking.Status.CANCELLED:
         return

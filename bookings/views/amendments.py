@@ -18,10 +18,8 @@ from bookings.inventory.catalog import catalog_by_id
 from bookings.models import Booking
 from bookings.views import drafts, presale
 from bookings.views.booking import amend_as_asked, booking_or_404, booking_page, posted_from_booking
-from bookings.views.forms import changes_in, numbered_fields
+from bookings.views.forms import changes_in
 from bookings.views.pages import SeeOther
-
-__all__ = ["booking_form", "change_extras", "change_types", "numbered_fields", "redeem", "release"]
 
 
 def booking_form(act: Callable[[HttpRequest, Booking], str | None]) -> Callable[..., HttpResponse]:

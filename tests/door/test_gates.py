@@ -6,7 +6,7 @@ from bookings.audit import run_audit
 from bookings.door.guests import headcount
 from bookings.door.scans import undo
 from bookings.errors import Refused
-from bookings.orders.refunds import cancel_booking
+from bookings.orders.refunds import cancel_as_buyer, cancel_booking
 from bookings.orders.show_changes import reopen_used_tickets
 from bookings.tickets.transfers import pass_on
 from tests.door.door_steps import add_gate, oversold_show, queued, scan, send, usher
@@ -41,7 +41,7 @@ def test_someone_who_is_scanned_out_is_not_counted_but_has_used_their_ticket(sho
     left = scan(show, ticket, leaving=True)
     assert (headcount(show.id)[:3], fresh(ticket).admitted_at) == ((0, 1, 1), came.at)
     for give_away in (
-        lambda: cancel_booking(booking=booking, by_buyer=True),
+        lambda: cancel_as_buyer(booking=booking),
         lambda: pass_on(booking=booking, ticket_id=ticket.id, name="Bo", email="bo@example.com"),
         lambda: move(booking, make_show(rows="A"), "A1"),
     ):

@@ -262,8 +262,10 @@ class Season(RuleBasedStateMachine):
         about = {"booking": fresh(sale.row), "staff_id": self.clerk if by_staff else None}
         if what == "ticket":
             refunds.refund_tickets(ticket_ids=[each.id for each in self.tickets(sale, seats)], **about)
+        elif what == "buyer":
+            refunds.cancel_as_buyer(booking=about["booking"])
         else:
-            refunds.cancel_booking(by_buyer=what == "buyer", **about)
+            refunds.cancel_booking(**about)
         self.books.refund_seats(sale, seats, by_staff=by_staff and what != "buyer")
         self.seen.add(f"refund {what}")
 

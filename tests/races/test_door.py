@@ -9,7 +9,7 @@ from bookings.errors import Refused
 from bookings.inventory.standing_room import inside
 from bookings.models import GiftCard, Mail, Refund, Remedy, Scan
 from bookings.orders import remedies
-from bookings.orders.refunds import cancel_booking
+from bookings.orders.refunds import cancel_as_buyer
 from bookings.tickets.transfers import pass_on
 from tests.door.door_steps import ask, oversold_show, queued, remedy, scan, send, usher, volunteer
 from tests.helpers import buy, fresh, hold_seats, make_show
@@ -61,7 +61,7 @@ def test_without_the_doors_lock_too_many_would_get_in(transactional_db, monkeypa
 def test_a_ticket_is_used_or_given_away_but_never_both(ticket, outcome, scan_is_first):
     booking = ticket.booking
     give_away = {
-        "refunded": partial(cancel_booking, booking=booking, by_buyer=True),
+        "refunded": partial(cancel_as_buyer, booking=booking),
         "replaced": partial(pass_on, booking=booking, ticket_id=ticket.id, name="Bo", email="bo@example.com"),
     }[outcome]
     use = partial(scan, booking.show, ticket)
@@ -91,7 +91,7 @@ def test_a_synced_ticket_is_either_kept_from_being_cancelled_or_reported(ticket,
     show = ticket.booking.show
     sync, cancel = (
         partial(send, show, queued(ticket)),
-        partial(cancel_booking, booking=ticket.booking, by_buyer=True),
+        partial(cancel_as_buyer, booking=ticket.booking),
     )
     overtake(*((sync, cancel) if sync_is_first else (cancel, sync)))
     found = (*Scan.objects.values_list("outcome", "is_conflict").get(), Refund.objects.count())
