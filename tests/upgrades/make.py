@@ -24,8 +24,9 @@ def make(scratch):
     with database.running_database():
         database.migrate()
         from tests.upgrades.sample import make_sample
+        from tests.upgrades.season import sell_a_season
 
-        expected = make_sample() | {"migrations": migration_checksums()}
+        expected = {"season": sell_a_season()} | make_sample() | {"migrations": migration_checksums()}
         back_up(path=scratch / "backup")
     with ZipFile(scratch / "backup") as backup:
         parts = {name: RESTRICT.sub("", backup.read(name).decode()) for name in backup.namelist()}

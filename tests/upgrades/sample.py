@@ -83,7 +83,7 @@ def make_sample():
     start_paying(hold_seats(seated, "B4"))
     stories |= money.unfinished_business()
 
-    assert run_audit().breaches == []
+    assert not (breaches := run_audit().breaches), breaches
     assert set(Booking.objects.values_list("status", flat=True)) == set(Booking.Status)
     return {
         "tickets": list(Ticket.objects.order_by("id").values_list("code", "status", "booking__reference")),

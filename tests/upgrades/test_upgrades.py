@@ -90,6 +90,13 @@ def test_a_site_of_an_earlier_release_is_migrated_with_its_tickets_and_sells_on(
             assert [code for code in expected["booking"]["codes"] if code not in page.html] == []
             picture = buyer.get(f"/pictures/{expected['picture']}.webp").content
             assert hashlib.sha256(picture).hexdigest() == expected["picture"]
+            if season := expected.get("season"):
+                cards = buyer.get(season["order"]["link"]).text
+                assert [code for code in season["order"]["codes"] if code not in cards] == []
+                assert buyer.get(season["invoices"]).status_code == 200
+                key = {"Authorization": f"Bearer {season['api_key']}"}
+                assert buyer.get("/api/v1/orders/", headers=key).json()["results"]
+                assert books_of(site) == expected["books"]
             assert Page(buyer.pay(buyer.hold(expected["show_on_sale"]))).state == "confirmed"
         valid = sum(status == "valid" for _code, status, _reference in expected["tickets"])
         assert json.loads(site.run("audit", "--json").stdout) == {"breaches": [], "valid_tickets": valid + 1}
