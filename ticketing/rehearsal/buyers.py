@@ -163,7 +163,7 @@ class Buyer:
                 return page
             if left := page.find(r"Only (\d+) places? remain"):
                 self.party = int(left)
-            elif "no places remain" in page.html:
+            elif "no places remain" in page.html or "<strong>Sold out." in page.html:
                 break
         await self._leave(page.form("leave"))
         return None
