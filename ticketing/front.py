@@ -1,12 +1,13 @@
 """What stands in front of Django in each web worker: the answers that it repeats, and who goes first.
 
 The server hands over more requests than can usefully run at once. They wait here, where those who are
-paying go first, then those who are choosing, those in a queue, and those who have just arrived.
+paying have a head start on those who are choosing, those in a queue, and those who have just arrived.
 """
 
 import heapq
 import itertools
 import logging
+import math
 import re
 import threading
 import time
@@ -95,7 +96,7 @@ class Turnstile:
         self._full_since: float | None = None
         self._guard = threading.Lock()
 
-    def enter(self, rank: Rank) -> bool:
+    def enter(self, rank: Rank, *, goes_on: bool = False) -> bool:
         """Wait for a slot; or, for a new arrival under overload, say no at once."""
         with self._guard:
             if self._free:
@@ -110,7 +111,7 @@ class Turnstile:
                 return False
             turn = threading.Lock()
             turn.acquire()
-            due_at = time.monotonic() + rank * HEAD_START_SECONDS
+            due_at = -math.inf if goes_on else time.monotonic() + rank * HEAD_START_SECONDS
             heapq.heappush(self._waiting, (due_at, next(self._order), turn))
         return turn.acquire()
 
@@ -135,7 +136,7 @@ class Turnstile:
         try:
             yield
         finally:
-            self.enter(Rank.PAYING)
+            self.enter(Rank.PAYING, goes_on=True)
 
 
 class Pieces:

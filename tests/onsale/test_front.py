@@ -84,6 +84,22 @@ def test_payers_do_not_keep_someone_who_was_called_waiting_for_ever(jam, monkeyp
     assert jam.served[1:] == ["/bookings/after-3/pay/", "/shows/queued/queue/", "/bookings/after-5/pay/"]
 
 
+def test_a_request_that_stepped_aside_for_its_batch_goes_on_before_all_who_wait(jam, monkeypatch):
+    monkeypatch.setattr(front, "HEAD_START_SECONDS", 0)
+    jam.line_up("/bookings/x/pay/", "POST")
+
+    def go_on():
+        jam.turnstile.enter(front.Rank.PAYING, goes_on=True)
+        jam.served.append("the batch")
+        jam.turnstile.leave()
+
+    going_on = jam.pool.submit(go_on)
+    wait_for(lambda: len(jam.turnstile._waiting) == 2, "it to wait")
+    jam.clear()
+    going_on.result()
+    assert jam.served == ["/first/", "the batch", "/bookings/x/pay/"]
+
+
 def test_a_short_burst_sheds_no_one(jam, monkeypatch):
     monkeypatch.setattr(front, "OVERLOAD_SECONDS", 3600)
     for number in range(7):
