@@ -6,8 +6,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from bookings.models import Admission, LedgerEntry, SandboxSession, Ticket
+from bookings.models import Admission, LedgerEntry, Mail, SandboxSession, Ticket
 from bookings.orders.refunds import refund_tickets
+from tests.door.door_steps import scan
 from tests.helpers import buy, hold_seats, make_show, pass_deadline, press, run_sweeps, start_paying
 from tests.orders.steps import add, make_card, make_code, make_extra, move
 from tests.resale.steps import allow_resale, list_tickets
@@ -16,6 +17,7 @@ from ticketing.rehearsal.checker import check, shoppers
 from ticketing.rehearsal.history import (
     AgentTook,
     Agreed,
+    Asked,
     Cancelling,
     DoubleClick,
     Ended,
@@ -29,6 +31,7 @@ from ticketing.rehearsal.history import (
     MayEnd,
     Priced,
     Read,
+    ResaleFee,
     Scanned,
     Shown,
     Told,
@@ -55,6 +58,7 @@ class Season:
         party = buy(hold_seats(first, "A2", "A3", "A4", "A5"))
         self.kept, self.refunded, self.moved, self.resold = party.tickets.order_by("id")
         self.facts = [*self.shown(self.laden), *self.shown(party), Told(self.late.token, "refunded")]
+        scan(first, self.kept)
         refund_tickets(booking=party, ticket_ids=[self.refunded.id])
         move(party, second, "A1", tickets=[self.moved])
         list_tickets(party, [self.resold], as_credit=True)
@@ -70,9 +74,16 @@ class Season:
             MayEnd(self.resold.id, "resale"),
             Scanned("1", "Play 1", self.kept.code, self.kept.id, "admitted"),
             Scanned("2", "Play 1", self.kept.code, self.kept.id, "used"),
-            *map(Priced, (2500, 2250)),
+            Priced("ticket", 2500),
+            Priced("ticket with a code", 2250),
+            Priced("night of a season", 3000),
+            Priced("extra", 1500),
+            ResaleFee(10),
+            Asked(
+                subscription.bookings.first().buyer, subscription.series.slug, 1, [self.season_card.seat_id]
+            ),
             *map(Followed, ("mail", "ledger")),
-            Mailed("ann@example.com"),
+            *(Mailed(each.to) for each in Mail.objects.filter(status="sent")),
             *(Read(each.id) for each in LedgerEntry.objects.all()),
             *(Agreed(each.key, each.amount_minor) for each in SandboxSession.objects.all()),
         ]
@@ -80,7 +91,8 @@ class Season:
     def shown(self, booking):
         tickets = booking.tickets.all()
         shown = [Shown(booking.token, each.code, "Play 1", str(each)) for each in tickets]
-        return [*shown, Told(booking.token, "confirmed")]
+        asked = Asked(booking.buyer, booking.show.slug, len(tickets), [each.place_id for each in tickets])
+        return [asked, *shown, Told(booking.token, "confirmed")]
 
     def breaches(self, folder, more=(), without=()):
         history = History(folder / "history")
@@ -92,7 +104,8 @@ class Season:
 def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
     season = Season()
     assert season.breaches(tmp_path) == ""
-    kept, token = season.kept, season.laden.token
+    kept, token, unused = season.kept, season.laden.token, season.laden.tickets.get()
+    assert season.breaches(tmp_path, [AgentTook("ABC", 100, is_confirmed=False)]) == ""
     assert season.breaches(tmp_path, [DoubleClick(token, season.late.token)]) == ""
     told = {
         "told “not charged”, but the provider took money": Told(season.late.token, "not charged"),
@@ -108,7 +121,10 @@ def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
         "let someone in, and was also resold": Scanned("3", "Play 1", "X", season.resold.id, "admitted"),
         "said “refunded” to the valid ticket": Scanned("3", "Play 1", kept.code, kept.id, "refunded"),
         "did not know the code": Scanned("3", "Play 1", kept.code, None, "unknown"),
-        "Agents took 100, but the site says that they took 0": AgentTook("ABC", 100),
+        "said “used” to the valid ticket": Scanned("3", "Play 1", "X", unused.id, "used"),
+        "though it was void": Scanned("3", "Play 1", "X", season.refunded.id, "admitted", must_fail=True),
+        "or for another night": Scanned("3", "Play 2", "X", unused.id, "admitted"),
+        "An agent took 100 for ABC": AgentTook("ABC", 100, is_confirmed=True),
         "has 0, but 1 were used": Limit("code", season.code.id, 0),
         f"The extra {season.shirt.id} has 0": Limit("extra", season.shirt.id, 0),
         "has 999, but 1000 were used": Limit("gift card", season.card.id, 999),
@@ -120,8 +136,10 @@ def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
         MayEnd: ["no one asked for its refund", "for its exchange", "for its resale"],
         Shown: ["did not get all their tickets"],
         Agreed: ["but its buyer agreed to 0"],
-        Priced: ["cost 2250, which was never its price"],
-        Mailed: ["ann@example.com paid, and got no mail"],
+        Priced: ["with a code cost 2250, which was never", "night of a season cost 3000", "extra cost 1500"],
+        ResaleFee: ["A ticket of 2500 was listed for resale with a fee of 250"],
+        Asked: ["got places that they had not asked for"],
+        Mailed: ["ann@example.com got 0 of their"],
         Read: ["0 times"],
     }
     for kind, sentences in untold.items():
@@ -130,6 +148,8 @@ def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
     first_code = season.laden.tickets.get().code
     season.facts.insert(0, Shown(token, first_code, "Play 1", "Stalls, Row B, Seat 1"))
     assert season.breaches(tmp_path) == "2 buyers were given Stalls, Row B, Seat 1 for Play 1."
+    query("UPDATE venues_seat SET seat_label = 'Any chair'")
+    assert season.breaches(tmp_path) == ""
 
 
 def test_whatever_is_wrong_in_the_tables_or_at_the_provider_is_caught(db, tmp_path):
@@ -138,7 +158,8 @@ def test_whatever_is_wrong_in_the_tables_or_at_the_provider_is_caught(db, tmp_pa
     own = Ticket.objects.get(booking=season.laden)
     planted = {
         f"UPDATE bookings_ticket SET place_id = {own.place_id} WHERE id = {season.kept.id}": [
-            "The tables have 2 valid tickets for seat"
+            "The tables have 2 valid tickets for seat",
+            "got places that they had not asked for",
         ],
         "DELETE FROM bookings_sandboxrefund": [
             "told “refunded”, but the provider made no refund",
@@ -153,6 +174,7 @@ def test_whatever_is_wrong_in_the_tables_or_at_the_provider_is_caught(db, tmp_pa
         "UPDATE bookings_line SET season_ticket_id = NULL WHERE id = (SELECT max(id) FROM bookings_line)": [
             "was shown Stalls, Row B, Seat 1 for Fridays, but does not have"
         ],
+        "UPDATE bookings_payment SET method = 'agent' WHERE method = 'gift'": ["that no agent took"],
         "UPDATE bookings_refund SET status = 'owed' WHERE method = 'online'": ["were never finished"],
     }
     for statement, sentences in planted.items():

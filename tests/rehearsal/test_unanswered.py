@@ -18,6 +18,7 @@ def test_only_a_fault_that_can_cause_it_explains_a_missing_answer():
     ]:
         log.note(exchange)
     assert log.by_cause() == {"worker killed": 2, "disk full": 1}
+    assert log.server_errors() == ["/crashed/"]
     assert log.unexplained() == [
         "/crashed/: 500 after 0.1 s",
         "/too-early/: ConnectionResetError after 0.5 s",

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import time
 from collections import Counter
@@ -25,6 +26,7 @@ def main():
     if options.buyers < 1:
         parser.error("--buyers must be at least 1")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     totals, breaches, began = Counter(), [], time.monotonic()
     with scratch_site() as site:
         site.environment |= {"SANDBOX_FAILURE_RATE": "0.03", "LEASE_SECONDS": "2"}
@@ -37,7 +39,7 @@ def main():
         for seed, done in enumerate(range(0, options.buyers, BUYERS_PER_SEASON), options.seed):
             buyers = min(options.buyers - done, BUYERS_PER_SEASON)
             counts, breaches = seasons.sell(site, seed, buyers, [PLANTS[each] for each in options.plant])
-            totals += Counter(counts | {"seasons": 1})
+            totals.update(counts | {"seasons": 1})
             verdict = f"{len(breaches)} breaches" if breaches else "no breach"
             so_far = f"{totals['buyers']:,} buyers in {time.monotonic() - began:,.0f} s"
             print(f"Season {seed}: {verdict}. So far {so_far}.", file=sys.stderr, flush=True)

@@ -18,6 +18,7 @@ from bookings.payments.pay_pages import start_payment
 from bookings.payments.reconciler import buyer_returned
 from bookings.tickets.wallets import with_places
 from tests.orders import amending
+from ticketing.rehearsal import history
 from ticketing.rehearsal.buyers import DOUBLE_CLICKS, FATES
 from ticketing.rehearsal.history import Agreed, DoubleClick, MayEnd, Scanned, Shown, Told
 from ticketing.rehearsal.season import bill
@@ -58,6 +59,8 @@ class Visit:
     def hold(self, slug):
         catalog, buyer = get_catalog(slug), Buyer(self.id, self.token(), ip_hash=self.id)
         ask, wish = self.wish(catalog)
+        seats = wish.get("place_ids", [])
+        self.history.note(history.Asked(self.id, slug, len(seats) or self.party, seats))
         try:
             booking = ask(catalog=catalog, buyer=buyer, returning=self.is_returning, **wish)
         except Refused:

@@ -42,7 +42,8 @@ SWEEP_EVERY_SECONDS, AUDIT_EVERY_SECONDS = 0.5, 10
 # Each is an hour later on the database's clock, so that no retry has to be waited for.
 LAST_SWEEPS = 30
 # Between two crashes of a process. A small season gets them sooner, or it would have none.
-MEAN_STATEMENTS = 3000
+MEAN_STATEMENTS, FEWEST_STATEMENTS = 3000, 500
+STUCK_SECONDS = 300
 IDLE = -1
 
 
@@ -94,6 +95,7 @@ class Season:
         lanes = WEB_WORKERS * THREADS
         self.next_of = multiprocessing.RawArray("q", range(lanes))
         self.begun_by = multiprocessing.RawArray("q", [IDLE] * lanes)
+        self.slowest, self.moved_at = IDLE, 0
 
     def start(self, work, *values):
         def run():
@@ -113,8 +115,10 @@ class Season:
             has_finished.value = True
 
         child = self.start(finish)
-        child.wait(None)
-        child.kill()
+        try:
+            child.wait(None)
+        finally:
+            child.kill()
         assert has_finished.value, self.log.read_text()
 
     def open(self, plants):
@@ -129,24 +133,33 @@ class Season:
         time.sleep(seconds)
         return min(self.next_of) >= self.buyers
 
+    def is_stuck(self):
+        if (slowest := min(self.next_of)) != self.slowest:
+            self.slowest, self.moved_at = slowest, time.monotonic()
+        if is_stuck := time.monotonic() - self.moved_at > STUCK_SECONDS:
+            self.history.note(Failed(f"Buyer {slowest} never got an answer."))
+        return is_stuck
+
     def run(self):
         parts = {f"web {n}": partial(self.serve, n) for n in range(WEB_WORKERS)}
         parts |= {"sweeps": self.sweep, "staff": self.work}
         lives, children = Counter(), {"audit": self.start(self.audit_meanwhile)}
-        while not self.is_over(0.02):
-            for name, work in parts.items():
-                if name not in children or not children[name].is_running():
-                    if name in children:
-                        children[name].kill()
-                    children[name] = self.start(self.crashing, work, f"{self.seed}:{name}:{lives[name]}")
-                    lives[name] += 1
-        for child in children.values():
-            child.kill()
+        try:
+            while not (self.is_over(0.02) or self.is_stuck()):
+                for name, work in parts.items():
+                    if name not in children or not children[name].is_running():
+                        if name in children:
+                            children[name].kill()
+                        children[name] = self.start(self.crashing, work, f"{self.seed}:{name}:{lives[name]}")
+                        lives[name] += 1
+        finally:
+            for child in children.values():
+                child.kill()
         served = sum((end - lane) // len(self.next_of) for lane, end in enumerate(self.next_of))
         return {"buyers": served, "crashes": lives.total() - len(parts)}
 
     def crashing(self, work, seed):
-        crashes.arm(seed, mean_statements=min(MEAN_STATEMENTS, self.buyers))
+        crashes.arm(seed, mean_statements=min(MEAN_STATEMENTS, max(FEWEST_STATEMENTS, self.buyers)))
         try:
             work(seed)
         except Exception as error:

@@ -23,10 +23,10 @@ def soak(*options):
 def test_a_season_sold_by_processes_that_crash_ends_with_no_breach(buyers):
     result = soak(f"--buyers={buyers}")
     assert (result["breaches"], result["counts"]["buyers"]) == ([], buyers)
-    wanted = ["crashes", "audits", "tickets sold", "shows cancelled"]
+    wanted = ["crashes", "audits", "orders paid", "shows cancelled"]
     if buyers > 500:
         wanted += ["season tickets", "tickets resold", "exchanges", "plans saved", "payments by gift card"]
-    assert [each for each in wanted if each not in result["counts"]] == []
+    assert [each for each in wanted if not result["counts"].get(each)] == []
 
 
 @pytest.mark.soak

@@ -16,7 +16,7 @@ from html import unescape
 from typing import Any
 
 from ticketing.rehearsal.browser import Browser, Form, GaveUp, NoAnswer, Page, insist
-from ticketing.rehearsal.history import Agreed, DoubleClick, HalfSent, History, LostTurn, Shown, Told
+from ticketing.rehearsal.history import Agreed, Asked, DoubleClick, HalfSent, History, LostTurn, Shown, Told
 
 DOUBLE_CLICKS, PICKS_ON_THE_MAP = 0.15, 0.5
 # What becomes of a hold, by weight.
@@ -184,6 +184,9 @@ class Buyer:
         return form and Form(form.action, form.fields | {"quantity": self.party})
 
     async def _click(self, form: Form) -> Page:
+        seats = [int(each) for each in form.fields.get("seat", ())]
+        size = len(seats) or self.party
+        self.sale.history.note(Asked(self.browser.cookies["buyer"], form.action.split("/")[2], size, seats))
         clock = asyncio.get_running_loop().time
         again = asyncio.create_task(self._click_again(form)) if self.random.random() < DOUBLE_CLICKS else None
         started = clock()

@@ -11,6 +11,16 @@ from typing import Any, NamedTuple, TypeVar
 Fact = TypeVar("Fact", bound=tuple[Any, ...])
 
 
+class Asked(NamedTuple):
+    """For so many places of a show or series. `buyer` is the browser's cookie."""
+
+    buyer: str
+    slug: str
+    size: int
+    # What the map's boxes say, if the buyer named seats.
+    seats: list[int]
+
+
 class Told(NamedTuple):
     """`token` is a booking's or an order's, or the reference of an agent's hold."""
 
@@ -78,11 +88,16 @@ class Scanned(NamedTuple):
     code: str
     ticket_id: int | None
     outcome: str
+    # It was known to be void, or for another night.
+    must_fail: bool = False
 
 
 class AgentTook(NamedTuple):
+    """Noted before asking, and again once the site has said yes."""
+
     reference: str
     amount_minor: int
+    is_confirmed: bool
 
 
 class Limit(NamedTuple):
@@ -94,9 +109,14 @@ class Limit(NamedTuple):
 
 
 class Priced(NamedTuple):
-    """What a single ticket may cost from now on."""
+    """What such a thing may cost from now on. The checker's query has the kinds."""
 
+    kind: str
     amount_minor: int
+
+
+class ResaleFee(NamedTuple):
+    percent: int
 
 
 class Followed(NamedTuple):

@@ -12,6 +12,7 @@ from ticketing.rehearsal.run import Outcome
 
 WIDTH, HEIGHT = 600, 160
 MAX_NAMED = 50
+CUT_SHORT = "The crowd was stopped after %d s, so not everything was tried. Give it more with --seconds."
 
 Series = list[tuple[float, float]]
 
@@ -30,7 +31,10 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
     answers = [each for second in measures.latencies.values() for each in second]
     memory = [moment.memory_mb for moment in measures.moments] or [0]
     rows = [
-        ("Sold", f"{outcome.sold:,} of {outcome.places:,} places in {outcome.sale_seconds:.0f} s"),
+        (
+            "Sold and not refunded",
+            f"{outcome.sold:,} of {outcome.places:,} places, after {outcome.sale_seconds:.0f} s",
+        ),
         ("The shared status then said", outcome.final_phase.replace("_", " ")),
         ("Most shoppers at once", f"{outcome.most_shoppers}, with a limit of {outcome.script.shoppers}"),
         ("Most from one address", f"{outcome.most_at_one_address}, with a limit of {outcome.script.share}"),
@@ -43,7 +47,7 @@ def facts(outcome: Outcome) -> list[tuple[str, str]]:
             "Answer time",
             f"{percentile(answers, 0.5) * 1000:.0f} ms median, {percentile(answers, 0.99) * 1000:.0f} ms p99",
         ),
-        ("Work left finished after", f"{outcome.settle_seconds:.0f} s"),
+        ("The site then finished its work in", f"{outcome.settle_seconds:.0f} s"),
         (
             "Memory",
             f"{memory[0]:.0f} MB at the start, {max(memory):.0f} at the most, {memory[-1]:.0f} at the end",
@@ -78,6 +82,8 @@ def as_text(outcome: Outcome) -> str:
     for heading, counts in tallies(outcome).items():
         lines.append(f"{heading}: " + ", ".join(f"{name} ×{count:,}" for name, count in counts))
     lines += [f"UNEXPLAINED: {each}" for each in outcome.measures.unanswered.unexplained()[:MAX_NAMED]]
+    if outcome.was_cut_short:
+        lines.append(CUT_SHORT % outcome.script.seconds)
     if advice := outcome.advice:
         lines.append(f"Set at most: {advice.shoppers:,} shopping at once, {advice.per_minute:,} a minute.")
     return "\n".join(
@@ -105,6 +111,7 @@ def as_html(outcome: Outcome) -> str:
     context = {
         "outcome": outcome,
         "facts": facts(outcome),
+        "cut_short": outcome.was_cut_short and CUT_SHORT % outcome.script.seconds,
         "tallies": tallies(outcome).items(),
         "unexplained": outcome.measures.unanswered.unexplained()[:MAX_NAMED],
         "charts": charts,

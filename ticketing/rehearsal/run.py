@@ -11,7 +11,7 @@ from functools import partial
 import psycopg
 
 from ticketing.rehearsal import checker, faults, machines
-from ticketing.rehearsal.browser import Browser
+from ticketing.rehearsal.browser import Browser, GaveUp, NoAnswer
 from ticketing.rehearsal.buyers import Buyer, Sale
 from ticketing.rehearsal.checker import shoppers
 from ticketing.rehearsal.crowd import Crowd, Joining
@@ -40,6 +40,7 @@ class Outcome:
     sale: Sale
     measures: Measures
     joining: Joining | None = None
+    was_cut_short: bool = True
     sale_seconds: float = 0
     settle_seconds: float = 0
     sold: int = 0
@@ -87,9 +88,14 @@ class _Rehearsal:
                 async with asyncio.timeout(self.script.seconds):
                     self.outcome.joining = await self.crowd.join(self.script.buyers, self.setting.places)
                     await self._sell()
+                    self.outcome.was_cut_short = False
             watching.cancel()
             await self._settle()
             await self._judge()
+            try:
+                await self._buy_the_rest()
+            except NoAnswer as error:
+                self.outcome.breaches.append(f"The site no longer answered after the sale: {error}")
         return self.outcome
 
     def _report(self, now: Moment) -> None:
@@ -153,7 +159,9 @@ class _Rehearsal:
             await asyncio.sleep(1)
         self.outcome.settle_seconds = time.monotonic() - began
         if self.programs:
-            await self.programs.catch_up()
+            # The checker will then miss the last entries.
+            with suppress(GaveUp):
+                await self.programs.catch_up()
 
     def _has_settled(self) -> bool:
         with suppress(psycopg.OperationalError):
@@ -174,14 +182,18 @@ class _Rehearsal:
             breaches.append(f"{in_all} shopped at once, with a limit of {script.shoppers}.")
         if at_one > script.share:
             breaches.append(f"One address had {at_one} slots at once, with a limit of {script.share}.")
+        if paths := self.measures.unanswered.server_errors():
+            breaches.append(f"The site failed with an error {len(paths)} times, first at {paths[0]}.")
+
+    async def _buy_the_rest(self) -> None:
         await self.crowd.phase()
         await asyncio.sleep(1.5)
-        outcome.final_phase = await self.crowd.phase()
-        _change_shows(site, "queue_capacity = NULL")
+        self.outcome.final_phase = await self.crowd.phase()
+        _change_shows(self.site, "queue_capacity = NULL")
         # Longer than any process keeps using an old copy of the show.
         await asyncio.sleep(3.5)
         if refused := await self.crowd.hold_the_rest():
-            breaches.append(f"{refused} unsold places could not be bought again.")
+            self.outcome.breaches.append(f"{refused} unsold places could not be bought again.")
 
 
 def _change_shows(site: ScratchSite, assignment: str) -> None:

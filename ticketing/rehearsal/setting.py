@@ -95,7 +95,7 @@ def set_up(site: ScratchSite, script: Script) -> Setting:
 
 
 def _add_show(site: ScratchSite, history: History) -> tuple[str, int]:
-    history.note(Priced(PRICE * 100))
+    history.note(Priced("ticket", PRICE * 100))
     show = site.run(
         "add_show",
         *(f"--venue={programme.VENUE}", "--title=Rehearsal", f"--price={PRICE}"),

@@ -11,6 +11,7 @@ from ticketing.rehearsal.browser import Exchange
 
 # That one says "nothing happened, try again", and so is an answer.
 UNAVAILABLE = 503
+SERVER_ERROR = 500
 # What nginx says of a node that dropped the connection.
 BAD_GATEWAY = 502
 # A connection that was open during a kill may be used a moment later.
@@ -54,6 +55,10 @@ class Unanswered:
 
     def by_cause(self) -> Counter[str]:
         return Counter(filter(None, map(self._cause, self.requests)))
+
+    def server_errors(self) -> list[str]:
+        """The paths."""
+        return [each.path for each in self.requests if each.status == SERVER_ERROR]
 
     def unexplained(self) -> list[str]:
         return [

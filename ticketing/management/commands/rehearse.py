@@ -78,7 +78,7 @@ class Command(BaseCommand):
         if options["json"]:
             result = {
                 name: getattr(outcome, name)
-                for name in ("places", "sold", "final_phase", "season", "faults", "breaches")
+                for name in ("places", "sold", "final_phase", "was_cut_short", "season", "faults", "breaches")
             }
             more = {
                 "buyers": outcome.sale.outcomes,
@@ -91,4 +91,4 @@ class Command(BaseCommand):
         else:
             self.stdout.write(f"{report.as_text(outcome)}\nThe report is {page}")
         if outcome.breaches:
-            raise CommandError(f"The rehearsal found {len(outcome.breaches)} breaches.")
+            raise CommandError(f"Promises were broken. Breaches: {len(outcome.breaches)}")

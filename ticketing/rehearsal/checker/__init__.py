@@ -24,9 +24,14 @@ _HOLDS = """
                                    WHEN status = 'expired' THEN expires_at ELSE '9999-01-01' END
     FROM bookings_booking
 """
-_PAYERS = """
-    SELECT DISTINCT p.email FROM bookings_sandboxsession s JOIN bookings_payment p USING (key)
-    WHERE s.status = 'paid'
+# At least one for whoever has paid or bought, and each that the site takes for sent.
+_MAILS_DUE = """
+    SELECT email, greatest(1, sum(sent)) FROM (
+        SELECT p.email, 0 AS sent FROM bookings_sandboxsession s JOIN bookings_payment p USING (key)
+        WHERE s.status = 'paid'
+        UNION ALL SELECT email, 0 FROM bookings_booking WHERE confirmed_at IS NOT NULL
+        UNION ALL SELECT "to", 1 FROM bookings_mail WHERE status = 'sent') due
+    WHERE email <> '' GROUP BY email
 """
 
 
@@ -65,8 +70,10 @@ def _requests(facts: Facts, query: Query) -> Iterator[str]:
 
 def _followers(facts: Facts, query: Query) -> Iterator[str]:
     if facts.follow("mail"):
-        mailed = {each.email for each in facts.of(Mailed)}
-        yield from (f"{email} paid, and got no mail." for (email,) in query(_PAYERS) if email not in mailed)
+        mailed = Counter(each.email for each in facts.of(Mailed))
+        for email, due in query(_MAILS_DUE):
+            if mailed[email] < due:
+                yield f"{email} got {mailed[email]} of their {due} mails."
     if facts.follow("ledger"):
         read = Counter(each.entry_id for each in facts.of(Read))
         for (entry_id,) in query("SELECT id FROM bookings_ledgerentry"):

@@ -1,9 +1,10 @@
 """Each buyer has paid what they agreed to, and no one keeps money for which nothing stands."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ticketing.rehearsal.checker.tables import Query, who
-from ticketing.rehearsal.history import AgentTook, Agreed, Facts, Priced, Told
+from ticketing.rehearsal.history import AgentTook, Agreed, Facts, Priced, ResaleFee, Told
 
 _CHARGES = """
     SELECT s.key, s.amount_minor, coalesce(p.applied AND p.status = 'paid', false),
@@ -53,8 +54,24 @@ _BOUGHT_CARDS = """
             WHERE kind = 'gift_card' AND paid_at IS NOT NULL),
            (SELECT coalesce(sum(amount_minor), 0) FROM bookings_giftentry WHERE kind = 'bought')
 """
-_AGENTS = "SELECT coalesce(sum(amount_minor), 0) FROM bookings_payment WHERE method = 'agent'"
-_PRICES = "SELECT DISTINCT price_minor FROM bookings_line WHERE series_id IS NULL AND replaces_id IS NULL"
+_AGENTS = """
+    SELECT b.reference, p.amount_minor FROM bookings_payment p
+    JOIN bookings_paymentpart part ON part.payment_id = p.id JOIN bookings_booking b ON b.id = part.booking_id
+    WHERE p.method = 'agent'
+"""
+_PRICES = """
+    SELECT concat('ticket', CASE WHEN tier_id > 0 THEN ' in a tier' END,
+                  CASE WHEN code_id > 0 THEN ' with a code' END), price_minor
+    FROM bookings_line WHERE series_id IS NULL AND replaces_id IS NULL
+    UNION SELECT 'night of a season', avg(price_minor)::bigint FROM bookings_line
+          WHERE season_ticket_id IS NOT NULL AND replaces_id IS NULL GROUP BY season_ticket_id
+    UNION SELECT 'extra', price_minor FROM bookings_extraline
+    UNION SELECT 'gift card', price_minor FROM bookings_item
+"""
+_FEES = """
+    SELECT DISTINCT r.fee_minor, l.price_minor FROM bookings_resale r
+    JOIN bookings_ticket t ON t.id = r.ticket_id JOIN bookings_line l ON l.id = t.line_id
+"""
 
 
 def check(facts: Facts, query: Query) -> Iterator[str]:
@@ -67,14 +84,24 @@ def check(facts: Facts, query: Query) -> Iterator[str]:
     ((paid, loaded),) = query(_BOUGHT_CARDS)
     if paid != loaded:
         yield f"Buyers paid {paid} for gift cards, and got {loaded}."
-    if (took := sum(dict(facts.of(AgentTook)).values())) != (owed := query(_AGENTS)[0][0]):
-        yield f"Agents took {took}, but the site says that they took {owed}."
-    offered = {each.amount_minor for each in facts.of(Priced)}
-    yield from (
-        f"A ticket cost {price}, which was never its price."
-        for (price,) in query(_PRICES)
-        if price not in offered
-    )
+    yield from _agents(facts, query)
+    offered, percents = set(facts.of(Priced)), facts.of(ResaleFee)
+    for kind, price in query(_PRICES):
+        if (kind, price) not in offered:
+            yield f"One {kind} cost {price}, which was never its price."
+    for fee, price in query(_FEES):
+        if not any(abs(fee - price * percent / 100) < 1 for (percent,) in percents):
+            yield f"A ticket of {price} was listed for resale with a fee of {fee}."
+
+
+def _agents(facts: Facts, query: Query) -> Iterator[str]:
+    booked = Counter(query(_AGENTS))
+    asked = Counter({(reference, amount) for reference, amount, _sure in facts.of(AgentTook)})
+    took = Counter({(reference, amount) for reference, amount, sure in facts.of(AgentTook) if sure})
+    for reference, amount in took - booked:
+        yield f"An agent took {amount} for {reference}, and the site has no such payment."
+    for reference, amount in booked - asked:
+        yield f"The site has a payment of {amount} for {reference} that no agent took."
 
 
 def _charges(facts: Facts, query: Query) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ticketing.rehearsal.checker.tables import Query, who
-from ticketing.rehearsal.history import Cancelling, Ended, Facts, Limit, MayEnd, Scanned, Shown, Told
+from ticketing.rehearsal.history import Asked, Cancelling, Ended, Facts, Limit, MayEnd, Scanned, Shown, Told
 
 
 class Ticket(NamedTuple):
@@ -20,6 +20,9 @@ class Ticket(NamedTuple):
     is_resold: bool
     # As it was bought, and not issued by a move or an exchange.
     is_first: bool
+    was_used: bool
+    # Standing places share their printed name, and so may seats with labels.
+    has_own_name: bool
 
     @property
     def title(self) -> str:
@@ -31,7 +34,9 @@ _TICKETS = """
            ARRAY[production.title, whole.title]::text[],
            coalesce('seat ' || p.seat_id, 'place ' || p.id) || ' of ' || production.title,
            t.id IN (SELECT ticket_id FROM bookings_resale WHERE status = 'sold'),
-           l.replaces_id IS NULL AND t.id = min(t.id) OVER (PARTITION BY l.id)
+           l.replaces_id IS NULL AND t.id = min(t.id) OVER (PARTITION BY l.id),
+           count(t.admitted_at) OVER (PARTITION BY l.id) > 0,
+           coalesce(seat.row_label = '' AND seat.seat_label = '', false)
     FROM bookings_ticket t
     JOIN bookings_line l ON l.id = t.line_id
     JOIN bookings_booking b ON b.id = t.booking_id
@@ -39,11 +44,19 @@ _TICKETS = """
     JOIN bookings_place p ON p.id = t.place_id
     JOIN venues_show s ON s.id = p.show_id
     JOIN venues_production production ON production.id = s.production_id
+    LEFT JOIN venues_seat seat ON seat.id = p.seat_id
     LEFT JOIN bookings_seasonticket card ON card.id = l.season_ticket_id
     LEFT JOIN venues_show series ON series.id = l.series_id
     LEFT JOIN venues_production whole ON whole.id = series.production_id
 """
-_STANDING = "SELECT name FROM venues_zone WHERE standing_capacity IS NOT NULL"
+# A series' map names seats, and a show's names places.
+_BOUGHT = """
+    SELECT b.token, b.buyer, s.slug, array_agg(CASE WHEN s.is_series THEN p.seat_id ELSE p.id END)
+    FROM bookings_booking b JOIN venues_show s ON s.id = coalesce(b.series_id, b.show_id)
+    JOIN bookings_ticket t ON t.booking_id = b.id JOIN bookings_place p ON p.id = t.place_id
+    WHERE b.channel = 'web' AND t.id IN (SELECT min(id) FROM bookings_ticket GROUP BY line_id)
+    GROUP BY b.id, s.id
+"""
 _NIGHTS = """
     SELECT whole.title, production.title FROM venues_night n
     JOIN venues_show series ON series.id = n.series_id
@@ -71,6 +84,7 @@ def check(facts: Facts, query: Query) -> Iterator[str]:
     for place, count in Counter(each.place for each in tickets if each.status == "valid").items():
         if count > 1:
             yield f"The tables have {count} valid tickets for {place}."
+    yield from _wishes(facts, query)
     yield from _ends(facts, tickets)
     yield from _pages(facts, tickets, query)
     yield from _doors(facts, tickets)
@@ -78,6 +92,16 @@ def check(facts: Facts, query: Query) -> Iterator[str]:
     for kind, row_id, total in facts.of(Limit):
         if used.get((kind, row_id), 0) > total:
             yield f"The {kind} {row_id} has {total}, but {used[kind, row_id]} were used."
+
+
+def _wishes(facts: Facts, query: Query) -> Iterator[str]:
+    asked = defaultdict(list)
+    for each in facts.of(Asked):
+        asked[each.buyer, each.slug].append(each)
+    for token, buyer, slug, seats in query(_BOUGHT):
+        of_that_size = (each for each in asked[buyer, slug] if each.size == len(seats))
+        if not any(not each.seats or set(each.seats) == set(seats) for each in of_that_size):
+            yield f"{who(token)} got places that they had not asked for."
 
 
 def _ends(facts: Facts, tickets: list[Ticket]) -> Iterator[str]:
@@ -99,10 +123,7 @@ def _pages(facts: Facts, tickets: list[Ticket], query: Query) -> Iterator[str]:
         by_code[ticket.code].append(ticket)
         for token in ticket.tokens:
             by_token[token].append(ticket)
-    cancelled, standing = (
-        {each.title for each in facts.of(Cancelling)},
-        {name for (name,) in query(_STANDING)},
-    )
+    cancelled = {each.title for each in facts.of(Cancelling)}
     for series, night in query(_NIGHTS):
         nights[series] |= {night} - cancelled
 
@@ -113,8 +134,7 @@ def _pages(facts: Facts, tickets: list[Ticket], query: Query) -> Iterator[str]:
         own = [each for each in by_code[code] if token in each.tokens and title in each.titles]
         if not own or nights[title] - {each.title for each in own}:
             yield f"{who(token)} was shown {seat} for {title}, but does not have that ticket."
-        if seat not in standing:
-            owners.update((seat, each.title) for each in own if each.status == "valid" and each.is_first)
+        owners.update((seat, t.title) for t in own if t.status == "valid" and t.is_first and t.has_own_name)
     for (seat, title), count in owners.items():
         if count > 1:
             yield f"{count} buyers were given {seat} for {title}."
@@ -135,8 +155,12 @@ def _doors(facts: Facts, tickets: list[Ticket]) -> Iterator[str]:
             let_in[f"the code {scan.code} at {scan.title}"] += 1
             # A guest who is moved leaves their place to another.
             let_in[ticket.place] += ticket.status != "replaced"
+            if scan.must_fail or scan.title != ticket.title:
+                yield f"Ticket {ticket.id} let someone in, though it was void or for another night."
             if ticket.is_resold or ticket.status == "exchanged":
                 yield f"Ticket {ticket.id} let someone in, and was also resold or exchanged."
-        elif scan.outcome != "used" and ticket.status == "valid" and scan.title not in cancelled:
+        elif scan.outcome == "used" and ticket.was_used:
+            continue
+        elif ticket.status == "valid" and not (scan.must_fail or scan.title in cancelled):
             yield f"The door of {scan.title} said “{scan.outcome}” to the valid ticket {ticket.id}."
     yield from (f"{count} guests were let in for {what}." for what, count in let_in.items() if count > 1)

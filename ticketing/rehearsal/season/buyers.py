@@ -10,7 +10,7 @@ from ticketing.rehearsal.season import bill
 from ticketing.rehearsal.season.programs import Programs
 
 BASKET = "/basket/"
-STAND = 0.2
+STAND, COME_ON_THE_WRONG_NIGHT = 0.2, 0.2
 # In the queue. So the other nights have their crowd all through the sale.
 PATIENCE_SECONDS = (15, 180)
 
@@ -111,6 +111,9 @@ class SeasonBuyer(Buyer):
             await self._hesitate()
             ticket = self.random.choice(list(self.tickets.values()))
             night = ticket.title if ticket.title in bill.TITLES else self.random.choice(bill.TITLES[:-1])
+            if night == ticket.title and self._does(COME_ON_THE_WRONG_NIGHT):
+                wrong = bill.TITLES[bill.TITLES.index(night) - 1]
+                await self.programs.scan(wrong, ticket.code, "North", must_fail=True)
             await asyncio.gather(
                 *(self.programs.scan(night, ticket.code, door) for door in ("North", "South"))
             )

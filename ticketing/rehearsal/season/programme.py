@@ -19,7 +19,7 @@ from bookings.models import ApiKey, Extra, Place, Promotion, Variant
 from bookings.models.api import MAX_PER_MINUTE
 from bookings.orders.codes import add_codes
 from bookings.seasons.series import add_series
-from ticketing.rehearsal.history import History, Limit, Priced
+from ticketing.rehearsal.history import History, Limit, Priced, ResaleFee
 from ticketing.rehearsal.season.bill import GIFT_CARD_MINOR, RESALE_FEE_PERCENT, SERIES_TITLE, TITLES, Bill
 from venues.models import OrganiserSettings, Show, Venue
 from venues.organiser import note_fund_change
@@ -73,16 +73,21 @@ def put_on_sale(history: History, *, buyers: int, hold_seconds: int) -> Bill:
         OrganiserSettings.objects.update(gift_card_amounts_minor=[GIFT_CARD_MINOR])
     history.note(
         *(Limit("tier", tier.id, scarce) for tier in shows[0].tiers.all()),
+        Priced("night of a season", SEASON_PRICE * 100 // len(shows)),
+        Priced("extra", EXTRA_MINOR),
+        Priced("gift card", GIFT_CARD_MINOR),
+        ResaleFee(RESALE_FEE_PERCENT),
         Limit("extra", variant.id, scarce),
         Limit("code", code.id, 4 * scarce),
         *(Limit("gift card", card.id, balance_minor) for card in cards),
     )
-    for price in (PRICE, *TIER_PRICES):
-        note_price(history, price * 100)
+    note_price(history, PRICE * 100)
+    for price in TIER_PRICES:
+        note_price(history, price * 100, "ticket in a tier")
     return Bill(
         slugs=[show.slug for show in shows],
         series_slug=series.slug,
-        places=Place.objects.exclude(status=Place.Status.BLOCKED).count(),
+        places=Place.objects.filter(zone__in=shows[0].prices.values("zone")).count(),
         standing_zone_id=shows[0].standing_rooms.get().zone_id,
         extra_id=variant.id,
         code=code.text,
@@ -91,8 +96,9 @@ def put_on_sale(history: History, *, buyers: int, hold_seconds: int) -> Bill:
     )
 
 
-def note_price(history: History, amount_minor: int) -> None:
-    history.note(Priced(amount_minor), Priced(amount_minor * (100 - CODE_PERCENT) // 100))
+def note_price(history: History, amount_minor: int, kind: str = "ticket") -> None:
+    with_code_minor = amount_minor * (100 - CODE_PERCENT) // 100
+    history.note(Priced(kind, amount_minor), Priced(f"{kind} with a code", with_code_minor))
 
 
 def store_list(venue: Venue, wanted: price_lists.Wanted) -> None:

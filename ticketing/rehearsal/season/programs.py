@@ -84,11 +84,12 @@ class Programs:
         if dice.random() < AGENTS_RELEASE:
             await self._ask(f"holds/{reference}/release/", {})
             return
+        self.history.note(took := AgentTook(reference, hold["due_minor"], is_confirmed=False))
         if not (sale := await self._ask(f"holds/{reference}/confirm/", {"amount_minor": hold["due_minor"]})):
             return
         valid = [each for each in sale["tickets"] if each["code"]]
         self.history.note(
-            AgentTook(reference, hold["due_minor"]),
+            took._replace(is_confirmed=True),
             *(Shown(reference, each["code"], TITLES[night], each["place"]) for each in valid),
             Told(reference, "confirmed"),
         )
@@ -97,11 +98,11 @@ class Programs:
             if await self._ask("refunds/", {"booking": reference, "tickets": [ticket_id]}):
                 self.history.note(Ended(ticket_id), Did("refunds by agents"))
 
-    async def scan(self, title: str, code: str, door: str) -> None:
+    async def scan(self, title: str, code: str, door: str, *, must_fail: bool = False) -> None:
         show = self.bill.slugs[TITLES.index(title)]
         scan = await self._ask("scans/", {"show": show, "code": code, "door": door}) or {}
         outcome = scan.get("outcome", "error")
-        self.history.note(Scanned(secrets.token_hex(8), title, code, scan.get("ticket"), outcome))
+        self.history.note(Scanned(secrets.token_hex(8), title, code, scan.get("ticket"), outcome, must_fail))
 
     async def _follow_ledger(self, is_over: asyncio.Event) -> None:
         while not is_over.is_set():

@@ -14,6 +14,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from bookings.db import outages
+from bookings.door import scans
 from bookings.errors import Refused
 from bookings.inventory import price_lists
 from bookings.inventory.catalog import catalog_by_id
@@ -22,7 +23,7 @@ from bookings.models import ExtraLine, Place, Ticket
 from bookings.orders import choices, refunds
 from bookings.orders.cancellations import cancel_show
 from bookings.orders.exchanges import Difference, Exchange, exchange
-from ticketing.rehearsal.history import Cancelling, Did, Ended, Failed, History, MayEnd
+from ticketing.rehearsal.history import Cancelling, Did, Ended, Failed, History, MayEnd, Scanned
 from ticketing.rehearsal.season import programme
 from ticketing.rehearsal.season.bill import TITLES
 from venues.models import PriceList, Show, Venue
@@ -30,6 +31,8 @@ from venues.plans.plan import PlanError
 from venues.plans.store import load_plan
 
 PAUSE_SECONDS = 0.25
+# To cancel the last night, if the sale is over before that was due.
+LAST_TRIES = 5
 # Staff take up the newest sales, which buyers, doors and payments may still be at.
 NEWEST_TICKETS = 60
 # They leave most tickets alone, however few there are.
@@ -79,7 +82,7 @@ class Staff:
                 break
             self._do(name)
         self.cancel_at = 0
-        while Show.objects.filter(production__title=TITLES[-1], status=Show.Status.PUBLISHED).exists():
+        for _try in range(LAST_TRIES):
             self._do("shows cancelled")
 
     def _do(self, name: str) -> None:
@@ -102,6 +105,17 @@ class Staff:
         self.history.note(*(MayEnd(each.id, by) for each in tickets))
         yield [each.id for each in tickets]
         self.history.note(*(Ended(each.id) for each in tickets))
+        self._try_at_the_door(tickets[0])
+
+    def _try_at_the_door(self, void: Ticket) -> None:
+        show, key = void.booking.show, secrets.token_hex(8)
+        ticket_id = scans.ticket_with_code(void.code, show.id)
+        scan = scans.check_in(
+            show_id=show.id, ticket_id=ticket_id, door="Side", key=key, staff_id=self.staff_id
+        )
+        self.history.note(
+            Scanned(key, show.production.title, void.code, ticket_id, scan.outcome, must_fail=True)
+        )
 
     def _refund(self) -> bool:
         if tickets := self._some_tickets():

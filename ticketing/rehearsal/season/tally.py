@@ -12,7 +12,7 @@ _COUNTS = {
         SELECT FROM bookings_booking
         WHERE confirmed_at IS NOT NULL AND series_id IS NULL AND replaces_id IS NULL
         GROUP BY order_id HAVING count(*) > 1) baskets""",
-    "tickets sold": f"count(*) {_SOLD} AND l.replaces_id IS NULL",
+    "tickets sold, before refunds": f"count(*) {_SOLD} AND l.replaces_id IS NULL",
     "season tickets": f"count(DISTINCT season_ticket_id) {_SOLD}",
     "tickets in a tier": f"count(tier_id) {_SOLD}",
     "tickets with a code": f"count(l.code_id) {_SOLD}",
@@ -25,6 +25,7 @@ _COUNTS = {
     "payments that bought nothing": "count(*) FROM bookings_payment WHERE status = 'paid' AND NOT applied",
     "refunds by the provider": "count(*) FROM bookings_sandboxrefund",
 }
+_NOTED = ("refunds of tickets", "exchanges", "changes of price", "plans saved", "shows cancelled")
 
 
 def tally(facts: Facts, query: Query) -> dict[str, int]:
@@ -35,5 +36,6 @@ def tally(facts: Facts, query: Query) -> dict[str, int]:
         "guests let in": scans[True],
         "scans refused": scans[False],
         "ledger entries read": len(facts.of(Read)),
+        **dict.fromkeys(_NOTED, 0),
         **Counter(each.what for each in facts.of(Did)),
     }
