@@ -76,7 +76,7 @@ class Season:
             Scanned("2", "Play 1", self.kept.code, self.kept.id, "used"),
             Priced("ticket", 2500),
             Priced("ticket with a code", 2250),
-            Priced("night of a season", 3000),
+            Priced("whole season", 6000),
             Priced("extra", 1500),
             ResaleFee(10),
             Asked(
@@ -136,7 +136,7 @@ def test_whatever_differs_from_what_people_were_told_is_caught(db, tmp_path):
         MayEnd: ["no one asked for its refund", "for its exchange", "for its resale"],
         Shown: ["did not get all their tickets"],
         Agreed: ["but its buyer agreed to 0"],
-        Priced: ["with a code cost 2250, which was never", "night of a season cost 3000", "extra cost 1500"],
+        Priced: ["with a code cost 2250, which was never", "whole season cost 6000", "extra cost 1500"],
         ResaleFee: ["A ticket of 2500 was listed for resale with a fee of 250"],
         Asked: ["got places that they had not asked for"],
         Mailed: ["ann@example.com got 0 of their"],

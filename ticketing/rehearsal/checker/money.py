@@ -63,8 +63,9 @@ _PRICES = """
     SELECT concat('ticket', CASE WHEN tier_id > 0 THEN ' in a tier' END,
                   CASE WHEN code_id > 0 THEN ' with a code' END), price_minor
     FROM bookings_line WHERE series_id IS NULL AND replaces_id IS NULL
-    UNION SELECT 'night of a season', avg(price_minor)::bigint FROM bookings_line
-          WHERE season_ticket_id IS NOT NULL AND replaces_id IS NULL GROUP BY season_ticket_id
+    UNION SELECT 'whole season', sum(price_minor)::bigint FROM bookings_line l
+          WHERE season_ticket_id IS NOT NULL AND replaces_id IS NULL GROUP BY season_ticket_id, series_id
+          HAVING count(*) = (SELECT count(*) FROM venues_night WHERE series_id = l.series_id)
     UNION SELECT 'extra', price_minor FROM bookings_extraline
     UNION SELECT 'gift card', price_minor FROM bookings_item
 """

@@ -73,7 +73,7 @@ def put_on_sale(history: History, *, buyers: int, hold_seconds: int) -> Bill:
         OrganiserSettings.objects.update(gift_card_amounts_minor=[GIFT_CARD_MINOR])
     history.note(
         *(Limit("tier", tier.id, scarce) for tier in shows[0].tiers.all()),
-        Priced("night of a season", SEASON_PRICE * 100 // len(shows)),
+        Priced("whole season", SEASON_PRICE * 100),
         Priced("extra", EXTRA_MINOR),
         Priced("gift card", GIFT_CARD_MINOR),
         ResaleFee(RESALE_FEE_PERCENT),
