@@ -72,6 +72,9 @@ class Sale:
         return self.worth - self.gift
 
     def price_in(self, show):
+        # The previous system's price stands within its own show.
+        if self.row.channel == "import" and show == self.show:
+            return self.price
         before, now = usual_price(self.show, self.coded), usual_price(show, self.coded)
         return 0 if self.comp else price_after_moving(self.price, usual_before=before, usual_now=now)
 
