@@ -60,7 +60,7 @@ _AGENTS = """
     WHERE p.method = 'agent'
 """
 _PRICES = """
-    SELECT concat('ticket', CASE WHEN tier_id > 0 THEN ' in a tier' END,
+    SELECT concat('ticket', CASE WHEN tier_minor > 0 THEN ' in a tier' END,
                   CASE WHEN code_id > 0 THEN ' with a code' END), price_minor
     FROM bookings_line WHERE series_id IS NULL AND replaces_id IS NULL
     UNION SELECT 'whole season', sum(price_minor)::bigint FROM bookings_line l
