@@ -19,6 +19,7 @@ from ticketing.rehearsal.history import (
     Agreed,
     Asked,
     Cancelling,
+    ClockJumped,
     DoubleClick,
     Ended,
     Failed,
@@ -193,3 +194,12 @@ def test_shoppers_are_counted_at_once_in_all_and_by_address_whatever_the_clock_s
         Admission.objects.create(show=show, turn=turn, buyer=turn, ip_hash=ip_hash, expires_at=now)
         Admission.objects.filter(turn=turn).update(entered_at=now - timedelta(minutes=turn))
     assert shoppers.most_at_once(query) == (3, 2)
+
+
+def test_a_jump_of_the_clock_excuses_only_a_turn_that_was_in_the_shop_then(db, tmp_path):
+    query(shoppers.TURNSTILE)
+    stays = "(1, 1, 50), (1, -1, 60), (2, 1, 95), (2, -1, 101), (3, 1, 110), (3, -1, 130)"
+    query(f"INSERT INTO rehearsal_turnstile (turn, change, at) VALUES {stays}")
+    history = History(tmp_path / "history")
+    history.note(ClockJumped(100), *map(LostTurn, (1, 2, 3, 4)))
+    assert shoppers.lost_turns(history.read(), query) == ([1, 3, 4], [2])

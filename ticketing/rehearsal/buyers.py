@@ -163,7 +163,7 @@ class Buyer:
                 return page
             if left := page.find(r"Only (\d+) places? remain"):
                 self.party = int(left)
-            elif "no places remain" in page.html or "<strong>Sold out." in page.html:
+            elif page.find("(no places remain|is sold out|are sold out)"):
                 break
         await self._leave(page.form("leave"))
         return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,6 +13,8 @@ import psycopg
 
 from ticketing.rehearsal import database_faults
 from ticketing.rehearsal.browser import HOST
+from ticketing.rehearsal.checker import shoppers
+from ticketing.rehearsal.history import ClockJumped, HalfSent, History
 from ticketing.rehearsal.mail_server import MailServer
 from ticketing.rehearsal.scratch import ScratchSite, family, is_healthy
 from ticketing.rehearsal.unanswered import Unanswered
@@ -30,8 +33,10 @@ WORKER_KILLED = "web worker killed"
 
 
 class Faults:
-    def __init__(self, site: ScratchSite, mail: MailServer, unanswered: Unanswered, seed: int) -> None:
-        self.site, self.mail, self.unanswered = site, mail, unanswered
+    def __init__(
+        self, site: ScratchSite, history: History, mail: MailServer, unanswered: Unanswered, seed: int
+    ) -> None:
+        self.site, self.history, self.mail, self.unanswered = site, history, mail, unanswered
         self.random = random.Random(f"faults:{seed}")
         self.actions: dict[str, Callable[[], Awaitable[bool]]] = {
             WORKER_KILLED: self._kill_web_worker,
@@ -69,6 +74,11 @@ class Faults:
         counts = {f"news {kind}": news.get(kind, 0) for kind in ("dropped", "repeated", "reordered", "late")}
         lost = self.site.log.read_text(errors="replace").count("The sandbox acted, and lost its answer to")
         counts |= {"provider call failed after acting": lost, "mail server silent": self.mail.silences}
+        facts = self.history.read()
+        counts["pay forms half sent"] = len(facts.of(HalfSent))
+        counts["let in, and out of time by the clock step"] = len(
+            shoppers.lost_turns(facts, self.site.sql)[1]
+        )
         return dict(self.seen) | counts
 
     def _group(self, word: str) -> list[psutil.Process]:
@@ -129,6 +139,7 @@ class Faults:
             return await self._sql(database_faults.SECONDS_AHEAD) == [(CLOCK_STEP_SECONDS,)]
         finally:
             await self._sql(database_faults.clock(0))
+            self.history.note(ClockJumped(time.time()))
 
     async def _send_halves(self) -> bool:
         """Half stop within the head, and half within the body. The site must answer others meanwhile."""

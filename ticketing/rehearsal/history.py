@@ -51,6 +51,12 @@ class LostTurn(NamedTuple):
     turn: int
 
 
+class ClockJumped(NamedTuple):
+    """Forward, which ends the time of all who are in the shop. `at` is by the machine's clock."""
+
+    at: float
+
+
 class Agreed(NamedTuple):
     """The sum on the Pay button that led to this page of the provider."""
 

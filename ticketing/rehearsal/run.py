@@ -15,7 +15,7 @@ from ticketing.rehearsal.browser import Browser, GaveUp, NoAnswer
 from ticketing.rehearsal.buyers import Buyer, Sale
 from ticketing.rehearsal.checker import shoppers
 from ticketing.rehearsal.crowd import Crowd, Joining
-from ticketing.rehearsal.history import Failed, HalfSent
+from ticketing.rehearsal.history import Failed
 from ticketing.rehearsal.measures import Advice, Measures, Moment, advise
 from ticketing.rehearsal.scratch import ScratchSite, is_healthy, scratch_site
 from ticketing.rehearsal.season import staff
@@ -71,7 +71,9 @@ class _Rehearsal:
         first = min(script.buyers, setting.places // (len(TITLES) if script.season else 1)) // 10
         sale.hoarders = range(first, first + min(script.buyers // 5, script.share * 3 // 2))
         self.outcome = Outcome(script, setting.places, sale, measures)
-        self.faults = setting.mail and faults.Faults(site, setting.mail, measures.unanswered, script.seed)
+        self.faults = setting.mail and faults.Faults(
+            site, history, setting.mail, measures.unanswered, script.seed
+        )
         self.programs = setting.bill and Programs(site.port, setting.bill, history, measures.note_answer)
         new_buyer: Callable[[Browser, int], Buyer] = partial(Buyer, sale, seed=script.seed)
         if self.programs:
@@ -171,7 +173,7 @@ class _Rehearsal:
     async def _judge(self) -> None:
         site, script, outcome, facts = self.site, self.script, self.outcome, self.history.read()
         if self.faults:
-            outcome.faults |= self.faults.tally() | {"pay forms half sent": len(facts.of(HalfSent))}
+            outcome.faults |= self.faults.tally()
         outcome.season = tally(facts, site.sql) if script.season else {}
         audit = await asyncio.to_thread(site.run, "audit", "--provider")
         outcome.sold = audit["valid_tickets"]

@@ -6,9 +6,9 @@ It shares no code with the site or its audit, and does not take the ledger's wor
 from collections import Counter
 from collections.abc import Iterator
 
-from ticketing.rehearsal.checker import money, tickets
+from ticketing.rehearsal.checker import money, shoppers, tickets
 from ticketing.rehearsal.checker.tables import Query, who
-from ticketing.rehearsal.history import DoubleClick, Facts, Failed, HalfSent, LostTurn, Mailed, Read
+from ticketing.rehearsal.history import DoubleClick, Facts, Failed, HalfSent, Mailed, Read
 
 _UNFINISHED = """
     SELECT (SELECT count(*) FROM bookings_payment WHERE status IN ('open', 'processing'))
@@ -61,7 +61,7 @@ def _requests(facts: Facts, query: Query) -> Iterator[str]:
             (_made_at, over_at), (made_at, _over_at) = sorted(times[each] for each in tokens)
             if made_at < over_at:
                 yield f"{who(tokens.first)} got two bookings from one double click."
-    for (turn,) in facts.of(LostTurn):
+    for turn in shoppers.lost_turns(facts, query)[0]:
         yield f"Turn {turn} was sent to the back while it waited."
     stored = {email for (email,) in query("SELECT email FROM bookings_order")}
     for email in sorted(stored & {each.email for each in facts.of(HalfSent)}):
