@@ -125,19 +125,27 @@ class _BadDetails(Invalid):
     pass
 
 
+class _Changed(Outdated):
+    def __init__(self) -> None:
+        super().__init__(_("Your basket has changed since this page was shown. Please check it again."))
+
+
 def _as_on_screen(request: HttpRequest, source: Source, *, with_code: bool = True) -> tuple[Basket, int]:
     """Make the basket what the form shows. Returns it, and the most that the buyer can expect to be due."""
     if not (basket := source.read()):
         raise HoldEnded
     answers.keep_typed(basket.bookings, request.POST.dict())
     if request.POST.get("seen") != basket_lines.as_seen(basket, basket_lines.entries_of(basket)):
-        raise Outdated(_("Your basket has changed since this page was shown. Please check it again."))
+        raise _Changed
     types = numbered_fields(request.POST, "type_", _("That is not one of the ticket types on offer."))
     expected_minor = basket.due_minor + baskets.retype(basket, types)
     if with_code and (typed := request.POST.get("code", "").strip()):
         rates.spend(rates.CODE, buyer=source.buyer or source.path, ip_hash=buyers.ip_hash_of(request))
         baskets.redeem(source.read(), typed)
-    return source.tidied(), expected_minor
+    # A hold may have ended since the first reading. The rest alone is not what the buyer has agreed to.
+    if (tidied := source.tidied()) and set(tidied.things) != set(basket.things):
+        raise _Changed
+    return tidied, expected_minor
 
 
 def _back(request: HttpRequest, source: Source, address: str = "") -> HttpResponse:

@@ -8,6 +8,7 @@ from django.utils import timezone
 from icalendar import Calendar
 
 from bookings.models import Booking, Mail, Order, Payment, Refund, Ticket
+from bookings.orders import baskets
 from bookings.orders.cancellations import cancel_show
 from bookings.privacy.retention import erase_people
 from tests.helpers import come_back, fresh, hold_seats, make_show, pass_deadline, press, run_sweeps
@@ -97,6 +98,16 @@ def test_a_basket_that_changed_in_another_window_is_not_paid(ann, shows):
     ann.choose(ann.open(shows[0]), "B1")
     refused = ann.submit(page, "pay", name="Ann", email="ann@example.com")
     assert (refused.status, "basket has changed" in refused.text, Payment.objects.count()) == (409, True, 0)
+
+
+def test_a_hold_that_ends_while_pay_is_pressed_does_not_leave_the_rest_to_be_paid_unseen(
+    ann, shows, monkeypatch
+):
+    page = fill(ann, shows)
+    monkeypatch.setattr(baskets, "retype", lambda *_basket: pass_deadline(shows[0].bookings.get()) or 0)
+    refused = ann.submit(page, "pay", name="Ann", email="ann@example.com")
+    assert (refused.status, "basket has changed" in refused.text, Payment.objects.count()) == (409, True, 0)
+    assert go_to_pay(ann, refused).asked_minor == 3000
 
 
 @pytest.mark.parametrize(
