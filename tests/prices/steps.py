@@ -10,6 +10,7 @@ from bookings.inventory.tier_edits import Terms
 from bookings.inventory.tiers import read_tiers
 from tests.factories import PriceFactory, TicketTypeFactory
 from tests.helpers import fresh
+from ticketing.rehearsal.season.programme import store_list
 
 
 def early(quantity=None, price=1000, **terms):
@@ -44,9 +45,7 @@ def save_list(venue, name, price, currency="EUR"):
     """Make the list, or give it another price. It has one for adults in every zone."""
     stored = venue.price_lists.filter(name=name).first()
     charges = {(zone.id, TicketTypeFactory().id): Charge(price, 0) for zone in venue.zones.all()}
-    wanted = [price_lists.Wanted(stored and stored.id, name, currency, charges)]
-    seen = price_lists.digest_of(price_lists.reach_of(venue, wanted))
-    price_lists.store_lists(venue=venue, wanted=wanted, version=price_lists.version_of(venue), previewed=seen)
+    store_list(venue, price_lists.Wanted(stored and stored.id, name, currency, charges))
     return venue.price_lists.get(name=name)
 
 

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from functools import partial
 
 from bookings.door import scans
 from bookings.errors import Busy, Refused
@@ -115,10 +116,11 @@ class Visit:
     def pay(self, basket, outcome, *, returns=True):
         person = {"name": f"Buyer {self.number}", "email": f"buyer{self.number}@example.invalid"}
         seen = {each: each.revision for each in basket.things}
+        press_pay = partial(start_payment, bookings=basket.bookings, items=basket.items, seen=seen, **person)
         try:
-            address = start_payment(bookings=basket.bookings, items=basket.items, seen=seen, **person)
+            address = press_pay()
         except Busy:
-            address = start_payment(bookings=basket.bookings, items=basket.items, **person)
+            address = press_pay()
         _root, page, key, _end = address.split("/")
         if page == "sandbox":
             self.history.note(Agreed(key, basket.due_minor))

@@ -11,7 +11,6 @@ from functools import partial
 
 import psycopg
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db import connection
 from django.urls import reverse
 
@@ -27,7 +26,7 @@ from ticketing.rehearsal import checker, database_faults
 from ticketing.rehearsal.history import Did, Failed, History
 from ticketing.rehearsal.season import programme
 from ticketing.rehearsal.season.bill import TITLES, Bill
-from ticketing.rehearsal.season.staff import Staff, noting_failures
+from ticketing.rehearsal.season.staff import Staff, noting_failures, staff_account
 from ticketing.rehearsal.season.tally import tally
 from ticketing.rehearsal.setting import write_hall
 from ticketing.serving.processes import Fork
@@ -125,7 +124,7 @@ class Season:
         takers = math.ceil(self.buyers * TAKE_ANY_PLACE)
         on_sale = programme.put_on_sale(self.history, buyers=takers, hold_seconds=HOLD_SECONDS)
         self.bill_path.write_text(json.dumps(on_sale))
-        User.objects.create(username="rehearsal")
+        staff_account()
         for plant in plants:
             rows.run(plant)
 
@@ -152,6 +151,7 @@ class Season:
                             children[name].kill()
                         children[name] = self.start(self.crashing, work, f"{self.seed}:{name}:{lives[name]}")
                         lives[name] += 1
+                assert children["audit"].is_running() or self.is_over(), self.log.read_text()
         finally:
             for child in children.values():
                 child.kill()
@@ -168,7 +168,7 @@ class Season:
         threading.Event().wait()
 
     def serve(self, worker, _seed):
-        staff_id = User.objects.get(username="rehearsal").id
+        staff_id = staff_account()
         for lane in range(worker * THREADS, (worker + 1) * THREADS):
             threading.Thread(target=self.serve_lane, args=[lane, staff_id]).start()
 

@@ -11,12 +11,13 @@ from typing import Any
 import psutil
 import psycopg
 
+from ticketing.errors import SiteError
 from ticketing.rehearsal import database_faults
 from ticketing.rehearsal.browser import HOST
 from ticketing.rehearsal.checker import shoppers
 from ticketing.rehearsal.history import ClockJumped, HalfSent, History
 from ticketing.rehearsal.mail_server import MailServer
-from ticketing.rehearsal.scratch import ScratchSite, family, is_healthy
+from ticketing.rehearsal.scratch import START_SECONDS, ScratchSite, family, is_healthy
 from ticketing.rehearsal.unanswered import Unanswered
 
 LEASE_SECONDS = 4
@@ -62,11 +63,7 @@ class Faults:
                 while not await self.actions[name]():
                     await asyncio.sleep(0.2)
                 self.seen[name] += 1
-                await self._recovery()
-
-    async def _recovery(self) -> None:
-        while not await asyncio.to_thread(is_healthy, self.site.port):
-            await asyncio.sleep(0.2)
+                await recovery(self.site)
 
     def tally(self) -> dict[str, int]:
         news = dict(self.site.sql("SELECT fault, count(*) FROM rehearsal_news GROUP BY fault"))
@@ -157,10 +154,12 @@ class Faults:
 
     async def _sql(self, statement: str) -> list[Any]:
         """PostgreSQL may still be starting again."""
-        while True:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
             with suppress(psycopg.OperationalError):
                 return await asyncio.to_thread(self.site.sql, statement)
             await asyncio.sleep(0.2)
+        raise SiteError(f"The scratch site's PostgreSQL did not come back within {START_SECONDS} seconds.")
 
     async def _pause_past_lease(self) -> None:
         """Stop a task worker that has just leased a mail. It goes on only once another has taken over."""
@@ -179,6 +178,11 @@ class Faults:
             while not (rows := await self._sql(query)):
                 await asyncio.sleep(0.2)
         return rows[0][0]
+
+
+async def recovery(site: ScratchSite) -> None:
+    while not await asyncio.to_thread(is_healthy, site.port):
+        await asyncio.sleep(0.2)
 
 
 def _kill(processes: list[psutil.Process]) -> bool:

@@ -17,7 +17,7 @@ from ticketing.rehearsal.checker import shoppers
 from ticketing.rehearsal.crowd import Crowd, Joining
 from ticketing.rehearsal.history import Failed
 from ticketing.rehearsal.measures import Advice, Measures, Moment, advise
-from ticketing.rehearsal.scratch import ScratchSite, is_healthy, scratch_site
+from ticketing.rehearsal.scratch import ScratchSite, scratch_site
 from ticketing.rehearsal.season import staff
 from ticketing.rehearsal.season.bill import TITLES
 from ticketing.rehearsal.season.buyers import SeasonBuyer
@@ -133,7 +133,8 @@ class _Rehearsal:
 
     async def _keep_staff_until(self, is_over: asyncio.Event) -> None:
         cancel_at = min(self.setting.places // len(TITLES) // 2, self.script.buyers // 8)
-        desk = self.site.start(staff.work_until_stopped, str(self.history.path), self.script.seed, cancel_at)
+        brief = (str(self.history.path), self.script.seed, cancel_at, self.script.with_faults)
+        desk = self.site.start(staff.work_until_stopped, *brief)
         try:
             await is_over.wait()
         finally:
@@ -151,8 +152,7 @@ class _Rehearsal:
         with self.measures.unanswered.during(NODE_KILLED, drops_connections=True):
             self.site.nodes[-1].kill()
             self.outcome.faults[NODE_KILLED] = 1
-            while not await asyncio.to_thread(is_healthy, self.site.port):
-                await asyncio.sleep(0.2)
+            await faults.recovery(self.site)
 
     async def _settle(self) -> None:
         self.say("Waiting for the site to finish its work by itself…")

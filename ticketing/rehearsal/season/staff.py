@@ -12,6 +12,7 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 from django.db import connection
+from django.db.models import Count, Q
 
 from bookings.db import outages
 from bookings.door import scans
@@ -41,30 +42,35 @@ PRICES_MINOR = range(20_00, 31_00, 1_00)
 ADDED_SECTION, MOST_ADDED = "Added seats", 8
 
 
-def work_until_stopped(history: str, seed: int, cancel_at: int) -> None:
+def work_until_stopped(history: str, seed: int, cancel_at: int, with_faults: bool) -> None:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_signal: stop.set())
-    Staff(History(Path(history)), f"staff:{seed}", cancel_at=cancel_at).work(stop.wait)
+    staff = Staff(History(Path(history)), f"staff:{seed}", cancel_at=cancel_at, expects_outages=with_faults)
+    staff.work(stop.wait)
+
+
+def staff_account() -> int:
+    return User.objects.get_or_create(username="rehearsal")[0].id
 
 
 @contextmanager
-def noting_failures(history: History, who: str) -> Iterator[None]:
-    """A refusal or an outage is part of the day. Any other error is a breach."""
+def noting_failures(history: History, who: str, *, expects_outages: bool = False) -> Iterator[None]:
+    """A refusal is part of the day, and so is an outage that was planned. Any other error is a breach."""
     try:
         yield
     except (Refused, PlanError):
         pass
     except Exception as error:
         connection.close()
-        if not outages.is_outage(error):
+        if not (expects_outages and outages.is_outage(error)):
             history.note(Failed(f"{who} met an error: {error!r:.300}"))
 
 
 class Staff:
-    def __init__(self, history: History, seed: str, *, cancel_at: int) -> None:
+    def __init__(self, history: History, seed: str, *, cancel_at: int, expects_outages: bool = False) -> None:
         """The last night is cancelled once it has `cancel_at` tickets, or else at the end."""
         self.history, self.random, self.cancel_at = history, random.Random(seed), cancel_at
-        self.staff_id = User.objects.get_or_create(username="rehearsal")[0].id
+        self.staff_id, self.expects_outages = staff_account(), expects_outages
         self.jobs: dict[str, Callable[[], bool]] = {
             "refunds of tickets": self._refund,
             "exchanges": self._exchange,
@@ -86,7 +92,7 @@ class Staff:
             self._do("shows cancelled")
 
     def _do(self, name: str) -> None:
-        with noting_failures(self.history, f"Staff's work on {name}"):
+        with noting_failures(self.history, f"Staff's work on {name}", expects_outages=self.expects_outages):
             if self.jobs[name]():
                 self.history.note(Did(name))
 
@@ -95,7 +101,8 @@ class Staff:
         sold = Ticket.objects.exclude(booking__show__status=Show.Status.CANCELLED)
         valid = sold.filter(status=Ticket.Status.VALID)
         newest = list(valid.order_by("-id").values_list("booking", flat=True)[:NEWEST_TICKETS])
-        if not newest or valid.count() < sold.count() * (1 - MOST_ENDED):
+        counts = sold.aggregate(sold=Count("id"), valid=Count("id", filter=Q(status=Ticket.Status.VALID)))
+        if not newest or counts["valid"] < counts["sold"] * (1 - MOST_ENDED):
             return []
         tickets = list(valid.filter(booking=self.random.choice(newest)).select_related("booking"))
         return self.random.sample(tickets, self.random.randint(1, len(tickets))) if tickets else []

@@ -24,18 +24,21 @@ _COUNTS = {
     "sales by agents": "count(*) FROM bookings_payment WHERE method = 'agent'",
     "payments that bought nothing": "count(*) FROM bookings_payment WHERE status = 'paid' AND NOT applied",
     "refunds by the provider": "count(*) FROM bookings_sandboxrefund",
+    "shows cancelled": "count(*) FROM venues_show WHERE status = 'cancelled'",
 }
-_NOTED = ("refunds of tickets", "exchanges", "changes of price", "plans saved", "shows cancelled")
+_NOTED = ("refunds of tickets", "exchanges", "changes of price", "plans saved")
 
 
 def tally(facts: Facts, query: Query) -> dict[str, int]:
     (counts,) = query("SELECT " + ", ".join(f"(SELECT {each})" for each in _COUNTS.values()))
     scans = Counter(each.outcome == "admitted" for each in facts.of(Scanned))
+    in_tables = dict(zip(_COUNTS, counts, strict=True))
     return {
-        **dict(zip(_COUNTS, counts, strict=True)),
+        **in_tables,
         "guests let in": scans[True],
         "scans refused": scans[False],
         "ledger entries read": len(facts.of(Read)),
         **dict.fromkeys(_NOTED, 0),
-        **Counter(each.what for each in facts.of(Did)),
+        # The tables know better: a process may die between doing a thing and noting it.
+        **Counter(each.what for each in facts.of(Did) if each.what not in in_tables),
     }
