@@ -4,7 +4,7 @@ import pytest
 
 from bookings.inventory.cache import forget_all
 from tests.catalogs import kept_catalogs  # noqa: F401
-from tests.emptying import django_db_setup  # noqa: F401
+from tests.emptying import django_db_setup, unworn_bookings  # noqa: F401
 from tests.faults.outside import no_calls_in_transactions  # noqa: F401
 from tests.races.lock_order import locks_in_order  # noqa: F401
 from tests.races.spare_connections import spare_connections  # noqa: F401

@@ -45,6 +45,13 @@ def django_db_setup(postgres_url, django_db_setup, django_db_blocker):
         yield
 
 
+@pytest.fixture
+def unworn_bookings(db):
+    """For a test that reads a query's plan. A few dead rows from earlier tests can tip the planner."""
+    with connection.cursor() as cursor:
+        cursor.execute("TRUNCATE bookings_booking CASCADE")
+
+
 def _in_event_loop():
     """Under Playwright's loop this thread has another connection, which nothing else would close."""
     try:

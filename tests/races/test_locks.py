@@ -113,6 +113,7 @@ def test_a_hold_leaves_nothing_on_its_connection():
 
 
 @pytest.mark.django_db
+@pytest.mark.usefixtures("unworn_bookings")
 @pytest.mark.parametrize("statistics", ["from before the show", "from before the sale", "up to date"])
 def test_claims_and_expiry_use_the_partial_indexes_when_nearly_all_is_sold(statistics):
     make_show(rows="", standing=500)

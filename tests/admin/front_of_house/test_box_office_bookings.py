@@ -61,6 +61,7 @@ def test_search_finds_by_anything_whatever_the_case_or_accents(booking):
         assert not find_bookings(term).exists(), term
 
 
+@pytest.mark.usefixtures("unworn_bookings")
 def test_search_uses_its_indexes_and_a_fixed_number_of_queries(admin_client, booking):
     def queries():
         with CaptureQueriesContext(connection) as captured:

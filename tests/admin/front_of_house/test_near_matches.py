@@ -71,6 +71,7 @@ def test_near_matches_are_marked_and_include_holders(admin_client, show):
     assert (row["name"], row["note"]) == ("Eva Schmidt", "Near match · From Sam Okafor")
 
 
+@pytest.mark.usefixtures("unworn_bookings")
 def test_near_matches_use_the_index(show):
     copy(Booking.objects.first(), 3000, token="n", reference="to_hex(n)", name="md5(n::text)")
     with connection.cursor() as cursor:
