@@ -87,15 +87,20 @@ def test_the_expiry_sweep_passes_over_a_booking_that_stays_locked(impatient):
 def test_a_deadlock_starts_its_victim_again_and_is_logged(caplog, locks_in_order):
     make_show()
     both_have_one = threading.Barrier(2, timeout=PATIENCE_SECONDS)
-    met = threading.Event()
+    begun, one_has_both = set(), threading.Event()
 
     @transactions.whole_transaction
     def out_of_order(first, second):
+        if is_victim := first in begun:
+            # Or it may take its first row back before the other wakes, and they deadlock once more.
+            assert one_has_both.wait(PATIENCE_SECONDS)
+        begun.add(first)
         locks.lock_places(Q(seat__row=first))
-        if not met.is_set():
+        if not is_victim:
             both_have_one.wait()
-            met.set()
-        return len(locks.lock_places(Q(seat__row=second)))
+        places = locks.lock_places(Q(seat__row=second))
+        one_has_both.set()
+        return len(places)
 
     assert race(partial(out_of_order, "A", "B"), partial(out_of_order, "B", "A")) == [10, 10]
     assert caplog.messages == ["out_of_order starts again: DeadlockDetected"]
